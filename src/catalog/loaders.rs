@@ -1,0 +1,35 @@
+//! Packages that find a native addon for their caller.
+
+use std::collections::BTreeMap;
+use std::sync::LazyLock;
+
+use serde::Deserialize;
+
+pub static LOADERS: LazyLock<Vec<Loader>> = LazyLock::new(|| {
+    let rows: BTreeMap<String, Loader> = super::load(include_str!("loaders.toml"));
+    rows.into_iter().map(|(name, loader)| Loader { name, ..loader }).collect()
+});
+
+/// A row of `loaders.toml`, which explains the fields.
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Loader {
+    #[serde(skip)]
+    pub name: String,
+    pub modules: Vec<String>,
+    pub calls: Vec<String>,
+    pub root: Root,
+    pub default_name: Option<String>,
+    pub search: Vec<String>,
+    #[serde(default)]
+    pub platform_packages: bool,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Root {
+    Package,
+    Argument,
+    Manifest,
+    Caller,
+}

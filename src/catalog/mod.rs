@@ -1,0 +1,46 @@
+//! Rows of data, embedded in the binary. A new API, loader or signature is a new row in a `.toml` file here.
+
+mod apis;
+mod builtins;
+mod bundlers;
+mod loaders;
+mod symbols;
+
+pub use apis::{APIS, Api, ApiId, Open, Role, When};
+pub use builtins::builtin;
+pub use bundlers::{BUNDLERS, Shape, Signature};
+pub use loaders::{LOADERS, Loader, Root};
+pub use symbols::SYMBOLS;
+
+/// TOML itself refuses a row that is there twice.
+fn load<T: serde::de::DeserializeOwned>(text: &str) -> T {
+    toml::from_str(text).unwrap_or_else(|error| panic!("an embedded catalog is invalid: {error}"))
+}
+
+/// Whether `name` fits `pattern`, in which `*` is any text.
+pub fn fits(pattern: &str, name: &str) -> bool {
+    let Some((first, rest)) = pattern.split_once('*') else { return pattern == name };
+    let (middle, last) = rest.rsplit_once('*').unwrap_or(("", rest));
+    let between = name.strip_prefix(first).and_then(|name| name.strip_suffix(last));
+    between.and_then(|name| middle.split('*').try_fold(name, |name, part| Some(name.split_once(part)?.1))).is_some()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::record::{EdgeType, Reason};
+
+    #[test]
+    fn every_capability_has_a_row() {
+        let capabilities = Reason::ALL.iter().filter(|reason| reason.edge_type() == Some(EdgeType::Capability));
+        for &reason in capabilities.filter(|reason| **reason != Reason::CapabilityDynamicRequire) {
+            assert!(APIS.rows().any(|api| api.reason == Some(reason)), "{reason}");
+        }
+    }
+
+    #[test]
+    fn a_star_is_any_text() {
+        assert!(fits("$*$export$*", "$ab12$export$cd") && fits("exec*", "exec") && fits("a", "a"));
+        assert!(!fits("$*$export$*", "$export") && !fits("ab*ba", "aba"));
+    }
+}

@@ -1,0 +1,108 @@
+//! Arguments in, exit status out. Each command has a file of its own.
+
+mod output;
+mod progress;
+mod resolve;
+mod scan;
+mod validate;
+
+use std::io::Write;
+use std::process::ExitCode;
+
+use clap::{Parser, Subcommand};
+
+use crate::record::Record;
+use crate::text;
+
+/// Says what is in a Node.js deployment, what it can do, and where the proof is, without running any of it.
+#[derive(Parser)]
+#[command(
+    name = "node-scan",
+    version,
+    args_conflicts_with_subcommands = true,
+    subcommand_negates_reqs = true,
+    arg_required_else_help = true
+)]
+#[command(after_help = "Exit status: 0 when the command did its job, 1 when a gate failed, 2 when it could not run.")]
+struct Cli {
+    #[command(subcommand)]
+    command: Option<Command>,
+    #[command(flatten)]
+    scan: scan::Arguments,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Write the records of an input as NDJSON (the default command)
+    Scan(scan::Arguments),
+    /// Show which file an import means, and the steps that decide it
+    Resolve(resolve::Arguments),
+    /// Hold a saved scan against the record contract
+    Validate(validate::Arguments),
+    /// Print the JSON Schema of a record
+    Schema,
+}
+
+/// How a command that could run ended.
+#[derive(PartialEq)]
+enum Verdict {
+    Passed,
+    Failed,
+}
+
+/// Why a command could not run: the cause and the cure, in one line.
+struct Failure(String);
+
+type Outcome = Result<Verdict, Failure>;
+
+impl Verdict {
+    fn of(passed: bool) -> Self {
+        if passed { Self::Passed } else { Self::Failed }
+    }
+}
+
+pub fn main() -> ExitCode {
+    let outcome = match Cli::try_parse() {
+        Ok(cli) => run(cli.command.unwrap_or(Command::Scan(cli.scan))),
+        Err(error)
+            if !error.use_stderr()
+                || error.kind() == clap::error::ErrorKind::DisplayHelpOnMissingArgumentOrSubcommand =>
+        {
+            error.exit()
+        }
+        Err(error) => Err(usage_failure(&error)),
+    };
+    match outcome {
+        Ok(Verdict::Passed) => ExitCode::SUCCESS,
+        Ok(Verdict::Failed) => ExitCode::from(1),
+        Err(Failure(message)) => {
+            note(&message);
+            ExitCode::from(2)
+        }
+    }
+}
+
+fn run(command: Command) -> Outcome {
+    match command {
+        Command::Scan(arguments) => scan::run(arguments),
+        Command::Resolve(arguments) => resolve::run(arguments),
+        Command::Validate(arguments) => validate::run(arguments),
+        Command::Schema => {
+            output::print(|out| writeln!(out, "{:#}", Record::json_schema().as_value())).map(|()| Verdict::Passed)
+        }
+    }
+}
+
+/// clap's message in one line, without its usage block.
+fn usage_failure(error: &clap::Error) -> Failure {
+    let text = error.to_string();
+    let lines =
+        text.lines().map(str::trim).take_while(|line| !line.starts_with("Usage:") && !line.starts_with("For more"));
+    let cause = lines.filter(|line| !line.is_empty()).collect::<Vec<_>>().join(" ");
+    Failure(format!("{}; see --help", cause.trim_start_matches("error: ")))
+}
+
+/// One line on stderr. A closed stderr is no reason to stop.
+fn note(message: &str) {
+    let _ = writeln!(std::io::stderr(), "node-scan: {}", text::harmless(message));
+}

@@ -1,0 +1,67 @@
+//! Where results go: to stdout, or whole into a file.
+
+use std::io::{self, Write};
+use std::os::unix::fs::PermissionsExt;
+use std::path::{Path, PathBuf};
+
+use super::Failure;
+
+/// Writes to stdout. A reader that has gone, as `head` does, is no failure.
+pub(super) fn print(write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<(), Failure> {
+    let mut out = io::BufWriter::new(io::stdout().lock());
+    match write(&mut out).and_then(|()| out.flush()) {
+        Err(error) if error.kind() != io::ErrorKind::BrokenPipe => {
+            Err(Failure(format!("cannot write to stdout: {error}")))
+        }
+        _ => Ok(()),
+    }
+}
+
+/// Stdout, or a file that is known to have a folder.
+pub(super) struct Destination(Option<PathBuf>);
+
+impl Destination {
+    /// Fails now, before the work, where the file clearly cannot be written.
+    pub fn new(path: Option<PathBuf>) -> Result<Self, Failure> {
+        let Some(path) = path.filter(|path| path != Path::new("-")) else { return Ok(Self(None)) };
+        if path.is_dir() {
+            return Err(Failure(format!("cannot write {}: it is a folder; give --output a file", path.display())));
+        }
+        if !folder_of(&path).is_dir() {
+            return Err(Failure(format!(
+                "cannot write {}: its folder does not exist; create it first",
+                path.display()
+            )));
+        }
+        Ok(Self(Some(path)))
+    }
+
+    pub fn write(&self, write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<(), Failure> {
+        match &self.0 {
+            None => print(write),
+            Some(path) => replace(path, write).map_err(|error| {
+                Failure(format!("cannot write {}: {}; choose another --output", path.display(), error.kind()))
+            }),
+        }
+    }
+}
+
+fn folder_of(path: &Path) -> &Path {
+    path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."))
+}
+
+/// Writes beside the file and renames, so that it is never half there. A device or pipe is written in place.
+fn replace(path: &Path, write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> io::Result<()> {
+    let existing = path.metadata().ok();
+    if existing.as_ref().is_some_and(|existing| !existing.is_file()) {
+        return write(&mut std::fs::File::options().write(true).open(path)?);
+    }
+    let path = path.canonicalize().unwrap_or_else(|_| path.to_owned());
+    let permissions = existing.map_or(std::fs::Permissions::from_mode(0o666), |existing| existing.permissions());
+    let mut file =
+        tempfile::Builder::new().prefix(".node-scan-").permissions(permissions).tempfile_in(folder_of(&path))?;
+    let mut out = io::BufWriter::new(file.as_file_mut());
+    write(&mut out)?;
+    out.into_inner()?.sync_data()?;
+    file.persist(&path).map(drop).map_err(|error| error.error)
+}

@@ -1,0 +1,102 @@
+use std::io::ErrorKind;
+use std::path::{Path, PathBuf};
+use std::time::Instant;
+
+use super::output::Destination;
+use super::{Failure, Outcome, Verdict, note, progress};
+use crate::record::{PHASE22, RecordType};
+use crate::scan::{Options, Scanner};
+use crate::tree::{Selection, Tree};
+
+#[derive(clap::Args)]
+pub(super) struct Arguments {
+    /// The folder to scan
+    #[arg(required = true)]
+    input: Option<PathBuf>,
+    /// Write the records to this file, whole or not at all
+    #[arg(short, long, value_name = "FILE")]
+    output: Option<PathBuf>,
+    /// Report only on paths that fit this glob (repeatable)
+    #[arg(long, value_name = "GLOB")]
+    include: Vec<String>,
+    /// Leave out paths that fit this glob (repeatable)
+    #[arg(long, value_name = "GLOB")]
+    exclude: Vec<String>,
+    /// Write only these types of record: component, diagnostic, edge, entrypoint. The summary is always written
+    #[arg(long, value_name = "TYPES", value_delimiter = ',', value_parser = record_type)]
+    emit: Vec<RecordType>,
+    /// Turn a feature on or off, as in scanner:node:phase22=false
+    #[arg(long, value_name = "NAME=BOOL", value_parser = feature)]
+    feature: Vec<bool>,
+    /// Threads to use [default: one on each core]
+    #[arg(short = 'j', long, value_name = "N", value_parser = clap::value_parser!(u16).range(0..=1024))]
+    threads: Option<u16>,
+    /// Exit with 1 if there is any diagnostic
+    #[arg(long)]
+    strict: bool,
+    /// Show no progress and no closing line
+    #[arg(short, long, conflicts_with = "verbose")]
+    quiet: bool,
+    /// Log each file to stderr
+    #[arg(short, long)]
+    verbose: bool,
+}
+
+fn record_type(word: &str) -> Result<RecordType, String> {
+    let word = word.trim();
+    RecordType::parse(word.strip_suffix('s').unwrap_or(word))
+        .ok_or_else(|| "the types are component, diagnostic, edge, entrypoint and summary".into())
+}
+
+fn feature(setting: &str) -> Result<bool, String> {
+    match setting.split_once('=').unwrap_or((setting, "true")) {
+        (PHASE22, "true" | "on") => Ok(true),
+        (PHASE22, "false" | "off") => Ok(false),
+        _ => Err(format!("the only feature is {PHASE22}, set to true or false")),
+    }
+}
+
+pub(super) fn scanner(options: Options) -> Result<Scanner, Failure> {
+    Scanner::new(options).map_err(|error| Failure(format!("cannot start the threads: {error}; try fewer --threads")))
+}
+
+pub(super) fn open(scanner: &Scanner, input: &Path) -> Result<Tree, Failure> {
+    scanner.open(input).map_err(|error| {
+        let cause = match error.kind() {
+            ErrorKind::NotFound => "it does not exist; check the path, or see --help for the commands".into(),
+            ErrorKind::PermissionDenied => "permission denied; run as a user who may read it".into(),
+            ErrorKind::NotADirectory => "it is not a folder; give the folder that holds it".into(),
+            _ => error.to_string(),
+        };
+        Failure(format!("cannot read {}: {cause}", input.display()))
+    })
+}
+
+pub(super) fn run(arguments: Arguments) -> Outcome {
+    let started = Instant::now();
+    progress::start_log(arguments.verbose);
+    let destination = Destination::new(arguments.output)?;
+    let scanner = scanner(Options {
+        threads: arguments.threads.map_or(0, usize::from),
+        selection: Selection::new(&arguments.include, &arguments.exclude)
+            .map_err(|error| Failure(format!("{error}; mend the glob")))?,
+        emit: arguments.emit,
+        phase22: arguments.feature.last().copied().unwrap_or(true),
+    })?;
+    let input = arguments.input.unwrap_or_default();
+    let shown = !arguments.quiet && !arguments.verbose;
+    let (stream, tree) =
+        progress::show(scanner.progress(), shown, || open(&scanner, &input).map(|tree| (scanner.scan(&tree), tree)))?;
+    let mut whole = false;
+    destination.write(|out| stream.write_to(out).inspect(|()| whole = true))?;
+
+    let (summary, diagnostics) = (stream.summary(), stream.diagnostics());
+    if whole && !arguments.quiet {
+        let count = |number: usize, noun: &str| format!("{number} {noun}{}", if number == 1 { "" } else { "s" });
+        let counts = [count(summary.files, "file"), count(summary.records, "record"), count(diagnostics, "diagnostic")];
+        note(&format!("{} in {:.2} s", counts.join(", "), started.elapsed().as_secs_f64()));
+    }
+    // The process ends here, and freeing each line would only take time.
+    std::mem::forget((tree, stream));
+    Ok(Verdict::of(!arguments.strict || diagnostics == 0))
+}

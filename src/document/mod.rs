@@ -1,0 +1,131 @@
+//! JSON and YAML within the limits. A reader turns the result into its own types at once.
+
+mod yaml;
+
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Deserializer};
+use serde_json::Value;
+
+pub use yaml::yaml;
+
+use crate::limits;
+use crate::record::{Code, Problem};
+
+/// `invalid` is the code for text that is not JSON.
+pub fn json(text: &str, invalid: Code) -> Result<Value, Problem> {
+    if nests_too_deep(text.as_bytes()) {
+        return Err(Problem::new(
+            Code::JsonTooDeep,
+            format!("nested deeper than the limit of {} levels", limits::DOCUMENT_NESTING),
+        ));
+    }
+    serde_json::from_str(text).map_err(|error| Problem::new(invalid, format!("not valid JSON: {error}")))
+}
+
+/// JSON that may have comments and trailing commas.
+pub fn jsonc(text: &str, invalid: Code) -> Result<Value, Problem> {
+    let mut text = format!("{text}\n");
+    json_strip_comments::strip(&mut text)
+        .map_err(|_| Problem::new(invalid, "not valid JSON: a comment is malformed"))?;
+    json(if text.trim().is_empty() { "{}" } else { &text }, invalid)
+}
+
+fn nests_too_deep(text: &[u8]) -> bool {
+    let (mut depth, mut quoted, mut escaped) = (0usize, false, false);
+    text.iter().any(|&byte| {
+        match byte {
+            b'"' if !escaped => quoted = !quoted,
+            b'[' | b'{' if !quoted => depth += 1,
+            b']' | b'}' if !quoted => depth = depth.saturating_sub(1),
+            _ => {}
+        }
+        escaped = byte == b'\\' && !escaped;
+        depth > limits::DOCUMENT_NESTING
+    })
+}
+
+/// The document as `T`, which must be an object.
+pub fn typed<T: DeserializeOwned>(document: Value, invalid: Code) -> Result<T, Problem> {
+    if !document.is_object() {
+        return Err(Problem::new(invalid, "the document is not an object"));
+    }
+    // serde quotes the value that it did not expect, and that may be a secret.
+    T::deserialize(document).map_err(|error| {
+        let error = error.to_string();
+        Problem::new(
+            invalid,
+            format!("an entry has the wrong type: expected {}", error.rsplit("expected ").next().unwrap_or_default()),
+        )
+    })
+}
+
+/// A field that counts as absent where it has another type, as package managers treat it.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Lenient<T>(pub Option<T>);
+
+impl<T> Default for Lenient<T> {
+    fn default() -> Self {
+        Self(None)
+    }
+}
+
+impl<'de, T: DeserializeOwned> Deserialize<'de> for Lenient<T> {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        Ok(Self(T::deserialize(Value::deserialize(deserializer)?).ok()))
+    }
+}
+
+impl Lenient<String> {
+    /// The text, unless it is empty.
+    pub fn text(self) -> Option<String> {
+        self.0.filter(|text| !text.is_empty())
+    }
+}
+
+/// An object's entries in their order, without those of another type. Anything but an object has none.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Entries<T>(pub Vec<(String, T)>);
+
+impl<T> Default for Entries<T> {
+    fn default() -> Self {
+        Self(Vec::new())
+    }
+}
+
+impl<'de, T: DeserializeOwned> Deserialize<'de> for Entries<T> {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        let Value::Object(object) = Value::deserialize(deserializer)? else { return Ok(Self::default()) };
+        Ok(Self(object.into_iter().filter_map(|(key, value)| Some((key, T::deserialize(value).ok()?))).collect()))
+    }
+}
+
+impl<T> Entries<T> {
+    pub fn get(&self, wanted: &str) -> Option<&T> {
+        self.0.iter().find(|(key, _)| key == wanted).map(|(_, value)| value)
+    }
+}
+
+/// One text or a list of them.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Texts(pub Vec<String>);
+
+impl<'de> Deserialize<'de> for Texts {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        let items = match Value::deserialize(deserializer)? {
+            Value::Array(items) => items,
+            one => vec![one],
+        };
+        Ok(Self(items.into_iter().filter_map(|item| String::deserialize(item).ok()).collect()))
+    }
+}
+
+/// `true` in JSON, or as YAML's text.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct Flag(pub bool);
+
+impl<'de> Deserialize<'de> for Flag {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        let value = Value::deserialize(deserializer)?;
+        Ok(Self(value == true || value.as_str().is_some_and(|text| text.eq_ignore_ascii_case("true"))))
+    }
+}

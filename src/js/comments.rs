@@ -1,0 +1,59 @@
+//! The comments in the gaps between tokens, and the source map trailer among them.
+
+use std::ops::Range;
+
+use super::Trailer;
+
+pub(super) struct Comment<'a> {
+    /// Without `//`, `/*` and `*/`.
+    pub text: &'a str,
+    /// Where `text` starts.
+    pub at: usize,
+    pub block: bool,
+    /// It stands at the very start of a line.
+    pub flush: bool,
+}
+
+/// The comment at the start of `rest`, which lies at `at` in the whole text, and its length.
+pub(super) fn read(rest: &str, at: usize, flush: bool) -> Option<(Comment<'_>, usize)> {
+    let block = rest.starts_with("/*");
+    let body = rest.get(2..).filter(|_| block || rest.starts_with("//"))?;
+    let end = if block {
+        memchr::memmem::find(body.as_bytes(), b"*/")
+    } else {
+        memchr::memchr2(b'\n', b'\r', body.as_bytes())
+    };
+    let text = &body[..end.unwrap_or(body.len())];
+    let closer = if block && end.is_some() { 2 } else { 0 };
+    Some((Comment { text, at: at + 2, block, flush }, 2 + text.len() + closer))
+}
+
+pub(super) fn in_gaps<'a>(text: &'a str, gaps: &[Range<u32>]) -> Vec<Comment<'a>> {
+    let mut comments = Vec::with_capacity(gaps.len());
+    for gap in gaps {
+        let (mut at, end) = (gap.start as usize, gap.end as usize);
+        while let Some(slash) = text.get(at..end).and_then(|rest| memchr::memchr(b'/', rest.as_bytes())) {
+            at += slash;
+            let flush = at == 0 || text.as_bytes()[at - 1] == b'\n';
+            let found = read(&text[at..end], at, flush);
+            at += found.as_ref().map_or(1, |(_, length)| *length);
+            comments.extend(found.map(|(comment, _)| comment));
+        }
+    }
+    comments
+}
+
+/// The last comment of the form `# sourceMappingURL=<url>`.
+pub(super) fn trailer(comments: &[Comment]) -> Option<Trailer> {
+    comments.iter().rev().find_map(|comment| {
+        let rest = comment.text.strip_prefix(['#', '@'])?.trim_start().strip_prefix("sourceMappingURL=")?.trim_start();
+        let (url, start) = (rest.trim_end(), comment.at + comment.text.len() - rest.len());
+        if url.starts_with("data:") {
+            Some(Trailer::Inline(start..start + url.len()))
+        } else {
+            // TypeScript and webpack leave a space in a file's name unescaped; anything else after a space is prose.
+            let plain = !url.contains(char::is_whitespace) || url.ends_with(".map") && !url.contains('\n');
+            (plain && !url.is_empty()).then(|| Trailer::Url(url.to_owned()))
+        }
+    })
+}

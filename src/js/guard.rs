@@ -1,0 +1,290 @@
+//! Stands between swc's lexer and parser. It stops input that would overflow the stack or stall the
+//! parser, which nothing can catch afterwards, and notes where comments lie.
+
+use std::cell::RefCell;
+use std::ops::Range;
+
+use swc_atoms::Atom;
+use swc_common::{BytePos, Span};
+use swc_ecma_ast::EsVersion;
+use swc_ecma_parser::error::Error;
+use swc_ecma_parser::input::Tokens;
+use swc_ecma_parser::unstable::{Token, TokenAndSpan, TokenFlags, TokenValue};
+use swc_ecma_parser::{Context, Lexer, SyntaxFlags};
+
+use crate::limits;
+
+/// The limit that a parse ran into. It is the payload of the unwinding that ends the parse.
+#[derive(Clone, Copy, Debug)]
+pub(super) enum Refusal {
+    Nesting,
+    Chain,
+    Tokens,
+    Steps,
+}
+
+/// What is known of the innermost pair of brackets. The depth of the syntax tree inside it is at most
+/// `operators + branches + inner`.
+#[derive(Clone, Copy, Default)]
+struct Level {
+    /// Operators in the current expression.
+    operators: u32,
+    /// `else` branches in the current `if`.
+    branches: u32,
+    /// The deepest bracket in the current expression.
+    inner: u32,
+    /// The deepest expression so far.
+    deepest: u32,
+}
+
+/// What goes back when the parser does.
+#[derive(Clone, Copy)]
+pub(super) struct Progress {
+    level: Level,
+    previous: Token,
+    /// Where the last token ended, as swc counts: from 1.
+    end: u32,
+    tokens: u64,
+}
+
+#[derive(Clone)]
+pub(super) struct Guard<'a> {
+    lexer: Lexer<'a>,
+    text: &'a [u8],
+    progress: Progress,
+    outer: Vec<Level>,
+    steps_left: i64,
+    /// Stacks grow downwards on every supported target.
+    stack_floor: usize,
+    /// The gaps between tokens that hold a comment.
+    gaps: &'a RefCell<Vec<Range<u32>>>,
+}
+
+impl<'a> Guard<'a> {
+    pub(super) fn new(lexer: Lexer<'a>, text: &'a str, gaps: &'a RefCell<Vec<Range<u32>>>) -> Self {
+        Self {
+            lexer,
+            text: text.as_bytes(),
+            progress: Progress { level: Level::default(), previous: Token::Semi, end: 1, tokens: 0 },
+            outer: Vec::new(),
+            steps_left: (limits::PARSE_STEPS_BASE + limits::PARSE_STEPS_PER_BYTE * text.len() as u64) as i64,
+            stack_floor: stack_address().saturating_sub(limits::PARSE_STACK_BYTES as usize),
+            gaps,
+        }
+    }
+
+    #[inline]
+    fn see(&mut self, token: TokenAndSpan) -> TokenAndSpan {
+        const SHORTEST_USEFUL_COMMENT: u32 = 12;
+        let (start, end) = (token.span.lo.0, self.progress.end);
+        if start < end {
+            self.forget_gaps_after(start);
+        } else if start - end >= SHORTEST_USEFUL_COMMENT {
+            self.note_gap(end - 1..start - 1);
+        }
+        // Backtracking reads long strings and comments again, so their length counts too.
+        self.steps_left -= 1 + i64::from(token.span.hi.0.saturating_sub(end) / 16);
+        self.progress.end = token.span.hi.0;
+        self.progress.tokens += 1;
+        self.count(token.token);
+        self.progress.previous = token.token;
+        if self.steps_left < 0 || self.progress.tokens > limits::CODE_TOKENS || stack_address() < self.stack_floor {
+            refuse(match () {
+                () if self.steps_left < 0 => Refusal::Steps,
+                () if self.progress.tokens > limits::CODE_TOKENS => Refusal::Tokens,
+                () => Refusal::Nesting,
+            });
+        }
+        token
+    }
+
+    #[inline]
+    fn count(&mut self, token: Token) {
+        use Token::*;
+        let previous = self.progress.previous;
+        match token {
+            LParen | LBracket | LBrace | TemplateHead | TemplateMiddle => {
+                self.deepen(u32::from(token != TemplateMiddle));
+                self.outer.push(std::mem::take(&mut self.progress.level));
+                if self.outer.len() > limits::CODE_NESTING {
+                    refuse(Refusal::Nesting);
+                }
+            }
+            RParen | RBracket | RBrace => {
+                self.end_expression();
+                if let Some(outer) = self.outer.pop() {
+                    let inner = outer.inner.max(self.progress.level.deepest);
+                    self.progress.level = Level { inner, ..outer };
+                }
+            }
+            Semi | Comma | Case => self.end_expression(),
+            Else => {
+                self.progress.level.branches += 1;
+                // swc walks the whole chain again for each branch.
+                self.steps_left -= i64::from(self.progress.level.branches / 64);
+                self.end_expression();
+                self.deepen(0);
+            }
+            If if matches!(previous, Semi | RBrace | LBrace) => {
+                self.end_expression();
+                self.progress.level.branches = 0;
+            }
+            // A word straight after a value starts a new statement, semicolon or not.
+            Ident | Function | Var | Let | Const | If | For | While | Class | Return | Export | Import | This
+            | Module | Require | Try | Async | Static | Get | Set | Switch | Type | Interface | Declare | Hash => {
+                if matches!(
+                    previous,
+                    Ident
+                        | Str
+                        | Num
+                        | RParen
+                        | RBracket
+                        | RBrace
+                        | True
+                        | False
+                        | Null
+                        | NoSubstitutionTemplateLiteral
+                ) {
+                    self.end_expression();
+                }
+            }
+            Str | Num | JSXName => {}
+            // The children of a JSX element are a list; only the stack can tell how deep they nest.
+            LessSlash => self.end_expression(),
+            Gt if previous == Slash => self.end_expression(),
+            _ => self.deepen(1),
+        }
+    }
+
+    #[inline]
+    fn deepen(&mut self, by: u32) {
+        let level = &mut self.progress.level;
+        level.operators += by;
+        if level.operators + level.branches + level.inner > limits::CODE_CHAIN {
+            refuse(Refusal::Chain);
+        }
+    }
+
+    #[inline]
+    fn end_expression(&mut self) {
+        let level = &mut self.progress.level;
+        level.deepest = level.deepest.max(level.operators + level.branches + level.inner);
+        (level.operators, level.inner) = (0, 0);
+    }
+
+    fn note_gap(&mut self, gap: Range<u32>) {
+        let text = self.text.get(gap.start as usize..gap.end as usize).unwrap_or_default();
+        if memchr::memchr(b'/', text).is_some() {
+            self.forget_gaps_after(gap.start + 1);
+            self.gaps.borrow_mut().push(gap);
+        }
+    }
+
+    /// What looked like a comment may turn out to be part of a template, a regular expression or JSX text.
+    fn forget_gaps_after(&mut self, position: u32) {
+        let mut gaps = self.gaps.borrow_mut();
+        while gaps.pop_if(|gap| gap.end >= position).is_some() {}
+    }
+
+    fn restore(&mut self, progress: Progress, open: usize) {
+        self.progress = progress;
+        self.outer.resize(open, Level::default());
+    }
+}
+
+#[inline(always)]
+fn stack_address() -> usize {
+    let marker = 0u8;
+    std::ptr::from_ref(&marker) as usize
+}
+
+/// Unwinds without the panic hook, so nothing is printed.
+#[cold]
+fn refuse(refusal: Refusal) -> ! {
+    std::panic::resume_unwind(Box::new(refusal))
+}
+
+/// Methods that go straight to the lexer.
+macro_rules! forward {
+    ($(fn $name:ident(&self $(, $arg:ident: $type:ty)*) $(-> $result:ty)?;)*) => {
+        $(#[inline] fn $name(&self $(, $arg: $type)*) $(-> $result)? { Tokens::$name(&self.lexer $(, $arg)*) })*
+    };
+    ($(fn $name:ident(&mut self $(, $arg:ident: $type:ty)*) $(-> $result:ty)?;)*) => {
+        $(#[inline] fn $name(&mut self $(, $arg: $type)*) $(-> $result)? { Tokens::$name(&mut self.lexer $(, $arg)*) })*
+    };
+}
+
+/// Methods that give a token, which the guard sees first.
+macro_rules! watch {
+    ($(fn $name:ident($($arg:ident: $type:ty),*);)*) => {
+        $(fn $name(&mut self $(, $arg: $type)*) -> TokenAndSpan {
+            let token = Tokens::$name(&mut self.lexer $(, $arg)*);
+            self.see(token)
+        })*
+    };
+}
+
+impl<'a> Tokens for Guard<'a> {
+    type Checkpoint = (<Lexer<'a> as Tokens>::Checkpoint, Progress, usize);
+
+    fn checkpoint_save(&self) -> Self::Checkpoint {
+        (self.lexer.checkpoint_save(), self.progress, self.outer.len())
+    }
+
+    fn checkpoint_load(&mut self, (lexer, progress, open): Self::Checkpoint) {
+        self.lexer.checkpoint_load(lexer);
+        self.restore(progress, open);
+        self.forget_gaps_after(progress.end);
+    }
+
+    fn try_load_lookahead(&mut self, (lexer, progress, open): Self::Checkpoint) -> bool {
+        self.restore(progress, open);
+        self.lexer.try_load_lookahead(lexer)
+    }
+
+    forward! {
+        fn ctx(&self) -> Context;
+        fn syntax(&self) -> SyntaxFlags;
+        fn target(&self) -> EsVersion;
+        fn read_string(&self, span: Span) -> &str;
+        fn read_atom(&self, span: Span) -> Atom;
+        fn start_pos(&self) -> BytePos;
+        fn end_pos(&self) -> BytePos;
+        fn has_errors(&self) -> bool;
+        fn diagnostic_checkpoint_save(&self) -> (usize, usize);
+        fn token_flags(&self) -> TokenFlags;
+        fn clone_token_value(&self) -> Option<TokenValue>;
+        fn get_token_value(&self) -> Option<&TokenValue>;
+    }
+
+    forward! {
+        fn set_ctx(&mut self, context: Context);
+        fn ctx_mut(&mut self) -> &mut Context;
+        fn set_expr_allowed(&mut self, allow: bool);
+        fn set_next_regexp(&mut self, start: Option<BytePos>);
+        fn add_error(&mut self, error: Error);
+        fn add_module_mode_error(&mut self, error: Error);
+        fn take_errors(&mut self) -> Vec<Error>;
+        fn diagnostic_checkpoint_load(&mut self, checkpoint: (usize, usize));
+        fn take_script_module_errors(&mut self) -> Vec<Error>;
+        fn set_defer_comments(&mut self, defer: bool);
+        fn swap_defer_comments(&mut self, defer: bool) -> Option<bool>;
+        fn finalize_comments(&mut self);
+        fn update_token_flags(&mut self, update: impl FnOnce(&mut TokenFlags));
+        fn take_token_value(&mut self) -> Option<TokenValue>;
+        fn set_token_value(&mut self, value: Option<TokenValue>);
+    }
+
+    watch! {
+        fn first_token();
+        fn next_token();
+        fn scan_jsx_token();
+        fn scan_jsx_open_el_terminal_token();
+        fn rescan_jsx_open_el_terminal_token(reset: BytePos);
+        fn rescan_jsx_token(reset: BytePos);
+        fn rescan_type_gt(span: Span);
+        fn scan_jsx_identifier(start: BytePos);
+        fn scan_jsx_attribute_value();
+        fn rescan_template_token(start: BytePos, start_with_back_tick: bool);
+    }
+}

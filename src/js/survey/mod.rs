@@ -1,0 +1,107 @@
+//! One look over a whole graph, for what no API leads to: bundlers, module tables and embedded things.
+
+mod banners;
+mod packages;
+mod signature;
+mod tables;
+
+pub use banners::banner_mentions;
+pub(super) use tables::Tables;
+
+use super::comments::Comment;
+use super::graph::{Graph, Kind, NodeId};
+use crate::catalog;
+
+pub(super) struct Survey<'a> {
+    graph: &'a Graph,
+    pub bundler: Option<&'static str>,
+    pub tables: Tables<'a>,
+    /// Strings and arrays that start like a WASM module, in some encoding.
+    pub wasm_starts: Vec<NodeId>,
+    /// Strings that end in `.wasm`.
+    pub wasm_names: Vec<NodeId>,
+    /// `constructor` of something that is sure to be a function.
+    pub function_constructors: Vec<NodeId>,
+    /// Strings that name a module of the catalog.
+    pub module_names: Vec<NodeId>,
+    /// Strings that say that esbuild's stand-in for `require` is near.
+    pub require_shims: Vec<NodeId>,
+    /// Objects with a `version`, and strings that may be the JSON of one.
+    manifests: Vec<NodeId>,
+}
+
+impl<'a> Survey<'a> {
+    pub fn new(graph: &'a Graph, text: &str, comments: &[Comment]) -> Self {
+        let mut survey = Self {
+            graph,
+            bundler: None,
+            tables: Tables::new(graph),
+            wasm_starts: Vec::new(),
+            wasm_names: Vec::new(),
+            function_constructors: Vec::new(),
+            module_names: Vec::new(),
+            require_shims: Vec::new(),
+            manifests: Vec::new(),
+        };
+        let mut signature = signature::Matcher::new(graph, text);
+        for (node, kind) in graph.all() {
+            match kind {
+                Kind::Member { object, name } => {
+                    signature.member(node, name);
+                    if name == "constructor" && survey.is_function(*object) {
+                        survey.function_constructors.push(node);
+                    }
+                }
+                Kind::Str(text) => {
+                    signature.string(node, text);
+                    survey.string(node, text);
+                }
+                Kind::Prop { name, value } => {
+                    signature.prop(node, name);
+                    if name == "version" {
+                        survey.manifests.push(graph[node].parent);
+                    }
+                    survey.tables.note_prop(node, name, *value);
+                }
+                Kind::Bytes(index) if graph.byte_arrays[*index as usize].starts_with(crate::wasm::MAGIC) => {
+                    survey.wasm_starts.push(node)
+                }
+                _ => {}
+            }
+        }
+        survey.bundler = signature.bundler(&survey.tables, comments);
+        survey
+    }
+
+    fn string(&mut self, node: NodeId, text: &str) {
+        let data = text.strip_prefix("data:").and_then(|rest| rest.split_once(',')).map_or(text, |(_, data)| data);
+        if ["AGFzbQ", "0061736d", "0061736D", "\0asm"].iter().any(|start| data.starts_with(start)) {
+            self.wasm_starts.push(node);
+        } else if text.ends_with(".wasm") {
+            self.wasm_names.push(node);
+        } else if text.starts_with("{\"") && text.contains("\"version\"") {
+            self.manifests.push(node);
+        } else if text == "Dynamic require of \"" {
+            self.require_shims.push(node);
+        } else if text.len() < 24
+            && matches!(self.graph.kind(self.graph[node].parent), Kind::Call { .. })
+            && catalog::APIS.module(text).is_some()
+        {
+            self.module_names.push(node);
+        }
+    }
+
+    /// A function literal, its prototype, or the constructor of anything.
+    fn is_function(&self, node: NodeId) -> bool {
+        let graph = self.graph;
+        match *graph.kind(node) {
+            Kind::Func(_) => true,
+            Kind::Member { ref name, .. } => name == "constructor",
+            Kind::Call { callee, args } => {
+                graph.member(callee).is_some_and(|(_, name)| name == "getPrototypeOf")
+                    && graph[args].first().is_some_and(|&arg| graph.func(arg).is_some())
+            }
+            _ => false,
+        }
+    }
+}

@@ -1,0 +1,128 @@
+//! The packages whose names a bundle's own text gives away.
+
+use serde::Deserialize;
+
+use super::{Survey, banners};
+use crate::catalog;
+use crate::js::comments::Comment;
+use crate::js::facts::{Clue, Mention};
+use crate::js::graph::{Kind, NodeId};
+use crate::js::track::Tracker;
+use crate::manifest::naming;
+
+/// Fields that a `package.json` has, and that the description of a command or a plugin lacks.
+const MANIFEST_FIELDS: [&str; 12] = [
+    "main",
+    "license",
+    "dependencies",
+    "devDependencies",
+    "repository",
+    "exports",
+    "author",
+    "homepage",
+    "bugs",
+    "engines",
+    "files",
+    "keywords",
+];
+
+impl Mention {
+    /// The package that a path leads into, if it goes through `node_modules` or a package manager's cache.
+    pub fn from_path(path: &str, clue: Clue) -> Option<Self> {
+        naming::package_in_path(path).map(|(name, version)| Self { name, version, clue })
+    }
+}
+
+/// The path in a comment that holds nothing else, but for the frame that a bundler puts around it.
+pub(super) fn path_in_comment<'a>(comment: &Comment<'a>) -> Option<&'a str> {
+    const LONGEST: usize = 2_000;
+    if comment.text.len() > LONGEST || !comment.text.contains('/') {
+        return None;
+    }
+    let text =
+        if comment.block { comment.text.split_once("!*** ")?.1.split_once(" ***!")?.0 } else { comment.text.trim() };
+    let frames = ["#region ", "CONCATENATED MODULE: ", "EXTERNAL MODULE: "];
+    let path = frames.iter().find_map(|frame| text.strip_prefix(frame)).unwrap_or(text);
+    let path = path.split_once(" + ").filter(|(_, count)| count.ends_with(" modules")).map_or(path, |(path, _)| path);
+    let file =
+        matches!(crate::path::extension(path), "js" | "cjs" | "mjs" | "jsx" | "ts" | "tsx" | "mts" | "cts" | "json");
+    // A scheme is a link in prose, or the mark of a module that the bundler left out, as in `(disabled):`.
+    (file && !path.contains([' ', ':']) && naming::package_in_path(path).is_some()).then_some(path)
+}
+
+impl Survey<'_> {
+    pub fn packages(&self, tracker: &mut Tracker, comments: &[Comment]) -> Vec<Mention> {
+        let graph = self.graph;
+        let mut mentions = Vec::new();
+        for comment in comments {
+            banners::read(comment, self.bundler.is_some(), Clue::LicenseBanner, &mut mentions);
+        }
+        if self.bundler.is_some() {
+            mentions.extend(
+                comments
+                    .iter()
+                    .filter_map(path_in_comment)
+                    .filter_map(|path| Mention::from_path(path, Clue::PathComment)),
+            );
+            for &prop in &self.tables.path_ids {
+                if let Kind::Prop { name, .. } = graph.kind(prop) {
+                    mentions
+                        .extend(Mention::from_path(name, Clue::ModuleId).filter(|_| !name.starts_with("(disabled)")));
+                }
+            }
+            mentions.extend(self.dependency_names());
+            mentions.extend(self.manifests.iter().filter_map(|&node| self.inlined_manifest(tracker, node)));
+        }
+        mentions.sort_unstable();
+        mentions.dedup();
+        mentions
+    }
+
+    /// Browserify fills a built-in module's place with a package of another name, and an ignored one's with nothing.
+    fn dependency_names(&self) -> impl Iterator<Item = Mention> {
+        let graph = self.graph;
+        let wanted = self.tables.dependents.iter().flat_map(|dependent| {
+            graph.props(dependent.dependencies).map(move |(specifier, _)| (dependent, specifier))
+        });
+        wanted.filter_map(move |(dependent, specifier)| {
+            let func = &graph[self.tables.bundled(dependent.dependencies, specifier)?];
+            let empty = func.node.0 - func.start.0 <= 2 * func.params.len;
+            let name = naming::split_specifier(specifier).0;
+            let named = !empty && naming::is_name(name) && catalog::builtin(specifier).is_none();
+            named.then(|| Mention { name: name.to_owned(), version: None, clue: Clue::DependencyTable })
+        })
+    }
+
+    fn inlined_manifest(&self, tracker: &mut Tracker, node: NodeId) -> Option<Mention> {
+        const FIELD_STEPS: u32 = 20;
+        #[derive(Deserialize)]
+        struct Inlined {
+            name: String,
+            version: String,
+            #[serde(flatten)]
+            rest: std::collections::BTreeMap<String, serde::de::IgnoredAny>,
+        }
+        let graph = self.graph;
+        let (name, version) = match graph.kind(node) {
+            Kind::Object(props) if graph.props(*props).any(|(key, _)| MANIFEST_FIELDS.contains(&&**key)) => {
+                let mut field =
+                    |key| Some(tracker.values(graph.prop(*props, key)?, FIELD_STEPS).only_text()?.to_owned());
+                (field("name")?, field("version")?)
+            }
+            Kind::Str(json) => {
+                let inlined: Inlined = serde_json::from_str(json).ok()?;
+                inlined
+                    .rest
+                    .keys()
+                    .any(|key| MANIFEST_FIELDS.contains(&key.as_str()))
+                    .then_some((inlined.name, inlined.version))?
+            }
+            _ => return None,
+        };
+        (naming::is_name(&name) && naming::is_version(&version)).then_some(Mention {
+            name,
+            version: Some(version),
+            clue: Clue::InlinedManifest,
+        })
+    }
+}

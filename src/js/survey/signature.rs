@@ -1,0 +1,123 @@
+//! Names the bundler whose signature the code has.
+
+use std::sync::LazyLock;
+
+use super::Tables;
+use super::packages::path_in_comment;
+use crate::catalog::{BUNDLERS, Shape, Signature, fits};
+use crate::js::comments::Comment;
+use crate::js::graph::{Graph, Kind, NodeId};
+
+/// Tells most names from those in a list by their first byte and length alone.
+struct Sieve([u32; 256]);
+
+impl Sieve {
+    fn new<'a>(patterns: impl Iterator<Item = &'a String>) -> Self {
+        let mut lengths = [0; 256];
+        for pattern in patterns {
+            let least = pattern.replace('*', "").len().min(31);
+            lengths[usize::from(pattern.as_bytes()[0])] |=
+                if pattern.contains('*') { u32::MAX << least } else { 1 << least };
+        }
+        Self(lengths)
+    }
+
+    #[inline]
+    fn may_hold(&self, name: &str) -> bool {
+        name.as_bytes().first().is_some_and(|&first| self.0[usize::from(first)] >> name.len().min(31) & 1 == 1)
+    }
+}
+
+static NAMES: LazyLock<Sieve> = LazyLock::new(|| {
+    let names = |row: &'static Signature| {
+        [&row.declared, &row.member, &row.string].into_iter().flatten().chain(row.near.iter().map(|near| &near.name))
+    };
+    Sieve::new(BUNDLERS.signatures.iter().flat_map(names))
+});
+
+pub(super) struct Matcher<'a> {
+    graph: &'a Graph,
+    text: &'a [u8],
+    names: &'static Sieve,
+    /// The rows that come before the best one so far.
+    rows: &'static [Signature],
+    best: Option<&'static str>,
+    /// How many more places may be held against a `near` pattern. Helpers stand at the top of a bundle.
+    looks: u32,
+}
+
+impl<'a> Matcher<'a> {
+    pub fn new(graph: &'a Graph, text: &'a str) -> Self {
+        Self { graph, text: text.as_bytes(), names: &NAMES, rows: &BUNDLERS.signatures, best: None, looks: 2_000 }
+    }
+
+    fn try_rows(&mut self, holds: impl Fn(&Signature) -> bool) {
+        if let Some(place) = self.rows.iter().position(holds) {
+            (self.best, self.rows) = (Some(self.rows[place].bundler.as_str()), &self.rows[..place]);
+        }
+    }
+
+    #[inline]
+    pub fn member(&mut self, node: NodeId, name: &str) {
+        if self.names.may_hold(name) {
+            self.try_rows(|row| row.member.iter().any(|pattern| fits(pattern, name)));
+            self.near(node, name);
+        }
+    }
+
+    #[inline]
+    pub fn prop(&mut self, node: NodeId, name: &str) {
+        if self.names.may_hold(name) {
+            self.near(node, name);
+        }
+    }
+
+    /// A string counts where it is a key or is thrown, not where code merely looks for it.
+    #[inline]
+    pub fn string(&mut self, node: NodeId, text: &str) {
+        if self.names.may_hold(text) {
+            let user = self.graph.kind(self.graph[node].parent);
+            if matches!(user, Kind::Store { key, .. } if *key == node) {
+                self.member(node, text);
+            } else if matches!(user, Kind::Concat { .. }) {
+                self.try_rows(|row| row.string.iter().any(|known| known == text));
+            }
+        }
+    }
+
+    fn near(&mut self, node: NodeId, name: &str) {
+        const REACH: usize = 100;
+        if self.looks > 0 {
+            self.looks -= 1;
+            let at = self.graph[node].at as usize;
+            let around = self.text.get(at.saturating_sub(REACH)..self.text.len().min(at + REACH)).unwrap_or_default();
+            self.try_rows(|row| row.near.iter().any(|near| near.name == name && near.regex().is_match(around)));
+        }
+    }
+
+    pub fn bundler(mut self, tables: &Tables, comments: &[Comment]) -> Option<&'static str> {
+        let (graph, names) = (self.graph, self.names);
+        for (var, id) in graph.vars.iter().zip(0..).filter(|(var, _)| names.may_hold(&var.name)) {
+            if var.global {
+                graph.reads(crate::js::graph::VarId(id)).take(16).for_each(|read| self.near(read, &var.name));
+            } else {
+                self.try_rows(|row| row.declared.iter().any(|pattern| fits(pattern, &var.name)));
+            }
+        }
+        for comment in comments.iter().filter(|comment| !comment.block) {
+            let text = comment.text.trim_start();
+            self.try_rows(|row| row.comment.iter().any(|start| text.starts_with(start)));
+        }
+        self.try_rows(|row| {
+            row.shape.iter().any(|shape| match shape {
+                Shape::TableLoader => tables.has_loader(),
+                Shape::TableChunk => tables.is_chunk(),
+                Shape::DependencyTable => !tables.dependents.is_empty(),
+                Shape::PathComment => {
+                    comments.iter().any(|comment| comment.flush && !comment.block && path_in_comment(comment).is_some())
+                }
+            })
+        });
+        self.best
+    }
+}

@@ -1,0 +1,444 @@
+//! Follows a value forwards: through variables, objects, arrays, calls and returns, to its uses.
+
+use std::hash::Hash;
+
+use rustc_hash::{FxHashMap, FxHashSet};
+use swc_atoms::{Atom, atom};
+
+use super::{Args, Site, Tracker};
+use crate::catalog::Role;
+use crate::js::graph::{FuncId, Kind, List, NodeId, VarId};
+
+/// A value on its way.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(in crate::js) struct Flow {
+    pub node: NodeId,
+    /// What the value lies in at that node, the outermost layer on top.
+    layers: Stack,
+    /// The calls through which it came in, so that it returns only to those.
+    calls: Stack,
+    pub doubt: Doubt,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub(in crate::js) enum Doubt {
+    None,
+    /// Other values come this way too, so a use may be one of theirs.
+    Shared,
+    /// It went through a function that is only thought to give it back.
+    Guessed,
+}
+
+pub(in crate::js) enum Use {
+    /// A property is read, or written. `flow` is that of its value; an unknown name is `None`.
+    Member { name: Option<Atom>, flow: Flow, at: u32 },
+    /// `flow` is that of the result.
+    Call { site: Site, flow: Flow },
+    /// It goes where it cannot be followed. `result` is that of the call whose first argument it is.
+    Escape { wrapped: bool, result: Option<Flow> },
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+enum Layer {
+    Prop(Atom),
+    /// Under a key that is not known.
+    Item,
+    /// The result of calling it.
+    Result,
+}
+
+/// An interned stack; 0 is the empty one.
+type Stack = u32;
+
+struct Stacks<T> {
+    /// Each with the stack below it and its height.
+    tops: Vec<(T, Stack, u8)>,
+    known: FxHashMap<(T, Stack), Stack>,
+}
+
+impl<T> Default for Stacks<T> {
+    fn default() -> Self {
+        Self { tops: Vec::new(), known: FxHashMap::default() }
+    }
+}
+
+impl<T: Clone + Eq + Hash> Stacks<T> {
+    /// `None` where the stack would get too high to be worth following.
+    fn push(&mut self, stack: Stack, top: T) -> Option<Stack> {
+        const HEIGHT: u8 = 4;
+        let height = stack.checked_sub(1).map_or(0, |index| self.tops[index as usize].2);
+        (height < HEIGHT).then(|| {
+            *self.known.entry((top.clone(), stack)).or_insert_with(|| {
+                self.tops.push((top, stack, height + 1));
+                self.tops.len() as Stack
+            })
+        })
+    }
+
+    fn pop(&self, stack: Stack) -> Option<(T, Stack)> {
+        let (top, below, _) = &self.tops[stack.checked_sub(1)? as usize];
+        Some((top.clone(), *below))
+    }
+}
+
+#[derive(Default)]
+pub(super) struct Trails {
+    layers: Stacks<Layer>,
+    calls: Stacks<(FuncId, NodeId)>,
+}
+
+impl Flow {
+    pub fn at(node: NodeId) -> Self {
+        Self { node, layers: 0, calls: 0, doubt: Doubt::None }
+    }
+
+    pub fn to(self, node: NodeId) -> Self {
+        Self { node, ..self }
+    }
+
+    pub fn doubted(self, doubt: Doubt) -> Self {
+        Self { doubt: self.doubt.max(doubt), ..self }
+    }
+}
+
+/// Methods of arrays that call their first argument with each element.
+const ITERATORS: [&str; 8] = ["forEach", "map", "flatMap", "filter", "find", "some", "every", "findIndex"];
+
+struct Chase<'t, 'a> {
+    tracker: &'t mut Tracker<'a>,
+    pending: Vec<Flow>,
+    /// The places where ways meet: variables, parameters and returns.
+    seen: FxHashSet<Flow>,
+    uses: Vec<Use>,
+}
+
+impl Tracker<'_> {
+    /// Every use of a value.
+    pub fn chase(&mut self, start: Flow) -> Vec<Use> {
+        self.chase_within(start, u32::MAX)
+    }
+
+    pub(super) fn chase_within(&mut self, start: Flow, mut steps: u32) -> Vec<Use> {
+        self.nesting += 1;
+        let mut chase = Chase { tracker: self, pending: Vec::new(), seen: FxHashSet::default(), uses: Vec::new() };
+        let mut next = Some(start);
+        while let Some(flow) = next {
+            if steps == 0 {
+                chase.escape(flow);
+                break;
+            }
+            steps -= 1;
+            chase.tracker.charge(1);
+            chase.step(flow);
+            next = chase.pending.pop();
+        }
+        let uses = chase.uses;
+        self.nesting -= 1;
+        uses
+    }
+
+    /// The flow inside `func`, entered through `call`.
+    pub(super) fn entering(&mut self, flow: Flow, func: FuncId, call: NodeId) -> Flow {
+        Flow { calls: self.trails.calls.push(flow.calls, (func, call)).unwrap_or(0), ..flow }
+    }
+}
+
+impl Chase<'_, '_> {
+    fn step(&mut self, flow: Flow) {
+        let graph = self.tracker.graph;
+        if flow.node <= NodeId::NOTHING {
+            return;
+        }
+        let user = graph[flow.node].parent;
+        match *graph.kind(user) {
+            Kind::Member { ref name, .. } => self.access(flow, user, Some(name.clone())),
+            Kind::Index { object, key } if object == flow.node => self.access_computed(flow, user, key),
+            Kind::Call { callee, args } if callee == flow.node => {
+                self.invoke(flow, Site { call: user, args: Args::List(args) })
+            }
+            Kind::Call { callee, args } => self.pass(flow, user, callee, args),
+            Kind::Either(first, second) => {
+                let other = if first == flow.node { second } else { first };
+                let alone = other <= NodeId::NOTHING || matches!(graph.kind(other), Kind::Object(_));
+                self.pending.push(flow.to(user).doubted(if alone { Doubt::None } else { Doubt::Shared }));
+            }
+            Kind::Array(items) => {
+                let place = self.place_in(items, flow.node);
+                self.wrap(flow.to(user), place.map_or(Layer::Item, |place| Layer::Prop(place.to_string().into())));
+            }
+            Kind::Prop { ref name, .. } => self.wrap(flow.to(graph[user].parent), Layer::Prop(name.clone())),
+            Kind::Spread(_) => match (graph.kind(graph[user].parent), self.unwrap(flow)) {
+                (Kind::Object(_), _) => self.pending.push(flow.to(graph[user].parent).doubted(Doubt::Shared)),
+                (Kind::Array(_), Some((_, inner))) => self.wrap(inner.to(graph[user].parent), Layer::Item),
+                _ => self.escape(flow),
+            },
+            Kind::Element(_) => self.access(flow, user, None),
+            Kind::Key(_) if flow.layers == 0 => self.escape(flow),
+            Kind::Write { var, .. } => {
+                self.pending.push(flow.to(user));
+                self.through_var(flow, var, Some(user));
+            }
+            Kind::Store { object, key, value } if value == flow.node => {
+                self.pending.push(flow.to(user));
+                self.store(flow, object, graph.literal_key(key).map_or(Layer::Item, Layer::Prop));
+            }
+            Kind::Store { object, key, .. } if object == flow.node && flow.layers == 0 => {
+                let names = self.tracker.keys(key);
+                self.uses.extend(names.into_iter().map(|name| Use::Member {
+                    name,
+                    flow: flow.to(NodeId::NONE),
+                    at: graph[user].at,
+                }));
+            }
+            Kind::Return { func, .. } => self.give_back(flow, func),
+            Kind::Escape => self.escape(flow),
+            _ => {}
+        }
+    }
+
+    /// Whether this way is new, and the budget allows taking it.
+    fn may_take(&mut self, flow: Flow) -> bool {
+        const NESTING: u32 = 24;
+        let allowed = !self.tracker.exhausted() && self.tracker.nesting < NESTING;
+        if !allowed {
+            self.escape(flow);
+        }
+        allowed && self.seen.insert(flow)
+    }
+
+    fn escape(&mut self, flow: Flow) {
+        self.uses.push(Use::Escape { wrapped: flow.layers != 0, result: None });
+    }
+
+    fn wrapped(&mut self, flow: Flow, layer: Layer) -> Option<Flow> {
+        let layers = self.tracker.trails.layers.push(flow.layers, layer);
+        if layers.is_none() {
+            self.escape(flow);
+        }
+        Some(Flow { layers: layers?, ..flow })
+    }
+
+    fn wrap(&mut self, flow: Flow, layer: Layer) {
+        let wrapped = self.wrapped(flow, layer);
+        self.pending.extend(wrapped);
+    }
+
+    fn unwrap(&self, flow: Flow) -> Option<(Layer, Flow)> {
+        self.tracker.trails.layers.pop(flow.layers).map(|(layer, layers)| (layer, Flow { layers, ..flow }))
+    }
+
+    /// The place of an item in a list, unless a spread comes before it.
+    fn place_in(&self, list: List, item: NodeId) -> Option<u32> {
+        const SEARCHED: usize = 256;
+        let graph = self.tracker.graph;
+        let mut fixed =
+            graph[list].iter().take(SEARCHED).take_while(|&&other| !matches!(graph.kind(other), Kind::Spread(_)));
+        fixed.position(|&other| other == item).map(|place| place as u32)
+    }
+
+    fn through_var(&mut self, flow: Flow, var: VarId, write: Option<NodeId>) {
+        let graph = self.tracker.graph;
+        // A variable with one plain value is followed even when the budget is gone: that costs a step for each read.
+        let plain = flow.layers == 0
+            && flow.calls == 0
+            && graph[var].writes.len() == 1
+            && self.tracker.steps_left > -(graph.nodes.len() as i64) * 8;
+        let place = flow.to(write.unwrap_or(graph[var].last_read));
+        if !(if plain { self.seen.insert(place) } else { self.may_take(place) }) {
+            return;
+        }
+        if graph[var].shared {
+            self.escape(flow);
+        }
+        let alone =
+            graph[var].writes.iter().take(8).filter(|&&write| graph.written(write) != NodeId::NOTHING).count() <= 1;
+        let flow = if alone { flow } else { flow.doubted(Doubt::Shared) };
+        for read in graph.reads(var) {
+            self.tracker.charge(1);
+            if write.is_none_or(|write| graph.reaches(write, read)) {
+                self.pending.push(flow.to(read));
+            }
+        }
+    }
+
+    fn access_computed(&mut self, flow: Flow, access: NodeId, key: NodeId) {
+        self.tracker.keys(key).into_iter().for_each(|name| self.access(flow, access, name));
+    }
+
+    fn access(&mut self, flow: Flow, access: NodeId, name: Option<Atom>) {
+        let graph = self.tracker.graph;
+        if let (Some(name), Some((call, args))) = (&name, graph.call_of(access))
+            && self.builtin_method(flow, name, call, args)
+        {
+            return;
+        }
+        match (self.unwrap(flow), name) {
+            (None, name) => self.uses.push(Use::Member { name, flow: flow.to(access), at: graph[access].at }),
+            (Some((Layer::Prop(held), inner)), Some(name)) if held == name => self.pending.push(inner.to(access)),
+            (Some((Layer::Prop(_) | Layer::Item, inner)), None) => {
+                self.pending.push(inner.to(access).doubted(Doubt::Shared))
+            }
+            (Some((Layer::Item, inner)), Some(name)) if name.parse::<u32>().is_ok() => {
+                self.pending.push(inner.to(access).doubted(Doubt::Shared))
+            }
+            _ => {}
+        }
+    }
+
+    /// Follows a value whose method is one that every promise, function or array has.
+    fn builtin_method(&mut self, flow: Flow, name: &str, call: NodeId, args: List) -> bool {
+        let graph = self.tracker.graph;
+        let arg = |index: usize| graph[args].get(index).copied().unwrap_or(NodeId::NOTHING);
+        match (name, self.unwrap(flow)) {
+            (_, Some((Layer::Prop(held), _))) if held == name => return false,
+            ("then", _) => self.deliver(flow, call, arg(0), 0),
+            ("catch" | "finally", _) => self.pending.push(flow.to(call)),
+            ("call", _) => self.invoke(flow, Site { call, args: Args::List(args.skip(1)) }),
+            ("apply", _) => self.invoke(flow, Site { call, args: Args::Spread(arg(1)) }),
+            ("bind", _) if args.len <= 1 => self.pending.push(flow.to(call)),
+            ("bind", None) => {
+                // It will be called with these arguments first, and with others that are not followed.
+                let site = Site { call, args: Args::List(args.skip(1)) };
+                self.uses.push(Use::Call { site, flow: flow.to(NodeId::NONE) });
+                self.escape(flow);
+            }
+            (_, Some((Layer::Prop(_) | Layer::Item, inner))) if ITERATORS.contains(&name) => {
+                self.deliver(inner, call, arg(0), 0)
+            }
+            _ => return false,
+        }
+        true
+    }
+
+    fn invoke(&mut self, flow: Flow, site: Site) {
+        let result = match self.unwrap(flow) {
+            None => flow,
+            Some((Layer::Result, inner)) => inner,
+            Some(_) => return,
+        };
+        let result = if matches!(site.args, Args::Each(_)) { self.wrapped(result, Layer::Item) } else { Some(result) };
+        match result.map(|result| result.to(site.call)) {
+            Some(result) if flow.layers == 0 => self.uses.push(Use::Call { site, flow: result }),
+            result => self.pending.extend(result),
+        }
+    }
+
+    /// Follows a value that is an argument of a call.
+    fn pass(&mut self, flow: Flow, call: NodeId, callee: NodeId, args: List) {
+        let graph = self.tracker.graph;
+        let Some(index) = self.place_in(args, flow.node) else { return self.escape(flow) };
+        let arg = |index: usize| graph[args].get(index).copied().unwrap_or(NodeId::NOTHING);
+        match (self.tracker.role_of(call), index) {
+            (Some(Role::SameValue), 0) => return self.pending.push(flow.to(call)),
+            (Some(Role::ReflectGet), 0) => return self.access_computed(flow, call, arg(1)),
+            (Some(Role::ReflectApply), 0) => return self.invoke(flow, Site { call, args: Args::Spread(arg(2)) }),
+            (Some(Role::ReflectConstruct), 0) => return self.invoke(flow, Site { call, args: Args::Spread(arg(1)) }),
+            (Some(Role::ReflectApply), 1) => return,
+            _ => {}
+        }
+        match (graph.member(callee), index) {
+            (Some((promise, "then")), 0) => self.invoke(flow, Site { call, args: Args::One(promise) }),
+            (Some((array, name)), 0) if ITERATORS.contains(&name) => {
+                self.invoke(flow, Site { call, args: Args::Each(array) })
+            }
+            (Some((array, "push" | "unshift")), _) => self.store(flow, array, Layer::Item),
+            // As `this` it matters only to a function of this file, and there it is not followed.
+            (Some((function, "call" | "apply" | "bind")), 0) => {
+                if !self.tracker.callees(function).0.is_empty() {
+                    self.escape(flow);
+                }
+            }
+            (Some((function, "call" | "bind")), _) => self.deliver(flow, call, function, index - 1),
+            // webpack's `n(module)` gives a getter of the module, which also has it as `a`.
+            (Some((loader, "n")), 0) if self.tracker.tables.is_loader(loader) => {
+                self.wrap(flow.to(call), Layer::Result);
+                self.wrap(flow.to(call), Layer::Prop(atom!("a")));
+            }
+            (_, 0) if flow.layers == 0 && self.tracker.is_interop(callee) => self.pending.push(flow.to(call)),
+            _ => self.deliver(flow, call, callee, index),
+        }
+    }
+
+    /// Gives the value to the parameter `index` of whatever `callee` may be.
+    fn deliver(&mut self, flow: Flow, call: NodeId, callee: NodeId, index: u32) {
+        let graph = self.tracker.graph;
+        let (funcs, open) = self.tracker.callees(callee);
+        if open {
+            let result = (index == 0 && flow.layers == 0).then(|| flow.to(call).doubted(Doubt::Guessed));
+            self.uses.push(Use::Escape { wrapped: flow.layers != 0, result });
+        }
+        for func in funcs {
+            let inside = self.tracker.entering(flow, func, call).doubted(Doubt::Shared);
+            if let Some(&param) = graph[graph[func].params].get(index as usize)
+                && self.may_take(inside.to(param))
+            {
+                self.pending.push(inside.to(param));
+            }
+            for &list in &graph[func].arguments {
+                if let Kind::Arguments { from, .. } = *graph.kind(list)
+                    && from <= index
+                    && self.may_take(inside.to(list))
+                {
+                    self.wrap(inside.to(list), Layer::Prop((index - from).to_string().into()));
+                }
+            }
+        }
+    }
+
+    fn give_back(&mut self, flow: Flow, func: FuncId) {
+        let graph = self.tracker.graph;
+        match self.tracker.trails.calls.pop(flow.calls) {
+            Some(((entered, call), calls)) if entered == func => {
+                let result = Flow { calls, ..flow.to(call) };
+                if self.may_take(result) {
+                    self.pending.push(result);
+                }
+            }
+            _ if self.may_take(flow.to(graph[func].node)) => self.wrap(flow.to(graph[func].node), Layer::Result),
+            _ => {}
+        }
+    }
+
+    /// Follows a value that becomes a property of `object`.
+    fn store(&mut self, flow: Flow, object: NodeId, layer: Layer) {
+        let graph = self.tracker.graph;
+        if let (Layer::Prop(name), Some(var)) = (&layer, graph.var(object))
+            && name == "exports"
+            && self.export(flow, var)
+        {
+            return;
+        }
+        let Some(flow) = self.wrapped(flow, layer) else { return };
+        match *graph.kind(object) {
+            Kind::Member { object, ref name } => self.store(flow, object, Layer::Prop(name.clone())),
+            Kind::Read { var, .. } | Kind::Write { var, .. } => {
+                let made_here = |write: &NodeId| {
+                    matches!(
+                        graph.kind(graph.written(*write)),
+                        Kind::Object(_) | Kind::Array(_) | Kind::Func(_) | Kind::Nothing
+                    )
+                };
+                if !graph[var].writes.iter().take(8).all(made_here) {
+                    self.escape(flow);
+                }
+                self.through_var(flow, var, None);
+            }
+            _ => self.escape(flow),
+        }
+    }
+
+    /// Follows `module.exports = value` in a bundled module to the places that load that module.
+    fn export(&mut self, flow: Flow, module: VarId) -> bool {
+        let users = self.tracker.tables.users(module);
+        for user in &users {
+            if self.may_take(flow.to(user.call)) {
+                if user.lazy {
+                    self.wrap(flow.to(user.call), Layer::Result)
+                } else {
+                    self.pending.push(flow.to(user.call))
+                }
+            }
+        }
+        !users.is_empty()
+    }
+}

@@ -1,0 +1,297 @@
+//! What the built-in functions and methods give for known arguments.
+
+use std::rc::Rc;
+
+use super::value::{Array, Env, Value, Values};
+use super::{Args, Site, Tracker};
+use crate::catalog::Role;
+use crate::js::graph::{Kind, NodeId};
+use crate::pattern::{Part, Pattern};
+use crate::{encoding, path};
+
+pub(super) fn is_method(name: &str) -> bool {
+    matches!(
+        name,
+        "toString"
+            | "join"
+            | "concat"
+            | "split"
+            | "reverse"
+            | "replace"
+            | "replaceAll"
+            | "slice"
+            | "substring"
+            | "substr"
+            | "trim"
+            | "toLowerCase"
+            | "toUpperCase"
+            | "arrayBuffer"
+            | "bytes"
+            | "map"
+            | "filter"
+            | "find"
+    )
+}
+
+fn array(items: Vec<Values>, more: Values) -> Values {
+    Value::Array(Rc::new(Array { items, more })).into()
+}
+
+fn each_text(values: &Values, change: impl Fn(Pattern) -> Value) -> Values {
+    values.patterns().into_iter().map(change).collect()
+}
+
+fn each_constant(values: &Values, change: impl Fn(&str) -> Option<Value>) -> Values {
+    each_text(values, |text| text.as_text().and_then(&change).unwrap_or(Value::Unknown))
+}
+
+impl Tracker<'_> {
+    pub(super) fn fold_api(&mut self, role: Role, site: Site, env: &Env) -> Values {
+        let first = |this: &mut Self| this.eval_argument(site, 0, env);
+        match role {
+            Role::Require => each_text(&first(self), Value::Exports),
+            Role::RequireResolve | Role::ImportResolve => {
+                each_text(&first(self), |specifier| match specifier.is_absolute() {
+                    true => Value::Text(specifier),
+                    false => Value::Text(Pattern::concat(&[Part::Resolved.into(), specifier])),
+                })
+            }
+            Role::Loader(_) => Value::Located.into(),
+            Role::Wasm => Value::Compiled.into(),
+            Role::Read => each_text(&first(self), Value::Contents),
+            Role::SameValue | Role::SameText => first(self),
+            Role::PathJoin | Role::PathResolve => match self.eval_arguments(site, env) {
+                Some(parts) if role == Role::PathJoin => {
+                    each_text(&self.concat(&parts, "/"), |path| Value::Text(path.normalized()))
+                }
+                Some(parts) => self.resolve_path(&parts),
+                None => Value::Unknown.into(),
+            },
+            Role::PathDirname => each_text(&first(self), |path| Value::Text(path.dirname())),
+            Role::Url => self.fold_url(site, env),
+            Role::Bytes => self.fold_bytes(site, env),
+            Role::Atob => each_constant(&first(self), |text| {
+                Some(Value::text(&encoding::to_text(&encoding::base64(text), "latin1")?))
+            }),
+            Role::PercentDecode => each_text(&first(self), |text| {
+                Value::Text(text.as_text().map(path::from_url).map_or(text, |plain| Pattern::text(&plain)))
+            }),
+            Role::CharCodes => {
+                let character = |code: &Values| char::from_u32(code.only_number()? as u32);
+                let text = self
+                    .eval_arguments(site, env)
+                    .and_then(|codes| codes.iter().map(character).collect::<Option<String>>());
+                text.map_or(Value::Unknown, |text| Value::text(&text)).into()
+            }
+            Role::Keys => {
+                let objects = first(self);
+                array(Vec::new(), self.names(&objects))
+            }
+            Role::Values => {
+                let objects = first(self);
+                array(Vec::new(), self.property_of(objects, None))
+            }
+            Role::GetCwd => Pattern::from(Part::Cwd).into(),
+            Role::GetWord => Pattern::from(Part::Word).into(),
+            _ => Value::Unknown.into(),
+        }
+    }
+
+    /// As `path.resolve`: each absolute part starts again.
+    fn resolve_path(&mut self, parts: &[Values]) -> Values {
+        let mut paths: Values = Pattern::from(Part::Cwd).into();
+        for (index, part) in parts.iter().enumerate() {
+            // An unknown first part is most likely a folder that is absolute already.
+            let restarts = |part: &Pattern| part.is_absolute() || index == 0 && part.starts_unknown();
+            let (absolute, relative): (Vec<_>, Vec<_>) = part.patterns().into_iter().partition(restarts);
+            let relative: Values = relative.into_iter().map(Value::Text).collect();
+            paths = if relative.is_empty() { relative } else { self.concat(&[paths, relative], "/") };
+            paths.extend(absolute.into_iter().map(Value::Text));
+        }
+        each_text(&paths, |path| Value::Text(path.normalized()))
+    }
+
+    fn fold_url(&mut self, site: Site, env: &Env) -> Values {
+        let (given, base) = (self.eval_argument(site, 0, env), self.eval_argument(site, 1, env));
+        if base.is_nothing() {
+            return given;
+        }
+        self.union(given.patterns(), |_, given| {
+            if given.is_absolute() && !given.prefix().starts_with('/') || path::scheme(given.prefix()).is_some() {
+                return given.into();
+            }
+            each_text(&base, |base| match (base.is_absolute() && !given.is_absolute(), base.suffix().ends_with('/')) {
+                (true, true) => Value::Text(Pattern::concat([&base, &given]).normalized()),
+                (true, false) => {
+                    Value::Text(Pattern::concat([&base.dirname(), &Pattern::text("/"), &given]).normalized())
+                }
+                (false, _) => {
+                    Value::Text(Pattern::concat([&Part::Unknown.into(), &Pattern::text("/"), &given]).normalized())
+                }
+            })
+        })
+    }
+
+    /// `Buffer.from`, `new Uint8Array` and `Uint8Array.from`.
+    fn fold_bytes(&mut self, site: Site, env: &Env) -> Values {
+        let (source, how) = (self.eval_argument(site, 0, env), self.eval_argument(site, 1, env));
+        let encoding = match how[..] {
+            [Value::Nothing] => Some("utf8"),
+            // `Uint8Array.from(text, (c) => c.charCodeAt(0))`
+            [Value::Func(..)] => Some("latin1"),
+            _ => how.only_text(),
+        };
+        let convert = |value| {
+            let bytes = match value {
+                Value::Text(text) => {
+                    text.as_text().zip(encoding).and_then(|(text, encoding)| encoding::to_bytes(text, encoding))
+                }
+                Value::Array(array) if array.more.is_empty() => {
+                    array.items.iter().map(|item| Some(item.only_number()? as i64 as u8)).collect()
+                }
+                Value::Bytes(_) | Value::Contents(_) | Value::Exports(_) | Value::Nothing | Value::Again => {
+                    return value;
+                }
+                _ => None,
+            };
+            bytes.map_or(Value::Unknown, |bytes| Value::Bytes(bytes.into()))
+        };
+        source.into_iter().map(convert).collect()
+    }
+
+    pub(super) fn fold_method(&mut self, object: NodeId, name: &str, site: Site, env: &Env) -> Values {
+        let receivers = self.eval(object, env);
+        self.union(receivers, |this, receiver| match (receiver, name) {
+            (Value::Text(text), _) => this.fold_text(text, name, site, env).unwrap_or(Value::Unknown.into()),
+            (Value::Array(items), _) => {
+                this.fold_array(object, &items, name, site, env).unwrap_or(Value::Unknown.into())
+            }
+            (Value::Bytes(bytes), "toString") => {
+                let how = this.eval_argument(site, 0, env);
+                let text = how
+                    .only_text()
+                    .or(how.is_nothing().then_some("utf8"))
+                    .and_then(|how| encoding::to_text(&bytes, how));
+                text.map_or(Value::Unknown, |text| Value::text(&text)).into()
+            }
+            (Value::Bytes(bytes), "map") => this.fold_map(object, bytes.len(), site, env),
+            (same @ Value::Contents(_), "arrayBuffer" | "bytes" | "slice")
+            | (same @ (Value::Nothing | Value::Again), _) => same.into(),
+            (object @ Value::Object(..), _) => {
+                let methods = this.property_of(object.into(), Some(name));
+                this.apply(methods, site, env)
+            }
+            _ => Value::Unknown.into(),
+        })
+    }
+
+    fn fold_text(&mut self, text: Pattern, name: &str, site: Site, env: &Env) -> Option<Values> {
+        if !self.spend(text.size() / 256) {
+            return None;
+        }
+        let number = |this: &mut Self, index, default: f64| {
+            let given = this.eval_argument(site, index, env);
+            given.only_number().or(given.is_nothing().then_some(default))
+        };
+        let changed = match name {
+            "toString" => text,
+            "trim" => text.map(|text| text.trim().to_owned()),
+            "toLowerCase" => text.map(str::to_lowercase),
+            "toUpperCase" => text.map(str::to_uppercase),
+            "concat" => {
+                let parts = [vec![text.into()], self.eval_arguments(site, env)?].concat();
+                return Some(self.concat(&parts, ""));
+            }
+            "split" => {
+                let (text, separator) = (text.as_text()?, self.eval_argument(site, 0, env));
+                let parts: Vec<&str> = match separator.only_text().filter(|_| self.spend(text.len() / 4))? {
+                    "" => text.split_inclusive(|_| true).collect(),
+                    separator => text.split(separator).collect(),
+                };
+                return Some(array(
+                    parts.into_iter().map(|part| Value::text(part).into()).collect(),
+                    Values::default(),
+                ));
+            }
+            "slice" | "substring" | "substr" => {
+                let text = text.as_text().filter(|text| text.is_ascii())?;
+                let (start, end) = (number(self, 0, 0.0)?, number(self, 1, f64::MAX)?);
+                let end = if name == "substr" { start + end } else { end };
+                Pattern::text(text.get((start as usize).min(text.len())..(end as usize).min(text.len()))?)
+            }
+            "replace" | "replaceAll" => self.fold_replace(&text, name == "replaceAll", site, env)?,
+            _ => return None,
+        };
+        Some(changed.into())
+    }
+
+    fn fold_replace(&mut self, text: &Pattern, all: bool, site: Site, env: &Env) -> Option<Pattern> {
+        const REGEX_STEPS: usize = 400;
+        let Args::List(args) = site.args else { return None };
+        let replacement = self.eval_argument(site, 1, env);
+        let replacement = replacement.only_text().filter(|text| !text.contains('$'))?;
+        if !self.spend(text.size() * replacement.len() / 256) {
+            return None;
+        }
+        if let Kind::Regex { source, global, ignore_case } = self.graph.kind(*self.graph[args].first()?) {
+            // Turning Windows separators round changes nothing that matters, whatever the text.
+            if matches!(&**source, r"\\" | r"\\+") && replacement == "/" {
+                return Some(text.map(|text| text.replace('\\', "/")));
+            }
+            let text = text.as_text().filter(|_| self.spend(REGEX_STEPS))?;
+            let regex =
+                regex::RegexBuilder::new(source).case_insensitive(*ignore_case).size_limit(1 << 17).build().ok()?;
+            return Some(Pattern::text(&regex.replacen(text, usize::from(!global), regex::NoExpand(replacement))));
+        }
+        let (text, sought) = (text.as_text()?, self.eval_argument(site, 0, env));
+        Some(Pattern::text(&text.replacen(sought.only_text()?, replacement, if all { usize::MAX } else { 1 })))
+    }
+
+    fn fold_array(&mut self, node: NodeId, source: &Array, name: &str, site: Site, env: &Env) -> Option<Values> {
+        if !self.spend(source.items.len() / 4) {
+            return None;
+        }
+        let any =
+            || source.items.iter().chain([&source.more]).flat_map(|item| item.iter().cloned()).collect::<Values>();
+        Some(match name {
+            "join" => {
+                let separator = self.eval_argument(site, 0, env);
+                let separator = separator.only_text().or(separator.is_nothing().then_some(","))?;
+                let fixed = self.concat(&source.items, separator);
+                if source.more.is_empty() {
+                    return Some(fixed);
+                }
+                let longer = self.concat(&[&source.items[..], &[Value::Unknown.into()]].concat(), separator);
+                if source.items.is_empty() { longer } else { fixed.into_iter().chain(longer).collect() }
+            }
+            "reverse" if source.more.is_empty() => {
+                array(source.items.iter().rev().cloned().collect(), Values::default())
+            }
+            "find" => any(),
+            "filter" | "slice" | "reverse" => array(Vec::new(), any()),
+            "concat" => {
+                let flat = |this: &mut Self, value| {
+                    if let Value::Array(_) = value { this.property_of(value.into(), None) } else { value.into() }
+                };
+                let added = self.eval_arguments(site, env)?;
+                array(source.items.clone(), self.union(added.into_iter().flatten().chain(source.more.clone()), flat))
+            }
+            "map" if source.more.is_empty() => self.fold_map(node, source.items.len(), site, env),
+            "map" => self.fold_map(node, 0, site, env),
+            _ => return None,
+        })
+    }
+
+    /// `array.map(f)`: item by item for the `count` items of a fixed array, else for any item.
+    fn fold_map(&mut self, node: NodeId, count: usize, site: Site, env: &Env) -> Values {
+        const ITEM_BY_ITEM: usize = 64;
+        let functions = self.eval_argument(site, 0, env);
+        let mut mapped = |args| self.apply(functions.clone(), Site { call: site.call, args }, env);
+        match count {
+            1..=ITEM_BY_ITEM => {
+                array((0..count as u32).map(|index| mapped(Args::Item(node, index))).collect(), Values::default())
+            }
+            _ => array(Vec::new(), mapped(Args::Each(node))),
+        }
+    }
+}

@@ -1,0 +1,257 @@
+//! Imports, `require`, and the other calls that load a file.
+
+use super::{Deferred, Finder, Held, Origin};
+use crate::catalog::{self, APIS, BUNDLERS, Role};
+use crate::js::facts::{Capability, Load, LoadKind};
+use crate::js::graph::{ImportForm, Kind, List, NodeId};
+use crate::js::track::{Args, Doubt, Flow, Site, Value};
+use crate::limits;
+use crate::pattern::{Anchor, Part, Pattern};
+use crate::record::{Confidence, Reason};
+
+impl Finder<'_, '_> {
+    pub(super) fn seed_modules(&mut self) {
+        let graph = self.graph;
+        for &import in &graph.imports {
+            match *graph.kind(import) {
+                Kind::Import { ref specifier, form, erased } => {
+                    let kind = match form {
+                        ImportForm::Static => LoadKind::Import,
+                        ImportForm::Require => LoadKind::Require,
+                        ImportForm::Type => LoadKind::ImportType,
+                    };
+                    self.report_target(Load::new(kind, Pattern::text(specifier), None), import);
+                    if form != ImportForm::Type && !erased {
+                        self.hold_module(specifier, Flow::at(import));
+                        self.seed_imported_require(import);
+                    }
+                }
+                Kind::DynamicImport(specifier) => {
+                    let site = Site { call: import, args: Args::One(specifier) };
+                    self.require(Deferred {
+                        held: Held::new(APIS.named("require")),
+                        role: Role::Require,
+                        site,
+                        flow: Flow::at(import),
+                    });
+                }
+                _ => {}
+            }
+        }
+        for dependent in &self.survey.tables.dependents {
+            let held = Held { origin: Origin::Bundled(dependent.dependencies), ..Held::new(APIS.named("require")) };
+            self.hold(held, Flow::at(graph[graph[dependent.func].params][0]));
+        }
+    }
+
+    /// A chunk of a bundle gets `require` from the chunk that holds the runtime.
+    fn seed_imported_require(&mut self, import: NodeId) {
+        let graph = self.graph;
+        let Kind::Write { var, .. } = *graph.kind(graph[import].parent) else { return };
+        for member in graph.reads(var).map(|read| graph[read].parent) {
+            if let Kind::Write { var, .. } = *graph.kind(graph[member].parent)
+                && BUNDLERS
+                    .imported_require
+                    .iter()
+                    .any(|name| graph[var].name.trim_end_matches(|c: char| c.is_ascii_digit() || c == '$') == name)
+            {
+                self.hold(Held::new(APIS.named("require")), Flow::at(member));
+            }
+        }
+    }
+
+    /// `load('child_process')`, where `load` comes from another file, most likely gives that module.
+    pub(super) fn guess_requires(&mut self) {
+        const CALLEE_STEPS: u32 = 50;
+        let graph = self.graph;
+        for &name in &self.survey.module_names {
+            let call = graph[name].parent;
+            if let (&Kind::Call { callee, args }, Some(specifier)) = (graph.kind(call), graph.text(name))
+                && graph[args] == [name]
+                && !self.tracker.knows_call(call)
+                && self.tracker.values(callee, CALLEE_STEPS).iter().any(|value| matches!(value, Value::Exports(_)))
+            {
+                self.hold_module(specifier, Flow::at(call).doubted(Doubt::Guessed));
+            }
+        }
+    }
+
+    fn hold_module(&mut self, specifier: &str, flow: Flow) {
+        if let Some(api) = APIS.module(specifier) {
+            self.hold(Held { specifier: Some(specifier.into()), ..Held::new(api) }, flow);
+        }
+    }
+
+    fn listed(&self, site: Site) -> &[NodeId] {
+        if let Args::List(args) = site.args { &self.graph[args] } else { &[] }
+    }
+
+    fn is_bundled(&self, held: &Held, specifier: &str) -> bool {
+        matches!(held.origin, Origin::Bundled(dependencies) if self.survey.tables.bundled(dependencies, specifier).is_some())
+    }
+
+    pub(super) fn require(&mut self, call: Deferred) {
+        let graph = self.graph;
+        let first =
+            if let Args::One(only) = call.site.args { Some(only) } else { self.listed(call.site).first().copied() };
+        match first.and_then(|first| graph.text(first)) {
+            Some(specifier) if self.is_bundled(&call.held, specifier) => {}
+            Some(specifier) => {
+                self.hold_module(specifier, call.flow);
+                self.sinks.push(call);
+            }
+            None if self.is_runtime_forwarding(call.site) => {}
+            None => self.sources.push(call),
+        }
+    }
+
+    /// Whether a bundler's runtime passes a call on to Node's `require`. The call itself is seen where it is made.
+    fn is_runtime_forwarding(&self, site: Site) -> bool {
+        let near = |shim: &NodeId| (site.call.0..site.call.0 + 8).contains(&shim.0);
+        matches!(site.args, Args::Spread(_)) && self.survey.require_shims.iter().any(near)
+            || !self.survey.tables.dependents.is_empty() && self.listed(site).len() == 2
+    }
+
+    pub(super) fn hold_computed_module(&mut self, call: &Deferred) {
+        let modules = |values: &[Value]| -> Vec<String> {
+            let texts =
+                values.iter().filter_map(|value| if let Value::Text(text) = value { text.as_text() } else { None });
+            texts.filter(|name| APIS.module(name).is_some()).map(str::to_owned).collect()
+        };
+        if modules(&self.tracker.argument(call.site, 0, limits::VALUE_STEPS)).is_empty() {
+            return;
+        }
+        for (flow, values) in self.tracker.argument_by_caller(call.site, call.flow) {
+            let flow = if values.len() > 1 { flow.doubted(Doubt::Shared) } else { flow };
+            modules(&values).iter().for_each(|name| self.hold_module(name, flow));
+        }
+    }
+
+    pub(super) fn create_require(&mut self, site: Site, flow: Flow) {
+        let origin = Origin::Created(self.listed(site).first().copied().unwrap_or(NodeId::NONE));
+        self.hold(Held { origin, ..Held::new(APIS.named("require")) }, flow);
+    }
+
+    /// AMD gives a factory the modules that it lists, or else `require`.
+    pub(super) fn define(&mut self, site: Site) {
+        let graph = self.graph;
+        let Some(&factory) = self.listed(site).last() else { return };
+        let list = self
+            .listed(site)
+            .iter()
+            .find_map(|&arg| if let Kind::Array(names) = *graph.kind(arg) { Some(names) } else { None });
+        let names: Vec<_> = graph[list.unwrap_or(List::default())]
+            .iter()
+            .map(|&name| graph.text(name).map_or("", |name| &**name))
+            .collect();
+        for func in self.tracker.callees(factory).0 {
+            let implied = list.is_none() && graph.param_var(func, 0).is_some_and(|var| graph[var].name == "require");
+            for (&name, &param) in names.iter().chain(implied.then_some(&"require")).zip(&graph[graph[func].params]) {
+                match name {
+                    "require" => self.hold(Held::new(APIS.named("require")), Flow::at(param)),
+                    _ => self.hold_module(name, Flow::at(param).doubted(Doubt::Guessed)),
+                }
+            }
+        }
+    }
+
+    /// `require` itself goes to code that can load anything with it.
+    pub(super) fn require_escapes(&mut self, held: &Held, at: u32) {
+        if !matches!(held.origin, Origin::Bundled(_)) && self.survey.bundler.is_none() {
+            self.dynamic_require(&APIS[held.api].name, None, at);
+        }
+    }
+
+    fn dynamic_require(&mut self, api: &str, pattern: Option<&Pattern>, at: u32) {
+        let known = pattern.filter(|pattern| !pattern.is_blank());
+        let capability = Capability {
+            reason: Reason::CapabilityDynamicRequire,
+            api: api.to_owned(),
+            specifier: known.map(Pattern::to_string),
+        };
+        self.findings.capability(
+            capability,
+            at,
+            if known.is_some() { Confidence::LIKELY } else { Confidence::WEAK },
+            Vec::new(),
+        );
+    }
+
+    pub(super) fn report_load(&mut self, call: &Deferred) {
+        let (graph, site) = (self.graph, call.site);
+        let name = APIS[call.held.api].name.as_str();
+        let args = self.listed(site).to_vec();
+        let place = usize::from(call.role == Role::Dlopen && args.len() != 1);
+        let (kind, api) = match call.role {
+            _ if matches!(graph.kind(site.call), Kind::DynamicImport(_)) => (LoadKind::DynamicImport, None),
+            Role::Require | Role::RequireElsewhere | Role::GetBuiltin => {
+                (LoadKind::Require, Some(name).filter(|name| *name != "require"))
+            }
+            Role::RequireResolve => (LoadKind::RequireResolve, Some(name)),
+            Role::ImportResolve => (LoadKind::ImportResolve, Some(name)),
+            Role::Worker if self.run_worker_code(site) => return,
+            Role::Worker | Role::Fork => (LoadKind::Script, Some(name)),
+            Role::Loader(index) => (LoadKind::Loader(index), Some(name)),
+            _ => {
+                let template = args
+                    .get(place)
+                    .is_some_and(|&path| matches!(graph.kind(path), Kind::Concat { template: true, .. }));
+                (LoadKind::Dlopen { template }, Some(name))
+            }
+        };
+        let base = self.base(call);
+        for target in self.targets(site, place as u32, kind) {
+            let skipped = target.as_text().is_some_and(|text| {
+                self.is_bundled(&call.held, text) || call.role == Role::GetBuiltin && catalog::builtin(text).is_none()
+            });
+            if target.is_dynamic() && matches!(kind, LoadKind::Require | LoadKind::DynamicImport) {
+                self.dynamic_require(
+                    if kind == LoadKind::Require { name } else { "import" },
+                    Some(&target),
+                    graph[site.call].at,
+                );
+            }
+            if !skipped {
+                self.report_target(Load { base: base.clone(), ..Load::new(kind, target, api) }, site.call);
+            }
+        }
+    }
+
+    fn report_target(&mut self, mut load: Load, node: NodeId) {
+        if let Some(url) = load.target.as_text().filter(|text| text.starts_with("data:")) {
+            self.import_data_url(url, node);
+            load.target = Pattern::text(url.split_inclusive(',').next().unwrap_or(url));
+        }
+        self.findings.load(load, self.graph[node].at, Confidence::CERTAIN);
+    }
+
+    fn targets(&mut self, site: Site, place: u32, kind: LoadKind) -> Vec<Pattern> {
+        let mut values = self.tracker.argument(site, place, limits::VALUE_STEPS);
+        if let LoadKind::Loader(_) = kind {
+            // `bindings()` has a default name, and `bindings({bindings: name})` takes options.
+            values = self.tracker.option(values, "bindings");
+            if values.is_nothing() {
+                return vec![Pattern::text("")];
+            }
+        }
+        // The loader that found the path has an edge of its own.
+        let values: Vec<_> = values.present().into_iter().filter(|value| !matches!(value, Value::Located)).collect();
+        if values.is_empty() { Vec::new() } else { values.into_iter().collect::<crate::js::track::Values>().patterns() }
+    }
+
+    /// The file that a `require` starts from, where that is not this one.
+    fn base(&mut self, call: &Deferred) -> Option<Pattern> {
+        let searches_elsewhere = call.role == Role::RequireElsewhere
+            || call.role == Role::RequireResolve && self.listed(call.site).len() > 1;
+        match call.held.origin {
+            _ if searches_elsewhere => Some(Part::Unknown.into()),
+            Origin::Created(from) => {
+                let files = self.tracker.values(from, limits::VALUE_STEPS).present().patterns();
+                // Code for both module systems gives `import.meta.url` or `__filename`, or else a browser's location.
+                let own = files.iter().any(|file| file.anchor() == Anchor::File);
+                (!own).then(|| if let [only] = &files[..] { only.clone() } else { Part::Unknown.into() })
+            }
+            _ => None,
+        }
+    }
+}

@@ -1,0 +1,94 @@
+//! WASM that code holds, and the calls that compile it.
+
+use super::{Deferred, Finder};
+use crate::catalog::APIS;
+use crate::encoding::{self, DataUrl};
+use crate::js::facts::{Load, LoadKind};
+use crate::js::graph::{Kind, NodeId};
+use crate::js::track::Value;
+use crate::pattern::{Part, Pattern};
+use crate::record::Confidence;
+use crate::{limits, wasm};
+
+/// The bytes of text that starts like a WASM module in some encoding.
+fn decode(text: &str) -> Vec<u8> {
+    match DataUrl::parse(text) {
+        Some(url) => url.bytes(),
+        None if text.starts_with("AGFzbQ") => encoding::base64(text),
+        None if text.starts_with("0061") => encoding::to_bytes(text, "hex").unwrap_or_default(),
+        None => encoding::latin1(text),
+    }
+}
+
+impl Finder<'_, '_> {
+    pub(super) fn embed_wasm(&mut self) {
+        // The magic number and version alone are what code compares bytes with.
+        const HEADER: usize = 8;
+        const WORTH_A_DIAGNOSTIC: usize = 256;
+        for &start in &self.survey.wasm_starts {
+            let bytes = match self.graph.kind(start) {
+                Kind::Bytes(index) => self.graph.byte_arrays[*index as usize].clone(),
+                _ => decode(&self.whole_text(start)),
+            };
+            if bytes.len() > HEADER
+                && let Err(mut problem) = self.findings.embed(&bytes)
+                && bytes.len() >= WORTH_A_DIAGNOSTIC
+            {
+                problem.message.insert_str(0, "holds data that starts like WASM, but is ");
+                self.findings.problem(problem);
+            }
+        }
+    }
+
+    /// A string with those that follow it in a sum or an array, as long texts are split.
+    fn whole_text(&self, start: NodeId) -> String {
+        let graph = self.graph;
+        let joined = |array: NodeId| graph.member(graph[array].parent).is_some_and(|(_, name)| name == "join");
+        let parts = match *graph.kind(graph[start].parent) {
+            Kind::Concat { parts, .. } => &graph[parts],
+            Kind::Array(parts) if joined(graph[start].parent) => &graph[parts],
+            _ => &[start][..],
+        };
+        parts
+            .iter()
+            .skip_while(|&&part| part != start)
+            .map_while(|&part| graph.text(part))
+            .map(|text| &**text)
+            .collect()
+    }
+
+    pub(super) fn compile_wasm(&mut self, call: &Deferred) {
+        let (api, at) = (Some(APIS[call.held.api].name.as_str()), self.graph[call.site.call].at);
+        let nameless = |kind| Load::new(kind, Part::Unknown.into(), api);
+        let mut unknown = false;
+        for value in self.tracker.argument(call.site, 0, limits::VALUE_STEPS).present() {
+            let mut embedded =
+                |bytes: &[u8]| self.findings.embed(bytes).ok().map(|index| nameless(LoadKind::WasmEmbedded(index)));
+            let load = match value {
+                Value::Compiled => continue,
+                Value::Bytes(bytes) if bytes.starts_with(wasm::MAGIC) => embedded(&bytes),
+                Value::Contents(url) if url.prefix().starts_with("data:") => {
+                    url.as_text().and_then(|url| embedded(&decode(url)))
+                }
+                Value::Contents(path) if !path.is_blank() => Some(Load::new(LoadKind::WasmRead, path, api)),
+                Value::Exports(specifier) if !specifier.is_dynamic() => {
+                    Some(Load::new(LoadKind::WasmExported, specifier, api))
+                }
+                _ => None,
+            };
+            match load {
+                Some(load) => self.findings.load(load, at, Confidence::HIGH),
+                None => unknown = true,
+            }
+        }
+        if unknown {
+            // Glue code hands its bytes through many functions, but names or holds only the module that it is for.
+            const MOST: usize = 64;
+            let names = self.survey.wasm_names.iter().filter_map(|&name| self.graph.text(name)).take(MOST);
+            let named = names.map(|name| Load::new(LoadKind::WasmNamed, Pattern::text(name), api));
+            let held = (0..self.findings.wasm.len().min(MOST)).map(|index| nameless(LoadKind::WasmEmbedded(index)));
+            named.chain(held).for_each(|load| self.findings.load(load, at, Confidence::LIKELY));
+            self.findings.load(nameless(LoadKind::WasmUnknown), at, Confidence::WEAK);
+        }
+    }
+}

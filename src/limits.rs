@@ -1,0 +1,58 @@
+//! Every limit, with its reason. `docs/limits.md` lists the same values, and a test compares the two.
+
+const MIB: u64 = 1 << 20;
+
+/// Bytes of one piece of code. The largest bundles that people deploy are near 40 MiB.
+pub const CODE_BYTES: u64 = 128 * MIB;
+/// Tokens of one piece of code. They, not bytes, decide the size of its syntax tree.
+pub const CODE_TOKENS: u64 = 12_000_000;
+/// Brackets open at once. V8 itself gives up after a few thousand.
+pub const CODE_NESTING: usize = 2_500;
+/// Operators in one expression, or branches in one `if`. Each adds a level to the syntax tree.
+pub const CODE_CHAIN: u32 = 20_000;
+/// Tokens that the parser may read for each byte. It reads some twice where the grammar is ambiguous.
+pub const PARSE_STEPS_PER_BYTE: u64 = 8;
+/// Tokens that the parser may read in even the smallest file.
+pub const PARSE_STEPS_BASE: u64 = 1_000_000;
+/// Stack that one parse may use: the backstop for recursion that no token announces.
+pub const PARSE_STACK_BYTES: u64 = 96 * MIB;
+/// Stack of a worker. Only the pages that a deep file touches take memory.
+pub const WORKER_STACK_BYTES: u64 = 256 * MIB;
+/// Levels of code inside a string given to `eval` or `Function`.
+pub const EVAL_NESTING: usize = 4;
+
+/// Steps to work out one value, such as the argument of a `require`.
+pub const VALUE_STEPS: u32 = 20_000;
+/// Alternatives of one value. More are widened to a pattern.
+pub const VALUE_CHOICES: usize = 256;
+/// Steps of value tracking in one file, for each node of its code.
+pub const FILE_STEPS_PER_NODE: u64 = 40;
+/// Steps of value tracking that even the smallest file gets.
+pub const FILE_STEPS_BASE: u64 = 1_000_000;
+/// Files that one pattern gives an edge to.
+pub const PATTERN_FITS: usize = 5_000;
+
+/// Bytes of a source map, as the contract sets them.
+pub const MAP_BYTES: u64 = 50 * MIB;
+/// Sources in one map. A large application has about 10,000.
+pub const MAP_SOURCES: usize = 100_000;
+
+/// Bytes of a native or WASM file. CUDA libraries come near 1 GiB.
+pub const BINARY_BYTES: u64 = 2_048 * MIB;
+/// Bytes of a `package.json`, a `tsconfig.json` or a licence file.
+pub const MANIFEST_BYTES: u64 = 5 * MIB;
+/// Bytes of a lockfile.
+pub const LOCKFILE_BYTES: u64 = 50 * MIB;
+/// Levels of JSON or YAML.
+pub const DOCUMENT_NESTING: usize = 64;
+/// Files in a chain of `extends` in `tsconfig.json`.
+pub const TSCONFIG_CHAIN: usize = 32;
+/// Links followed for one path, as on Linux.
+pub const LINK_HOPS: usize = 40;
+
+/// Places in an edge's `evidence` and values in its `arguments`, as the contract sets them.
+pub const EDGE_ITEMS: usize = 8;
+/// Characters of one value in `arguments`, as the contract sets them.
+pub const ARGUMENT_CHARS: usize = 200;
+/// Bytes of one line of a saved scan. A WASM module with 100,000 exports takes about 10 MiB.
+pub const RECORD_BYTES: u64 = 256 * MIB;

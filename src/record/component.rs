@@ -1,0 +1,158 @@
+//! The things that a deployment holds.
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::{Basis, Format, MapStatus, Owner};
+use crate::path::Rooted;
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(tag = "componentType", rename_all = "lowercase")]
+pub enum Component {
+    Pkg(Package),
+    Bundle(Bundle),
+    Native(Native),
+    Wasm(Wasm),
+}
+
+/// A package that is installed, locked or bundled, or a module recovered from a source map.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Package {
+    pub path: Rooted,
+    pub format: Format,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub name: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub version: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub purl: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub license: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub integrity: Option<String>,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub from_bundle: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub sha256: Option<String>,
+    #[serde(flatten)]
+    pub owner: Owner,
+    #[serde(flatten)]
+    pub basis: Basis,
+}
+
+impl Package {
+    pub fn new(path: Rooted, format: Format, owner: Owner, basis: Basis) -> Self {
+        Self {
+            path,
+            format,
+            name: None,
+            version: None,
+            purl: None,
+            license: None,
+            integrity: None,
+            from_bundle: false,
+            sha256: None,
+            owner,
+            basis,
+        }
+    }
+}
+
+/// A file with a source map or a bundler's signature.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Bundle {
+    pub path: Rooted,
+    pub format: Format,
+    pub bundler: String,
+    pub map_status: MapStatus,
+    pub sha256: String,
+    #[serde(flatten)]
+    pub owner: Owner,
+    #[serde(flatten)]
+    pub basis: Basis,
+}
+
+/// A native addon, library or executable; one slice of a universal file.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Native {
+    pub path: Rooted,
+    pub format: Format,
+    #[serde(flatten)]
+    pub header: NativeHeader,
+    pub sha256: String,
+    #[serde(flatten)]
+    pub owner: Owner,
+    #[serde(flatten)]
+    pub basis: Basis,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct NativeHeader {
+    /// As in Node's `process.arch`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub arch: Option<String>,
+    /// As in Node's `process.platform`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub platform: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub soname: Option<String>,
+    /// `glibc` or `musl`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub libc: Option<String>,
+    /// The newest glibc version that a symbol asks for.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub glibc_min: Option<String>,
+    /// The shared libraries that it links to.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub needs: Vec<String>,
+    /// `napi`, or the `NODE_MODULE_VERSION`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub abi: Option<String>,
+}
+
+/// A WebAssembly module in a file of its own, or inside code.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Wasm {
+    pub path: Rooted,
+    pub format: Format,
+    #[serde(flatten)]
+    pub interface: WasmInterface,
+    pub sha256: String,
+    #[serde(flatten)]
+    pub owner: Owner,
+    #[serde(flatten)]
+    pub basis: Basis,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct WasmInterface {
+    /// The names of the exported functions, sorted.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub exports: Vec<String>,
+    /// Each import as `module.name`, sorted.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub imports: Vec<String>,
+}
+
+impl Component {
+    pub fn path(&self) -> &Rooted {
+        match self {
+            Self::Pkg(Package { path, .. })
+            | Self::Bundle(Bundle { path, .. })
+            | Self::Native(Native { path, .. })
+            | Self::Wasm(Wasm { path, .. }) => path,
+        }
+    }
+
+    pub fn basis(&self) -> &Basis {
+        match self {
+            Self::Pkg(Package { basis, .. })
+            | Self::Bundle(Bundle { basis, .. })
+            | Self::Native(Native { basis, .. })
+            | Self::Wasm(Wasm { basis, .. }) => basis,
+        }
+    }
+}

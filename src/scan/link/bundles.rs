@@ -1,0 +1,200 @@
+//! The records of a bundle: itself, the modules that its map gives back, and the packages inside it.
+
+use std::collections::BTreeMap;
+
+use super::code::Unit;
+use super::{Linker, Output};
+use crate::js::{Clue, Mention, Trailer};
+use crate::manifest::naming;
+use crate::path::{self, Rooted};
+use crate::record::{
+    Basis, Bundle, Code, Component, Confidence, Format, MapStatus, Owner, Package, Problem, Reason, Record, Step, Trace,
+};
+use crate::resolve::{Found, Mode};
+use crate::scan::extract::CodeFile;
+use crate::scan::maps::{BundleMap, Recovered};
+use crate::scan::packages::{Kind, Vendored};
+use crate::sourcemap;
+
+impl Linker<'_, '_> {
+    /// The path of each module of a bundle's map, in order.
+    fn module_paths(&self, bundle: &str, map: &BundleMap) -> Vec<String> {
+        let map_folder = path::parent(map.place.as_deref().filter(|place| place.starts_with('/')).unwrap_or(bundle));
+        let package = self.package_folder(bundle);
+        let path = |(number, module): (usize, &Recovered)| {
+            let named = module.name.as_deref().map(|name| sourcemap::original_path(name, map_folder, package));
+            named
+                .filter(|path| path != "/")
+                .unwrap_or_else(|| Rooted::inside(bundle, &format!("source-{number}")).to_string())
+        };
+        map.contents.modules.iter().enumerate().map(path).collect()
+    }
+
+    pub(super) fn original_paths(&self, index: usize) -> Vec<String> {
+        self.code(index)
+            .and_then(|code| code.map.as_ref())
+            .map(|map| self.module_paths(self.path(index), map))
+            .unwrap_or_default()
+    }
+
+    pub(super) fn bundle(&self, path: &str, code: &CodeFile, output: &mut Output) {
+        let from_map = code.map.iter().flat_map(|map| &map.contents.packages);
+        let place = code.map.as_ref().and_then(|map| map.place.as_deref());
+        self.bundled_packages(
+            path,
+            code.facts.packages.iter().chain(&code.licensed).chain(from_map),
+            |clue, trace| match clue {
+                Clue::MapSources => trace.with_some(Step::Map, place),
+                _ => trace,
+            },
+            output,
+        );
+        let Some(map) = &code.map else { return };
+
+        let (owner, trace) = (self.packages.label(path), Trace::new(Step::Bundle, path).with_some(Step::Map, place));
+        let named_by_map = || {
+            map.contents
+                .modules
+                .iter()
+                .any(|module| module.name.as_deref().is_some_and(|name| name.starts_with("webpack://")))
+                .then_some("webpack")
+        };
+        let bundler = code.facts.bundler.as_deref().or_else(named_by_map);
+        let confidence = match map.status {
+            MapStatus::Loaded => Confidence::HIGH,
+            MapStatus::TooLarge => Confidence::UNREAD_MAP,
+            _ => Confidence::FAIR,
+        };
+        let reason = if map.status == MapStatus::Absent { Reason::BundleSignature } else { Reason::BundleSourceMap };
+        let component = Bundle {
+            path: Rooted::new(path),
+            format: self.resolver.manifests.format(path, code.facts.format),
+            bundler: bundler.unwrap_or("unknown").to_owned(),
+            map_status: map.status,
+            sha256: code.sha256.hex(),
+            owner: owner.without_scopes(),
+            basis: Basis::new(reason, confidence, trace.clone().with_some(Step::Signature, bundler)),
+        };
+        self.emit(Record::Component(Component::Bundle(component)), output);
+        if let Some(problem) = &map.contents.problem {
+            let subject = place.filter(|place| place.starts_with('/')).unwrap_or(path);
+            self.emit(problem.at(subject, owner.package.clone(), trace.clone()), output);
+        }
+
+        // A path may stand twice, with two contents: before and after a loader ran.
+        let mut modules: BTreeMap<String, Vec<&Recovered>> = BTreeMap::new();
+        for (original, module) in self.module_paths(path, map).into_iter().zip(&map.contents.modules) {
+            modules.entry(original).or_default().push(module);
+        }
+        for (original, versions) in
+            modules.iter().filter(|(original, _)| !self.extractor.options.selection.excludes(original))
+        {
+            self.recovered_module(path, original, versions, trace.clone().with(Step::Source, original), output);
+        }
+    }
+
+    fn recovered_module(&self, bundle: &str, path: &str, versions: &[&Recovered], trace: Trace, output: &mut Output) {
+        // The code is wherever the bundle is, so it has the bundle's scopes whoever wrote it.
+        let shipper = self.packages.label(bundle);
+        let author = self
+            .packages
+            .owner(path)
+            .filter(|package| package.kind == Kind::Installed)
+            .map_or(shipper, |package| &package.owner);
+        let owner = Owner { package: author.package.clone(), scopes: shipper.scopes.clone() };
+
+        let first = versions[0].facts.as_deref();
+        let format = first.map_or(Format::Unknown, |facts| facts.format.unwrap_or(Format::Cjs));
+        let confidence =
+            if first.is_some_and(|facts| facts.problems.is_empty()) { Confidence::HIGH } else { Confidence::STRONG };
+        let plain = Package::new(
+            Rooted::new(path),
+            format,
+            owner.clone(),
+            Basis::new(Reason::SourceMap, confidence, trace.clone()),
+        );
+        self.emit(
+            Record::Component(Component::Pkg(Package {
+                from_bundle: true,
+                sha256: Some(versions[0].sha256.hex()),
+                ..plain
+            })),
+            output,
+        );
+
+        let mut unit = Unit { runs: bundle, trace, is_recovered: true, ..Unit::on_disk(path, &owner) };
+        for facts in versions.iter().filter_map(|version| version.facts.as_deref()) {
+            self.add_code(&mut unit, facts, output);
+            if let Some(Trailer::Inline(_)) = facts.trailer {
+                unit.problems.push(Problem::new(
+                    Code::MapNested,
+                    "this recovered module has a source map of its own, which is not read",
+                ));
+            }
+        }
+        self.finish(unit, output);
+    }
+
+    /// One record for each name and version. `detail` adds to the trace what a kind of clue came from.
+    fn bundled_packages<'m>(
+        &self,
+        bundle: &str,
+        mentions: impl Iterator<Item = &'m Mention>,
+        detail: impl Fn(Clue, Trace) -> Trace,
+        output: &mut Output,
+    ) {
+        let mut by_name: BTreeMap<&str, BTreeMap<Option<&str>, Vec<Clue>>> = BTreeMap::new();
+        for mention in mentions {
+            by_name.entry(&mention.name).or_default().entry(mention.version.as_deref()).or_default().push(mention.clue);
+        }
+        let Some(holder) = (!by_name.is_empty()).then(|| self.packages.owner(bundle)) else { return };
+        let own = holder.and_then(|holder| holder.name.as_deref());
+        for (name, mut versions) in by_name {
+            // A clue without a version adds to those that have one.
+            let general = if versions.len() > 1 { versions.remove(&None).unwrap_or_default() } else { Vec::new() };
+            for (version, mut clues) in versions {
+                // A package's own banner, manifest or path is no other package, unless a path says that it is another version.
+                let other_version = version.is_some() && version != holder.and_then(|holder| holder.version.as_deref());
+                if own == Some(name) && !(other_version && clues.iter().any(|clue| *clue <= Clue::PathComment)) {
+                    continue;
+                }
+                let confidence = clues.iter().map(|clue| clue.confidence()).max().unwrap_or(Confidence::WEAK);
+                clues.extend(&general);
+                let trace = clues.iter().fold(Trace::new(Step::Bundle, bundle), |trace, &clue| {
+                    detail(clue, trace.with(Step::Signature, clue.as_str()))
+                });
+                let (path, basis) = (
+                    Rooted::inside(bundle, &naming::label(name, version)),
+                    Basis::new(Reason::BundledPackage, confidence, trace),
+                );
+                let package = Package {
+                    name: Some(name.to_owned()),
+                    version: version.map(str::to_owned),
+                    purl: Some(naming::purl(name, version, None)),
+                    from_bundle: true,
+                    ..Package::new(path, Format::Unknown, self.packages.label(bundle).clone(), basis)
+                };
+                self.emit(Record::Component(Component::Pkg(package)), output);
+            }
+        }
+    }
+
+    /// A vendored copy counts as bundled into its main file.
+    pub(super) fn vendored(&self, vendored: &Vendored, output: &mut Output) {
+        let manifest = path::child(vendored.folder, "package.json");
+        let holder = match self.resolver.resolve(&manifest, "./", Mode::Require).found {
+            Some(Found::File(index)) => self.path(index),
+            _ => &manifest,
+        };
+        let version = vendored.version.filter(|version| naming::is_version(version)).map(str::to_owned);
+        let mention = Mention { name: vendored.name.to_owned(), version, clue: Clue::VendoredManifest };
+        if self.is_selected(holder) {
+            self.bundled_packages(
+                holder,
+                [&mention].into_iter(),
+                |_, trace| trace.with(Step::Manifest, &manifest),
+                output,
+            );
+        }
+    }
+}

@@ -1,0 +1,54 @@
+//! Runs jobs on every thread, the heaviest first, under a budget of weight in flight.
+
+use std::collections::VecDeque;
+use std::sync::{Condvar, Mutex};
+
+/// Bytes of code in flight for each thread. A syntax tree takes some twenty times the size of its text.
+const WEIGHT_PER_THREAD: u64 = 5 << 20;
+
+struct Queue<J> {
+    /// The heaviest first.
+    jobs: VecDeque<(u64, J)>,
+    in_flight: u64,
+    waiting: usize,
+}
+
+/// The results, in no fixed order. `work` must neither panic nor use the pool.
+/// Where the heaviest job does not fit the budget, a thread takes light ones meanwhile.
+pub(super) fn run<J: Send, R: Send>(mut jobs: Vec<(u64, J)>, work: impl Fn(J) -> R + Sync) -> Vec<R> {
+    jobs.sort_by_key(|(weight, _)| std::cmp::Reverse(*weight));
+    let budget = WEIGHT_PER_THREAD * rayon::current_num_threads() as u64;
+    let (queue, freed) = (Mutex::new(Queue { jobs: jobs.into(), in_flight: 0, waiting: 0 }), Condvar::new());
+    let next = |finished: u64| {
+        let mut queue = queue.lock().expect("no holder panics");
+        queue.in_flight -= finished;
+        if queue.waiting > 0 {
+            freed.notify_all();
+        }
+        loop {
+            let fits = |weight: u64| queue.in_flight == 0 || queue.in_flight + weight <= budget;
+            let (heaviest, lightest) = (queue.jobs.front()?.0, queue.jobs.back()?.0);
+            let job = match () {
+                () if fits(heaviest) => queue.jobs.pop_front()?,
+                () if lightest <= WEIGHT_PER_THREAD => queue.jobs.pop_back()?,
+                () => {
+                    queue.waiting += 1;
+                    queue = freed.wait(queue).expect("no holder panics");
+                    queue.waiting -= 1;
+                    continue;
+                }
+            };
+            queue.in_flight += job.0;
+            return Some(job);
+        }
+    };
+    let each_thread = rayon::broadcast(|_| {
+        let (mut results, mut finished) = (Vec::new(), 0);
+        while let Some((weight, job)) = next(finished) {
+            results.push(work(job));
+            finished = weight;
+        }
+        results
+    });
+    each_thread.into_iter().flatten().collect()
+}
