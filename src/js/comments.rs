@@ -28,6 +28,23 @@ pub(super) fn read(rest: &str, at: usize, flush: bool) -> Option<(Comment<'_>, u
     Some((Comment { text, at: at + 2, block, flush }, 2 + text.len() + closer))
 }
 
+/// The length of the white space and comments that `text` starts with, the old HTML ones among them.
+#[cold]
+pub(super) fn leading(text: &str) -> usize {
+    let mut rest = text;
+    loop {
+        rest = rest.trim_start_matches(|character: char| character.is_whitespace() || character == '\u{feff}');
+        let length = if ["<!--", "-->", "//"].iter().any(|start| rest.starts_with(start)) {
+            rest.find(['\n', '\r', '\u{2028}', '\u{2029}']).unwrap_or(rest.len())
+        } else if let Some((_, length)) = read(rest, 0, false) {
+            length
+        } else {
+            return text.len() - rest.len();
+        };
+        rest = &rest[length..];
+    }
+}
+
 pub(super) fn in_gaps<'a>(text: &'a str, gaps: &[Range<u32>]) -> Vec<Comment<'a>> {
     let mut comments = Vec::with_capacity(gaps.len());
     for gap in gaps {

@@ -60,6 +60,14 @@ impl Findings {
         arguments.into_iter().for_each(|value| seen.add_argument(at, value));
     }
 
+    pub fn has_member_of(&self, module: &Capability) -> bool {
+        let start = Capability { api: format!("{}.", module.api), specifier: None, ..*module };
+        self.capabilities
+            .range(&start..)
+            .next()
+            .is_some_and(|(next, _)| next.reason == module.reason && next.api.starts_with(&start.api))
+    }
+
     pub fn problem(&mut self, problem: Problem) {
         if !self.problems.iter().any(|known| known.code == problem.code) {
             self.problems.push(problem);

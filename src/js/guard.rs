@@ -73,7 +73,7 @@ impl<'a> Guard<'a> {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn see(&mut self, token: TokenAndSpan) -> TokenAndSpan {
         const SHORTEST_USEFUL_COMMENT: u32 = 12;
         let (start, end) = (token.span.lo.0, self.progress.end);
@@ -98,7 +98,17 @@ impl<'a> Guard<'a> {
         token
     }
 
+    /// swc starts a token that follows `<!--` or `-->` at that comment, and then reads its name from there.
     #[inline]
+    fn past_html_comments(&self, mut token: TokenAndSpan) -> TokenAndSpan {
+        let text = self.text.get(token.span.lo.0 as usize - 1..token.span.hi.0 as usize - 1).unwrap_or_default();
+        if matches!(text, [b'<', b'!', b'-', b'-', ..] | [b'-', b'-', b'>', ..]) {
+            token.span.lo.0 += super::comments::leading(std::str::from_utf8(text).unwrap_or_default()) as u32;
+        }
+        token
+    }
+
+    #[inline(always)]
     fn count(&mut self, token: Token) {
         use Token::*;
         let previous = self.progress.previous;
@@ -242,6 +252,16 @@ impl<'a> Tokens for Guard<'a> {
         self.lexer.try_load_lookahead(lexer)
     }
 
+    fn first_token(&mut self) -> TokenAndSpan {
+        let token = self.lexer.first_token();
+        self.see(self.past_html_comments(token))
+    }
+
+    fn next_token(&mut self) -> TokenAndSpan {
+        let token = self.lexer.next_token();
+        self.see(self.past_html_comments(token))
+    }
+
     forward! {
         fn ctx(&self) -> Context;
         fn syntax(&self) -> SyntaxFlags;
@@ -276,8 +296,6 @@ impl<'a> Tokens for Guard<'a> {
     }
 
     watch! {
-        fn first_token();
-        fn next_token();
         fn scan_jsx_token();
         fn scan_jsx_open_el_terminal_token();
         fn rescan_jsx_open_el_terminal_token(reset: BytePos);

@@ -99,7 +99,8 @@ impl<'a> Extractor<'a> {
                 facts => return facts.map(|facts| Facts::Native(facts.into())),
             }
         }
-        let shebang = shebang_dialect(start);
+        let is_declaration = dialect.is_none() && matches!(extension, "ts" | "mts" | "cts");
+        let shebang = shebang_dialect(start).filter(|_| !is_declaration);
         let Some(announced) = dialect.or(shebang) else { return Ok(Facts::None) };
         if file.size > limits::CODE_BYTES {
             return Err(Problem::too_large(Code::FileTooLarge, file.size, limits::CODE_BYTES));

@@ -196,6 +196,12 @@ impl<'a> Tables<'a> {
             }
             (1, [Kind::Prop { .. }, Kind::Object(_), Kind::Call { .. }]) => vec![User { call: holders[2], lazy: true }],
             (1, [Kind::Array(_), Kind::Prop { name, .. }, _]) => by_id(Some(name.clone())),
+            // webpack: `load.cw((module) => …)`.
+            (0, [Kind::Call { callee, .. }, ..])
+                if graph.member(*callee).is_some_and(|(loader, _)| self.is_loader(loader)) =>
+            {
+                vec![User { call: holders[0], lazy: true }]
+            }
             (0, _) => by_id(self.key_of(func)),
             _ => Vec::new(),
         }

@@ -39,7 +39,9 @@ pub(super) struct Callers {
 }
 
 /// Enough to find the function behind a name or a property, and cheap where that leads nowhere.
-const CALLEE_STEPS: u32 = 200;
+const CALLEE_STEPS: u32 = 100;
+/// Enough to follow a function through a wrapper or a UMD header.
+const CALLER_REACH: u32 = 400;
 
 impl Tracker<'_> {
     pub(super) fn callers(&mut self, func: FuncId) -> Callers {
@@ -49,7 +51,7 @@ impl Tracker<'_> {
         // What a question about this function gets while the answer is being worked out.
         self.callers.insert(func, Callers { sites: Rc::new([]), open: true });
         let (mut sites, mut open) = (Vec::new(), false);
-        for found in self.chase_within(Flow::at(self.graph[func].node), limits::VALUE_STEPS) {
+        for found in self.chase(Flow::at(self.graph[func].node), CALLER_REACH) {
             match found {
                 Use::Call { site, .. } => sites.push(site),
                 Use::Escape { .. } => open = true,
@@ -65,6 +67,9 @@ impl Tracker<'_> {
 
     /// The functions of this file that a node may be, and whether it may be something else.
     pub fn callees(&mut self, callee: NodeId) -> (SmallVec<[FuncId; 2]>, bool) {
+        if let Some(known) = self.callees.get(&callee) {
+            return known.clone();
+        }
         let (mut funcs, mut other) = (SmallVec::new(), false);
         for value in self.search(CALLEE_STEPS, |this| this.eval(callee, &None)) {
             match value {
@@ -75,6 +80,7 @@ impl Tracker<'_> {
             }
         }
         let open = other || funcs.is_empty();
+        self.callees.insert(callee, (funcs.clone(), open));
         (funcs, open)
     }
 
@@ -168,7 +174,10 @@ impl Tracker<'_> {
                     pending.extend(callers.sites.iter().map(|&site| [&chain[..], &[(func, site)]].concat()))
                 }
                 None => results.push((
-                    chain.iter().rev().fold(flow, |flow, &(func, site)| self.entering(flow, func, site.call)),
+                    chain
+                        .iter()
+                        .rev()
+                        .fold(flow, |flow, &(func, site)| self.entering(flow, func, site.call).unwrap_or(flow)),
                     values,
                 )),
             }

@@ -1,5 +1,6 @@
 //! Follows a value forwards: through variables, objects, arrays, calls and returns, to its uses.
 
+use std::collections::VecDeque;
 use std::hash::Hash;
 
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -106,40 +107,43 @@ const ITERATORS: [&str; 8] = ["forEach", "map", "flatMap", "filter", "find", "so
 
 struct Chase<'t, 'a> {
     tracker: &'t mut Tracker<'a>,
-    pending: Vec<Flow>,
+    /// The nearest uses come first, so that they are found whatever the reach.
+    pending: VecDeque<Flow>,
     /// The places where ways meet: variables, parameters and returns.
     seen: FxHashSet<Flow>,
     uses: Vec<Use>,
+    /// Steps left for following the value into other functions. Generic helpers would lead it everywhere.
+    reach: i64,
 }
 
 impl Tracker<'_> {
-    /// Every use of a value.
-    pub fn chase(&mut self, start: Flow) -> Vec<Use> {
-        self.chase_within(start, u32::MAX)
-    }
-
-    pub(super) fn chase_within(&mut self, start: Flow, mut steps: u32) -> Vec<Use> {
+    /// Every use of a value. After `reach` steps in other functions, passing it on counts as an escape.
+    pub fn chase(&mut self, start: Flow, reach: u32) -> Vec<Use> {
         self.nesting += 1;
-        let mut chase = Chase { tracker: self, pending: Vec::new(), seen: FxHashSet::default(), uses: Vec::new() };
+        let mut chase = Chase {
+            tracker: self,
+            pending: VecDeque::new(),
+            seen: FxHashSet::default(),
+            uses: Vec::new(),
+            reach: reach.into(),
+        };
         let mut next = Some(start);
         while let Some(flow) = next {
-            if steps == 0 {
-                chase.escape(flow);
-                break;
-            }
-            steps -= 1;
+            let before = chase.tracker.steps_left;
             chase.tracker.charge(1);
             chase.step(flow);
-            next = chase.pending.pop();
+            let spent = before - chase.tracker.steps_left;
+            chase.reach -= if flow.calls != start.calls || flow.layers != 0 { spent } else { 0 };
+            next = chase.pending.pop_front();
         }
         let uses = chase.uses;
         self.nesting -= 1;
         uses
     }
 
-    /// The flow inside `func`, entered through `call`.
-    pub(super) fn entering(&mut self, flow: Flow, func: FuncId, call: NodeId) -> Flow {
-        Flow { calls: self.trails.calls.push(flow.calls, (func, call)).unwrap_or(0), ..flow }
+    /// The flow inside `func`, entered through `call`. `None` where it is too many calls deep.
+    pub(super) fn entering(&mut self, flow: Flow, func: FuncId, call: NodeId) -> Option<Flow> {
+        Some(Flow { calls: self.trails.calls.push(flow.calls, (func, call))?, ..flow })
     }
 }
 
@@ -160,7 +164,7 @@ impl Chase<'_, '_> {
             Kind::Either(first, second) => {
                 let other = if first == flow.node { second } else { first };
                 let alone = other <= NodeId::NOTHING || matches!(graph.kind(other), Kind::Object(_));
-                self.pending.push(flow.to(user).doubted(if alone { Doubt::None } else { Doubt::Shared }));
+                self.pending.push_back(flow.to(user).doubted(if alone { Doubt::None } else { Doubt::Shared }));
             }
             Kind::Array(items) => {
                 let place = self.place_in(items, flow.node);
@@ -168,18 +172,18 @@ impl Chase<'_, '_> {
             }
             Kind::Prop { ref name, .. } => self.wrap(flow.to(graph[user].parent), Layer::Prop(name.clone())),
             Kind::Spread(_) => match (graph.kind(graph[user].parent), self.unwrap(flow)) {
-                (Kind::Object(_), _) => self.pending.push(flow.to(graph[user].parent).doubted(Doubt::Shared)),
+                (Kind::Object(_), _) => self.pending.push_back(flow.to(graph[user].parent).doubted(Doubt::Shared)),
                 (Kind::Array(_), Some((_, inner))) => self.wrap(inner.to(graph[user].parent), Layer::Item),
                 _ => self.escape(flow),
             },
             Kind::Element(_) => self.access(flow, user, None),
             Kind::Key(_) if flow.layers == 0 => self.escape(flow),
             Kind::Write { var, .. } => {
-                self.pending.push(flow.to(user));
+                self.pending.push_back(flow.to(user));
                 self.through_var(flow, var, Some(user));
             }
             Kind::Store { object, key, value } if value == flow.node => {
-                self.pending.push(flow.to(user));
+                self.pending.push_back(flow.to(user));
                 self.store(flow, object, graph.literal_key(key).map_or(Layer::Item, Layer::Prop));
             }
             Kind::Store { object, key, .. } if object == flow.node && flow.layers == 0 => {
@@ -199,7 +203,7 @@ impl Chase<'_, '_> {
     /// Whether this way is new, and the budget allows taking it.
     fn may_take(&mut self, flow: Flow) -> bool {
         const NESTING: u32 = 24;
-        let allowed = !self.tracker.exhausted() && self.tracker.nesting < NESTING;
+        let allowed = !self.tracker.exhausted() && self.tracker.nesting < NESTING && self.reach > 0;
         if !allowed {
             self.escape(flow);
         }
@@ -256,7 +260,7 @@ impl Chase<'_, '_> {
         for read in graph.reads(var) {
             self.tracker.charge(1);
             if write.is_none_or(|write| graph.reaches(write, read)) {
-                self.pending.push(flow.to(read));
+                self.pending.push_back(flow.to(read));
             }
         }
     }
@@ -274,12 +278,12 @@ impl Chase<'_, '_> {
         }
         match (self.unwrap(flow), name) {
             (None, name) => self.uses.push(Use::Member { name, flow: flow.to(access), at: graph[access].at }),
-            (Some((Layer::Prop(held), inner)), Some(name)) if held == name => self.pending.push(inner.to(access)),
+            (Some((Layer::Prop(held), inner)), Some(name)) if held == name => self.pending.push_back(inner.to(access)),
             (Some((Layer::Prop(_) | Layer::Item, inner)), None) => {
-                self.pending.push(inner.to(access).doubted(Doubt::Shared))
+                self.pending.push_back(inner.to(access).doubted(Doubt::Shared))
             }
             (Some((Layer::Item, inner)), Some(name)) if name.parse::<u32>().is_ok() => {
-                self.pending.push(inner.to(access).doubted(Doubt::Shared))
+                self.pending.push_back(inner.to(access).doubted(Doubt::Shared))
             }
             _ => {}
         }
@@ -292,10 +296,10 @@ impl Chase<'_, '_> {
         match (name, self.unwrap(flow)) {
             (_, Some((Layer::Prop(held), _))) if held == name => return false,
             ("then", _) => self.deliver(flow, call, arg(0), 0),
-            ("catch" | "finally", _) => self.pending.push(flow.to(call)),
+            ("catch" | "finally", _) => self.pending.push_back(flow.to(call)),
             ("call", _) => self.invoke(flow, Site { call, args: Args::List(args.skip(1)) }),
             ("apply", _) => self.invoke(flow, Site { call, args: Args::Spread(arg(1)) }),
-            ("bind", _) if args.len <= 1 => self.pending.push(flow.to(call)),
+            ("bind", _) if args.len <= 1 => self.pending.push_back(flow.to(call)),
             ("bind", None) => {
                 // It will be called with these arguments first, and with others that are not followed.
                 let site = Site { call, args: Args::List(args.skip(1)) };
@@ -329,7 +333,7 @@ impl Chase<'_, '_> {
         let Some(index) = self.place_in(args, flow.node) else { return self.escape(flow) };
         let arg = |index: usize| graph[args].get(index).copied().unwrap_or(NodeId::NOTHING);
         match (self.tracker.role_of(call), index) {
-            (Some(Role::SameValue), 0) => return self.pending.push(flow.to(call)),
+            (Some(Role::SameValue), 0) => return self.pending.push_back(flow.to(call)),
             (Some(Role::ReflectGet), 0) => return self.access_computed(flow, call, arg(1)),
             (Some(Role::ReflectApply), 0) => return self.invoke(flow, Site { call, args: Args::Spread(arg(2)) }),
             (Some(Role::ReflectConstruct), 0) => return self.invoke(flow, Site { call, args: Args::Spread(arg(1)) }),
@@ -354,7 +358,9 @@ impl Chase<'_, '_> {
                 self.wrap(flow.to(call), Layer::Result);
                 self.wrap(flow.to(call), Layer::Prop(atom!("a")));
             }
-            (_, 0) if flow.layers == 0 && self.tracker.is_interop(callee) => self.pending.push(flow.to(call)),
+            (_, 0) if flow.layers == 0 && self.reach > 0 && self.tracker.is_interop(callee) => {
+                self.pending.push_back(flow.to(call))
+            }
             _ => self.deliver(flow, call, callee, index),
         }
     }
@@ -362,17 +368,21 @@ impl Chase<'_, '_> {
     /// Gives the value to the parameter `index` of whatever `callee` may be.
     fn deliver(&mut self, flow: Flow, call: NodeId, callee: NodeId, index: u32) {
         let graph = self.tracker.graph;
-        let (funcs, open) = self.tracker.callees(callee);
+        let before = self.tracker.steps_left;
+        let (funcs, open) = if self.reach > 0 { self.tracker.callees(callee) } else { (Default::default(), true) };
+        self.reach -= before - self.tracker.steps_left;
         if open {
             let result = (index == 0 && flow.layers == 0).then(|| flow.to(call).doubted(Doubt::Guessed));
             self.uses.push(Use::Escape { wrapped: flow.layers != 0, result });
         }
         for func in funcs {
-            let inside = self.tracker.entering(flow, func, call).doubted(Doubt::Shared);
+            let Some(inside) = self.tracker.entering(flow.doubted(Doubt::Shared), func, call) else {
+                return self.escape(flow);
+            };
             if let Some(&param) = graph[graph[func].params].get(index as usize)
                 && self.may_take(inside.to(param))
             {
-                self.pending.push(inside.to(param));
+                self.pending.push_back(inside.to(param));
             }
             for &list in &graph[func].arguments {
                 if let Kind::Arguments { from, .. } = *graph.kind(list)
@@ -391,7 +401,7 @@ impl Chase<'_, '_> {
             Some(((entered, call), calls)) if entered == func => {
                 let result = Flow { calls, ..flow.to(call) };
                 if self.may_take(result) {
-                    self.pending.push(result);
+                    self.pending.push_back(result);
                 }
             }
             _ if self.may_take(flow.to(graph[func].node)) => self.wrap(flow.to(graph[func].node), Layer::Result),
@@ -435,7 +445,7 @@ impl Chase<'_, '_> {
                 if user.lazy {
                     self.wrap(flow.to(user.call), Layer::Result)
                 } else {
-                    self.pending.push(flow.to(user.call))
+                    self.pending.push_back(flow.to(user.call))
                 }
             }
         }

@@ -29,6 +29,7 @@ pub(super) struct Tracker<'a> {
     /// The nodes that are values of the catalog, such as `process.platform`.
     constants: FxHashMap<NodeId, Role>,
     callers: FxHashMap<FuncId, calls::Callers>,
+    callees: FxHashMap<NodeId, (SmallVec<[FuncId; 2]>, bool)>,
     changes: FxHashMap<VarId, std::rc::Rc<objects::Changes>>,
     interop: FxHashMap<FuncId, bool>,
     trails: flow::Trails,
@@ -46,6 +47,7 @@ impl<'a> Tracker<'a> {
             calls: FxHashMap::default(),
             constants: FxHashMap::default(),
             callers: FxHashMap::default(),
+            callees: FxHashMap::default(),
             changes: FxHashMap::default(),
             interop: FxHashMap::default(),
             trails: flow::Trails::default(),

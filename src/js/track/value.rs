@@ -244,7 +244,11 @@ impl Tracker<'_> {
                 let sum = parts.iter().map(Values::only_number).sum::<Option<f64>>().filter(|_| !template);
                 sum.map_or_else(|| self.concat(&parts, ""), |sum| Value::Num(sum).into())
             }
-            Kind::Either(first, second) => self.eval(first, env).into_iter().chain(self.eval(second, env)).collect(),
+            Kind::Either(first, second) => {
+                let mut values = self.eval(first, env);
+                values.extend(self.eval(second, env));
+                values
+            }
             Kind::Array(items) => self.eval_array(items, env),
             Kind::Object(props) => Value::Object(props, env.clone(), None).into(),
             Kind::Element(array) => self.property(array, None, env),
@@ -302,7 +306,8 @@ impl Tracker<'_> {
                 values.extend([Value::Unknown]);
                 break;
             }
-            values.extend(eval(self, item));
+            let more = eval(self, item);
+            if values.is_empty() { values = more } else { values.extend(more) }
         }
         values
     }

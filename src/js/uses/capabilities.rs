@@ -4,6 +4,7 @@ use super::{Finder, Held};
 use crate::catalog::{APIS, Api, Open, Role, When};
 use crate::js::facts::Capability;
 use crate::js::track::{Doubt, Flow, Site, Use, Value};
+use crate::limits;
 use crate::record::{Confidence, Reason};
 
 /// Members that every object or module has.
@@ -30,6 +31,15 @@ pub(super) struct Called {
     confidence: Confidence,
 }
 
+/// How far into other functions an API is worth following.
+fn reach(api: &Api) -> u32 {
+    match () {
+        () if api.reason.is_some() || api.role == Some(Role::Require) => limits::VALUE_STEPS,
+        () if api.is_module => 4_000,
+        () => 300,
+    }
+}
+
 fn confidence(flow: Flow) -> Confidence {
     if flow.doubt == Doubt::Guessed { Confidence::LIKELY } else { Confidence::HIGH }
 }
@@ -53,7 +63,7 @@ impl Finder<'_, '_> {
             return;
         }
         let (mut sites, mut known, mut escapes) = (Vec::new(), false, false);
-        let mut pending = self.tracker.chase(flow);
+        let mut pending = self.tracker.chase(flow, reach(api));
         while let Some(found) = pending.pop() {
             match found {
                 Use::Member { name: Some(name), flow, .. } if api.is_module && name == "default" => {
@@ -81,8 +91,12 @@ impl Finder<'_, '_> {
         let capability = capability(&held, reason, api.name.clone());
         if api.is_group {
             // Only a guess at a module, never a part of one, needs a member to confirm it.
-            if (escapes || !known || !sites.is_empty()) && (flow.doubt != Doubt::Guessed || !api.is_module) {
-                self.findings.capability(capability, at, confidence(flow), Vec::new());
+            if flow.doubt != Doubt::Guessed || !api.is_module {
+                if escapes || !sites.is_empty() {
+                    self.findings.capability(capability, at, confidence(flow), Vec::new());
+                } else if !known {
+                    self.unused.push((capability, at, confidence(flow)));
+                }
             }
         } else if !sites.is_empty() {
             self.note_calls(&capability, api.arguments, sites);
@@ -93,7 +107,11 @@ impl Finder<'_, '_> {
 
     /// The uses of a flow that holds the same API, unless they have been seen.
     fn same_again(&mut self, held: &Held, flow: Flow) -> Vec<Use> {
-        if self.followed.insert((held.clone(), flow)) { self.tracker.chase(flow) } else { Vec::new() }
+        if self.followed.insert((held.clone(), flow)) {
+            self.tracker.chase(flow, reach(&APIS[held.api]))
+        } else {
+            Vec::new()
+        }
     }
 
     /// Follows a member. `true` if it is one of the API's own.
@@ -130,6 +148,11 @@ impl Finder<'_, '_> {
             });
             let constants = constants.collect();
             self.findings.capability(capability, self.graph[site.call].at, confidence, constants);
+        }
+        for (capability, at, confidence) in std::mem::take(&mut self.unused) {
+            if !self.findings.has_member_of(&capability) {
+                self.findings.capability(capability, at, confidence, Vec::new());
+            }
         }
     }
 }

@@ -8,12 +8,13 @@ mod wasm;
 use rustc_hash::FxHashSet;
 use swc_atoms::Atom;
 
+use super::facts::Capability;
 use super::findings::Findings;
 use super::graph::{Graph, List, NodeId};
 use super::survey::Survey;
 use super::track::{Flow, Site, Tracker};
 use crate::catalog::{APIS, ApiId, Role};
-use crate::record::{Code, Problem};
+use crate::record::{Code, Confidence, Problem};
 
 /// An API in the hands of the code.
 #[derive(Clone, PartialEq, Eq, Hash)]
@@ -63,6 +64,8 @@ struct Finder<'t, 'a> {
     /// Calls that only consume their arguments.
     sinks: Vec<Deferred>,
     uses: Vec<capabilities::Called>,
+    /// Modules that are loaded, but not used from there.
+    unused: Vec<(Capability, u32, Confidence)>,
     /// How many strings of evaluated code this code lies in.
     depth: usize,
 }
@@ -79,6 +82,7 @@ pub(super) fn find<'a>(tracker: &mut Tracker<'a>, survey: &Survey<'a>, depth: us
         sources: Vec::new(),
         sinks: Vec::new(),
         uses: Vec::new(),
+        unused: Vec::new(),
         depth,
     };
     finder.seed();
