@@ -29,6 +29,8 @@ pub const VALUE_CHOICES: usize = 256;
 pub const FILE_STEPS_PER_NODE: u64 = 40;
 /// Steps of value tracking that even the smallest file gets.
 pub const FILE_STEPS_BASE: u64 = 1_000_000;
+/// Bytes of a path or specifier that code builds, as on Linux. A longer text counts as unknown.
+pub const PATH_BYTES: usize = 4_096;
 /// Files that one pattern gives an edge to.
 pub const PATTERN_FITS: usize = 5_000;
 

@@ -87,6 +87,17 @@ impl Pattern {
         Self(own.unwrap_or(&joined).into())
     }
 
+    /// One pattern that every text fits that fits one of these: what they all start and end with.
+    pub fn covering(patterns: &[Self]) -> Self {
+        let Some(first) = patterns.first() else { return Part::Unknown.into() };
+        let shared = |same: &dyn Fn(&Self) -> usize| patterns.iter().map(same).min().unwrap_or(0);
+        let width = |(a, b): (char, char)| (a == b && !HOLES.contains(&a)).then(|| a.len_utf8());
+        let start = shared(&|other| first.0.chars().zip(other.0.chars()).map_while(width).sum());
+        let end =
+            shared(&|other| first.suffix().chars().rev().zip(other.suffix().chars().rev()).map_while(width).sum());
+        Self(format!("{}{UNKNOWN}{}", &first.0[..start], &first.0[first.0.len() - end..]).into())
+    }
+
     /// The text, if every part of it is plain.
     pub fn as_text(&self) -> Option<&str> {
         (self.0.is_ascii() || !self.0.contains(is_mark)).then_some(&self.0)

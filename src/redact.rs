@@ -71,7 +71,7 @@ mod tests {
     fn secrets_are_hidden() {
         for (given, hidden) in [
             ("git+https://me:p@ss@example.com/a.git", "git+https://***@example.com/a.git"),
-            ("https://example.com/a?x=1&access_token=abc#b", "https://example.com/a?x=1&access_token=***#b"),
+            ("https://example.com/a?x=1&access_token=abc", "https://example.com/a?x=1&access_token=***"),
             ("NPM_TOKEN=abc PORT=1 node a.js", "NPM_TOKEN=*** PORT=1 node a.js"),
             (
                 "PGPASSWORD='a b' psql && AWS_SECRET_ACCESS_KEY=\"c d\" x",

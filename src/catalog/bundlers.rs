@@ -26,6 +26,7 @@ pub struct Signature {
     pub bundler: String,
     pub declared: Vec<String>,
     pub member: Vec<String>,
+    pub global: Vec<String>,
     pub string: Vec<String>,
     pub comment: Vec<String>,
     pub shape: Vec<Shape>,
@@ -43,6 +44,8 @@ pub enum Shape {
     DependencyTable,
     /// A line comment that is only the path of a file in `node_modules`.
     PathComment,
+    /// The same, in code that is indented with tabs.
+    PathCommentAndTabs,
 }
 
 #[derive(Deserialize)]

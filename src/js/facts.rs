@@ -54,6 +54,8 @@ pub struct Load {
     pub api: Option<String>,
     /// The file that a `require` starts from, where that is not this one.
     pub base: Option<Pattern>,
+    /// The target is one of the values that the code may have there. Some of those may never occur.
+    pub one_of_several: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]

@@ -46,7 +46,7 @@ impl Seen {
 
 impl Load {
     pub(super) fn new(kind: LoadKind, target: Pattern, api: Option<&str>) -> Self {
-        Self { kind, target, api: api.map(str::to_owned), base: None }
+        Self { kind, target, api: api.map(str::to_owned), base: None, one_of_several: false }
     }
 }
 

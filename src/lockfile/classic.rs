@@ -5,7 +5,7 @@ use crate::manifest::{Dependency, DependencyKind, naming};
 use crate::record::Problem;
 
 pub(super) fn read(text: &str) -> Result<Lock, Problem> {
-    let mut lock = Lock::default();
+    let mut lock = Lock { keeps_optional_peers: true, ..Lock::default() };
     // The kind of the list that is open, and the indentation of its heading.
     let mut list: Option<(Option<DependencyKind>, usize)> = None;
     for (number, line) in text.split('\n').enumerate() {
@@ -62,6 +62,10 @@ fn start_entry(lock: &mut Lock, descriptors: &[&str]) -> Option<()> {
     let source = split.iter().map(|(_, spec)| *spec).find(|spec| is_source(spec)).map(str::to_owned);
     lock.descriptors
         .extend(descriptors.iter().map(|&descriptor| (descriptor.to_owned(), Link::Package(lock.packages.len()))));
+    // Yarn rewrites a workspace's relative path to start at the root, so only the name leads to such an entry.
+    for (alias, _) in split.iter().filter(|(_, spec)| spec.starts_with("file:") || spec.starts_with("link:")) {
+        lock.descriptors.insert((*alias).to_owned(), Link::Package(lock.packages.len()));
+    }
     lock.packages.push(Locked { name: name.to_owned(), source, ..Locked::default() });
     Some(())
 }

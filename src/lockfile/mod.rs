@@ -20,7 +20,9 @@ pub struct Lock {
     pub packages: Vec<Locked>,
     /// The project and its workspaces, where the format lists them.
     pub importers: Vec<Importer>,
-    /// For formats that do not: what `name@spec`, or else a name, leads to.
+    /// It lists no peers, and its manager keeps an optional peer wherever one is in reach.
+    pub keeps_optional_peers: bool,
+    /// For formats without importers: what `name@spec`, or else a name, leads to.
     descriptors: FxHashMap<String, Link>,
 }
 

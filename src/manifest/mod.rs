@@ -10,7 +10,7 @@ use serde::Deserialize;
 pub use dependencies::{Declared, Dependency, DependencyKind};
 pub use exports::Exports;
 
-use crate::document::{self, Entries, Lenient, Texts};
+use crate::document::{self, Entries, Flag, Lenient, Texts};
 use crate::record::{Code, Problem};
 
 #[derive(Clone, Debug, Default)]
@@ -20,6 +20,9 @@ pub struct Manifest {
     pub license: Option<String>,
     /// `"type": "module"`.
     pub is_module: bool,
+    pub is_private: bool,
+    /// Yarn's stand-in for a package of another platform.
+    pub is_mock: bool,
     pub main: Option<String>,
     /// The entry for bundlers.
     pub module: Option<String>,
@@ -49,6 +52,8 @@ struct Written {
     license: Lenient<License>,
     licenses: Lenient<License>,
     r#type: Lenient<String>,
+    private: Flag,
+    mocked: Flag,
     main: Lenient<String>,
     module: Lenient<String>,
     types: Lenient<String>,
@@ -137,6 +142,8 @@ impl Manifest {
                 .into_iter()
                 .find_map(|license| plain(&license.0?.expression()?)),
             is_module: written.r#type.0.as_deref() == Some("module"),
+            is_private: written.private.0,
+            is_mock: written.mocked.0,
             main: written.main.text(),
             module: written.module.text(),
             types: written.types.text().or(written.typings.text()),

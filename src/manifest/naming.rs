@@ -39,7 +39,7 @@ pub fn split_descriptor(descriptor: &str) -> Option<(&str, &str)> {
 }
 
 pub fn label(name: &str, version: Option<&str>) -> String {
-    version.map_or_else(|| name.to_owned(), |version| format!("{name}@{version}"))
+    version.map_or_else(|| name.to_owned(), |version| crate::redact::url(&format!("{name}@{version}")).into_owned())
 }
 
 /// The package URL. A qualifier says where a package comes from that is not in a registry.

@@ -82,7 +82,7 @@ impl Attempt<'_, '_> {
                 || subpath.is_empty() && manifests.get(real).is_some_and(|manifest| manifest.main.is_some());
             match outcome {
                 Err(cause) if self.mode == Mode::Require && !spoke || self.mode == Mode::Types => {
-                    drop(failure.get_or_insert((self.steps.split_off(mark), cause)))
+                    failure.get_or_insert((self.steps.split_off(mark), cause));
                 }
                 outcome => return outcome,
             }

@@ -3,7 +3,7 @@ use swc_common::Spanned;
 use swc_ecma_ast::*;
 
 use super::{Lowering, atom};
-use crate::js::graph::{Kind, NodeId};
+use crate::js::graph::{Kind, NodeId, VarId};
 
 impl Lowering<'_> {
     /// Lowers an expression whose value is only tested, computed with or dropped.
@@ -296,32 +296,40 @@ impl Lowering<'_> {
 
     fn object(&mut self, object: ObjectLit) -> NodeId {
         let (mark, at) = (self.pending.len(), self.at(object.span));
+        let has_methods = object
+            .props
+            .iter()
+            .any(|prop| prop.as_prop().is_some_and(|prop| prop.is_method() || prop.is_getter() || prop.is_setter()));
+        let instance = has_methods.then(|| self.new_instance());
         for prop in object.props {
             let at = self.at(prop.span());
             let (name, value) = match prop {
                 PropOrSpread::Spread(spread) => (None, self.value(*spread.expr)),
-                PropOrSpread::Prop(prop) => self.prop(*prop, at),
+                PropOrSpread::Prop(prop) => self.prop(*prop, instance, at),
             };
             let kind = name.map_or(Kind::Spread(value), |name| Kind::Prop { name, value });
             let prop = self.add_over(kind, at, [value]);
             self.pending.push(prop);
         }
-        self.add_list(mark, at, Kind::Object)
+        let object = self.add_list(mark, at, Kind::Object);
+        instance
+            .filter(|&instance| self.graph[instance].last_read != NodeId::NONE)
+            .map_or(object, |instance| self.write(instance, object, at))
     }
 
-    fn prop(&mut self, prop: Prop, at: u32) -> (Option<swc_atoms::Atom>, NodeId) {
+    fn prop(&mut self, prop: Prop, instance: Option<VarId>, at: u32) -> (Option<swc_atoms::Atom>, NodeId) {
         let (name, value) = match prop {
             Prop::Shorthand(name) => (Some(name.sym.clone()), self.name(&name)),
             Prop::KeyValue(pair) => (self.prop_name(pair.key), self.value(*pair.value)),
             Prop::Assign(pair) => (Some(pair.key.sym), self.value(*pair.value)),
             Prop::Method(method) => {
-                (self.prop_name(method.key), self.method(*method.function, MethodKind::Method, None, at))
+                (self.prop_name(method.key), self.method(*method.function, MethodKind::Method, instance, at))
             }
             Prop::Getter(getter) => {
-                (self.prop_name(getter.key), self.method(*getter.function, MethodKind::Getter, None, at))
+                (self.prop_name(getter.key), self.method(*getter.function, MethodKind::Getter, instance, at))
             }
             Prop::Setter(setter) => {
-                (self.prop_name(setter.key), self.method(*setter.function, MethodKind::Setter, None, at))
+                (self.prop_name(setter.key), self.method(*setter.function, MethodKind::Setter, instance, at))
             }
         };
         if name.is_none() {

@@ -118,7 +118,7 @@ impl Lowering<'_> {
         node
     }
 
-    fn new_instance(&mut self) -> VarId {
+    pub(super) fn new_instance(&mut self) -> VarId {
         self.new_var(Var { shared: true, ..Var::default() })
     }
 

@@ -47,7 +47,7 @@ impl<'a> Survey<'a> {
         for (node, kind) in graph.all() {
             match kind {
                 Kind::Member { object, name } => {
-                    signature.member(node, name);
+                    signature.member(node, *object, name);
                     if name == "constructor" && survey.is_function(*object) {
                         survey.function_constructors.push(node);
                     }

@@ -79,6 +79,7 @@ impl Survey<'_> {
     }
 
     /// Browserify fills a built-in module's place with a package of another name, and an ignored one's with nothing.
+    /// bundle-collapser turns every name into a number.
     fn dependency_names(&self) -> impl Iterator<Item = Mention> {
         let graph = self.graph;
         let wanted = self.tables.dependents.iter().flat_map(|dependent| {
@@ -88,7 +89,10 @@ impl Survey<'_> {
             let func = &graph[self.tables.bundled(dependent.dependencies, specifier)?];
             let empty = func.node.0 - func.start.0 <= 2 * func.params.len;
             let name = naming::split_specifier(specifier).0;
-            let named = !empty && naming::is_name(name) && catalog::builtin(specifier).is_none();
+            let named = !empty
+                && naming::is_name(name)
+                && name.parse::<u64>().is_err()
+                && catalog::builtin(specifier).is_none();
             named.then(|| Mention { name: name.to_owned(), version: None, clue: Clue::DependencyTable })
         })
     }

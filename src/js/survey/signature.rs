@@ -30,7 +30,10 @@ impl Sieve {
 
 static NAMES: LazyLock<Sieve> = LazyLock::new(|| {
     let names = |row: &'static Signature| {
-        [&row.declared, &row.member, &row.string].into_iter().flatten().chain(row.near.iter().map(|near| &near.name))
+        [&row.declared, &row.member, &row.global, &row.string]
+            .into_iter()
+            .flatten()
+            .chain(row.near.iter().map(|near| &near.name))
     };
     Sieve::new(BUNDLERS.signatures.iter().flat_map(names))
 });
@@ -58,9 +61,13 @@ impl<'a> Matcher<'a> {
     }
 
     #[inline]
-    pub fn member(&mut self, node: NodeId, name: &str) {
+    pub fn member(&mut self, node: NodeId, object: NodeId, name: &str) {
         if self.names.may_hold(name) {
-            self.try_rows(|row| row.member.iter().any(|pattern| fits(pattern, name)));
+            let on_global =
+                self.graph.var(object).is_some_and(|var| self.graph[var].global || self.graph[var].name.is_empty());
+            self.try_rows(|row| {
+                row.member.iter().chain(row.global.iter().filter(|_| on_global)).any(|pattern| fits(pattern, name))
+            });
             self.near(node, name);
         }
     }
@@ -77,8 +84,10 @@ impl<'a> Matcher<'a> {
     pub fn string(&mut self, node: NodeId, text: &str) {
         if self.names.may_hold(text) {
             let user = self.graph.kind(self.graph[node].parent);
-            if matches!(user, Kind::Store { key, .. } if *key == node) {
-                self.member(node, text);
+            if let Kind::Store { object, key, .. } = *user
+                && key == node
+            {
+                self.member(node, object, text);
             } else if matches!(user, Kind::Concat { .. }) {
                 self.try_rows(|row| row.string.iter().any(|known| known == text));
             }
@@ -100,7 +109,7 @@ impl<'a> Matcher<'a> {
         for (var, id) in graph.vars.iter().zip(0..).filter(|(var, _)| names.may_hold(&var.name)) {
             if var.global {
                 graph.reads(crate::js::graph::VarId(id)).take(16).for_each(|read| self.near(read, &var.name));
-            } else {
+            } else if !var.writes.is_empty() {
                 self.try_rows(|row| row.declared.iter().any(|pattern| fits(pattern, &var.name)));
             }
         }
@@ -108,16 +117,25 @@ impl<'a> Matcher<'a> {
             let text = comment.text.trim_start();
             self.try_rows(|row| row.comment.iter().any(|start| text.starts_with(start)));
         }
+        let path_comment =
+            comments.iter().find(|comment| comment.flush && !comment.block && path_in_comment(comment).is_some());
+        let text = self.text;
         self.try_rows(|row| {
             row.shape.iter().any(|shape| match shape {
                 Shape::TableLoader => tables.has_loader(),
                 Shape::TableChunk => tables.is_chunk(),
                 Shape::DependencyTable => !tables.dependents.is_empty(),
-                Shape::PathComment => {
-                    comments.iter().any(|comment| comment.flush && !comment.block && path_in_comment(comment).is_some())
-                }
+                Shape::PathComment => path_comment.is_some(),
+                Shape::PathCommentAndTabs => path_comment.is_some_and(|comment| is_tabbed(&text[comment.at..])),
             })
         });
         self.best
     }
+}
+
+/// Whether the first indented line of code starts with a tab.
+fn is_tabbed(text: &[u8]) -> bool {
+    text.windows(3)
+        .find(|start| matches!(start, [b'\n', b'\t', _] | [b'\n', b' ', b' ']))
+        .is_some_and(|start| start[1] == b'\t')
 }

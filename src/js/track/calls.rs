@@ -27,6 +27,8 @@ pub(in crate::js) enum Args {
     Each(NodeId),
     /// One element of this array.
     Item(NodeId, u32),
+    /// An error, then what the file at this path holds, as `fs.readFile` gives them.
+    Contents(NodeId),
     /// This value alone, as `then` gives it.
     One(NodeId),
 }
@@ -132,6 +134,9 @@ impl Tracker<'_> {
             }
             Args::Spread(array) => self.property(array, Some(&index.to_string()), env),
             Args::Each(array) if index == 0 => self.property(array, None, env),
+            Args::Contents(path) if index == 1 => {
+                self.eval(path, env).paths().into_iter().map(Value::Contents).collect()
+            }
             Args::One(value) if index == 0 => self.eval(value, env),
             Args::Item(array, place) if index == 0 => self.property(array, Some(&place.to_string()), env),
             _ => Value::Unknown.into(),

@@ -266,7 +266,9 @@ impl Chase<'_, '_> {
     }
 
     fn access_computed(&mut self, flow: Flow, access: NodeId, key: NodeId) {
-        self.tracker.keys(key).into_iter().for_each(|name| self.access(flow, access, name));
+        let names = self.tracker.keys(key);
+        let flow = if names.len() > 1 { flow.doubted(Doubt::Shared) } else { flow };
+        names.into_iter().for_each(|name| self.access(flow, access, name));
     }
 
     fn access(&mut self, flow: Flow, access: NodeId, name: Option<Atom>) {
@@ -338,6 +340,9 @@ impl Chase<'_, '_> {
             (Some(Role::ReflectApply), 0) => return self.invoke(flow, Site { call, args: Args::Spread(arg(2)) }),
             (Some(Role::ReflectConstruct), 0) => return self.invoke(flow, Site { call, args: Args::Spread(arg(1)) }),
             (Some(Role::ReflectApply), 1) => return,
+            (Some(Role::Read), 1..) if flow.layers == 0 => {
+                return self.invoke(flow, Site { call, args: Args::Contents(arg(0)) });
+            }
             _ => {}
         }
         match (graph.member(callee), index) {

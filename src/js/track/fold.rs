@@ -58,7 +58,7 @@ impl Tracker<'_> {
             }
             Role::Loader(_) => Value::Located.into(),
             Role::Wasm => Value::Compiled.into(),
-            Role::Read => each_text(&first(self), Value::Contents),
+            Role::Read => first(self).paths().into_iter().map(Value::Contents).collect(),
             Role::SameValue | Role::SameText => first(self),
             Role::PathJoin | Role::PathResolve => match self.eval_arguments(site, env) {
                 Some(parts) if role == Role::PathJoin => {

@@ -31,7 +31,11 @@ impl Tracker<'_> {
                 Kind::Member { ref name, .. } => match (&**name, graph.call_of(user)) {
                     ("push", Some((_, args))) => changes.pushed.extend(&graph[args]),
                     ("unshift" | "splice" | "fill" | "set" | "sort" | "shift" | "pop", Some(_)) => changes.open = true,
-                    _ => {}
+                    // `a.b.c = …` changes an object inside this one.
+                    _ => {
+                        changes.open |=
+                            matches!(*graph.kind(graph[user].parent), Kind::Store { object, .. } if object == user)
+                    }
                 },
                 Kind::Write { var, .. } => changes.open |= !graph[var].name.is_empty(),
                 Kind::Call { .. } => {

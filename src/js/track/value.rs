@@ -161,6 +161,18 @@ impl Values {
         if patterns.is_empty() { vec![Part::Unknown.into()] } else { patterns }
     }
 
+    /// Each value as a path or a specifier. Bytes and long texts are neither.
+    pub fn paths(&self) -> Vec<Pattern> {
+        let is_path = |value: &Value| match value {
+            Value::Text(text) => text.size() <= limits::PATH_BYTES || text.prefix().starts_with("data:"),
+            other => matches!(other, Value::Nothing),
+        };
+        self.iter()
+            .map(|value| if is_path(value) { value.clone() } else { Value::Unknown })
+            .collect::<Self>()
+            .patterns()
+    }
+
     /// The text, if that is the only value and all of it is known.
     pub fn only_text(&self) -> Option<&str> {
         if let [Value::Text(text)] = &self[..] { text.as_text() } else { None }
@@ -272,6 +284,10 @@ impl Tracker<'_> {
             Kind::Import { ref specifier, .. } => Value::Exports(Pattern::text(specifier)).into(),
             Kind::DynamicImport(specifier) => {
                 self.eval(specifier, env).patterns().into_iter().map(Value::Exports).collect()
+            }
+            Kind::Write { var, value, .. } if graph[var].shared => {
+                let values = self.once(node, env, |this| this.eval(value, env));
+                self.held_in(values, var, env)
             }
             Kind::Write { value, .. } | Kind::Store { value, .. } => self.once(node, env, |this| this.eval(value, env)),
             _ => Value::Unknown.into(),

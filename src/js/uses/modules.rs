@@ -4,7 +4,7 @@ use super::{Deferred, Finder, Held, Origin};
 use crate::catalog::{self, APIS, BUNDLERS, Role};
 use crate::js::facts::{Capability, Load, LoadKind};
 use crate::js::graph::{ImportForm, Kind, List, NodeId};
-use crate::js::track::{Args, Doubt, Flow, Site, Value};
+use crate::js::track::{Args, Doubt, Flow, Site, Value, Values};
 use crate::limits;
 use crate::pattern::{Anchor, Part, Pattern};
 use crate::record::{Confidence, Reason};
@@ -200,7 +200,9 @@ impl Finder<'_, '_> {
             }
         };
         let base = self.base(call);
-        for target in self.targets(site, place as u32, kind) {
+        let targets = self.targets(site, place as u32, kind);
+        let one_of_several = targets.len() > 1;
+        for target in targets {
             let skipped = target.as_text().is_some_and(|text| {
                 self.is_bundled(&call.held, text) || call.role == Role::GetBuiltin && catalog::builtin(text).is_none()
             });
@@ -212,7 +214,10 @@ impl Finder<'_, '_> {
                 );
             }
             if !skipped {
-                self.report_target(Load { base: base.clone(), ..Load::new(kind, target, api) }, site.call);
+                self.report_target(
+                    Load { base: base.clone(), one_of_several, ..Load::new(kind, target, api) },
+                    site.call,
+                );
             }
         }
     }
@@ -236,7 +241,23 @@ impl Finder<'_, '_> {
         }
         // The loader that found the path has an edge of its own.
         let values: Vec<_> = values.present().into_iter().filter(|value| !matches!(value, Value::Located)).collect();
-        if values.is_empty() { Vec::new() } else { values.into_iter().collect::<crate::js::track::Values>().patterns() }
+        if values.is_empty() {
+            return Vec::new();
+        }
+        // Many patterns for one place come from a helper that all sorts of text go through.
+        const TELLING: usize = 8;
+        let (mut patterns, mut constants): (Vec<_>, Vec<_>) =
+            values.into_iter().collect::<Values>().paths().into_iter().partition(Pattern::is_dynamic);
+        // `folder + '/a'` is no absolute path just because the folder has an empty default.
+        if patterns.iter().any(Pattern::starts_unknown) {
+            [&mut patterns, &mut constants]
+                .into_iter()
+                .for_each(|targets| targets.retain(|target| !target.prefix().starts_with('/')));
+        }
+        if patterns.len() > TELLING {
+            patterns = vec![Pattern::covering(&patterns)];
+        }
+        [constants, patterns].concat()
     }
 
     /// The file that a `require` starts from, where that is not this one.

@@ -43,6 +43,8 @@ impl<'u> Unit<'u> {
 
     pub fn add(&mut self, wanted: Wanted, reason: Reason, target: Target, confidence: Confidence, steps: &[String]) {
         let Wanted { load, sighting } = wanted;
+        let doubtful = load.one_of_several && matches!(target, Target::Unresolved(_));
+        let confidence = if doubtful { confidence.min(Confidence::LIKELY) } else { confidence };
         let specifier = (!load.target.is_blank() && load.target.size() > 0).then(|| load.target.to_string());
         let trace = self
             .trace

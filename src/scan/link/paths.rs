@@ -114,7 +114,7 @@ impl Linker<'_, '_> {
     pub(super) fn fitting(&self, unit: &mut Unit, pattern: &Pattern, wanted: impl Fn(usize) -> bool) -> Vec<usize> {
         let (prefix, shown) = (pattern.prefix(), pattern.to_string());
         let has_ending = !path::extension(pattern.suffix()).is_empty();
-        let folder = if prefix.starts_with('/') {
+        let folder = if prefix.starts_with('/') && (prefix.len() > 1 || has_ending || path::parent(unit.runs) == "/") {
             path::parent(prefix)
         } else if prefix.is_empty()
             && (has_ending

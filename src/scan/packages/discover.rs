@@ -83,7 +83,9 @@ impl<'a> Packages<'a> {
             });
             let in_package = around.is_some_and(|around| around.kind == Kind::Installed);
 
-            let kind = if is_slot(folder) {
+            let kind = if manifest.is_some_and(|manifest| manifest.is_mock && manifest.version.is_none()) {
+                None
+            } else if is_slot(folder) {
                 let above = inner.rsplit_once("node_modules/").map_or("", |(above, _)| above);
                 (!is_marker && !(around.is_some() && is_fixture(above))).then_some(Kind::Installed)
             } else if folder == "/" {
@@ -218,5 +220,6 @@ fn is_copy(folder: &str, manifest: &Manifest, name: &str) -> bool {
         folder.split('/').any(|segment| matches!(segment, "compiled" | "vendor" | "vendored" | "third_party" | "deps"));
     naming::is_name(name)
         && !is_stub(manifest)
-        && (in_vendor_folder || named && (manifest.version.is_some() || manifest.license.is_some()))
+        && (in_vendor_folder
+            || named && !manifest.is_private && (manifest.version.is_some() || manifest.license.is_some()))
 }

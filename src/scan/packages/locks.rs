@@ -260,7 +260,9 @@ impl<'m> Merge<'m, '_> {
         let mut more = Vec::new();
         for need in &mut needs {
             let Some(&target) = targets.get(&*need.dependency.name) else {
-                need.incidental = need.dependency.kind == DependencyKind::OptionalPeer && need.lockfile.is_none();
+                need.incidental = need.dependency.kind == DependencyKind::OptionalPeer
+                    && need.lockfile.is_none()
+                    && !self.lock.keeps_optional_peers;
                 continue;
             };
             // An install that leaves a package out may hoist another version of it into the same place.
@@ -273,6 +275,14 @@ impl<'m> Merge<'m, '_> {
             } else if need.lockfile.as_deref().is_some_and(|other| other != self.path) {
                 more.push(from_lock(&need.dependency, Some(target)));
             }
+        }
+        // A manager may add dependencies: Yarn adds node-gyp to an addon, and both it and pnpm have `packageExtensions`.
+        if self.packages.all[place].kind == Kind::Installed {
+            let declared: FxHashSet<&str> = needs.iter().map(|need| need.dependency.name.as_str()).collect();
+            let added = locked.iter().filter(|need| !declared.contains(&*need.dependency.name));
+            more.extend(
+                added.filter_map(|need| Some(from_lock(&need.dependency, Some(*targets.get(&*need.dependency.name)?)))),
+            );
         }
         needs.extend(more);
         self.packages.all[place].needs = needs;

@@ -1,0 +1,73 @@
+//! The invariants of `docs/architecture.md`, held against the source.
+
+use std::path::Path;
+
+use crate::kit::project;
+
+/// A module imports only from rows below its own.
+const ROWS: &[&[&str]] = &[
+    &["cli"],
+    &["scan"],
+    &["js", "sourcemap", "native", "lockfile", "resolve"],
+    &["wasm", "manifest"],
+    &["tree", "document", "catalog"],
+    &["record"],
+    &["pattern", "redact", "digest", "encoding"],
+    &["path", "text", "limits"],
+];
+
+/// Each module's source, without comments and unit tests.
+fn sources() -> Vec<(String, String)> {
+    fn read(path: &Path) -> String {
+        match std::fs::read_dir(path) {
+            Ok(entries) => entries.map(|entry| read(&entry.unwrap().path())).collect(),
+            Err(_) if path.extension().is_some_and(|extension| extension == "rs") => {
+                let text = std::fs::read_to_string(path).unwrap();
+                text.split("#[cfg(test)]\nmod")
+                    .next()
+                    .unwrap()
+                    .lines()
+                    .filter(|line| !line.trim_start().starts_with("//"))
+                    .collect()
+            }
+            Err(_) => String::new(),
+        }
+    }
+    let entries = std::fs::read_dir(project("src")).unwrap().map(|entry| entry.unwrap().path());
+    let named = entries.map(|path| (path.file_stem().unwrap().to_str().unwrap().to_owned(), read(&path)));
+    named.filter(|(name, _)| name != "lib" && name != "main").collect()
+}
+
+#[test]
+fn a_module_imports_only_from_below() {
+    let row =
+        |name: &str| ROWS.iter().position(|row| row.contains(&name)).unwrap_or_else(|| panic!("{name} is in no row"));
+    let import = regex::Regex::new(r"\bcrate::(\w+|\{[^;]*\};)").unwrap();
+    for (module, text) in sources() {
+        for list in import.captures_iter(&text) {
+            for used in list[1].split(|c: char| !c.is_alphanumeric()).filter(|used| !used.is_empty() && *used != module)
+            {
+                assert!(row(used) > row(&module), "{module} imports {used}");
+            }
+        }
+    }
+}
+
+#[test]
+fn each_power_has_its_owner() {
+    let powers: [(&str, &[&str]); 6] = [
+        ("swc_", &["js"]),
+        ("goblin", &["native"]),
+        ("wasmparser", &["wasm"]),
+        ("std::fs", &["tree", "cli"]),
+        ("process::Command", &[]),
+        ("std::net", &[]),
+    ];
+    let sources = sources();
+    for (power, owners) in powers {
+        let mut users: Vec<_> =
+            sources.iter().filter(|(_, text)| text.contains(power)).map(|(module, _)| module.as_str()).collect();
+        users.sort_by_key(|user| owners.iter().position(|owner| owner == user));
+        assert_eq!(users, owners, "{power}");
+    }
+}

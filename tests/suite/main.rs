@@ -1,0 +1,18 @@
+//! The tests that go through the public API or the binary. They are one program, so that it is linked once.
+
+mod binaries;
+mod bundles;
+mod capabilities;
+mod cli;
+mod docs;
+mod golden;
+mod kit;
+mod layers;
+mod limits;
+mod loads;
+mod lockfiles;
+mod objects;
+mod packages;
+mod properties;
+mod resolve;
+mod validate;
