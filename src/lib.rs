@@ -17,6 +17,7 @@ pub mod js;
 pub mod limits;
 pub mod record;
 
+mod cache;
 mod catalog;
 mod digest;
 mod document;
@@ -34,6 +35,7 @@ mod text;
 mod tree;
 mod wasm;
 
+pub use cache::Cache;
 pub use path::Rooted;
 pub use scan::{Options, Progress, Scanner};
 pub use tree::{MemoryTree, Selection, Tree};

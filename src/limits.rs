@@ -52,6 +52,19 @@ pub const TSCONFIG_CHAIN: usize = 32;
 /// Links followed for one path, as on Linux.
 pub const LINK_HOPS: usize = 40;
 
+/// Bytes that one archive or image may unpack to.
+pub const ARCHIVE_BYTES: u64 = 32_768 * MIB;
+/// Bytes unpacked for each byte of an archive. Code compresses about tenfold.
+pub const ARCHIVE_RATIO: u64 = 200;
+/// Bytes that even the smallest archive may unpack to.
+pub const ARCHIVE_BYTES_BASE: u64 = 128 * MIB;
+/// Bytes of refused entries that are decompressed and dropped, to reach those behind them in a tar.
+pub const ARCHIVE_SKIPPED_BYTES: u64 = 8_192 * MIB;
+/// Entries in one archive or image. A large image has some 300,000.
+pub const ARCHIVE_ENTRIES: usize = 1_000_000;
+/// Bytes of the cache, unless `--cache-size` says otherwise. A large tree needs about 30 MiB.
+pub const CACHE_BYTES: u64 = 512 * MIB;
+
 /// Places in an edge's `evidence` and values in its `arguments`, as the contract sets them.
 pub const EDGE_ITEMS: usize = 8;
 /// Characters of one value in `arguments`, as the contract sets them.

@@ -1,16 +1,19 @@
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 use std::time::Instant;
 
 use super::output::Destination;
 use super::{Failure, Outcome, Verdict, note, progress};
+use crate::cache::Cache;
+use crate::limits;
 use crate::record::{PHASE22, RecordType};
 use crate::scan::{Options, Scanner};
 use crate::tree::{Selection, Tree};
 
 #[derive(clap::Args)]
 pub(super) struct Arguments {
-    /// The folder to scan
+    /// A folder, one file, a tar, zip or asar archive, or a container image (docker save, OCI layout)
     #[arg(required = true)]
     input: Option<PathBuf>,
     /// Write the records to this file, whole or not at all
@@ -31,6 +34,12 @@ pub(super) struct Arguments {
     /// Threads to use [default: one on each core]
     #[arg(short = 'j', long, value_name = "N", value_parser = clap::value_parser!(u16).range(0..=1024))]
     threads: Option<u16>,
+    /// Keep what is learnt about each piece of code in this folder, for later scans
+    #[arg(long, value_name = "FOLDER")]
+    cache: Option<PathBuf>,
+    /// The most that the cache may hold, in MiB
+    #[arg(long, value_name = "MIB", requires = "cache", default_value_t = limits::CACHE_BYTES >> 20)]
+    cache_size: u64,
     /// Exit with 1 if there is any diagnostic
     #[arg(long)]
     strict: bool,
@@ -65,10 +74,29 @@ pub(super) fn open(scanner: &Scanner, input: &Path) -> Result<Tree, Failure> {
         let cause = match error.kind() {
             ErrorKind::NotFound => "it does not exist; check the path, or see --help for the commands".into(),
             ErrorKind::PermissionDenied => "permission denied; run as a user who may read it".into(),
-            ErrorKind::NotADirectory => "it is not a folder; give the folder that holds it".into(),
             _ => error.to_string(),
         };
         Failure(format!("cannot read {}: {cause}", input.display()))
+    })
+}
+
+fn open_cache(folder: &Path, mebibytes: u64, input: &Path) -> Result<Arc<Cache>, Failure> {
+    let existing = std::path::absolute(folder)
+        .ok()
+        .and_then(|folder| folder.ancestors().find_map(|folder| folder.canonicalize().ok()));
+    if existing.zip(input.canonicalize().ok()).is_some_and(|(cache, input)| cache.starts_with(input)) {
+        return Err(Failure(format!(
+            "the cache {} lies inside the input, which a scan never writes to; put it elsewhere",
+            folder.display()
+        )));
+    }
+    let cache = Cache::open(folder, mebibytes.saturating_mul(1 << 20));
+    cache.map(Arc::new).map_err(|error| {
+        Failure(format!(
+            "cannot use {} as the cache: {}; give --cache a folder that you may write",
+            folder.display(),
+            error.kind()
+        ))
     })
 }
 
@@ -76,19 +104,25 @@ pub(super) fn run(arguments: Arguments) -> Outcome {
     let started = Instant::now();
     progress::start_log(arguments.verbose);
     let destination = Destination::new(arguments.output)?;
+    let input = arguments.input.unwrap_or_default();
+    let cache = arguments.cache.map(|folder| open_cache(&folder, arguments.cache_size, &input)).transpose()?;
     let scanner = scanner(Options {
+        cache: cache.clone(),
         threads: arguments.threads.map_or(0, usize::from),
         selection: Selection::new(&arguments.include, &arguments.exclude)
             .map_err(|error| Failure(format!("{error}; mend the glob")))?,
         emit: arguments.emit,
         phase22: arguments.feature.last().copied().unwrap_or(true),
     })?;
-    let input = arguments.input.unwrap_or_default();
     let shown = !arguments.quiet && !arguments.verbose;
     let (stream, tree) =
         progress::show(scanner.progress(), shown, || open(&scanner, &input).map(|tree| (scanner.scan(&tree), tree)))?;
     let mut whole = false;
     destination.write(|out| stream.write_to(out).inspect(|()| whole = true))?;
+
+    if let Some(Err(error)) = cache.map(|cache| cache.save()) {
+        note(&format!("the scan is whole, but the cache could not be written: {error}"));
+    }
 
     let (summary, diagnostics) = (stream.summary(), stream.diagnostics());
     if whole && !arguments.quiet {

@@ -18,8 +18,13 @@ enum Choice {
 impl<'a> Resolver<'a> {
     /// The real folder of the package that code in `folder` gets under that name.
     pub fn package_folder(&self, folder: &str, name: &str) -> Option<&'a str> {
-        let mut candidates = self.manifests.module_folders(folder).map(|modules| path::join(&modules, name));
-        candidates.find_map(|candidate| self.tree.folder(&candidate))
+        self.candidates(folder, name).find_map(|candidate| self.tree.folder(&candidate))
+    }
+
+    /// Where a package may lie, in the order of the search.
+    fn candidates(&self, folder: &str, name: &str) -> impl Iterator<Item = String> {
+        let plugged = self.tree.plugged(folder, name).map(str::to_owned);
+        plugged.into_iter().chain(self.manifests.module_folders(folder).map(move |modules| path::join(&modules, name)))
     }
 
     /// The names of the packages in reach of `folder` that fit a pattern, sorted.
@@ -35,6 +40,7 @@ impl<'a> Resolver<'a> {
                 .filter_map(|path| path::below(modules, path));
             names.extend(inside.map(|inner| naming::split_specifier(inner).0));
         }
+        names.extend(self.tree.plugged_names(folder));
         names.into_iter().filter(|name| pattern.fits(name)).map(str::to_owned).collect()
     }
 }
@@ -54,7 +60,7 @@ impl Attempt<'_, '_> {
             return self.mapped(own, "exports", exports, &format!(".{subpath}"));
         }
         let mut failure = None;
-        for candidate in manifests.module_folders(folder).map(|modules| path::join(&modules, name)) {
+        for candidate in self.resolver.candidates(folder, name) {
             let real = self.resolver.tree.folder(&candidate);
             // `node_modules/name.js` comes before the folder, unless that has `exports`.
             let exports = real.and_then(|real| manifests.get(real)?.exports.as_ref());

@@ -40,13 +40,13 @@ pub(super) struct CodeFile {
 pub(super) struct Extractor<'a> {
     pub tree: &'a Tree,
     pub options: &'a Options,
-    pub memo: Memo,
+    pub memo: Memo<'a>,
     progress: &'a Progress,
 }
 
 impl<'a> Extractor<'a> {
     pub fn new(tree: &'a Tree, options: &'a Options, progress: &'a Progress) -> Self {
-        Self { tree, options, memo: Memo::default(), progress }
+        Self { tree, options, memo: Memo::new(options.cache.as_deref()), progress }
     }
 
     /// The facts of every file of the tree, in its order. Only the selected files are read.
@@ -82,7 +82,7 @@ impl<'a> Extractor<'a> {
         let opened = self.tree.open(file)?;
         let dialect = Dialect::of(&file.path).or(loaded.then_some(Dialect::JavaScript));
         let head = if dialect.is_some() && file.size <= limits::CODE_BYTES {
-            opened.read()?
+            opened.whole()?
         } else {
             opened.head(HEAD_BYTES)?
         };
@@ -105,7 +105,7 @@ impl<'a> Extractor<'a> {
         if file.size > limits::CODE_BYTES {
             return Err(Problem::too_large(Code::FileTooLarge, file.size, limits::CODE_BYTES));
         }
-        let bytes = if dialect.is_some() { head } else { opened.read()? };
+        let bytes = if dialect.is_some() { head } else { opened.whole()? };
         log::debug!("analysing {}", file.path);
         let sha256 = Digest::of(&bytes);
         let facts = self.memo.code(sha256, announced, &bytes);

@@ -22,7 +22,7 @@ pub(super) struct BundleMap {
     pub status: MapStatus,
     /// The map's path, `inline`, or the URL of one that is not there.
     pub place: Option<String>,
-    pub contents: Arc<MapFacts>,
+    pub contents: MapFacts,
 }
 
 #[derive(Default, Serialize, Deserialize)]
@@ -44,12 +44,11 @@ pub(super) struct Recovered {
 
 impl BundleMap {
     fn unread(status: MapStatus, place: Option<String>) -> Self {
-        Self { status, place, contents: Arc::default() }
+        Self { status, place, contents: MapFacts::default() }
     }
 
-    fn read(place: &str, contents: Result<Arc<MapFacts>, Problem>) -> Self {
-        let contents =
-            contents.unwrap_or_else(|problem| Arc::new(MapFacts { problem: Some(problem), ..MapFacts::default() }));
+    fn read(place: &str, contents: Result<MapFacts, Problem>) -> Self {
+        let contents = contents.unwrap_or_else(|problem| MapFacts { problem: Some(problem), ..MapFacts::default() });
         let status = match &contents.problem {
             _ if !contents.modules.is_empty() => MapStatus::Loaded,
             Some(Problem { code: Code::MapTooLarge, .. }) => MapStatus::TooLarge,
@@ -93,7 +92,7 @@ impl Extractor<'_> {
         Some(BundleMap::read(&file.path, bytes.and_then(|bytes| self.map_facts(&bytes))))
     }
 
-    fn inline_map(&self, url: &str) -> Result<Arc<MapFacts>, Problem> {
+    fn inline_map(&self, url: &str) -> Result<MapFacts, Problem> {
         let url = DataUrl::parse(url)
             .ok_or_else(|| Problem::new(Code::MapInvalid, "the inline source map is no data: URL"))?;
         match url.size() {
@@ -102,7 +101,11 @@ impl Extractor<'_> {
         }
     }
 
-    fn map_facts(&self, bytes: &[u8]) -> Result<Arc<MapFacts>, Problem> {
+    fn map_facts(&self, bytes: &[u8]) -> Result<MapFacts, Problem> {
+        self.memo.map(bytes, || self.read_map(bytes))
+    }
+
+    fn read_map(&self, bytes: &[u8]) -> Result<MapFacts, Problem> {
         let text = text::decode(bytes);
         let map = sourcemap::read(&text)?;
         let mut facts = MapFacts::default();
@@ -125,7 +128,7 @@ impl Extractor<'_> {
         facts.problem = map.incomplete.then(|| {
             Problem::new(Code::MapNested, "a section of the index map lies in another file, which is not read")
         });
-        Ok(Arc::new(facts))
+        Ok(facts)
     }
 
     fn source_facts(&self, name: &str, sha256: Digest, content: &[u8]) -> Option<Arc<CodeFacts>> {

@@ -9,8 +9,10 @@ mod schedule;
 
 use std::io;
 use std::path::Path;
+use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
+use crate::cache::Cache;
 use crate::limits;
 use crate::record::{Format, RecordType, Stream};
 use crate::resolve::{Manifests, Resolver};
@@ -26,11 +28,13 @@ pub struct Options {
     pub emit: Vec<RecordType>,
     /// Whether to write bundle, native, WASM and capability records.
     pub phase22: bool,
+    /// Call [`Cache::save`] after the scan to keep what it learnt.
+    pub cache: Option<Arc<Cache>>,
 }
 
 impl Default for Options {
     fn default() -> Self {
-        Self { threads: 0, selection: Selection::default(), emit: Vec::new(), phase22: true }
+        Self { threads: 0, selection: Selection::default(), emit: Vec::new(), phase22: true, cache: None }
     }
 }
 
@@ -73,9 +77,9 @@ impl Scanner {
         &self.progress
     }
 
-    /// Lists an input.
+    /// Lists an input: a folder, one file, a tar, zip or asar archive, or a container image.
     pub fn open(&self, input: &Path) -> io::Result<Tree> {
-        self.pool.install(|| Tree::from_folder(input))
+        self.pool.install(|| Tree::from_path(input))
     }
 
     /// The module system that a file's syntax shows, if any.

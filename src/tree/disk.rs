@@ -7,7 +7,8 @@ use std::os::unix::fs::{FileExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
 use std::sync::Mutex;
 
-use super::{Content, File, Item, changed, unreadable};
+use super::Item;
+use super::content::{Content, File, changed, unreadable};
 use crate::path;
 use crate::record::{Code, Problem};
 

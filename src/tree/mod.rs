@@ -1,17 +1,23 @@
 //! The files of an input. A scan lists and reads only through a [`Tree`], so it cannot leave the input.
 
+mod archive;
+mod content;
 mod disk;
+mod input;
 mod mapped;
+mod pnp;
 mod select;
 
-use std::io;
-use std::ops::Deref;
 use std::path::PathBuf;
 use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 
+pub use archive::Launch;
+pub use content::{Bytes, File, Opened};
 pub use select::Selection;
+
+use content::Content;
 
 use crate::record::{Code, Problem};
 use crate::{limits, path};
@@ -27,18 +33,9 @@ pub struct Tree {
     /// The path of each link, sorted.
     links: Vec<Arc<str>>,
     problems: Vec<(String, Problem)>,
-}
-
-pub struct File {
-    pub path: Arc<str>,
-    pub size: u64,
-    content: Content,
-}
-
-enum Content {
-    /// At its own path under the root, or at this one where the name is not UTF-8.
-    Disk(Option<PathBuf>),
-    Memory(Arc<[u8]>),
+    /// What a container image starts.
+    launch: Option<Launch>,
+    plugged: pnp::Plugged,
 }
 
 enum Entry {
@@ -53,35 +50,6 @@ enum Item {
     Folder(String),
     Link(String, String),
     Problem(String, Problem),
-}
-
-/// The bytes of a file.
-pub enum Bytes {
-    Read(Vec<u8>),
-    Shared(Arc<[u8]>),
-    Mapped(mapped::Mapped),
-}
-
-impl Deref for Bytes {
-    type Target = [u8];
-
-    fn deref(&self) -> &[u8] {
-        match self {
-            Self::Read(bytes) => bytes,
-            Self::Shared(bytes) => bytes,
-            Self::Mapped(bytes) => bytes,
-        }
-    }
-}
-
-impl Bytes {
-    /// Fails if the file shrank while these bytes were in use, so that some of them read as zeros.
-    pub fn verify(&self) -> Result<(), Problem> {
-        match self {
-            Self::Mapped(mapped) if mapped.shrank() => Err(changed()),
-            _ => Ok(()),
-        }
-    }
 }
 
 /// Builds a tree in memory.
@@ -102,18 +70,23 @@ impl MemoryTree {
     }
 
     pub fn build(self) -> Tree {
-        Tree::from_items(PathBuf::new(), self.0)
+        Tree::from_items(PathBuf::new(), self.0).with_mounts(&archive::Spool::default())
+    }
+
+    /// The tree that an input of this name and content is: what is in it if it is an archive, else the one file.
+    pub fn input(name: &str, bytes: &[u8]) -> std::io::Result<Tree> {
+        Tree::from_file(
+            File {
+                path: path::join("/", name).into(),
+                size: bytes.len() as u64,
+                content: Content::Memory(bytes.into()),
+            },
+            None,
+        )
     }
 }
 
 impl Tree {
-    /// Lists a folder on the threads of the current pool.
-    pub fn from_folder(folder: &std::path::Path) -> io::Result<Self> {
-        let root = folder.canonicalize()?;
-        let items = disk::list(&root)?;
-        Ok(Self::from_items(root, items))
-    }
-
     fn from_items(root: PathBuf, items: Vec<Item>) -> Self {
         let mut tree = Self { root, ..Self::default() };
         tree.entries.reserve(items.len());
@@ -145,6 +118,37 @@ impl Tree {
             .collect();
         tree.problems.extend(dead);
         tree
+    }
+
+    /// The same tree with more in it.
+    fn with(mut self, mut items: Vec<Item>) -> Self {
+        if items.is_empty() {
+            return self;
+        }
+        items.extend(self.files.into_iter().map(Item::File));
+        items.extend(self.entries.into_iter().filter_map(|(path, entry)| match entry {
+            Entry::File(_) => None,
+            Entry::Folder => Some(Item::Folder(path.to_string())),
+            Entry::Link(target) => Some(Item::Link(path.to_string(), target)),
+        }));
+        self.problems
+            .retain(|(_, problem)| !matches!(problem.code, Code::LinkBroken | Code::LinkLoop | Code::LinkOutside));
+        items.extend(self.problems.into_iter().map(|(path, problem)| Item::Problem(path, problem)));
+        Self { launch: self.launch, plugged: self.plugged, ..Self::from_items(self.root, items) }
+    }
+
+    pub fn launch(&self) -> Option<&Launch> {
+        self.launch.as_ref()
+    }
+
+    /// The folder that Yarn's Plug'n'Play gives code in `folder` for a package's name.
+    pub fn plugged(&self, folder: &str, name: &str) -> Option<&str> {
+        self.plugged.find(folder, name)
+    }
+
+    /// The names that [`Self::plugged`] knows for `folder`.
+    pub fn plugged_names(&self, folder: &str) -> impl Iterator<Item = &str> + use<'_> {
+        self.plugged.dependencies(folder).into_iter().flat_map(|dependencies| dependencies.keys()).map(String::as_str)
     }
 
     fn add_folder(&mut self, folder: &str) {
@@ -263,15 +267,8 @@ impl Tree {
     }
 
     /// Opens a file, so that its first bytes can decide whether to read the rest.
-    pub fn open<'a>(&self, file: &'a File) -> Result<Opened<'a>, Problem> {
-        let source = match &file.content {
-            Content::Disk(raw) => {
-                let path = raw.clone().unwrap_or_else(|| self.root.join(&file.path[1..]));
-                Source::Disk(disk::open(&path).map_err(|error| unreadable(&error))?)
-            }
-            Content::Memory(bytes) => Source::Memory(bytes),
-        };
-        Ok(Opened { size: file.size, source })
+    pub fn open(&self, file: &File) -> Result<Opened, Problem> {
+        file.open(&self.root)
     }
 
     /// Reads a whole file. One over `limit` bytes is refused, with the code `too_large`, before it is opened.
@@ -279,50 +276,7 @@ impl Tree {
         if file.size > limit {
             return Err(Problem::too_large(too_large, file.size, limit));
         }
-        self.open(file)?.read()
-    }
-}
-
-impl File {
-    fn raw_path(&self) -> Option<&PathBuf> {
-        if let Content::Disk(raw) = &self.content { raw.as_ref() } else { None }
-    }
-}
-
-pub struct Opened<'a> {
-    size: u64,
-    source: Source<'a>,
-}
-
-enum Source<'a> {
-    Disk(std::fs::File),
-    Memory(&'a Arc<[u8]>),
-}
-
-impl Opened<'_> {
-    /// A copy of at most the first `count` bytes.
-    pub fn head(&self, count: u64) -> Result<Bytes, Problem> {
-        let count = count.min(self.size) as usize;
-        match &self.source {
-            Source::Disk(file) => disk::read(file, 0, count).map(Bytes::Read),
-            Source::Memory(bytes) if count == bytes.len() => Ok(Bytes::Shared(Arc::clone(bytes))),
-            Source::Memory(bytes) => Ok(Bytes::Read(bytes[..count].to_vec())),
-        }
-    }
-
-    /// A copy of the file. Text must be copied: a mapping could change after it was found to be UTF-8.
-    pub fn read(&self) -> Result<Bytes, Problem> {
-        self.head(self.size)
-    }
-
-    /// The file's bytes, mapped if they are many. Call [`Bytes::verify`] after using them.
-    pub fn map(&self) -> Result<Bytes, Problem> {
-        const WORTH_MAPPING: u64 = 1 << 20;
-        match &self.source {
-            Source::Disk(file) if self.size >= WORTH_MAPPING => mapped::Mapped::new(file, 0, self.size as usize)
-                .map_or_else(|| self.read(), |mapped| Ok(Bytes::Mapped(mapped))),
-            _ => self.read(),
-        }
+        self.open(file)?.whole()
     }
 }
 
@@ -338,15 +292,6 @@ fn link_problem(code: Code) -> Problem {
         _ => "the link's target is not in the input",
     };
     Problem::new(code, message)
-}
-
-/// The kind of error only: the system's own words depend on the host.
-fn unreadable(error: &io::Error) -> Problem {
-    Problem::new(Code::FileUnreadable, format!("cannot be read: {}", error.kind()))
-}
-
-fn changed() -> Problem {
-    Problem::new(Code::FileChanged, "the file shrank during the scan; scan again")
 }
 
 #[cfg(test)]
@@ -376,7 +321,7 @@ mod tests {
         let folder = tempfile::tempdir().unwrap();
         let path = folder.path().join("a.node");
         std::fs::write(&path, vec![1; 4 << 20]).unwrap();
-        let tree = Tree::from_folder(folder.path()).unwrap();
+        let tree = Tree::from_path(folder.path()).unwrap();
         let opened = tree.open(&tree.files()[0]).unwrap();
         let bytes = opened.map().unwrap();
         assert!(matches!(bytes, Bytes::Mapped(_)) && bytes.verify().is_ok());
@@ -384,6 +329,6 @@ mod tests {
         std::fs::File::options().write(true).open(&path).unwrap().set_len(10).unwrap();
         assert_eq!(bytes.iter().map(|&byte| usize::from(byte)).sum::<usize>(), 10);
         assert_eq!(bytes.verify().unwrap_err().code, Code::FileChanged);
-        assert_eq!(opened.read().err().unwrap().code, Code::FileChanged);
+        assert_eq!(opened.whole().err().unwrap().code, Code::FileChanged);
     }
 }

@@ -10,7 +10,8 @@ const ROWS: &[&[&str]] = &[
     &["scan"],
     &["js", "sourcemap", "native", "lockfile", "resolve"],
     &["wasm", "manifest"],
-    &["tree", "document", "catalog"],
+    &["tree", "catalog", "cache"],
+    &["document"],
     &["record"],
     &["pattern", "redact", "digest", "encoding"],
     &["path", "text", "limits"],
@@ -59,7 +60,7 @@ fn each_power_has_its_owner() {
         ("swc_", &["js"]),
         ("goblin", &["native"]),
         ("wasmparser", &["wasm"]),
-        ("std::fs", &["tree", "cli"]),
+        ("std::fs", &["tree", "cache", "cli"]),
         ("process::Command", &[]),
         ("std::net", &[]),
     ];

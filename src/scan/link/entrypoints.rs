@@ -26,9 +26,9 @@ type Entries = BTreeMap<(String, Reason, Option<String>), (Format, Trace)>;
 
 /// A file that a command starts.
 #[derive(Clone, Copy, PartialEq)]
-struct Start {
-    index: usize,
-    by_node: bool,
+pub(super) struct Start {
+    pub index: usize,
+    pub by_node: bool,
 }
 
 impl Linker<'_, '_> {
@@ -67,8 +67,15 @@ impl Linker<'_, '_> {
                 continue;
             }
             let property = format!("scripts.{name}");
-            let started = if installs { through_scripts(manifest, command) } else { script::started(command) };
-            let starts = self.starts(&mut unit, &property, started, output);
+            let started =
+                if installs { through_scripts(manifest, script::started(command)) } else { script::started(command) };
+            let starts = self.starts(
+                &mut unit,
+                &package.path,
+                &Trace::new(Step::Manifest, &file).with(Step::Property, &property),
+                started,
+                output,
+            );
             let reason = if installs { Reason::PackageInstallScript } else { Reason::PackageScript };
             let nameless = (installs && starts.is_empty()).then_some(None);
             starts
@@ -98,7 +105,7 @@ impl Linker<'_, '_> {
     }
 
     /// Notes that a file is started, and gives its format. Whatever Node does not run is `shell`.
-    fn start(&self, start: Start, output: &mut Output) -> Format {
+    pub(super) fn start(&self, start: Start, output: &mut Output) -> Format {
         let code = self.code(start.index);
         if start.by_node {
             self.runs_as_code(start.index, output);
@@ -173,8 +180,14 @@ impl Linker<'_, '_> {
     }
 
     /// The files that a command starts. Its inline code is analysed as part of `unit`, the manifest.
-    fn starts(&self, unit: &mut Unit, property: &str, started: Vec<Started>, output: &mut Output) -> Vec<Start> {
-        let folder = path::parent(unit.path);
+    pub(super) fn starts(
+        &self,
+        unit: &mut Unit,
+        folder: &str,
+        trace: &Trace,
+        started: Vec<Started>,
+        output: &mut Output,
+    ) -> Vec<Start> {
         let by_node = |index| Start { index, by_node: true };
         let mut starts = Vec::new();
         for started in started {
@@ -191,7 +204,7 @@ impl Linker<'_, '_> {
                 }
                 Started::Inline(code) => {
                     let first = unit.edges.len();
-                    unit.trace = Trace::new(Step::Manifest, unit.path).with(Step::Property, property);
+                    unit.trace = trace.clone();
                     self.add_code(
                         unit,
                         &self.extractor.memo.code(Digest::of(code.as_bytes()), Dialect::JavaScript, code.as_bytes()),
@@ -263,9 +276,9 @@ impl Linker<'_, '_> {
 }
 
 /// What a command starts, also through the package's other scripts that it runs.
-fn through_scripts(manifest: &Manifest, command: &str) -> Vec<Started> {
+pub(super) fn through_scripts(manifest: &Manifest, mut started: Vec<Started>) -> Vec<Started> {
     const SCRIPTS: usize = 64;
-    let (mut started, mut seen, mut done) = (script::started(command), FxHashSet::default(), 0);
+    let (mut seen, mut done) = (FxHashSet::default(), 0);
     while let Some(next) = started.get(done) {
         done += 1;
         if let Started::Script(name) = next

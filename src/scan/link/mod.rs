@@ -4,6 +4,7 @@ mod addons;
 mod binaries;
 mod bundles;
 mod code;
+mod container;
 mod entrypoints;
 mod modules;
 mod paths;
@@ -63,6 +64,7 @@ pub(super) fn link<'a>(
     linker.recovered = pending.par_iter().flat_map_iter(|&index| linker.original_paths(index)).collect();
 
     let mut output = linker.each(&packages.all, Linker::package);
+    linker.container_command(&mut output);
     let mut tried = FxHashSet::default();
     while !pending.is_empty() || !output.run_as_code.is_empty() {
         output = output.join(linker.each(&pending, |linker, &index, output| linker.file(index, output)));
