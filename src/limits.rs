@@ -8,8 +8,10 @@ pub const CODE_BYTES: u64 = 128 * MIB;
 pub const CODE_TOKENS: u64 = 12_000_000;
 /// Brackets open at once. V8 itself gives up after a few thousand.
 pub const CODE_NESTING: usize = 2_500;
-/// Operators in one expression, or branches in one `if`. Each adds a level to the syntax tree.
+/// Operators in one expression. Each adds a level to the syntax tree.
 pub const CODE_CHAIN: u32 = 20_000;
+/// `else` branches in one `if`. The parser's time grows with their square.
+pub const CODE_BRANCHES: u32 = 5_000;
 /// Tokens that the parser may read for each byte. It reads some twice where the grammar is ambiguous.
 pub const PARSE_STEPS_PER_BYTE: u64 = 8;
 /// Tokens that the parser may read in even the smallest file.

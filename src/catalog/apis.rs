@@ -24,7 +24,15 @@ pub enum Role {
     RequireElsewhere,
     RequireResolve,
     ImportResolve,
+    /// Loads its first argument as `import` does.
+    Import,
     GetBuiltin,
+    /// Gives a module object.
+    NewModule,
+    /// SystemJS's `System.register`.
+    SystemRegister,
+    /// Runs its first argument as code, and gives nothing that can be followed.
+    Run,
     CreateRequire,
     /// AMD's `define`.
     Define,
@@ -51,6 +59,7 @@ pub enum Role {
     Atob,
     PercentDecode,
     CharCodes,
+    ByteCodes,
     Keys,
     Values,
     ReflectGet,
@@ -99,6 +108,7 @@ struct Row {
     quiet: Vec<String>,
     links: BTreeMap<String, String>,
     when: When,
+    first: bool,
     role: Option<Role>,
 }
 
@@ -111,6 +121,7 @@ pub struct Api {
     pub when: When,
     /// How many leading arguments are commands, paths or URLs.
     pub arguments: usize,
+    pub first: bool,
     pub is_module: bool,
     /// It holds capabilities, as `fs` does, rather than being one, as `fs.open` is.
     pub is_group: bool,
@@ -120,7 +131,11 @@ pub struct Api {
 
 impl Api {
     pub fn member(&self, name: &str) -> Option<ApiId> {
-        self.members.get(name).copied()
+        self.members.get(name).copied().or_else(|| self.any_member())
+    }
+
+    pub fn any_member(&self) -> Option<ApiId> {
+        self.members.get("*").copied()
     }
 
     pub fn is_quiet(&self, member: &str) -> bool {
@@ -163,6 +178,7 @@ impl Apis {
         api.reason = row.reason.or(api.reason);
         api.arguments = api.arguments.max(row.arguments);
         (api.role, api.open, api.when, api.quiet) = (row.role, row.open, row.when, row.quiet.clone());
+        api.first = row.first;
         api.is_module = !row.modules.is_empty();
         api.is_group = row.reason.is_some() && (api.is_module || row.open != Open::No);
         for (arguments, members) in [&row.members, &row.takes, &row.takes_two].into_iter().enumerate() {

@@ -24,6 +24,7 @@ pub struct Bundlers {
 #[serde(default, deny_unknown_fields)]
 pub struct Signature {
     pub bundler: String,
+    pub hoists: bool,
     pub declared: Vec<String>,
     pub member: Vec<String>,
     pub global: Vec<String>,

@@ -68,7 +68,11 @@ pub(super) fn run(arguments: Arguments) -> Outcome {
         Mode::Import => "import",
         Mode::Types => "import type",
     };
-    let mut lines = vec![format!("{verb} '{}' from {from}, in {}", arguments.specifier, root.display())];
+    let mut lines = vec![format!(
+        "{verb} '{}' from {from}, in {}",
+        arguments.specifier,
+        arguments.root.as_ref().unwrap_or(&root).display()
+    )];
     lines.extend(answer.steps.iter().enumerate().map(|(index, step)| format!("  {}. {step}", index + 1)));
     lines.push(match &answer.found {
         Some(Found::File(index)) if answer.by_bundler => {

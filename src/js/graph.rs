@@ -278,6 +278,19 @@ impl Graph {
         if let Kind::Member { object, name } = self.kind(node) { Some((*object, name)) } else { None }
     }
 
+    /// A function literal, its prototype, or the constructor of anything.
+    pub fn is_function(&self, node: NodeId) -> bool {
+        match *self.kind(node) {
+            Kind::Func(_) => true,
+            Kind::Member { ref name, .. } => name == "constructor",
+            Kind::Call { callee, args } => {
+                self.member(callee).is_some_and(|(_, name)| name == "getPrototypeOf")
+                    && self[args].first().is_some_and(|&arg| self.func(arg).is_some())
+            }
+            _ => false,
+        }
+    }
+
     /// The call whose callee is `node`, with its arguments.
     pub fn call_of(&self, node: NodeId) -> Option<(NodeId, List)> {
         let parent = self[node].parent;

@@ -19,6 +19,7 @@ use crate::limits;
 pub(super) enum Refusal {
     Nesting,
     Chain,
+    Branches,
     Tokens,
     Steps,
 }
@@ -131,7 +132,10 @@ impl<'a> Guard<'a> {
             Else => {
                 self.progress.level.branches += 1;
                 // swc walks the whole chain again for each branch.
-                self.steps_left -= i64::from(self.progress.level.branches / 64);
+                self.steps_left -= i64::from(self.progress.level.branches / 16);
+                if self.progress.level.branches > limits::CODE_BRANCHES {
+                    refuse(Refusal::Branches);
+                }
                 self.end_expression();
                 self.deepen(0);
             }

@@ -115,7 +115,10 @@ fn refused(refusal: Refusal) -> Problem {
             Problem::new(Code::ParseTooDeep, format!("nested deeper than the limit of {} levels", limits::CODE_NESTING))
         }
         Refusal::Chain => {
-            Problem::new(Code::ParseTooDeep, format!("one expression or if has over {} parts", limits::CODE_CHAIN))
+            Problem::new(Code::ParseTooDeep, format!("one expression has over {} parts", limits::CODE_CHAIN))
+        }
+        Refusal::Branches => {
+            Problem::new(Code::ParseTooComplex, format!("one if has over {} branches", limits::CODE_BRANCHES))
         }
         Refusal::Tokens => {
             Problem::new(Code::ParseTooComplex, format!("over the limit of {} tokens", limits::CODE_TOKENS))

@@ -40,6 +40,7 @@ fn signatures() {
         ("// node_modules/a/index.js\nfunction a() {\n  b();\n}", &["esbuild absent"]),
         ("// node_modules/a/index.js\nfunction a() {\n\tb();\n}", &["rolldown absent"]),
         ("var c=(e,t)=>()=>(t||(e((t={exports:{}}).exports,t),e=null),t.exports);", &["rolldown absent"]),
+        ("var __commonJS = 1; var $a$export$b = 2", &["esbuild absent"]),
         ("const __vite__mapDeps = 1", &["vite absent"]),
         ("function getDefaultExportFromCjs() {}", &["rollup absent"]),
         (
@@ -177,7 +178,7 @@ fn packages_from_maps_licence_files_and_vendored_manifests() {
     let scan = scan(&[
         ("dist/a.js", TRAILER),
         ("dist/a.js.map", &map(&sources)),
-        ("dist/a.js.LICENSE.txt", "/*! c v3.0.0 */"),
+        ("dist/a.js.LICENSE.txt", "/*! c v3.0.0 */\n- b@2.0.0 (a link)"),
         ("node_modules/n/package.json", r#"{"name":"n","version":"1.0.0"}"#),
         ("node_modules/n/dist/compiled/d/package.json", r#"{"name":"d","main":"m.js"}"#),
         ("node_modules/n/dist/compiled/d/m.js", ""),
@@ -185,7 +186,12 @@ fn packages_from_maps_licence_files_and_vendored_manifests() {
     ]);
     assert_eq!(
         scan.paths("bundled-package"),
-        ["/dist/a.js!/a@1.0.0", "/dist/a.js!/b", "/dist/a.js!/c@3.0.0", "/node_modules/n/dist/compiled/d/m.js!/d"]
+        [
+            "/dist/a.js!/a@1.0.0",
+            "/dist/a.js!/b@2.0.0",
+            "/dist/a.js!/c@3.0.0",
+            "/node_modules/n/dist/compiled/d/m.js!/d"
+        ]
     );
     assert!(scan.text.contains(r#"["bundle:/dist/a.js","signature:license-file"]"#));
 }

@@ -50,6 +50,11 @@ fn bindings() {
             "function run(cp) { cp.exec('a') } run(require('child_process'))",
             "let cached; const get = () => (cached ??= require('child_process')); get().exec('a')",
             "const o = { get cp() { return require('child_process') } }; o.cp.exec('a')",
+            "define(['require'], (r) => { r(['child_process'], (cp) => cp.exec('a')) })",
+            "System.register(['path', 'child_process'], function () { var cp; return { setters: [null, function (m) { cp = m }], execute() { cp.exec() } } })",
+            "arguments[1]('child_process').exec('a')",
+            "new (require('module'))('a').require('child_process').exec('a')",
+            "require.cache[__filename].require('child_process').exec('a')",
             "var require; require('child_process').exec('a')",
             "define(function (require) { require('child_process').exec('a') })",
             "define(['child_process'], function (cp) { cp.exec('a') })",
@@ -111,6 +116,12 @@ fn each_reason_has_its_apis() {
         ("for (const name of ['A', 'B']) process.env[name]", &["process.env.A", "process.env.B"]),
         ("exports.f = (name) => [require(name), import(name)]", &["import", "require"]),
         ("lazy(require)", &["require"]),
+        ("module.exports = require", &["require"]),
+        ("global.r = require; r('child_process').exec()", &["child_process.exec", "require"]),
+        ("module._compile(a, 'b.js')", &["module._compile"]),
+        ("Reflect.get(process, 'binding')('a')", &["process.binding"]),
+        ("'A' in process.env", &["process.env.A"]),
+        ("require('vm').runInThisContext('process.binding(1)')", &["process.binding", "vm.runInThisContext"]),
     ]);
 }
 
@@ -211,6 +222,7 @@ fn disguises() {
         &["Function", "child_process.exec"],
         &[
             "new Function('r', 'r(\"child_process\").exec()')(require)",
+            "[].constructor.constructor('return process')().mainModule.require('child_process').exec()",
             "Function('return process')().mainModule.require('child_process').exec()",
             "const load = new Function('m', 'return import(m)'); (await load('child_process')).exec()",
         ],
@@ -268,6 +280,13 @@ fn compiled_forms_give_the_edges_of_their_source() {
             "exports.ids = [1]; exports.modules = { 1: (e) => { e.exports = require('child_process') }, 2: (e, t, n) => { Promise.resolve().then(n.t.bind(n, 1, 23)).then((c) => c.exec()) } }",
             "function __webpack_require__() {} var o = __webpack_require__.cw((e) => { e.exports = require('child_process') }); o().exec()",
             "(function (m) { var c = { exports: {} } })({ 1: [function (r, m, e) { r('child_process').exec(); r('vm').Script }, { child_process: void 0, vm: 2 }], 2: [function (r, m, e) {}, {}] })",
+        ],
+    );
+    all_give(
+        &["child_process", "child_process.exec"],
+        &[
+            "t.__generator(this, function (s) { switch (s.label) { case 0: return [4, Promise.resolve().then(() => require('child_process'))]; case 1: cp = s.sent(); cp.exec() } })",
+            "g().w(function (s) { while (1) switch (s.n) { case 0: s.n = 1; return import('child_process'); case 1: cp = s.v; cp.exec() } })",
         ],
     );
     check(&[(

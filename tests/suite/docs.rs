@@ -1,1 +1,49 @@
+//! The reference pages name exactly what the code has.
 
+use std::collections::BTreeSet;
+
+use node_scan::record::{Code, Reason};
+use regex::Regex;
+
+use crate::kit::{project, run};
+
+fn read(path: &str) -> String {
+    std::fs::read_to_string(project(path)).unwrap()
+}
+
+fn all(pattern: &str, text: &str) -> BTreeSet<String> {
+    Regex::new(pattern).unwrap().captures_iter(text).map(|found| found[1].to_owned()).collect()
+}
+
+#[test]
+fn the_reference_has_every_reason_and_code_and_no_other() {
+    let page = read("docs/records.md");
+    assert_eq!(all(r"`(ERR_NODE_\w+)`", &page), Code::ALL.iter().map(Code::to_string).collect());
+    let mut listed = all(
+        r"`((?:package|bundled?|native|wasm|capability|import|source|container|not|partly|scan)-[a-z-]+|shebang)`",
+        &page,
+    );
+    assert!(listed.remove("native-addon"), "that one is a type of edge");
+    assert_eq!(listed, Reason::ALL.iter().map(Reason::to_string).collect());
+}
+
+#[test]
+fn the_limits_page_has_every_limit_with_its_value() {
+    let plain = |row: String| row.chars().filter(char::is_ascii_alphanumeric).collect::<String>().to_uppercase();
+    let source = Regex::new(r": \w+ =").unwrap().replace_all(&read("src/limits.rs"), "").into_owned();
+    let in_code: BTreeSet<_> = all(r"pub const (.*);", &source).into_iter().map(plain).collect();
+    assert_eq!(
+        all(r"(?m)^\| (`\w+` \| [^|]+)\|", &read("docs/limits.md")).into_iter().map(plain).collect::<BTreeSet<_>>(),
+        in_code
+    );
+    assert!(in_code.len() > 20);
+}
+
+#[test]
+fn the_usage_page_has_every_flag() {
+    let page = read("docs/usage.md");
+    for command in ["scan", "resolve"] {
+        let flags = all(r"(--[a-z-]+)", &run(&project(""), &[command, "--help"]).1);
+        assert!(flags.len() > 2 && flags.iter().all(|flag| flag == "--help" || page.contains(flag)), "{flags:?}");
+    }
+}

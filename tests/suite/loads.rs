@@ -13,12 +13,16 @@ fn in_package(code: &str) -> Scan {
         .replace("BASE64", &encoded)
         .replace("BYTES", &format!("{:?}", wasm()))
         .replace("HEX", &hex::encode(wasm()));
+    let mut gzip = Vec::new();
+    std::io::copy(&mut flate2::read::GzEncoder::new(&wasm()[..], Default::default()), &mut gzip).unwrap();
+    let code = code.replace("GZIP", &base64::engine::general_purpose::STANDARD.encode(gzip));
     let manifest = r#"{"name":"p","optionalDependencies":{"p-linux-x64":"1"},"binary":{"module_name":"pre","module_path":"./pre/{platform}-{arch}"}}"#;
     let files = tree(&[
         ("p/package.json", manifest),
         ("p/lib/a.js", &code),
         ("p/lib/held.js", &format!("module.exports = Buffer.from('{encoded}', 'base64')")),
         ("p/lib/job.js", ""),
+        ("p/lib/reader.js", "module.exports = () => require('fs').promises.readFile(__dirname + '/a.wasm')"),
         ("p/locale/de.js", ""),
         ("p/locale/en/index.js", ""),
         ("p/locale/notes.md", ""),
@@ -73,6 +77,12 @@ fn addons_by_path() {
             ("process.dlopen(m, require.resolve('../build/Release/a'))", &[RELEASE]),
             ("require('../build/Release/a')", &[RELEASE]),
             ("process.dlopen(m, './gone.node')", &["/p/lib/gone.node unresolved"]),
+            ("require.extensions['.node'](m, __dirname + '/../build/Release/a.node')", &[RELEASE]),
+            (
+                "m = { 1(m, e, __nccwpck_require__) { process.dlopen(m, __nccwpck_require__.ab + '../build/Release/a.node') } }; function __nccwpck_require__() {} __nccwpck_require__.ab = __dirname + '/'",
+                &[RELEASE],
+            ),
+            ("require('react-dom/server.node')", &[]),
             ("process.dlopen(m, file)", &["* dynamic"]),
             ("process.dlopen(m, `${dir}/a.node`)", &["*/a.node dynamic", RELEASE]),
             (
@@ -146,6 +156,8 @@ fn wasm_from_files() {
                 "const { promisify } = require('util'); WebAssembly.compile(await promisify(require('fs').readFile)('./a.wasm'))",
                 A,
             ),
+            ("WebAssembly.compile(require('fs').readFileSync(new URL('.', import.meta.url).pathname + 'a.wasm'))", A),
+            ("WebAssembly.compile(await require('./reader')())", &["* dynamic", A[0]]),
             ("import * as w from './a.wasm'", A),
             ("import source w from './a.wasm'; WebAssembly.instantiate(w)", A),
             ("WebAssembly.compile(require('fs').readFileSync('b.wasm'))", &["/p/b.wasm"]),
@@ -186,6 +198,8 @@ fn wasm_in_disguise() {
             ("new WebAssembly.Module(new Uint8Array(BYTES))", OWN),
             ("WebAssembly.compile(Uint8Array.from(atob('BASE64'), (c) => c.charCodeAt(0)))", OWN),
             ("WebAssembly.compileStreaming(fetch('data:application/octet-stream;base64,BASE64'))", OWN),
+            ("WebAssembly.compile(Uint8Array.of(0, 97, 115, 109, 1, 0, 0, 0))", OWN),
+            ("WebAssembly.compile(gunzip(decode('GZIP')))", &["* dynamic", OWN[0]]),
             ("WebAssembly.compile(decode('BASE64'))", &["* dynamic", OWN[0]]),
             ("WebAssembly.compile(require('./held'))", &["/p/lib/held.js!/0.wasm"]),
             (
@@ -217,6 +231,11 @@ fn patterns_and_scripts() {
             ("new (require('worker_threads').Worker)(new URL('./job.js', import.meta.url))", &["/p/lib/job.js"]),
             ("new (require('worker_threads').Worker)(__filename)", &["/p/lib/a.js"]),
             ("require('child_process').fork(require('path').join(__dirname, 'job'))", &["/p/lib/job.js"]),
+            (
+                "class W extends require('worker_threads').Worker { constructor() { super(__dirname + '/job.js') } }",
+                &["/p/lib/job.js"],
+            ),
+            ("require('module').register('./job.js', import.meta.url)", &["/p/lib/job.js"]),
             ("require('child_process').fork(require.resolve('./job'))", &["/p/lib/job.js"]),
             ("require('module').createRequire(other)('./job')", &["*/job dynamic"]),
             ("require('module').createRequire(__dirname + '/../locale/')('./de')", &["/p/locale/de.js"]),

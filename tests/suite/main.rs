@@ -2,10 +2,12 @@
 
 mod binaries;
 mod bundles;
+mod cache;
 mod capabilities;
 mod cli;
 mod docs;
 mod golden;
+mod inputs;
 mod kit;
 mod layers;
 mod limits;

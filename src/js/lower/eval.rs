@@ -48,8 +48,11 @@ impl Lowering<'_> {
     fn literal_code(&self, call: NodeId) -> Option<(String, bool)> {
         let graph = &self.graph;
         let Kind::Call { callee, args } = *graph.kind(call) else { return None };
-        let callee = Some(&graph[graph.var(callee)?]).filter(|var| var.global)?;
-        match (&*callee.name, &graph[args]) {
+        let name = match graph.member(callee) {
+            Some((of, "constructor")) if graph.is_function(of) => "Function",
+            _ => &Some(&graph[graph.var(callee)?]).filter(|var| var.global)?.name,
+        };
+        match (name, &graph[args]) {
             ("eval", &[code]) => {
                 // Under Trusted Types, webpack writes `eval(__webpack_require__.ts("…"))`.
                 let code = match *graph.kind(code) {

@@ -171,7 +171,11 @@ impl Lowering<'_> {
         let at = self.at(call.span);
         match call.callee {
             Callee::Expr(callee) => self.call(*callee, call.args, at),
-            Callee::Super(_) => self.call_node(NodeId::NONE, call.args, at),
+            Callee::Super(_) => {
+                let parent = self.superclass.map_or(NodeId::NONE, |parent| self.read(parent, at));
+                self.call_node(parent, call.args, at);
+                NodeId::NONE
+            }
             Callee::Import(_) => {
                 let mut args = call.args.into_iter();
                 let specifier = args.next().map_or(NodeId::NONE, |first| self.item(first));
@@ -206,6 +210,15 @@ impl Lowering<'_> {
     }
 
     fn operands(&mut self, binary: BinExpr) {
+        // `'NAME' in process.env` asks for that variable.
+        if let (BinaryOp::In, Expr::Lit(Lit::Str(name)), Expr::Member(member)) =
+            (binary.op, &*binary.left, &*binary.right)
+            && member.prop.is_ident_with("env")
+        {
+            let (name, env) = (atom(name.value.clone()), self.value(*binary.right));
+            self.member(env, name, self.at(binary.span));
+            return;
+        }
         self.effect(*binary.left);
         self.effect(*binary.right);
     }

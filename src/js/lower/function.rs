@@ -144,7 +144,13 @@ impl Lowering<'_> {
     /// Stores each member on the class's one instance, and gives the constructor.
     pub(super) fn class(&mut self, class: Class) -> NodeId {
         self.decorators(class.decorators);
-        class.super_class.into_iter().for_each(|parent| self.escaping(*parent));
+        let superclass = class.super_class.map(|parent| {
+            let parent = self.value(*parent);
+            let (held, value) = self.hold(parent, self.graph[parent].at);
+            self.escape(value);
+            held
+        });
+        let outer_superclass = std::mem::replace(&mut self.superclass, superclass);
         let (instance, mut constructor) = (self.new_instance(), NodeId::NONE);
         let outer = self.receiver;
         self.receiver.1 = Some(instance);
@@ -173,7 +179,7 @@ impl Lowering<'_> {
             let (key, object) = (self.prop_key(key), self.this(at));
             self.store(object, key, value, at);
         }
-        self.receiver = outer;
+        (self.receiver, self.superclass) = (outer, outer_superclass);
         constructor
     }
 

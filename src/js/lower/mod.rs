@@ -33,6 +33,8 @@ struct Lowering<'a> {
     region: RegionId,
     /// The function that `this` and `arguments` belong to, and the variable for its `this` once it has one.
     receiver: (FuncId, Option<VarId>),
+    /// What `super(…)` calls.
+    superclass: Option<VarId>,
     /// Operands of the lists that are being built.
     pending: Vec<NodeId>,
     /// Inside code from a string: the place of that string, and how many strings deep it is.
@@ -50,6 +52,7 @@ pub(super) fn lower(program: Program, text: &str, dialect: Dialect) -> Graph {
         scope_start: VarId(0),
         region: RegionId(0),
         receiver: (FuncId(0), None),
+        superclass: None,
         pending: Vec::new(),
         evaluated: None,
     };

@@ -28,6 +28,16 @@ pub fn banner_mentions(text: &str) -> Vec<Mention> {
     for comment in comments::in_gaps(text, &[whole]) {
         read(&comment, true, Clue::LicenseFile, &mut mentions);
     }
+    // Some builds write a list in its place, as `- name@version (link)`.
+    for item in text.lines().filter_map(|line| line.strip_prefix("- ")?.split(' ').next()) {
+        let listed = naming::split_descriptor(item)
+            .filter(|(name, version)| naming::is_name(name) && naming::is_version(version));
+        mentions.extend(listed.map(|(name, version)| Mention {
+            name: name.to_owned(),
+            version: Some(version.to_owned()),
+            clue: Clue::LicenseFile,
+        }));
+    }
     mentions
 }
 

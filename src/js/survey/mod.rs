@@ -16,7 +16,7 @@ pub(super) struct Survey<'a> {
     graph: &'a Graph,
     pub bundler: Option<&'static str>,
     pub tables: Tables<'a>,
-    /// Strings and arrays that start like a WASM module, in some encoding.
+    /// Strings and arrays that start like a WASM module in some encoding, or like gzip.
     pub wasm_starts: Vec<NodeId>,
     /// Strings that end in `.wasm`.
     pub wasm_names: Vec<NodeId>,
@@ -48,7 +48,7 @@ impl<'a> Survey<'a> {
             match kind {
                 Kind::Member { object, name } => {
                     signature.member(node, *object, name);
-                    if name == "constructor" && survey.is_function(*object) {
+                    if name == "constructor" && graph.is_function(*object) {
                         survey.function_constructors.push(node);
                     }
                 }
@@ -75,7 +75,7 @@ impl<'a> Survey<'a> {
 
     fn string(&mut self, node: NodeId, text: &str) {
         let data = text.strip_prefix("data:").and_then(|rest| rest.split_once(',')).map_or(text, |(_, data)| data);
-        if ["AGFzbQ", "0061736d", "0061736D", "\0asm"].iter().any(|start| data.starts_with(start)) {
+        if ["AGFzbQ", "0061736d", "0061736D", "\0asm", "H4sI"].iter().any(|start| data.starts_with(start)) {
             self.wasm_starts.push(node);
         } else if text.ends_with(".wasm") {
             self.wasm_names.push(node);
@@ -88,20 +88,6 @@ impl<'a> Survey<'a> {
             && catalog::APIS.module(text).is_some()
         {
             self.module_names.push(node);
-        }
-    }
-
-    /// A function literal, its prototype, or the constructor of anything.
-    fn is_function(&self, node: NodeId) -> bool {
-        let graph = self.graph;
-        match *graph.kind(node) {
-            Kind::Func(_) => true,
-            Kind::Member { ref name, .. } => name == "constructor",
-            Kind::Call { callee, args } => {
-                graph.member(callee).is_some_and(|(_, name)| name == "getPrototypeOf")
-                    && graph[args].first().is_some_and(|&arg| graph.func(arg).is_some())
-            }
-            _ => false,
         }
     }
 }

@@ -6,7 +6,7 @@ use super::Tables;
 use super::packages::path_in_comment;
 use crate::catalog::{BUNDLERS, Shape, Signature, fits};
 use crate::js::comments::Comment;
-use crate::js::graph::{Graph, Kind, NodeId};
+use crate::js::graph::{Func, Graph, Kind, NodeId};
 
 /// Tells most names from those in a list by their first byte and length alone.
 struct Sieve([u32; 256]);
@@ -42,21 +42,22 @@ pub(super) struct Matcher<'a> {
     graph: &'a Graph,
     text: &'a [u8],
     names: &'static Sieve,
-    /// The rows that come before the best one so far.
-    rows: &'static [Signature],
-    best: Option<&'static str>,
+    /// For each row that holds, where it first does.
+    found: Vec<Option<u32>>,
     /// How many more places may be held against a `near` pattern. Helpers stand at the top of a bundle.
     looks: u32,
 }
 
 impl<'a> Matcher<'a> {
     pub fn new(graph: &'a Graph, text: &'a str) -> Self {
-        Self { graph, text: text.as_bytes(), names: &NAMES, rows: &BUNDLERS.signatures, best: None, looks: 2_000 }
+        Self { graph, text: text.as_bytes(), names: &NAMES, found: vec![None; BUNDLERS.signatures.len()], looks: 2_000 }
     }
 
-    fn try_rows(&mut self, holds: impl Fn(&Signature) -> bool) {
-        if let Some(place) = self.rows.iter().position(holds) {
-            (self.best, self.rows) = (Some(self.rows[place].bundler.as_str()), &self.rows[..place]);
+    fn try_rows(&mut self, at: u32, holds: impl Fn(&Signature) -> bool) {
+        for (row, found) in BUNDLERS.signatures.iter().zip(&mut self.found) {
+            if found.is_none_or(|earlier| at < earlier) && holds(row) {
+                *found = Some(at);
+            }
         }
     }
 
@@ -65,7 +66,7 @@ impl<'a> Matcher<'a> {
         if self.names.may_hold(name) {
             let on_global =
                 self.graph.var(object).is_some_and(|var| self.graph[var].global || self.graph[var].name.is_empty());
-            self.try_rows(|row| {
+            self.try_rows(self.graph[node].at, |row| {
                 row.member.iter().chain(row.global.iter().filter(|_| on_global)).any(|pattern| fits(pattern, name))
             });
             self.near(node, name);
@@ -89,7 +90,7 @@ impl<'a> Matcher<'a> {
             {
                 self.member(node, object, text);
             } else if matches!(user, Kind::Concat { .. }) {
-                self.try_rows(|row| row.string.iter().any(|known| known == text));
+                self.try_rows(self.graph[node].at, |row| row.string.iter().any(|known| known == text));
             }
         }
     }
@@ -100,7 +101,9 @@ impl<'a> Matcher<'a> {
             self.looks -= 1;
             let at = self.graph[node].at as usize;
             let around = self.text.get(at.saturating_sub(REACH)..self.text.len().min(at + REACH)).unwrap_or_default();
-            self.try_rows(|row| row.near.iter().any(|near| near.name == name && near.regex().is_match(around)));
+            self.try_rows(at as u32, |row| {
+                row.near.iter().any(|near| near.name == name && near.regex().is_match(around))
+            });
         }
     }
 
@@ -109,18 +112,18 @@ impl<'a> Matcher<'a> {
         for (var, id) in graph.vars.iter().zip(0..).filter(|(var, _)| names.may_hold(&var.name)) {
             if var.global {
                 graph.reads(crate::js::graph::VarId(id)).take(16).for_each(|read| self.near(read, &var.name));
-            } else if !var.writes.is_empty() {
-                self.try_rows(|row| row.declared.iter().any(|pattern| fits(pattern, &var.name)));
+            } else if let Some(&write) = var.writes.first() {
+                self.try_rows(graph[write].at, |row| row.declared.iter().any(|pattern| fits(pattern, &var.name)));
             }
         }
         for comment in comments.iter().filter(|comment| !comment.block) {
             let text = comment.text.trim_start();
-            self.try_rows(|row| row.comment.iter().any(|start| text.starts_with(start)));
+            self.try_rows(comment.at as u32, |row| row.comment.iter().any(|start| text.starts_with(start)));
         }
         let path_comment =
             comments.iter().find(|comment| comment.flush && !comment.block && path_in_comment(comment).is_some());
         let text = self.text;
-        self.try_rows(|row| {
+        self.try_rows(u32::MAX, |row| {
             row.shape.iter().any(|shape| match shape {
                 Shape::TableLoader => tables.has_loader(),
                 Shape::TableChunk => tables.is_chunk(),
@@ -129,8 +132,17 @@ impl<'a> Matcher<'a> {
                 Shape::PathCommentAndTabs => path_comment.is_some_and(|comment| is_tabbed(&text[comment.at..])),
             })
         });
-        self.best
+        let holding = || BUNDLERS.signatures.iter().zip(&self.found).filter_map(|(row, at)| Some((row, (*at)?)));
+        // A table of modules comes before its loader, so the helpers in its first module must not count.
+        let top_level = |at: u32| at < 4_000 && graph.funcs.iter().skip(1).take(64).all(|func| !wraps(graph, func, at));
+        let hoisted = holding().min_by_key(|(_, at)| *at).is_some_and(|(row, at)| row.hoists && top_level(at));
+        holding().find(|(row, _)| row.hoists || !hoisted).map(|(row, _)| row.bundler.as_str())
     }
+}
+
+/// Whether a function that is no small helper starts before a place, and so may lie around it.
+fn wraps(graph: &Graph, func: &Func, at: u32) -> bool {
+    graph[func.node].at < at && func.node.0 - func.start.0 > 200
 }
 
 /// Whether the first indented line of code starts with a tab.

@@ -2,7 +2,7 @@
 
 use std::cell::OnceCell;
 
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashMap;
 use swc_atoms::Atom;
 
 use crate::catalog::BUNDLERS;
@@ -30,7 +30,7 @@ pub(in crate::js) struct Tables<'a> {
     pub path_ids: Vec<NodeId>,
     /// It makes an object `{exports: {}}`, as every loader does.
     makes_modules: bool,
-    loaders: OnceCell<FxHashSet<VarId>>,
+    loaders: OnceCell<Vec<VarId>>,
     users: OnceCell<FxHashMap<Atom, Vec<User>>>,
 }
 
@@ -121,7 +121,7 @@ impl<'a> Tables<'a> {
         }
     }
 
-    fn loaders(&self) -> &FxHashSet<VarId> {
+    fn loaders(&self) -> &[VarId] {
         let graph = self.graph;
         self.loaders.get_or_init(|| {
             let given_to_module = |var| {
@@ -141,17 +141,20 @@ impl<'a> Tables<'a> {
         })
     }
 
+    /// The variables that hold the loader and that the bundle uses.
+    pub fn loader_vars(&self) -> impl Iterator<Item = VarId> {
+        self.loaders().iter().copied().filter(|&var| self.graph[var].last_read != NodeId::NONE)
+    }
+
     pub fn is_loader(&self, node: NodeId) -> bool {
-        self.graph.var(node).is_some_and(|var| self.loaders().contains(&var))
+        self.graph.var(node).is_some_and(|var| self.loaders().binary_search(&var).is_ok())
     }
 
     /// The calls that load each id: `load(id)`, `load.t(id, mode)`, either through `bind`, and a dependent's `require`.
     fn index_users(&self) -> FxHashMap<Atom, Vec<User>> {
         let graph = self.graph;
         let mut users: FxHashMap<Atom, Vec<User>> = FxHashMap::default();
-        let mut loaders: Vec<_> = self.loaders().iter().copied().collect();
-        loaders.sort_unstable();
-        for read in loaders.into_iter().flat_map(|var| graph.reads(var)) {
+        for read in self.loader_vars().flat_map(|var| graph.reads(var)) {
             let through = |node: NodeId, wanted| {
                 graph.member(graph[node].parent).is_some_and(|(_, name)| name == wanted).then_some(graph[node].parent)
             };

@@ -7,7 +7,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use swc_atoms::{Atom, atom};
 
 use super::{Args, Site, Tracker};
-use crate::catalog::Role;
+use crate::catalog::{APIS, Role};
 use crate::js::graph::{FuncId, Kind, List, NodeId, VarId};
 
 /// A value on its way.
@@ -36,7 +36,7 @@ pub(in crate::js) enum Use {
     /// `flow` is that of the result.
     Call { site: Site, flow: Flow },
     /// It goes where it cannot be followed. `result` is that of the call whose first argument it is.
-    Escape { wrapped: bool, result: Option<Flow> },
+    Escape { result: Option<Flow> },
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -174,10 +174,10 @@ impl Chase<'_, '_> {
             Kind::Spread(_) => match (graph.kind(graph[user].parent), self.unwrap(flow)) {
                 (Kind::Object(_), _) => self.pending.push_back(flow.to(graph[user].parent).doubted(Doubt::Shared)),
                 (Kind::Array(_), Some((_, inner))) => self.wrap(inner.to(graph[user].parent), Layer::Item),
-                _ => self.escape(flow),
+                _ => self.escape(),
             },
             Kind::Element(_) => self.access(flow, user, None),
-            Kind::Key(_) if flow.layers == 0 => self.escape(flow),
+            Kind::Key(_) if flow.layers == 0 => self.escape(),
             Kind::Write { var, .. } => {
                 self.pending.push_back(flow.to(user));
                 self.through_var(flow, var, Some(user));
@@ -194,8 +194,11 @@ impl Chase<'_, '_> {
                     at: graph[user].at,
                 }));
             }
-            Kind::Return { func, .. } => self.give_back(flow, func),
-            Kind::Escape => self.escape(flow),
+            Kind::Return { func, .. } => {
+                self.resume(flow, func, user);
+                self.give_back(flow, func);
+            }
+            Kind::Escape => self.escape(),
             _ => {}
         }
     }
@@ -205,19 +208,19 @@ impl Chase<'_, '_> {
         const NESTING: u32 = 24;
         let allowed = !self.tracker.exhausted() && self.tracker.nesting < NESTING && self.reach > 0;
         if !allowed {
-            self.escape(flow);
+            self.escape();
         }
         allowed && self.seen.insert(flow)
     }
 
-    fn escape(&mut self, flow: Flow) {
-        self.uses.push(Use::Escape { wrapped: flow.layers != 0, result: None });
+    fn escape(&mut self) {
+        self.uses.push(Use::Escape { result: None });
     }
 
     fn wrapped(&mut self, flow: Flow, layer: Layer) -> Option<Flow> {
         let layers = self.tracker.trails.layers.push(flow.layers, layer);
         if layers.is_none() {
-            self.escape(flow);
+            self.escape();
         }
         Some(Flow { layers: layers?, ..flow })
     }
@@ -252,7 +255,7 @@ impl Chase<'_, '_> {
             return;
         }
         if graph[var].shared {
-            self.escape(flow);
+            self.escape();
         }
         let alone =
             graph[var].writes.iter().take(8).filter(|&&write| graph.written(write) != NodeId::NOTHING).count() <= 1;
@@ -306,7 +309,7 @@ impl Chase<'_, '_> {
                 // It will be called with these arguments first, and with others that are not followed.
                 let site = Site { call, args: Args::List(args.skip(1)) };
                 self.uses.push(Use::Call { site, flow: flow.to(NodeId::NONE) });
-                self.escape(flow);
+                self.escape();
             }
             (_, Some((Layer::Prop(_) | Layer::Item, inner))) if ITERATORS.contains(&name) => {
                 self.deliver(inner, call, arg(0), 0)
@@ -332,7 +335,7 @@ impl Chase<'_, '_> {
     /// Follows a value that is an argument of a call.
     fn pass(&mut self, flow: Flow, call: NodeId, callee: NodeId, args: List) {
         let graph = self.tracker.graph;
-        let Some(index) = self.place_in(args, flow.node) else { return self.escape(flow) };
+        let Some(index) = self.place_in(args, flow.node) else { return self.escape() };
         let arg = |index: usize| graph[args].get(index).copied().unwrap_or(NodeId::NOTHING);
         match (self.tracker.role_of(call), index) {
             (Some(Role::SameValue), 0) => return self.pending.push_back(flow.to(call)),
@@ -354,7 +357,7 @@ impl Chase<'_, '_> {
             // As `this` it matters only to a function of this file, and there it is not followed.
             (Some((function, "call" | "apply" | "bind")), 0) => {
                 if !self.tracker.callees(function).0.is_empty() {
-                    self.escape(flow);
+                    self.escape();
                 }
             }
             (Some((function, "call" | "bind")), _) => self.deliver(flow, call, function, index - 1),
@@ -378,11 +381,11 @@ impl Chase<'_, '_> {
         self.reach -= before - self.tracker.steps_left;
         if open {
             let result = (index == 0 && flow.layers == 0).then(|| flow.to(call).doubted(Doubt::Guessed));
-            self.uses.push(Use::Escape { wrapped: flow.layers != 0, result });
+            self.uses.push(Use::Escape { result });
         }
         for func in funcs {
             let Some(inside) = self.tracker.entering(flow.doubted(Doubt::Shared), func, call) else {
-                return self.escape(flow);
+                return self.escape();
             };
             if let Some(&param) = graph[graph[func].params].get(index as usize)
                 && self.may_take(inside.to(param))
@@ -397,6 +400,21 @@ impl Chase<'_, '_> {
                     self.wrap(inside.to(list), Layer::Prop((index - from).to_string().into()));
                 }
             }
+        }
+    }
+
+    /// An `await` compiled to ES5 returns its value to a driver, which hands it to the next step as `state.sent` or `state.v`.
+    fn resume(&mut self, flow: Flow, func: FuncId, give: NodeId) {
+        const NEAR: u32 = 12;
+        let graph = self.tracker.graph;
+        let Some(state) = graph.param_var(func, 0) else { return };
+        let mut next = graph.ids(give..NodeId(graph[func].node.0.clamp(give.0, give.0 + NEAR)));
+        let is_sent = |kind: &Kind| matches!(kind, Kind::Member { object, name } if graph.var(*object) == Some(state) && matches!(&**name, "sent" | "v"));
+        match next.find(|(_, kind)| is_sent(kind)).map(|(sent, _)| (sent, graph.call_of(sent), self.unwrap(flow))) {
+            // TypeScript returns `[4, value]`, and calls `sent`.
+            Some((_, Some((call, _)), Some((Layer::Prop(_), inner)))) => self.pending.push_back(inner.to(call)),
+            Some((sent, None, _)) => self.pending.push_back(flow.to(sent)),
+            _ => {}
         }
     }
 
@@ -423,6 +441,13 @@ impl Chase<'_, '_> {
         {
             return;
         }
+        if let (Layer::Prop(name), Some(holder)) = (&layer, graph.var(object).map(|var| &graph[var]))
+            && holder.global
+            && APIS.global(&holder.name) == Some(APIS.named("globalThis"))
+            && let Some(&global) = graph.globals.iter().find(|&&global| graph[global].name == *name)
+        {
+            self.through_var(flow, global, None);
+        }
         let Some(flow) = self.wrapped(flow, layer) else { return };
         match *graph.kind(object) {
             Kind::Member { object, ref name } => self.store(flow, object, Layer::Prop(name.clone())),
@@ -434,11 +459,11 @@ impl Chase<'_, '_> {
                     )
                 };
                 if !graph[var].writes.iter().take(8).all(made_here) {
-                    self.escape(flow);
+                    self.escape();
                 }
                 self.through_var(flow, var, None);
             }
-            _ => self.escape(flow),
+            _ => self.escape(),
         }
     }
 

@@ -83,6 +83,11 @@ impl Tracker<'_> {
                     .and_then(|codes| codes.iter().map(character).collect::<Option<String>>());
                 text.map_or(Value::Unknown, |text| Value::text(&text)).into()
             }
+            Role::ByteCodes => {
+                let byte = |code: &Values| Some(code.only_number()? as i64 as u8);
+                let bytes = self.eval_arguments(site, env).and_then(|codes| codes.iter().map(byte).collect());
+                bytes.map_or(Value::Unknown, Value::Bytes).into()
+            }
             Role::Keys => {
                 let objects = first(self);
                 array(Vec::new(), self.names(&objects))
@@ -120,6 +125,12 @@ impl Tracker<'_> {
             if given.is_absolute() && !given.prefix().starts_with('/') || path::scheme(given.prefix()).is_some() {
                 return given.into();
             }
+            // In a URL, `.` and `..` are folders.
+            let given = if matches!(path::name(given.suffix()), "." | "..") {
+                given.map(|text| format!("{text}/"))
+            } else {
+                given
+            };
             each_text(&base, |base| match (base.is_absolute() && !given.is_absolute(), base.suffix().ends_with('/')) {
                 (true, true) => Value::Text(Pattern::concat([&base, &given]).normalized()),
                 (true, false) => {

@@ -82,6 +82,11 @@ impl Tracker<'_> {
 
     /// What the property `name` of a node may be; with no name, what any of its properties may be.
     pub(super) fn property(&mut self, object: NodeId, name: Option<&str>, env: &Env) -> Values {
+        // Every module of a bundle gets the one loader, on which ncc keeps the folder of its assets.
+        if name == Some("ab") && self.tables.is_loader(object) {
+            let stored = self.union(self.tables.loader_vars(), |this, var| this.stored(var, name, env));
+            return if stored.is_empty() { Value::Unknown.into() } else { stored };
+        }
         let objects = self.eval(object, env);
         let holder = self.graph.var(object);
         let covered = objects.iter().all(|value| {

@@ -70,13 +70,18 @@ impl Finder<'_, '_> {
                     pending.extend(self.same_again(&held, flow))
                 }
                 Use::Member { name: Some(name), flow, at } => known |= self.member(&held, &name, flow, at),
-                Use::Member { name: None, .. } => escapes |= api.is_group,
+                Use::Member { name: None, flow, at } => {
+                    escapes |= api.is_group;
+                    api.any_member()
+                        .into_iter()
+                        .for_each(|any| self.follow_from(Held { api: any, ..held.clone() }, flow, at));
+                }
                 Use::Call { site, flow } => {
                     sites.push((site, flow));
                     api.role.into_iter().for_each(|role| self.call(&held, role, site, flow));
                 }
-                Use::Escape { wrapped, result } => {
-                    escapes |= api.is_group || !wrapped || api.when == When::Passed;
+                Use::Escape { result } => {
+                    escapes = true;
                     // `wrap(require('fs'))` mostly gives something with the members of `fs`.
                     pending.extend(
                         result.filter(|_| api.is_module).into_iter().flat_map(|result| self.same_again(&held, result)),

@@ -24,7 +24,7 @@ impl Finder<'_, '_> {
                 .for_each(|code| self.analyse(&code, call.site.call));
         }
         for code in self.constant_texts(call.site) {
-            match APIS.global(code.trim().trim_end_matches(';')) {
+            match APIS.global(code.trim().trim_end_matches(';')).filter(|_| call.role == Role::Eval) {
                 Some(api) => self.hold(Held::new(api), call.flow),
                 None => self.analyse(&code, call.site.call),
             }

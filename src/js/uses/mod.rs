@@ -1,5 +1,6 @@
 //! Follows each API of the catalog from where the code gets it to where it is used.
 
+mod amd;
 mod capabilities;
 mod code;
 mod modules;
@@ -10,7 +11,7 @@ use swc_atoms::Atom;
 
 use super::facts::Capability;
 use super::findings::Findings;
-use super::graph::{Graph, List, NodeId};
+use super::graph::{FuncId, Graph, Kind, List, NodeId};
 use super::survey::Survey;
 use super::track::{Flow, Site, Tracker};
 use crate::catalog::{APIS, ApiId, Role};
@@ -96,8 +97,20 @@ impl Finder<'_, '_> {
     fn seed(&mut self) {
         let graph = self.graph;
         for &var in &graph.globals {
-            if let Some(api) = APIS.global(&graph[var].name) {
-                graph.reads(var).for_each(|read| self.hold(Held::new(api), Flow::at(read)));
+            match APIS.global(&graph[var].name) {
+                Some(api) if APIS[api].first => {
+                    graph.reads(var).for_each(|read| self.follow(Held::new(api), Flow::at(read)))
+                }
+                Some(api) => graph.reads(var).for_each(|read| self.hold(Held::new(api), Flow::at(read))),
+                None => {}
+            }
+        }
+        // Node wraps a CommonJS file in a function of `(exports, require, module)`.
+        for access in graph[FuncId(0)].arguments.iter().map(|&arguments| graph[arguments].parent) {
+            if let Kind::Index { key, .. } = *graph.kind(access)
+                && let Kind::Num(place @ (1.0 | 2.0)) = *graph.kind(key)
+            {
+                self.hold(Held::new(APIS.named(if place == 1.0 { "require" } else { "module" })), Flow::at(access));
             }
         }
         for &node in &self.survey.function_constructors {
@@ -118,11 +131,14 @@ impl Finder<'_, '_> {
             } else if let Some(source) = self.sources.get(done).cloned() {
                 done += 1;
                 match source.role {
-                    Role::Eval | Role::Function => self.evaluate(&source),
+                    Role::Eval | Role::Function | Role::Run => self.evaluate(&source),
                     _ => self.hold_computed_module(&source),
                 }
             } else {
-                let loads = self.sources.drain(..).filter(|source| !matches!(source.role, Role::Eval | Role::Function));
+                let loads = self
+                    .sources
+                    .drain(..)
+                    .filter(|source| !matches!(source.role, Role::Eval | Role::Function | Role::Run));
                 return self.sinks.extend(loads);
             }
         }
@@ -135,9 +151,12 @@ impl Finder<'_, '_> {
         match role {
             Role::Require | Role::RequireElsewhere | Role::GetBuiltin => self.require(deferred()),
             Role::CreateRequire => self.create_require(site, flow),
-            Role::Define => self.define(site),
-            Role::Eval | Role::Function if new => self.sources.push(deferred()),
-            Role::RequireResolve
+            Role::NewModule => self.hold(Held::new(APIS.named("another module")), flow),
+            Role::Define => self.define(site, self.listed(site).last().copied()),
+            Role::SystemRegister => self.system_register(site),
+            Role::Eval | Role::Function | Role::Run if new => self.sources.push(deferred()),
+            Role::Import
+            | Role::RequireResolve
             | Role::ImportResolve
             | Role::Dlopen
             | Role::Worker

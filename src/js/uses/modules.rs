@@ -3,7 +3,7 @@
 use super::{Deferred, Finder, Held, Origin};
 use crate::catalog::{self, APIS, BUNDLERS, Role};
 use crate::js::facts::{Capability, Load, LoadKind};
-use crate::js::graph::{ImportForm, Kind, List, NodeId};
+use crate::js::graph::{ImportForm, Kind, NodeId};
 use crate::js::track::{Args, Doubt, Flow, Site, Value, Values};
 use crate::limits;
 use crate::pattern::{Anchor, Part, Pattern};
@@ -76,13 +76,13 @@ impl Finder<'_, '_> {
         }
     }
 
-    fn hold_module(&mut self, specifier: &str, flow: Flow) {
+    pub(super) fn hold_module(&mut self, specifier: &str, flow: Flow) {
         if let Some(api) = APIS.module(specifier) {
             self.hold(Held { specifier: Some(specifier.into()), ..Held::new(api) }, flow);
         }
     }
 
-    fn listed(&self, site: Site) -> &[NodeId] {
+    pub(super) fn listed(&self, site: Site) -> &[NodeId] {
         if let Args::List(args) = site.args { &self.graph[args] } else { &[] }
     }
 
@@ -99,6 +99,11 @@ impl Finder<'_, '_> {
             Some(specifier) => {
                 self.hold_module(specifier, call.flow);
                 self.sinks.push(call);
+            }
+            None if self.listed(call.site).len() > 1
+                && first.is_some_and(|first| matches!(graph.kind(first), Kind::Array(_))) =>
+            {
+                self.define(call.site, self.listed(call.site).get(1).copied());
             }
             None if self.is_runtime_forwarding(call.site) => {}
             None => self.sources.push(call),
@@ -130,29 +135,6 @@ impl Finder<'_, '_> {
     pub(super) fn create_require(&mut self, site: Site, flow: Flow) {
         let origin = Origin::Created(self.listed(site).first().copied().unwrap_or(NodeId::NONE));
         self.hold(Held { origin, ..Held::new(APIS.named("require")) }, flow);
-    }
-
-    /// AMD gives a factory the modules that it lists, or else `require`.
-    pub(super) fn define(&mut self, site: Site) {
-        let graph = self.graph;
-        let Some(&factory) = self.listed(site).last() else { return };
-        let list = self
-            .listed(site)
-            .iter()
-            .find_map(|&arg| if let Kind::Array(names) = *graph.kind(arg) { Some(names) } else { None });
-        let names: Vec<_> = graph[list.unwrap_or(List::default())]
-            .iter()
-            .map(|&name| graph.text(name).map_or("", |name| &**name))
-            .collect();
-        for func in self.tracker.callees(factory).0 {
-            let implied = list.is_none() && graph.param_var(func, 0).is_some_and(|var| graph[var].name == "require");
-            for (&name, &param) in names.iter().chain(implied.then_some(&"require")).zip(&graph[graph[func].params]) {
-                match name {
-                    "require" => self.hold(Held::new(APIS.named("require")), Flow::at(param)),
-                    _ => self.hold_module(name, Flow::at(param).doubted(Doubt::Guessed)),
-                }
-            }
-        }
     }
 
     /// `require` itself goes to code that can load anything with it.
@@ -188,6 +170,7 @@ impl Finder<'_, '_> {
                 (LoadKind::Require, Some(name).filter(|name| *name != "require"))
             }
             Role::RequireResolve => (LoadKind::RequireResolve, Some(name)),
+            Role::Import => (LoadKind::DynamicImport, Some(name)),
             Role::ImportResolve => (LoadKind::ImportResolve, Some(name)),
             Role::Worker if self.run_worker_code(site) => return,
             Role::Worker | Role::Fork => (LoadKind::Script, Some(name)),
@@ -208,7 +191,7 @@ impl Finder<'_, '_> {
             });
             if target.is_dynamic() && matches!(kind, LoadKind::Require | LoadKind::DynamicImport) {
                 self.dynamic_require(
-                    if kind == LoadKind::Require { name } else { "import" },
+                    api.unwrap_or(if kind == LoadKind::Require { "require" } else { "import" }),
                     Some(&target),
                     graph[site.call].at,
                 );

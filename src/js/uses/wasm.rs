@@ -1,5 +1,7 @@
 //! WASM that code holds, and the calls that compile it.
 
+use std::io::Read;
+
 use super::{Deferred, Finder};
 use crate::catalog::APIS;
 use crate::encoding::{self, DataUrl};
@@ -12,12 +14,23 @@ use crate::{limits, wasm};
 
 /// The bytes of text that starts like a WASM module in some encoding.
 fn decode(text: &str) -> Vec<u8> {
-    match DataUrl::parse(text) {
+    let bytes = match DataUrl::parse(text) {
         Some(url) => url.bytes(),
-        None if text.starts_with("AGFzbQ") => encoding::base64(text),
+        None if text.starts_with("AGFzbQ") || text.starts_with("H4sI") => encoding::base64(text),
         None if text.starts_with("0061") => encoding::to_bytes(text, "hex").unwrap_or_default(),
         None => encoding::latin1(text),
+    };
+    if !bytes.starts_with(&[0x1f, 0x8b]) {
+        return bytes;
     }
+    // Whatever ends the stream, the module's reader judges the bytes that came.
+    let (mut gzip, mut inflated) = (flate2::read::GzDecoder::new(&bytes[..]), Vec::new());
+    let _ = gzip.by_ref().take(wasm::MAGIC.len() as u64).read_to_end(&mut inflated);
+    if inflated == wasm::MAGIC {
+        let _ =
+            gzip.take(limits::CODE_BYTES.min(limits::ARCHIVE_RATIO * bytes.len() as u64)).read_to_end(&mut inflated);
+    }
+    inflated
 }
 
 impl Finder<'_, '_> {

@@ -100,7 +100,9 @@ impl Linker<'_, '_> {
                 }
             }
             None if sure => {
-                let reason = reason(kind, specifier);
+                // A package's subpath may end in `.node` and be JavaScript, as `react-dom/server.node` is.
+                let is_path = specifier.starts_with(['.', '/']) || specifier.contains("build");
+                let reason = reason(kind, if is_path || !specifier.ends_with(".node") { specifier } else { "" });
                 let rooted = path::join_within(path::parent(from), specifier)
                     .filter(|_| path::is_relative(specifier) && reason != self::reason(kind, ""));
                 unit.add(

@@ -5,7 +5,7 @@ use super::code::{Unit, Wanted, embedded_path};
 use super::paths::Located;
 use crate::js::{CodeFacts, Load, LoadKind};
 use crate::path::{self, Rooted};
-use crate::pattern::{Part, Pattern};
+use crate::pattern::{Anchor, Part, Pattern};
 use crate::record::{Confidence, Reason, Target};
 use crate::resolve::{Found, Mode};
 use crate::scan::extract::Facts;
@@ -60,10 +60,12 @@ impl Linker<'_, '_> {
             }
             _ => {
                 unit.add_dynamic(wanted, REASON, target);
-                // A neighbour that holds a module and compiles none holds it for the code that imports it.
+                let imported: Vec<_> =
+                    unit.edges.iter().filter(|edge| edge.basis.reason == REASON).map(|edge| edge.to.clone()).collect();
+                // A neighbour that holds or reads a module and compiles none does so for the code that imports it.
                 for module in imports(facts)
                     .flat_map(|load| self.exported_wasm(unit.path, load, usize::MAX))
-                    .filter(|module| module.contains("!/"))
+                    .filter(|module| !imported.contains(&module.to_string()))
                 {
                     unit.add(
                         wanted,
@@ -91,7 +93,18 @@ impl Linker<'_, '_> {
             return self.is_wasm(index).then(|| Rooted::new(path)).into_iter().collect();
         };
         let compiles = facts.loads.iter().any(|(load, _)| matches!(load.kind, LoadKind::WasmEmbedded(_)));
+        let arguments = facts.capabilities.iter().flat_map(|(_, sighting)| &sighting.arguments);
+        let read: Vec<_> = arguments
+            .filter(|argument| argument.suffix().ends_with(".wasm"))
+            .filter_map(|argument| match argument.anchor() {
+                Anchor::Folder(relative) => {
+                    self.tree.file(relative.under(path::parent(path))?.as_text()?).map(|file| Rooted::new(&file.path))
+                }
+                _ => None,
+            })
+            .collect();
         match facts.wasm.len() {
+            0 if !read.is_empty() && facts.loads.iter().all(|(load, _)| load.kind != LoadKind::WasmRead) => read,
             0 if depth < HOPS && facts.loads.len() <= 8 => {
                 imports(facts).flat_map(|load| self.exported_wasm(path, load, depth + 1)).collect()
             }
