@@ -17,6 +17,7 @@ pub mod js;
 pub mod limits;
 pub mod record;
 
+mod allocator;
 mod cache;
 mod catalog;
 mod digest;
@@ -35,6 +36,7 @@ mod text;
 mod tree;
 mod wasm;
 
+pub use allocator::Allocator;
 pub use cache::Cache;
 pub use path::Rooted;
 pub use scan::{Options, Progress, Scanner};

@@ -1,6 +1,5 @@
-/// The parser makes and frees millions of small nodes, which this allocator does much faster than the system's.
 #[global_allocator]
-static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+static ALLOCATOR: node_scan::Allocator = node_scan::Allocator;
 
 fn main() -> std::process::ExitCode {
     node_scan::cli::main()

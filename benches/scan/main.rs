@@ -13,7 +13,7 @@ use std::process::Command;
 use clap::Parser;
 use measure::{Cost, Table};
 
-/// The floors get the allocator that the scanner has.
+/// The floors get the crate that the scanner allocates with, but not its laying out of syntax trees.
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 

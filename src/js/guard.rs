@@ -24,6 +24,39 @@ pub(super) enum Refusal {
     Steps,
 }
 
+/// It adds no level to the syntax tree.
+const PASSIVE: u8 = 1;
+/// It ends an expression. The children of a JSX element are a list too.
+const SEPARATOR: u8 = 2;
+/// Straight after a [`VALUE`] it starts a new statement, semicolon or not.
+const STARTER: u8 = 4;
+const VALUE: u8 = 8;
+/// A bracket, or another token that [`Guard::structure`] must see.
+const STRUCTURE: u8 = 16;
+
+#[rustfmt::skip]
+static CLASSES: [u8; 256] = {
+    use Token::*;
+    let groups: [(u8, &[Token]); 6] = [
+        (PASSIVE, &[Str, Num, JSXName, TemplateMiddle, RParen, RBracket, RBrace]),
+        (PASSIVE | SEPARATOR, &[Semi, Comma, Case, Else, LessSlash]),
+        (PASSIVE | STARTER, &[Ident, Var, Let, Const, If, For, While, Return, Export, Import, This, Module, Require, Try, Switch]),
+        (STARTER, &[Function, Class, Async, Static, Get, Set, Type, Interface, Declare, Hash]),
+        (VALUE, &[Ident, Str, Num, RParen, RBracket, RBrace, True, False, Null, NoSubstitutionTemplateLiteral]),
+        (STRUCTURE, &[LParen, LBracket, LBrace, TemplateHead, TemplateMiddle, RParen, RBracket, RBrace, Else, If, Gt]),
+    ];
+    let (mut classes, mut group) = ([0; 256], 0);
+    while group < groups.len() {
+        let (class, mut tokens) = groups[group];
+        while let [token, rest @ ..] = tokens {
+            classes[*token as usize] |= class;
+            tokens = rest;
+        }
+        group += 1;
+    }
+    classes
+};
+
 /// What is known of the innermost pair of brackets. The depth of the syntax tree inside it is at most
 /// `operators + branches + inner`.
 #[derive(Clone, Copy, Default)]
@@ -109,83 +142,56 @@ impl<'a> Guard<'a> {
         token
     }
 
+    /// Most tokens change the count without a branch, which the processor could not predict.
     #[inline(always)]
     fn count(&mut self, token: Token) {
+        let (class, after) = (CLASSES[token as usize], CLASSES[self.progress.previous as usize]);
+        let ends = (class & SEPARATOR != 0) | (class & STARTER != 0) & (after & VALUE != 0);
+        let level = &mut self.progress.level;
+        level.operators += u32::from(class & PASSIVE == 0);
+        let depth = level.operators + level.branches + level.inner;
+        level.deepest = level.deepest.max(depth);
+        let kept = u32::from(ends).wrapping_sub(1);
+        (level.operators, level.inner) = (level.operators & kept, level.inner & kept);
+        if depth > limits::CODE_CHAIN {
+            refuse(Refusal::Chain);
+        }
+        if class & STRUCTURE != 0 {
+            self.structure(token);
+        }
+    }
+
+    #[inline(always)]
+    fn structure(&mut self, token: Token) {
         use Token::*;
-        let previous = self.progress.previous;
+        let (level, previous) = (&mut self.progress.level, self.progress.previous);
         match token {
-            LParen | LBracket | LBrace | TemplateHead | TemplateMiddle => {
-                self.deepen(u32::from(token != TemplateMiddle));
-                self.outer.push(std::mem::take(&mut self.progress.level));
+            RParen | RBracket | RBrace => {
+                if let Some(outer) = self.outer.pop() {
+                    *level = Level { inner: outer.inner.max(level.deepest), ..outer };
+                }
+            }
+            Else => {
+                level.branches += 1;
+                // swc walks the whole chain again for each branch.
+                self.steps_left -= i64::from(level.branches / 16);
+                if level.branches > limits::CODE_BRANCHES {
+                    refuse(Refusal::Branches);
+                }
+            }
+            If if matches!(previous, Semi | RBrace | LBrace) => level.branches = 0,
+            Gt if previous == Slash => (level.operators, level.inner) = (0, 0),
+            If | Gt => {}
+            _ => {
+                self.outer.push(std::mem::take(level));
                 if self.outer.len() > limits::CODE_NESTING {
                     refuse(Refusal::Nesting);
                 }
             }
-            RParen | RBracket | RBrace => {
-                self.end_expression();
-                if let Some(outer) = self.outer.pop() {
-                    let inner = outer.inner.max(self.progress.level.deepest);
-                    self.progress.level = Level { inner, ..outer };
-                }
-            }
-            Semi | Comma | Case => self.end_expression(),
-            Else => {
-                self.progress.level.branches += 1;
-                // swc walks the whole chain again for each branch.
-                self.steps_left -= i64::from(self.progress.level.branches / 16);
-                if self.progress.level.branches > limits::CODE_BRANCHES {
-                    refuse(Refusal::Branches);
-                }
-                self.end_expression();
-                self.deepen(0);
-            }
-            If if matches!(previous, Semi | RBrace | LBrace) => {
-                self.end_expression();
-                self.progress.level.branches = 0;
-            }
-            // A word straight after a value starts a new statement, semicolon or not.
-            Ident | Function | Var | Let | Const | If | For | While | Class | Return | Export | Import | This
-            | Module | Require | Try | Async | Static | Get | Set | Switch | Type | Interface | Declare | Hash => {
-                if matches!(
-                    previous,
-                    Ident
-                        | Str
-                        | Num
-                        | RParen
-                        | RBracket
-                        | RBrace
-                        | True
-                        | False
-                        | Null
-                        | NoSubstitutionTemplateLiteral
-                ) {
-                    self.end_expression();
-                }
-            }
-            Str | Num | JSXName => {}
-            // The children of a JSX element are a list; only the stack can tell how deep they nest.
-            LessSlash => self.end_expression(),
-            Gt if previous == Slash => self.end_expression(),
-            _ => self.deepen(1),
         }
     }
 
-    #[inline]
-    fn deepen(&mut self, by: u32) {
-        let level = &mut self.progress.level;
-        level.operators += by;
-        if level.operators + level.branches + level.inner > limits::CODE_CHAIN {
-            refuse(Refusal::Chain);
-        }
-    }
-
-    #[inline]
-    fn end_expression(&mut self) {
-        let level = &mut self.progress.level;
-        level.deepest = level.deepest.max(level.operators + level.branches + level.inner);
-        (level.operators, level.inner) = (0, 0);
-    }
-
+    #[inline(never)]
     fn note_gap(&mut self, gap: Range<u32>) {
         let text = self.text.get(gap.start as usize..gap.end as usize).unwrap_or_default();
         if memchr::memchr(b'/', text).is_some() {
@@ -195,6 +201,7 @@ impl<'a> Guard<'a> {
     }
 
     /// What looked like a comment may turn out to be part of a template, a regular expression or JSX text.
+    #[inline(never)]
     fn forget_gaps_after(&mut self, position: u32) {
         let mut gaps = self.gaps.borrow_mut();
         while gaps.pop_if(|gap| gap.end >= position).is_some() {}

@@ -13,7 +13,7 @@ use swc_ecma_parser::{EsSyntax, Lexer, Parser, StringInput, Syntax, TsSyntax};
 use super::guard::{Guard, Refusal};
 use super::positions;
 use crate::record::{Code, Problem};
-use crate::{limits, path};
+use crate::{allocator, limits, path};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum Dialect {
@@ -74,7 +74,7 @@ pub(super) fn parse(text: &str, dialect: Dialect) -> Result<Parsed, Problem> {
         let input = StringInput::new(text, BytePos(1), BytePos(1 + text.len() as u32));
         let lexer = Lexer::new(dialect.syntax(), EsVersion::EsNext, input, None);
         let mut parser = Parser::new_from(Guard::new(lexer, text, &gaps));
-        parser.parse_program().map(|program| (program, parser.take_errors()))
+        allocator::in_order(|| parser.parse_program()).map(|program| (program, parser.take_errors()))
     }));
     match outcome {
         Ok(Ok((program, errors))) => {

@@ -14,7 +14,7 @@ const ROWS: &[&[&str]] = &[
     &["document"],
     &["record"],
     &["pattern", "redact", "digest", "encoding"],
-    &["path", "text", "limits"],
+    &["path", "text", "limits", "allocator"],
 ];
 
 /// Each module's source, without comments and unit tests.

@@ -56,7 +56,7 @@ pub(super) fn lower(program: Program, text: &str, dialect: Dialect) -> Graph {
         pending: Vec::new(),
         evaluated: None,
     };
-    lowering.graph.nodes.reserve(text.len() / 16);
+    lowering.graph.nodes.reserve(text.len() / 8);
     lowering.graph.funcs.push(Func::default());
     lowering.graph.regions.push(Region::default());
     lowering.add(Kind::Unknown, 0);
