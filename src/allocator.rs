@@ -203,7 +203,7 @@ mod tests {
             let grown =
                 |mark: u8| (0..random.usize(1..600)).fold(Vec::new(), |mut bytes, _| (bytes.push(mark), bytes).1);
             let mut all: Vec<Vec<u8>> = in_order(|| (0..=255).cycle().take(2_000).map(grown).collect());
-            all.retain(|bytes| bytes[0] % 50 == 0);
+            all.retain(|bytes| bytes[0].is_multiple_of(50));
             all
         };
         let mut kept = Vec::new();
@@ -213,7 +213,7 @@ mod tests {
             assert!(
                 made.iter()
                     .chain(&kept)
-                    .all(|bytes: &Vec<u8>| bytes[0] % 50 == 0 && bytes.iter().all(|byte| *byte == bytes[0]))
+                    .all(|bytes: &Vec<u8>| bytes[0].is_multiple_of(50) && bytes.iter().all(|byte| *byte == bytes[0]))
             );
             kept = make(round);
             assert!(kept.iter_mut().any(|bytes| chunk_of(bytes.as_mut_ptr()).is_some()));

@@ -4,14 +4,14 @@ const MIB: u64 = 1 << 20;
 
 /// Bytes of one piece of code. The largest bundles that people deploy are near 40 MiB.
 pub const CODE_BYTES: u64 = 128 * MIB;
-/// Tokens of one piece of code. They, not bytes, decide the size of its syntax tree.
+/// Tokens of one piece of code, where a `{` counts as five and a separator as three. They, not bytes, decide the size of its syntax tree.
 pub const CODE_TOKENS: u64 = 12_000_000;
 /// Brackets open at once. V8 itself gives up after a few thousand.
 pub const CODE_NESTING: usize = 2_500;
 /// Operators in one expression. Each adds a level to the syntax tree.
 pub const CODE_CHAIN: u32 = 20_000;
 /// `else` branches in one `if`. The parser's time grows with their square.
-pub const CODE_BRANCHES: u32 = 5_000;
+pub const CODE_BRANCHES: u32 = 4_000;
 /// Tokens that the parser may read for each byte. It reads some twice where the grammar is ambiguous.
 pub const PARSE_STEPS_PER_BYTE: u64 = 8;
 /// Tokens that the parser may read in even the smallest file.
@@ -33,13 +33,15 @@ pub const FILE_STEPS_PER_NODE: u64 = 40;
 pub const FILE_STEPS_BASE: u64 = 1_000_000;
 /// Bytes of a path or specifier that code builds, as on Linux. A longer text counts as unknown.
 pub const PATH_BYTES: usize = 4_096;
-/// Files that one pattern gives an edge to.
-pub const PATTERN_FITS: usize = 5_000;
+/// Edges that the patterns of one file may give, where trying a pattern counts as ten.
+pub const PATTERN_FITS: usize = 20_000;
 
 /// Bytes of a source map, as the contract sets them.
 pub const MAP_BYTES: u64 = 50 * MIB;
 /// Sources in one map. A large application has about 10,000.
 pub const MAP_SOURCES: usize = 100_000;
+/// Bundles that one source map gives modules to. A real map has one.
+pub const MAP_BUNDLES: usize = 16;
 
 /// Bytes of a native or WASM file. CUDA libraries come near 1 GiB.
 pub const BINARY_BYTES: u64 = 2_048 * MIB;

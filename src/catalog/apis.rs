@@ -122,6 +122,8 @@ pub struct Api {
     /// How many leading arguments are commands, paths or URLs.
     pub arguments: usize,
     pub first: bool,
+    /// Some of its members are other rows.
+    pub has_links: bool,
     pub is_module: bool,
     /// It holds capabilities, as `fs` does, rather than being one, as `fs.open` is.
     pub is_group: bool,
@@ -178,7 +180,7 @@ impl Apis {
         api.reason = row.reason.or(api.reason);
         api.arguments = api.arguments.max(row.arguments);
         (api.role, api.open, api.when, api.quiet) = (row.role, row.open, row.when, row.quiet.clone());
-        api.first = row.first;
+        (api.first, api.has_links) = (row.first, !row.links.is_empty() || name == "globalThis");
         api.is_module = !row.modules.is_empty();
         api.is_group = row.reason.is_some() && (api.is_module || row.open != Open::No);
         for (arguments, members) in [&row.members, &row.takes, &row.takes_two].into_iter().enumerate() {

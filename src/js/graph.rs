@@ -199,6 +199,8 @@ pub(super) struct Region {
     /// Where the branch that runs instead of this one ends.
     pub rival_end: NodeId,
     pub repeats: bool,
+    /// It runs only where this variable is `undefined`.
+    pub without: Option<VarId>,
 }
 
 #[derive(Debug, Default)]
@@ -214,6 +216,8 @@ pub(super) struct Graph {
     pub imports: Vec<NodeId>,
     /// Calls of `eval` and `Function` whose code is part of this graph.
     pub inlined: Vec<NodeId>,
+    /// The syntax tree went deeper than the stack allows, so parts of it are missing here.
+    pub too_deep: bool,
     /// It has `import`, `export` or `import.meta`.
     pub is_module: bool,
 }
@@ -330,6 +334,22 @@ impl Graph {
         self[object].iter().filter_map(|&prop| {
             if let Kind::Prop { name, value } = self.kind(prop) { Some((name, *value)) } else { None }
         })
+    }
+
+    /// The parameter that must have been left out for a read to run, as in `if (name === undefined) …`.
+    pub fn omitted_at(&self, read: NodeId) -> Option<(FuncId, u32)> {
+        let Kind::Read { region, .. } = *self.kind(read) else { return None };
+        let (var, start) = (self[region].without?, self[region].nodes.start);
+        self.param(var).filter(|_| self[var].writes.get(1).is_none_or(|write| *write > start))
+    }
+
+    /// Whether the argument in that place is a literal other than `undefined` and `null`.
+    pub fn has_literal(&self, args: List, place: u32) -> bool {
+        let fixed = !self[args].iter().take(place as usize).any(|&arg| matches!(self.kind(arg), Kind::Spread(_)));
+        fixed
+            && self[args].get(place as usize).is_some_and(|&arg| {
+                arg != NodeId::NOTHING && matches!(self.kind(arg), Kind::Str(_) | Kind::Num(_) | Kind::Nothing)
+            })
     }
 
     /// The writes whose value a read may see. It rules out a write only where it is sure.

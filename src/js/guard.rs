@@ -12,6 +12,7 @@ use swc_ecma_parser::input::Tokens;
 use swc_ecma_parser::unstable::{Token, TokenAndSpan, TokenFlags, TokenValue};
 use swc_ecma_parser::{Context, Lexer, SyntaxFlags};
 
+use super::stack::Floor;
 use crate::limits;
 
 /// The limit that a parse ran into. It is the payload of the unwinding that ends the parse.
@@ -88,21 +89,20 @@ pub(super) struct Guard<'a> {
     progress: Progress,
     outer: Vec<Level>,
     steps_left: i64,
-    /// Stacks grow downwards on every supported target.
-    stack_floor: usize,
+    stack: Floor,
     /// The gaps between tokens that hold a comment.
     gaps: &'a RefCell<Vec<Range<u32>>>,
 }
 
 impl<'a> Guard<'a> {
-    pub(super) fn new(lexer: Lexer<'a>, text: &'a str, gaps: &'a RefCell<Vec<Range<u32>>>) -> Self {
+    pub(super) fn new(lexer: Lexer<'a>, text: &'a str, spare_steps: u64, gaps: &'a RefCell<Vec<Range<u32>>>) -> Self {
         Self {
             lexer,
             text: text.as_bytes(),
             progress: Progress { level: Level::default(), previous: Token::Semi, end: 1, tokens: 0 },
             outer: Vec::new(),
-            steps_left: (limits::PARSE_STEPS_BASE + limits::PARSE_STEPS_PER_BYTE * text.len() as u64) as i64,
-            stack_floor: stack_address().saturating_sub(limits::PARSE_STACK_BYTES as usize),
+            steps_left: (spare_steps + limits::PARSE_STEPS_PER_BYTE * text.len() as u64) as i64,
+            stack: Floor::new(limits::PARSE_STACK_BYTES),
             gaps,
         }
     }
@@ -122,7 +122,7 @@ impl<'a> Guard<'a> {
         self.progress.tokens += 1;
         self.count(token.token);
         self.progress.previous = token.token;
-        if self.steps_left < 0 || self.progress.tokens > limits::CODE_TOKENS || stack_address() < self.stack_floor {
+        if self.steps_left < 0 || self.progress.tokens > limits::CODE_TOKENS || self.stack.is_reached() {
             refuse(match () {
                 () if self.steps_left < 0 => Refusal::Steps,
                 () if self.progress.tokens > limits::CODE_TOKENS => Refusal::Tokens,
@@ -147,6 +147,7 @@ impl<'a> Guard<'a> {
     fn count(&mut self, token: Token) {
         let (class, after) = (CLASSES[token as usize], CLASSES[self.progress.previous as usize]);
         let ends = (class & SEPARATOR != 0) | (class & STARTER != 0) & (after & VALUE != 0);
+        self.progress.tokens += 2 * u64::from(ends);
         let level = &mut self.progress.level;
         level.operators += u32::from(class & PASSIVE == 0);
         let depth = level.operators + level.branches + level.inner;
@@ -174,7 +175,7 @@ impl<'a> Guard<'a> {
             Else => {
                 level.branches += 1;
                 // swc walks the whole chain again for each branch.
-                self.steps_left -= i64::from(level.branches / 16);
+                self.steps_left -= i64::from(level.branches / 8);
                 if level.branches > limits::CODE_BRANCHES {
                     refuse(Refusal::Branches);
                 }
@@ -183,6 +184,8 @@ impl<'a> Guard<'a> {
             Gt if previous == Slash => (level.operators, level.inner) = (0, 0),
             If | Gt => {}
             _ => {
+                // swc sets room aside in every block, so one takes the memory of several tokens.
+                self.progress.tokens += 4 * u64::from(token == LBrace);
                 self.outer.push(std::mem::take(level));
                 if self.outer.len() > limits::CODE_NESTING {
                     refuse(Refusal::Nesting);
@@ -211,12 +214,6 @@ impl<'a> Guard<'a> {
         self.progress = progress;
         self.outer.resize(open, Level::default());
     }
-}
-
-#[inline(always)]
-fn stack_address() -> usize {
-    let marker = 0u8;
-    std::ptr::from_ref(&marker) as usize
 }
 
 /// Unwinds without the panic hook, so nothing is printed.

@@ -13,6 +13,7 @@ mod guard;
 mod lower;
 mod parse;
 mod positions;
+mod stack;
 mod survey;
 mod track;
 mod uses;
@@ -27,6 +28,7 @@ use findings::Findings;
 
 /// Call it on a thread with a stack of [`crate::limits::WORKER_STACK_BYTES`].
 pub fn extract(text: &str, dialect: Dialect) -> CodeFacts {
+    stack::start();
     let (findings, outline) = analyse(text, dialect, 0);
     let Outline { format, bundler, trailer, packages } = outline;
     CodeFacts { format, bundler, trailer, packages, ..findings.into_facts(text) }
@@ -43,12 +45,15 @@ struct Outline {
 
 /// `depth` counts the strings of evaluated code that this code lies in.
 fn analyse(text: &str, dialect: Dialect, depth: usize) -> (Findings, Outline) {
-    let parsed = match parse::parse(text, dialect) {
+    let parsed = match parse::parse(text, dialect, depth) {
         Ok(parsed) => parsed,
         Err(problem) => return fallback::analyse(text, problem),
     };
     let comments = comments::in_gaps(text, &parsed.gaps);
     let graph = lower::lower(parsed.program, text, dialect);
+    if graph.too_deep {
+        return fallback::analyse(text, parse::refused(guard::Refusal::Nesting));
+    }
     let survey = survey::Survey::new(&graph, text, &comments);
     let mut tracker = track::Tracker::new(&graph, &survey.tables);
     let mut findings = uses::find(&mut tracker, &survey, depth);

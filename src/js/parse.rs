@@ -68,12 +68,14 @@ pub(super) struct Parsed {
     pub fault: Option<Problem>,
 }
 
-pub(super) fn parse(text: &str, dialect: Dialect) -> Result<Parsed, Problem> {
+/// `depth` counts the strings of evaluated code that the text lies in. A file may hold any number of those, so they get few spare steps.
+pub(super) fn parse(text: &str, dialect: Dialect, depth: usize) -> Result<Parsed, Problem> {
+    let spare_steps = if depth == 0 { limits::PARSE_STEPS_BASE } else { 100 };
     let gaps = RefCell::default();
     let outcome = catch_unwind(AssertUnwindSafe(|| {
         let input = StringInput::new(text, BytePos(1), BytePos(1 + text.len() as u32));
         let lexer = Lexer::new(dialect.syntax(), EsVersion::EsNext, input, None);
-        let mut parser = Parser::new_from(Guard::new(lexer, text, &gaps));
+        let mut parser = Parser::new_from(Guard::new(lexer, text, spare_steps, &gaps));
         allocator::in_order(|| parser.parse_program()).map(|program| (program, parser.take_errors()))
     }));
     match outcome {
@@ -109,7 +111,7 @@ fn failure(text: &str, error: &Error) -> Problem {
     Problem::new(Code::ParseFailed, format!("does not parse at line {}, column {}: {cause}", place.line, place.column))
 }
 
-fn refused(refusal: Refusal) -> Problem {
+pub(super) fn refused(refusal: Refusal) -> Problem {
     match refusal {
         Refusal::Nesting => {
             Problem::new(Code::ParseTooDeep, format!("nested deeper than the limit of {} levels", limits::CODE_NESTING))

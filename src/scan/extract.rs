@@ -55,6 +55,7 @@ impl<'a> Extractor<'a> {
         for (index, found) in self.some(selected, false) {
             facts[index] = found;
         }
+        super::maps::limit_sharing(&mut facts);
         facts
     }
 

@@ -2,9 +2,10 @@
 
 use std::sync::Arc;
 
+use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 
-use super::extract::Extractor;
+use super::extract::{Extractor, Facts};
 use crate::digest::Digest;
 use crate::encoding::DataUrl;
 use crate::js::{self, Clue, CodeFacts, Dialect, Mention, Trailer};
@@ -18,11 +19,12 @@ pub(super) const ASSETS: [&str; 24] = [
     "woff2", "ttf", "md", "yaml", "yml", "graphql", "gql", "wasm", "map",
 ];
 
+#[derive(Clone)]
 pub(super) struct BundleMap {
     pub status: MapStatus,
     /// The map's path, `inline`, or the URL of one that is not there.
     pub place: Option<String>,
-    pub contents: MapFacts,
+    pub contents: Arc<MapFacts>,
 }
 
 #[derive(Default, Serialize, Deserialize)]
@@ -44,7 +46,7 @@ pub(super) struct Recovered {
 
 impl BundleMap {
     fn unread(status: MapStatus, place: Option<String>) -> Self {
-        Self { status, place, contents: MapFacts::default() }
+        Self { status, place, contents: Arc::default() }
     }
 
     fn read(place: &str, contents: Result<MapFacts, Problem>) -> Self {
@@ -55,7 +57,7 @@ impl BundleMap {
             None | Some(Problem { code: Code::MapNested, .. }) => MapStatus::NoContent,
             Some(_) => MapStatus::Invalid,
         };
-        Self { status, place: Some(place.to_owned()), contents }
+        Self { status, place: Some(place.to_owned()), contents: contents.into() }
     }
 }
 
@@ -88,8 +90,10 @@ impl Extractor<'_> {
 
     fn map_file(&self, path: &str) -> Option<BundleMap> {
         let file = self.tree.file(path)?;
-        let bytes = self.tree.read(file, limits::MAP_BYTES, Code::MapTooLarge);
-        Some(BundleMap::read(&file.path, bytes.and_then(|bytes| self.map_facts(&bytes))))
+        Some(self.memo.map_files.once(file.path.clone(), || {
+            let bytes = self.tree.read(file, limits::MAP_BYTES, Code::MapTooLarge);
+            BundleMap::read(&file.path, bytes.and_then(|bytes| self.map_facts(&bytes)))
+        }))
     }
 
     fn inline_map(&self, url: &str) -> Result<MapFacts, Problem> {
@@ -148,6 +152,24 @@ impl Extractor<'_> {
         let facts = self.memo.code(sha256, Dialect::JavaScript, content);
         (facts.problems.iter().all(|problem| problem.code != Code::ParseFailed) || !facts.loads.is_empty())
             .then_some(facts)
+    }
+}
+
+/// Takes the map from each bundle past the first few that name it: each would repeat all its records.
+pub(super) fn limit_sharing(facts: &mut [Facts]) {
+    let mut users: FxHashMap<String, usize> = FxHashMap::default();
+    for map in facts.iter_mut().filter_map(|facts| if let Facts::Code(code) = facts { code.map.as_mut() } else { None })
+    {
+        let Some(place) = map.place.clone().filter(|place| place.starts_with('/') && !map.contents.modules.is_empty())
+        else {
+            continue;
+        };
+        if *users.entry(place.clone()).and_modify(|count| *count += 1).or_insert(1) > limits::MAP_BUNDLES {
+            *map = BundleMap::read(
+                &place,
+                Err(Problem::new(Code::MapTooLarge, format!("over {} bundles name this map", limits::MAP_BUNDLES))),
+            );
+        }
     }
 }
 

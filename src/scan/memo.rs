@@ -1,26 +1,36 @@
 //! Analyses equal code once, however many files and maps hold it.
 
+use std::hash::Hash;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::{Arc, Mutex, OnceLock};
 
 use rustc_hash::FxHashMap;
 
-use super::maps::MapFacts;
+use super::maps::{BundleMap, MapFacts};
 use crate::cache::{Cache, Kind};
 use crate::digest::Digest;
 use crate::js::{self, CodeFacts, Dialect};
 use crate::record::{Code, Problem};
 
-type Slot = Arc<OnceLock<Arc<CodeFacts>>>;
+/// Values that are each made once. A thread that wants one in the making waits for it.
+pub(super) struct Slots<K, V>(Mutex<FxHashMap<K, Arc<OnceLock<V>>>>);
+
+impl<K: Eq + Hash, V: Clone> Slots<K, V> {
+    pub fn once(&self, key: K, make: impl FnOnce() -> V) -> V {
+        let slot = self.0.lock().expect("no holder panics").entry(key).or_default().clone();
+        slot.get_or_init(make).clone()
+    }
+}
 
 pub(super) struct Memo<'a> {
-    slots: Mutex<FxHashMap<(Digest, Dialect), Slot>>,
+    code: Slots<(Digest, Dialect), Arc<CodeFacts>>,
+    pub map_files: Slots<Arc<str>, BundleMap>,
     cache: Option<&'a Cache>,
 }
 
 impl<'a> Memo<'a> {
     pub fn new(cache: Option<&'a Cache>) -> Self {
-        Self { slots: Mutex::default(), cache }
+        Self { code: Slots(Mutex::default()), map_files: Slots(Mutex::default()), cache }
     }
 
     /// The facts of a source map, and so of all the code in it.
@@ -33,7 +43,6 @@ impl<'a> Memo<'a> {
 
     /// The facts of the code whose bytes have that digest.
     pub fn code(&self, digest: Digest, dialect: Dialect, bytes: &[u8]) -> Arc<CodeFacts> {
-        let slot = self.slots.lock().expect("no holder panics").entry((digest, dialect)).or_default().clone();
         let analyse = || {
             let extract = || contained(|| Ok(js::extract(&crate::text::decode(bytes), dialect)));
             let kind = match dialect {
@@ -44,7 +53,7 @@ impl<'a> Memo<'a> {
             let facts = self.cache.map_or_else(extract, |cache| cache.get_or_put(digest, kind, extract));
             Arc::new(facts.unwrap_or_else(|problem| CodeFacts { problems: vec![problem], ..CodeFacts::default() }))
         };
-        slot.get_or_init(analyse).clone()
+        self.code.once((digest, dialect), analyse)
     }
 }
 

@@ -161,6 +161,10 @@ fn one_value_is_not_taken_for_another() {
         ("var e = require('child_process'); e.spawn(); e = /a/; e.exec()", &["child_process.spawn"]),
         ("const t = (n) => require(n); t('child_process').spawn(); t('./a').exec()", &["child_process.spawn"]),
         ("const o = { a: require('child_process'), b: /a/ }; o.a.spawn(); o.b.exec()", &["child_process.spawn"]),
+        (
+            "function v(k, n) { if (n === undefined) return process.env['P' + k] } v('A'); v('B', false); v('C', undefined)",
+            &["process.env.PA", "process.env.PC"],
+        ),
         ("const size = (o) => o.size; size(process.env); size(new Map())", &["process.env"]),
         (
             "const all = { a: () => require('vm'), b: () => require('zlib') }; exports.f = (k) => { const m = all[k](); m.Script; m.gzip }",

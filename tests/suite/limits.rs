@@ -4,7 +4,7 @@ use std::fs::File;
 
 use node_scan::{Options, Scanner, limits};
 
-use crate::kit::{checked, on_disk, scan};
+use crate::kit::{checked, on_disk, scan, scan_tree, tree};
 
 const USE: &str = ";\nrequire('vm').Script";
 
@@ -118,5 +118,29 @@ fn documents_nest_up_to_the_limit() {
     assert_eq!(
         scan(&[("package.json", &nested(limits::DOCUMENT_NESTING + 1))]).diagnostics(),
         ["/package.json JSON_TOO_DEEP"]
+    );
+}
+
+#[test]
+fn long_ways_through_variables_do_not_use_the_stack() {
+    let chain: String = (0..60_000).map(|n| format!("const m{}=m{n}.parent;", n + 1)).collect();
+    assert_eq!(
+        scan(&[("a.js", &format!("const m0=module;{chain}m60000.require('vm').Script"))]).paths("capability-vm"),
+        ["/a.js"]
+    );
+}
+
+#[test]
+fn neither_patterns_nor_a_shared_map_multiply_the_records() {
+    let patterns: String = (0..2_100).map(|n| format!("require('./{n}/../' + a + '{n}');")).collect();
+    assert_eq!(scan(&[("a.js", &patterns)]).diagnostics(), ["/a.js PATTERN_TOO_WIDE"]);
+
+    let map = tree(&[("m.map", r#"{"sources":["s.js"],"sourcesContent":["1"]}"#)]);
+    let scan = scan_tree(
+        (0..=limits::MAP_BUNDLES).fold(map, |tree, n| tree.file(&format!("{n}.js"), "//# sourceMappingURL=m.map")),
+    );
+    assert_eq!(
+        (scan.paths("source-map").len(), scan.diagnostics()),
+        (limits::MAP_BUNDLES, vec!["/m.map BUNDLE_MAP_TOO_LARGE".to_owned()])
     );
 }

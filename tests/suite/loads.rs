@@ -235,6 +235,7 @@ fn patterns_and_scripts() {
                 "class W extends require('worker_threads').Worker { constructor() { super(__dirname + '/job.js') } }",
                 &["/p/lib/job.js"],
             ),
+            ("new Worker(new URL('./job.js', import.meta.url))", &["/p/lib/job.js"]),
             ("require('module').register('./job.js', import.meta.url)", &["/p/lib/job.js"]),
             ("require('child_process').fork(require.resolve('./job'))", &["/p/lib/job.js"]),
             ("require('module').createRequire(other)('./job')", &["*/job dynamic"]),

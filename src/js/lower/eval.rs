@@ -20,7 +20,8 @@ impl Lowering<'_> {
         let Some((code, direct)) = self.literal_code(call) else { return call };
         let (at, depth) = (self.graph[call].at, self.evaluated.map_or(1, |(_, depth)| depth + 1));
         // What is not lowered here is met again when the call is followed, and reported then.
-        let parsed = (depth <= limits::EVAL_NESTING).then(|| parse::parse(&code, Dialect::JavaScript).ok()).flatten();
+        let parsed =
+            (depth <= limits::EVAL_NESTING).then(|| parse::parse(&code, Dialect::JavaScript, depth).ok()).flatten();
         let Some(parsed) = parsed.filter(|parsed| parsed.fault.is_none()) else { return call };
         let mut statements = match parsed.program {
             Program::Script(script) => script.body,

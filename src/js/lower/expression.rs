@@ -24,6 +24,9 @@ impl Lowering<'_> {
     }
 
     pub(super) fn value(&mut self, expression: Expr) -> NodeId {
+        if self.stack.is_reached() {
+            return self.abandon(expression);
+        }
         match expression {
             Expr::Ident(name) => self.name(&name),
             Expr::Member(member) => self.member_expression(member),
@@ -205,11 +208,19 @@ impl Lowering<'_> {
     }
 
     fn item(&mut self, item: ExprOrSpread) -> NodeId {
+        // A node of its own tells `false` from an argument that is left out.
+        if let Expr::Lit(Lit::Bool(Bool { value: false, span })) = *item.expr {
+            return self.add(Kind::Nothing, self.at(span));
+        }
         let value = self.value(*item.expr);
         item.spread.map_or(value, |span| self.add_over(Kind::Spread(value), self.at(span), [value]))
     }
 
     fn operands(&mut self, binary: BinExpr) {
+        if self.stack.is_reached() {
+            self.abandon(binary);
+            return;
+        }
         // `'NAME' in process.env` asks for that variable.
         if let (BinaryOp::In, Expr::Lit(Lit::Str(name)), Expr::Member(member)) =
             (binary.op, &*binary.left, &*binary.right)
@@ -249,6 +260,10 @@ impl Lowering<'_> {
 
     /// Lays `a + b + c` out as one list.
     fn terms(&mut self, sum: BinExpr) {
+        if self.stack.is_reached() {
+            self.abandon(sum);
+            return;
+        }
         match *sum.left {
             Expr::Bin(left) if left.op == BinaryOp::Add => self.terms(left),
             left => self.push_value(left),

@@ -32,6 +32,9 @@ impl Lowering<'_> {
     }
 
     pub(super) fn jsx_children(&mut self, children: Vec<JSXElementChild>) -> NodeId {
+        if self.stack.is_reached() {
+            return self.abandon(children);
+        }
         for child in children {
             match child {
                 JSXElementChild::JSXExprContainer(container) => self.jsx_container(container),

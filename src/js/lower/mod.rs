@@ -16,6 +16,8 @@ use swc_ecma_ast::{ModuleItem, Program};
 
 use super::Dialect;
 use super::graph::{Func, FuncId, Graph, Kind, List, Node, NodeId, Region, RegionId, VarId};
+use super::stack::Floor;
+use crate::limits;
 
 pub(super) use eval::function_source;
 
@@ -31,6 +33,7 @@ struct Lowering<'a> {
     /// The first variable of the innermost scope.
     scope_start: VarId,
     region: RegionId,
+    stack: Floor,
     /// The function that `this` and `arguments` belong to, and the variable for its `this` once it has one.
     receiver: (FuncId, Option<VarId>),
     /// What `super(…)` calls.
@@ -51,6 +54,7 @@ pub(super) fn lower(program: Program, text: &str, dialect: Dialect) -> Graph {
         globals: FxHashMap::default(),
         scope_start: VarId(0),
         region: RegionId(0),
+        stack: Floor::new(2 * limits::PARSE_STACK_BYTES),
         receiver: (FuncId(0), None),
         superclass: None,
         pending: Vec::new(),
@@ -71,6 +75,14 @@ pub(super) fn lower(program: Program, text: &str, dialect: Dialect) -> Graph {
 impl Lowering<'_> {
     fn at(&self, span: Span) -> u32 {
         self.evaluated.map_or(span.lo.0.saturating_sub(1), |(at, _)| at)
+    }
+
+    /// Gives a part of the tree up. Dropping it would go just as deep, so it is leaked.
+    #[cold]
+    fn abandon<T>(&mut self, part: T) -> NodeId {
+        std::mem::forget(part);
+        self.graph.too_deep = true;
+        NodeId::NONE
     }
 
     fn next_node(&self) -> NodeId {

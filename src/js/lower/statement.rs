@@ -1,7 +1,7 @@
 use swc_ecma_ast::*;
 
 use super::{Lowering, atom};
-use crate::js::graph::{Kind, NodeId, RegionId};
+use crate::js::graph::{Kind, NodeId, RegionId, VarId};
 
 impl Lowering<'_> {
     /// The statements of a function or a script, in the scope that is open.
@@ -29,6 +29,10 @@ impl Lowering<'_> {
     }
 
     pub(super) fn statement(&mut self, statement: Stmt) {
+        if self.stack.is_reached() {
+            self.abandon(statement);
+            return;
+        }
         match statement {
             Stmt::Expr(statement) => self.effect(*statement.expr),
             Stmt::Decl(declaration) => self.declaration(declaration),
@@ -39,11 +43,14 @@ impl Lowering<'_> {
             }
             Stmt::Throw(throw) => self.escaping(*throw.arg),
             Stmt::If(IfStmt { test, cons, alt, .. }) => {
+                let without = self.tested_for_undefined(&test);
                 self.effect(*test);
+                let region = RegionId(self.graph.regions.len() as u32);
                 match alt {
                     Some(alt) => drop(self.rivals(|this| this.statement(*cons), |this| this.statement(*alt))),
                     None => self.branch(|this| this.statement(*cons)),
                 }
+                self.graph[region].without = without;
             }
             Stmt::Labeled(labeled) => self.branch(|this| this.statement(*labeled.body)),
             Stmt::With(with) => {
@@ -70,6 +77,12 @@ impl Lowering<'_> {
             Stmt::ForOf(each) => self.for_each(each.left, *each.right, *each.body, Kind::Element),
             Stmt::Return(_) | Stmt::Empty(_) | Stmt::Debugger(_) | Stmt::Break(_) | Stmt::Continue(_) => {}
         }
+    }
+
+    fn tested_for_undefined(&mut self, test: &Expr) -> Option<VarId> {
+        let test =
+            test.as_bin().filter(|test| test.op == BinaryOp::EqEqEq && test.right.is_ident_ref_to("undefined"))?;
+        self.names.get(&test.left.as_ident()?.sym).copied()
     }
 
     pub(super) fn give_back(&mut self, value: NodeId) {

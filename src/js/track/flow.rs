@@ -446,6 +446,7 @@ impl Chase<'_, '_> {
             && APIS.global(&holder.name) == Some(APIS.named("globalThis"))
             && let Some(&global) = graph.globals.iter().find(|&&global| graph[global].name == *name)
         {
+            self.tracker.charge(graph.globals.len() / 16);
             self.through_var(flow, global, None);
         }
         let Some(flow) = self.wrapped(flow, layer) else { return };

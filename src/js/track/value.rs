@@ -64,6 +64,8 @@ pub(super) struct Search {
     steps: u32,
     /// The writes, parameters and functions that are being worked out, each with its frame.
     active: Vec<(NodeId, usize)>,
+    /// The parameter that the read in hand only runs without.
+    omitted: Option<(FuncId, u32)>,
     /// The first function whose parameter was needed without a frame for it.
     pub unbound: Option<FuncId>,
 }
@@ -237,7 +239,11 @@ impl Tracker<'_> {
         match *graph.kind(node) {
             Kind::Nothing => Value::Nothing.into(),
             Kind::Num(number) => Value::Num(number).into(),
-            Kind::Bytes(index) => Value::Bytes(graph.byte_arrays[index as usize].as_slice().into()).into(),
+            Kind::Bytes(index) => {
+                let bytes = graph.byte_arrays[index as usize].as_slice();
+                self.spend(bytes.len() / 4096);
+                Value::Bytes(bytes.into()).into()
+            }
             Kind::Read { var, .. } => self.eval_read(node, var, env),
             Kind::Member { object, ref name } => match self.constants.get(&node) {
                 Some(Role::Word) => Pattern::from(Part::Word).into(),
@@ -330,7 +336,9 @@ impl Tracker<'_> {
 
     fn eval_read(&mut self, read: NodeId, var: VarId, env: &Env) -> Values {
         let graph = self.graph;
+        let outer = std::mem::replace(&mut self.search.omitted, graph.omitted_at(read));
         let mut values = self.union(graph.reaching(read), |this, write| this.eval(write, env));
+        self.search.omitted = outer;
         if graph[var].global {
             values.extend([match &*graph[var].name {
                 "__dirname" => Value::Text(Part::Folder.into()),
@@ -356,7 +364,10 @@ impl Tracker<'_> {
         }
         self.search.unbound.get_or_insert(func);
         let callers = self.callers(func);
-        let mut values = self.union(callers.sites.iter(), |this, &site| ask(this, site, env));
+        let (graph, omitted) = (self.graph, self.search.omitted.filter(|(of, _)| *of == func));
+        let passes_literal = |site: &Site| matches!((site.args, omitted), (Args::List(args), Some((_, place))) if graph.has_literal(args, place));
+        let mut values =
+            self.union(callers.sites.iter().filter(|site| !passes_literal(site)), |this, &site| ask(this, site, env));
         values.extend(callers.open.then_some(Value::Unknown));
         values
     }

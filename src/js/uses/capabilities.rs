@@ -74,7 +74,7 @@ impl Finder<'_, '_> {
                     escapes |= api.is_group;
                     api.any_member()
                         .into_iter()
-                        .for_each(|any| self.follow_from(Held { api: any, ..held.clone() }, flow, at));
+                        .for_each(|any| self.follow_member(Held { api: any, ..held.clone() }, flow, at));
                 }
                 Use::Call { site, flow } => {
                     sites.push((site, flow));
@@ -104,10 +104,20 @@ impl Finder<'_, '_> {
                 }
             }
         } else if !sites.is_empty() {
+            // A call inside a helper says little, so the place that hands the API to it is evidence too.
+            if sites.iter().any(|(_, result)| result.doubt > flow.doubt) {
+                self.findings.capability(capability.clone(), at, confidence(flow), Vec::new());
+            }
             self.note_calls(&capability, api.arguments, sites);
         } else if api.when == When::Named || api.when == When::Passed && escapes {
             self.findings.capability(capability, at, confidence(flow), Vec::new());
         }
+    }
+
+    /// Links can lead round in a circle, as `module.parent.parent` does, so they wait their turn and do not recurse.
+    fn follow_member(&mut self, member: Held, flow: Flow, at: u32) {
+        let api = &APIS[member.api];
+        if api.has_links && flow.node.0 != 0 { self.hold(member, flow) } else { self.follow_from(member, flow, at) }
     }
 
     /// The uses of a flow that holds the same API, unless they have been seen.
@@ -123,7 +133,7 @@ impl Finder<'_, '_> {
     fn member(&mut self, held: &Held, name: &str, flow: Flow, at: u32) -> bool {
         let api = &APIS[held.api];
         if let Some(member) = api.member(name) {
-            self.follow_from(Held { api: member, ..held.clone() }, flow, at);
+            self.follow_member(Held { api: member, ..held.clone() }, flow, at);
             return true;
         }
         if GENERIC.contains(&name) || !is_plausible(api, name, flow.doubt) {

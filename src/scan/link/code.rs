@@ -2,6 +2,7 @@
 
 use super::{Linker, Output};
 use crate::js::{Capability, CodeFacts, Load, LoadKind, Sighting};
+use crate::limits;
 use crate::path::{self, Rooted};
 use crate::pattern::{Anchor, Pattern};
 use crate::record::{Basis, Confidence, Edge, Owner, Problem, Reason, Record, Step, Target, Trace};
@@ -17,6 +18,8 @@ pub(super) struct Unit<'u> {
     /// The steps that every trace of it starts with.
     pub trace: Trace,
     pub is_recovered: bool,
+    /// What is left of [`limits::PATTERN_FITS`].
+    pub fits_left: usize,
     pub edges: Vec<Edge>,
     pub problems: Vec<Problem>,
 }
@@ -36,6 +39,7 @@ impl<'u> Unit<'u> {
             owner,
             trace: Trace::new(Step::Source, path),
             is_recovered: false,
+            fits_left: limits::PATTERN_FITS,
             edges: Vec::new(),
             problems: Vec::new(),
         }

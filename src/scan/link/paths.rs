@@ -138,18 +138,22 @@ impl Linker<'_, '_> {
                 .flatten()
                 .any(|name| pattern.fits(name))
         };
-        let own = self.tree.indices_under(real, !into_packages);
-        let mut fitting: Vec<_> = own
-            .filter(|&index| fits(self.path(index)) && wanted(index) && self.path(index) != unit.path)
-            .take(limits::PATTERN_FITS + 1)
-            .collect();
-        if fitting.len() > limits::PATTERN_FITS {
+        const TRYING: usize = 10;
+        let room = unit.fits_left.checked_sub(TRYING);
+        let own = self
+            .tree
+            .indices_under(real, !into_packages)
+            .filter(|&index| fits(self.path(index)) && wanted(index) && self.path(index) != unit.path);
+        let mut fitting: Vec<_> = own.take(room.map_or(0, |room| room + 1)).collect();
+        if room.is_none_or(|room| fitting.len() > room) {
             fitting.pop();
-            unit.problems.push(Problem::new(
-                Code::PatternTooWide,
-                format!("over {} files fit {shown}; only the first have an edge", limits::PATTERN_FITS),
-            ));
+            let message = format!(
+                "its patterns are past the limit of {} edges; the rest have only their dynamic edge",
+                limits::PATTERN_FITS
+            );
+            unit.problems.push(Problem::new(Code::PatternTooWide, message));
         }
+        unit.fits_left = room.map_or(0, |room| room - fitting.len());
         fitting
     }
 }

@@ -87,7 +87,7 @@ impl<'a> Packages<'a> {
                 None
             } else if is_slot(folder) {
                 let above = inner.rsplit_once("node_modules/").map_or("", |(above, _)| above);
-                (!is_marker && !(around.is_some() && is_fixture(above))).then_some(Kind::Installed)
+                (!(is_marker || around.is_some() && is_fixture(above))).then_some(Kind::Installed)
             } else if folder == "/" {
                 let has_scripts = manifest.is_some_and(|manifest| {
                     !manifest.scripts.0.is_empty()
