@@ -12,6 +12,10 @@ pub const CODE_NESTING: usize = 2_500;
 pub const CODE_CHAIN: u32 = 20_000;
 /// `else` branches in one `if`. The parser's time grows with their square.
 pub const CODE_BRANCHES: u32 = 4_000;
+/// Labels, or objects, one inside the other. The parser's memory grows with the square of equal labels.
+pub const CODE_LABELS: usize = 1_000;
+/// Errors that the parser reads past in one piece of code. It keeps each.
+pub const CODE_ERRORS: u32 = 500_000;
 /// Tokens that the parser may read for each byte. It reads some twice where the grammar is ambiguous.
 pub const PARSE_STEPS_PER_BYTE: u64 = 8;
 /// Tokens that the parser may read in even the smallest file.

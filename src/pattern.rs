@@ -147,6 +147,12 @@ impl Pattern {
         self.0.starts_with(UNKNOWN)
     }
 
+    /// The same, but only an unknown part at the very start may be several folders.
+    pub fn narrowed(&self) -> Self {
+        let (first, rest) = self.0.split_at(if self.starts_unknown() { UNKNOWN.len_utf8() } else { 0 });
+        Self(format!("{first}{}", rest.replace(UNKNOWN, &WORD.to_string())).into())
+    }
+
     /// As `path.normalize`. A `..` does not cancel a part that may be several folders.
     pub fn normalized(&self) -> Self {
         let mut segments: Vec<String> = Vec::new();

@@ -12,7 +12,7 @@ use swc_ecma_parser::input::Tokens;
 use swc_ecma_parser::unstable::{Token, TokenAndSpan, TokenFlags, TokenValue};
 use swc_ecma_parser::{Context, Lexer, SyntaxFlags};
 
-use super::stack::Floor;
+use super::stack::{self, Floor};
 use crate::limits;
 
 /// The limit that a parse ran into. It is the payload of the unwinding that ends the parse.
@@ -21,6 +21,8 @@ pub(super) enum Refusal {
     Nesting,
     Chain,
     Branches,
+    Labels,
+    Errors,
     Tokens,
     Steps,
 }
@@ -44,7 +46,7 @@ static CLASSES: [u8; 256] = {
         (PASSIVE | STARTER, &[Ident, Var, Let, Const, If, For, While, Return, Export, Import, This, Module, Require, Try, Switch]),
         (STARTER, &[Function, Class, Async, Static, Get, Set, Type, Interface, Declare, Hash]),
         (VALUE, &[Ident, Str, Num, RParen, RBracket, RBrace, True, False, Null, NoSubstitutionTemplateLiteral]),
-        (STRUCTURE, &[LParen, LBracket, LBrace, TemplateHead, TemplateMiddle, RParen, RBracket, RBrace, Else, If, Gt]),
+        (STRUCTURE, &[LParen, LBracket, LBrace, TemplateHead, TemplateMiddle, RParen, RBracket, RBrace, Else, If, Gt, Colon]),
     ];
     let (mut classes, mut group) = ([0; 256], 0);
     while group < groups.len() {
@@ -77,6 +79,7 @@ struct Level {
 pub(super) struct Progress {
     level: Level,
     previous: Token,
+    before_previous: Token,
     /// Where the last token ended, as swc counts: from 1.
     end: u32,
     tokens: u64,
@@ -90,6 +93,9 @@ pub(super) struct Guard<'a> {
     outer: Vec<Level>,
     steps_left: i64,
     stack: Floor,
+    /// Where in the stack each open label was met.
+    labels: Vec<usize>,
+    errors: u32,
     /// The gaps between tokens that hold a comment.
     gaps: &'a RefCell<Vec<Range<u32>>>,
 }
@@ -99,10 +105,18 @@ impl<'a> Guard<'a> {
         Self {
             lexer,
             text: text.as_bytes(),
-            progress: Progress { level: Level::default(), previous: Token::Semi, end: 1, tokens: 0 },
+            progress: Progress {
+                level: Level::default(),
+                previous: Token::Semi,
+                before_previous: Token::Semi,
+                end: 1,
+                tokens: 0,
+            },
             outer: Vec::new(),
             steps_left: (spare_steps + limits::PARSE_STEPS_PER_BYTE * text.len() as u64) as i64,
             stack: Floor::new(limits::PARSE_STACK_BYTES),
+            labels: Vec::new(),
+            errors: 0,
             gaps,
         }
     }
@@ -113,7 +127,7 @@ impl<'a> Guard<'a> {
         let (start, end) = (token.span.lo.0, self.progress.end);
         if start < end {
             self.forget_gaps_after(start);
-        } else if start - end >= SHORTEST_USEFUL_COMMENT {
+        } else if start - end >= SHORTEST_USEFUL_COMMENT || end == 1 {
             self.note_gap(end - 1..start - 1);
         }
         // Backtracking reads long strings and comments again, so their length counts too.
@@ -121,7 +135,7 @@ impl<'a> Guard<'a> {
         self.progress.end = token.span.hi.0;
         self.progress.tokens += 1;
         self.count(token.token);
-        self.progress.previous = token.token;
+        self.progress.before_previous = std::mem::replace(&mut self.progress.previous, token.token);
         if self.steps_left < 0 || self.progress.tokens > limits::CODE_TOKENS || self.stack.is_reached() {
             refuse(match () {
                 () if self.steps_left < 0 => Refusal::Steps,
@@ -182,6 +196,7 @@ impl<'a> Guard<'a> {
             }
             If if matches!(previous, Semi | RBrace | LBrace) => level.branches = 0,
             Gt if previous == Slash => (level.operators, level.inner) = (0, 0),
+            Colon => self.colon(),
             If | Gt => {}
             _ => {
                 // swc sets room aside in every block, so one takes the memory of several tokens.
@@ -190,6 +205,26 @@ impl<'a> Guard<'a> {
                 if self.outer.len() > limits::CODE_NESTING {
                     refuse(Refusal::Nesting);
                 }
+            }
+        }
+    }
+
+    /// For each label, swc keeps an error for every open one of the same name. The first key of an object looks the same, and counts too.
+    #[inline(never)]
+    fn colon(&mut self) {
+        use Token::*;
+        let before = self.progress.before_previous;
+        if self.progress.previous.is_word()
+            && (matches!(before, Semi | LBrace | Colon | Else | Do | PlusPlus | MinusMinus)
+                || before.is_word()
+                || CLASSES[before as usize] & VALUE != 0)
+        {
+            let here = stack::address();
+            while self.labels.pop_if(|met| *met <= here).is_some() {}
+            self.labels.push(here);
+            self.steps_left -= self.labels.len() as i64 / 4;
+            if self.labels.len() > limits::CODE_LABELS {
+                refuse(Refusal::Labels);
             }
         }
     }
@@ -260,6 +295,14 @@ impl<'a> Tokens for Guard<'a> {
         self.lexer.try_load_lookahead(lexer)
     }
 
+    fn add_error(&mut self, error: Error) {
+        self.errors += 1;
+        if self.errors > limits::CODE_ERRORS {
+            refuse(Refusal::Errors);
+        }
+        self.lexer.add_error(error);
+    }
+
     fn first_token(&mut self) -> TokenAndSpan {
         let token = self.lexer.first_token();
         self.see(self.past_html_comments(token))
@@ -290,7 +333,6 @@ impl<'a> Tokens for Guard<'a> {
         fn ctx_mut(&mut self) -> &mut Context;
         fn set_expr_allowed(&mut self, allow: bool);
         fn set_next_regexp(&mut self, start: Option<BytePos>);
-        fn add_error(&mut self, error: Error);
         fn add_module_mode_error(&mut self, error: Error);
         fn take_errors(&mut self) -> Vec<Error>;
         fn diagnostic_checkpoint_load(&mut self, checkpoint: (usize, usize));

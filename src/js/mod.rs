@@ -11,6 +11,7 @@ mod findings;
 mod graph;
 mod guard;
 mod lower;
+mod order;
 mod parse;
 mod positions;
 mod stack;

@@ -122,6 +122,13 @@ pub(super) fn refused(refusal: Refusal) -> Problem {
         Refusal::Branches => {
             Problem::new(Code::ParseTooComplex, format!("one if has over {} branches", limits::CODE_BRANCHES))
         }
+        Refusal::Labels => Problem::new(
+            Code::ParseTooDeep,
+            format!("labels or objects are nested deeper than the limit of {}", limits::CODE_LABELS),
+        ),
+        Refusal::Errors => {
+            Problem::new(Code::ParseFailed, format!("it has over {} syntax errors", limits::CODE_ERRORS))
+        }
         Refusal::Tokens => {
             Problem::new(Code::ParseTooComplex, format!("over the limit of {} tokens", limits::CODE_TOKENS))
         }

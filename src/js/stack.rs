@@ -7,7 +7,7 @@ thread_local! {
 }
 
 #[inline(always)]
-fn address() -> usize {
+pub(super) fn address() -> usize {
     let marker = 0u8;
     std::ptr::from_ref(&marker) as usize
 }

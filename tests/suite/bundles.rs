@@ -41,6 +41,8 @@ fn signatures() {
         ("// node_modules/a/index.js\nfunction a() {\n\tb();\n}", &["rolldown absent"]),
         ("var c=(e,t)=>()=>(t||(e((t={exports:{}}).exports,t),e=null),t.exports);", &["rolldown absent"]),
         ("var __commonJS = 1; var $a$export$b = 2", &["esbuild absent"]),
+        ("// @bun\nvar __commonJS = 1", &["bun absent"]),
+        ("// @bundle this file\n1", &[]),
         ("const __vite__mapDeps = 1", &["vite absent"]),
         ("function getDefaultExportFromCjs() {}", &["rollup absent"]),
         (

@@ -226,6 +226,7 @@ fn patterns_and_scripts() {
         &[
             ("require('../locale/' + name)", &["/p/locale/* dynamic", "/p/locale/de.js", "/p/locale/en/index.js"]),
             ("import(`../locale/d${rest}.js`)", &["/p/locale/d*.js dynamic", "/p/locale/de.js"]),
+            ("require(`${root}/locale/${name}`)", &["*/locale/* dynamic", "/p/locale/de.js"]),
             ("require(name)", &["* dynamic"]),
             ("require(require('path').resolve('package.json'))", &["*/package.json dynamic", "/p/package.json"]),
             ("new (require('worker_threads').Worker)(new URL('./job.js', import.meta.url))", &["/p/lib/job.js"]),

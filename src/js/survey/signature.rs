@@ -118,7 +118,7 @@ impl<'a> Matcher<'a> {
         }
         for comment in comments.iter().filter(|comment| !comment.block) {
             let text = comment.text.trim_start();
-            self.try_rows(comment.at as u32, |row| row.comment.iter().any(|start| text.starts_with(start)));
+            self.try_rows(comment.at as u32, |row| row.comment.iter().any(|start| starts_with_words(text, start)));
         }
         let path_comment =
             comments.iter().find(|comment| comment.flush && !comment.block && path_in_comment(comment).is_some());
@@ -150,4 +150,9 @@ fn is_tabbed(text: &[u8]) -> bool {
     text.windows(3)
         .find(|start| matches!(start, [b'\n', b'\t', _] | [b'\n', b' ', b' ']))
         .is_some_and(|start| start[1] == b'\t')
+}
+
+fn starts_with_words(text: &str, start: &str) -> bool {
+    text.strip_prefix(start)
+        .is_some_and(|rest| !start.ends_with(char::is_alphanumeric) || !rest.starts_with(char::is_alphanumeric))
 }

@@ -1,9 +1,10 @@
 //! Value tracking within one file, under a budget of steps.
 //!
-//! `flow` follows a value forwards to its uses; `value` works backwards from a node to what it may be.
+//! `flow` follows a value forwards to its uses; `eval` works backwards from a node to what it may be.
 //! Each asks the other about `calls`: who calls a function, and which function a call means.
 
 mod calls;
+mod eval;
 mod flow;
 mod fold;
 mod objects;
@@ -33,7 +34,7 @@ pub(super) struct Tracker<'a> {
     changes: FxHashMap<VarId, std::rc::Rc<objects::Changes>>,
     interop: FxHashMap<FuncId, bool>,
     trails: flow::Trails,
-    search: value::Search,
+    search: eval::Search,
     /// How many chases and searches are open, one inside the other.
     nesting: u32,
     steps_left: i64,
@@ -51,7 +52,7 @@ impl<'a> Tracker<'a> {
             changes: FxHashMap::default(),
             interop: FxHashMap::default(),
             trails: flow::Trails::default(),
-            search: value::Search::default(),
+            search: eval::Search::default(),
             nesting: 0,
             steps_left: (limits::FILE_STEPS_BASE + limits::FILE_STEPS_PER_NODE * graph.nodes.len() as u64) as i64,
         }

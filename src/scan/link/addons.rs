@@ -49,15 +49,7 @@ impl Linker<'_, '_> {
             found.extend(folders.flat_map(|folder| self.platform_addons(folder)));
         }
         let mut steps = vec![format!("loader {} searches {root}", loader.name)];
-        for &index in &found {
-            unit.add(
-                wanted,
-                Reason::NativeAddonLoader,
-                Target::File(Rooted::new(self.path(index))),
-                Confidence::LIKELY,
-                &steps,
-            );
-        }
+        self.add_picked(unit, wanted, &found, &steps);
         if found.is_empty() {
             let usual =
                 patterns.iter().find(|pattern| pattern.prefix().contains("/build/Release/")).or(patterns.first());
@@ -68,6 +60,18 @@ impl Linker<'_, '_> {
                 Target::Unresolved(usual.map_or(root, Pattern::to_string)),
                 Confidence::LIKELY,
                 &steps,
+            );
+        }
+    }
+
+    fn add_picked(&self, unit: &mut Unit, wanted: Wanted, addons: &[usize], steps: &[String]) {
+        for &index in addons {
+            unit.add(
+                wanted,
+                Reason::NativeAddonLoader,
+                Target::File(Rooted::new(self.path(index))),
+                Confidence::LIKELY,
+                steps,
             );
         }
     }
@@ -111,15 +115,7 @@ impl Linker<'_, '_> {
             needs.filter(|need| need.dependency.kind == DependencyKind::Optional).filter_map(|need| need.to);
         if optional.any(|to| self.packages.all[to].path == package.path) {
             let steps = [format!("platform package {}", package.path)];
-            for index in self.platform_addons(&package.path) {
-                unit.add(
-                    wanted,
-                    Reason::NativeAddonLoader,
-                    Target::File(Rooted::new(self.path(index))),
-                    Confidence::LIKELY,
-                    &steps,
-                );
-            }
+            self.add_picked(unit, wanted, &self.platform_addons(&package.path), &steps);
         }
     }
 }

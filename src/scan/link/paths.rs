@@ -125,6 +125,9 @@ impl Linker<'_, '_> {
             return Vec::new();
         };
         let Some(real) = self.tree.folder(folder) else { return Vec::new() };
+        // With both ends open, a pattern such as `*/server/*` would fit half a package.
+        let narrowed = (prefix.is_empty() && shown.contains('/')).then(|| pattern.narrowed());
+        let pattern = narrowed.as_ref().unwrap_or(pattern);
         let into_packages = shown[prefix.len()..].contains("node_modules");
         let fits = |path: &str| {
             let Some(inner) = path::below(real, path) else { return false };
