@@ -11,7 +11,7 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use clap::Parser;
-use measure::{Cost, Table};
+use measure::Table;
 
 /// The floors get the crate that the scanner allocates with, but not its laying out of syntax trees.
 #[global_allocator]
@@ -22,7 +22,7 @@ struct Arguments {
     /// The tree to scan
     #[arg(default_value = "fixtures/server")]
     folder: PathBuf,
-    /// How often the quick measurements are repeated; the one with the median wall time counts
+    /// How often the quick measurements are repeated; the fastest counts
     #[arg(long, default_value_t = 5)]
     runs: usize,
     /// Leave out the other tools and the ten trees, which take minutes
@@ -50,11 +50,12 @@ fn main() -> io::Result<()> {
     }
     let (folder, work) = (folder.canonicalize()?, tempfile::tempdir()?);
     let (cache, place) = (work.path().join("cache"), |name: &str| work.path().join(name));
-    let floor = |name: &str, threads: &str| {
+    let floor_in = |folder: &Path, name: &str, threads: &str| {
         let mut command = Command::new(std::env::current_exe()?);
-        command.arg(&folder).args(["--floor", name, "--threads", threads]);
+        command.arg(folder).args(["--floor", name, "--threads", threads]);
         Ok(command)
     };
+    let floor = |name: &str, threads: &str| floor_in(&folder, name, threads);
     let cached = |output: &str| {
         let mut command = scan(&folder, "2", &place(output))?;
         command.arg("--cache").arg(&cache);
@@ -89,13 +90,17 @@ fn main() -> io::Result<()> {
 
     if !quick {
         trees::tenth(&folder, &place("tenth"))?;
-        let [ours] = table.interleaved(
+        let [least, ours] = table.interleaved(
             runs,
-            [("node-scan, every tenth file, 1 thread", &|| scan(&place("tenth"), "1", &place("out")))],
+            [
+                ("parse floor, every tenth file, 1 thread", &|| floor_in(&place("tenth"), "parse", "1")),
+                ("node-scan, every tenth file, 1 thread", &|| scan(&place("tenth"), "1", &place("out"))),
+            ],
         )?;
         let tools = peers::install(&place("peers"))?;
         let theirs = table.once("js-x-ray, every tenth file", peers::js_x_ray(&tools, &place("tenth")))?;
         table.ratio("CPU time of js-x-ray over node-scan's", theirs.cpu / ours.cpu);
+        table.ratio("CPU time of js-x-ray over the parse floor", theirs.cpu / least.cpu);
         table.once("nft, from the project's dependencies", peers::nft(&tools, &folder))?;
         match table.interleaved(runs.min(3), [("syft", &|| Ok(peers::syft(&folder)))]) {
             Ok([syft]) => table.ratio("wall time of syft over node-scan's, 2 threads", syft.wall / two.wall),
@@ -103,11 +108,14 @@ fn main() -> io::Result<()> {
             Err(error) => return Err(error),
         }
         trees::ten(&folder, &place("ten"))?;
-        let [ten]: [Cost; 1] = table.interleaved(
+        // The copies would otherwise still be on their way to the disk while they are scanned.
+        Command::new("sync").status()?;
+        let [ten] = table.interleaved(
             runs.min(3),
             [("node-scan, ten distinct trees, 2 threads", &|| scan(&place("ten"), "2", &place("out")))],
         )?;
         table.ratio("wall time of ten trees over one", ten.wall / two.wall);
+        table.ratio("CPU time of ten trees over one", ten.cpu / two.cpu);
     }
     table.print();
     Ok(())

@@ -97,10 +97,11 @@ impl Scanner {
             let extractor = extract::Extractor::new(tree, options, &self.progress);
             let selected: Vec<usize> =
                 (0..tree.files().len()).filter(|&index| options.selection.holds(&tree.files()[index].path)).collect();
-            let facts = extractor.all(&selected);
             let manifests = Manifests::read(tree);
             let resolver = Resolver::new(tree, &manifests);
-            let lines = link::link(&resolver, &packages::Packages::find(&resolver), &extractor, facts);
+            // The package graph is built on one thread, so the others start on the files meanwhile.
+            let (packages, facts) = rayon::join(|| packages::Packages::find(&resolver), || extractor.all(&selected));
+            let lines = link::link(&resolver, &packages, &extractor, facts);
             Stream::new(lines, selected.len(), options.phase22, &options.emit)
         })
     }
