@@ -167,8 +167,8 @@ mod tests {
         for (root, name, expected) in [
             ("", "../src/a.js", "/p/src/a.js"),
             ("../lib", "a.js", "/p/lib/a.js"),
-            ("", r"C:\work\a.js", "/work/a.js"),
-            ("", "file:///C:/work/a%20b.js", "/work/a b.js"),
+            ("", r"C:\build\a.js", "/build/a.js"),
+            ("", "file:///C:/build/a%20b.js", "/build/a b.js"),
             ("", "webpack://app/./src/a.js?5a1f", "/p/src/a.js"),
             ("", "webpack://@scope/app/./src/a.js", "/p/src/a.js"),
             ("webpack:///", "../../../a.js", "/a.js"),
