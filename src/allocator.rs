@@ -37,7 +37,16 @@ struct Filling {
     blocks: Cell<u32>,
 }
 
+/// The blocks that a thread has freed in one chunk and not yet taken off its count.
+/// Neighbours are freed together, so this saves an atomic operation, shared with other threads, for nearly each.
+struct Freeing {
+    wanted: Cell<bool>,
+    chunk: Cell<usize>,
+    blocks: Cell<u32>,
+}
+
 thread_local! {
+    static FREE: Freeing = const { Freeing { wanted: Cell::new(false), chunk: Cell::new(CHUNKS), blocks: Cell::new(0) } };
     static FILL: Filling = const {
         Filling { wanted: Cell::new(false), chunk: Cell::new(NO_CHUNK), next: Cell::new(0), end: Cell::new(0), blocks: Cell::new(0) }
     };
@@ -59,6 +68,21 @@ pub(crate) fn in_order<T>(build: impl FnOnce() -> T) -> T {
     }
     let _done = Done(FILL.with(|fill| fill.wanted.replace(true)));
     build()
+}
+
+/// Runs `work`, which frees many of the blocks that [`in_order`] laid out. Their chunks are free by its end.
+pub(crate) fn freeing_in_order<T>(work: impl FnOnce() -> T) -> T {
+    struct Done(bool);
+    impl Drop for Done {
+        fn drop(&mut self) {
+            FREE.with(|free| {
+                free.wanted.set(self.0);
+                free.turn_to(CHUNKS, 0);
+            });
+        }
+    }
+    let _done = Done(FREE.with(|free| free.wanted.replace(true)));
+    work()
 }
 
 /// A spin lock, because a mutex may allocate. It is held for a few instructions.
@@ -111,6 +135,25 @@ fn release(chunk: usize, blocks: u32) {
 #[inline]
 fn chunk_of(block: *mut u8) -> Option<usize> {
     Some(block.addr().wrapping_sub(BASE.load(Relaxed)) / CHUNK).filter(|&chunk| chunk < CHUNKS)
+}
+
+impl Freeing {
+    #[inline]
+    fn block(&self, chunk: usize) {
+        if chunk == self.chunk.get() { self.blocks.set(self.blocks.get() + 1) } else { self.block_elsewhere(chunk) }
+    }
+
+    #[inline(never)]
+    fn block_elsewhere(&self, chunk: usize) {
+        if self.wanted.get() { self.turn_to(chunk, 1) } else { release(chunk, 1) }
+    }
+
+    fn turn_to(&self, chunk: usize, blocks: u32) {
+        let (chunk, blocks) = (self.chunk.replace(chunk), self.blocks.replace(blocks));
+        if blocks > 0 {
+            release(chunk, blocks);
+        }
+    }
 }
 
 impl Filling {
@@ -167,7 +210,7 @@ unsafe impl GlobalAlloc for Allocator {
     #[inline]
     unsafe fn dealloc(&self, block: *mut u8, layout: Layout) {
         match chunk_of(block) {
-            Some(chunk) => release(chunk, 1),
+            Some(chunk) => FREE.with(|free| free.block(chunk)),
             None => unsafe { MiMalloc.dealloc(block, layout) },
         }
     }
@@ -181,7 +224,7 @@ unsafe impl GlobalAlloc for Allocator {
                 let larger = self.alloc(Layout::from_size_align_unchecked(size, layout.align()));
                 if !larger.is_null() {
                     larger.copy_from_nonoverlapping(block, layout.size());
-                    release(chunk, 1);
+                    FREE.with(|free| free.block(chunk));
                 }
                 larger
             },
@@ -203,7 +246,12 @@ mod tests {
             let grown =
                 |mark: u8| (0..random.usize(1..600)).fold(Vec::new(), |mut bytes, _| (bytes.push(mark), bytes).1);
             let mut all: Vec<Vec<u8>> = in_order(|| (0..=255).cycle().take(2_000).map(grown).collect());
-            all.retain(|bytes| bytes[0].is_multiple_of(50));
+            let mut thin = || all.retain(|bytes| bytes[0].is_multiple_of(50));
+            if seed.is_multiple_of(2) {
+                freeing_in_order(thin)
+            } else {
+                thin()
+            }
             all
         };
         let mut kept = Vec::new();

@@ -11,7 +11,7 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use clap::Parser;
-use measure::Table;
+use measure::{CPU, Table, WALL};
 
 /// The floors get the crate that the scanner allocates with, but not its laying out of syntax trees.
 #[global_allocator]
@@ -22,8 +22,8 @@ struct Arguments {
     /// The tree to scan
     #[arg(default_value = "fixtures/server")]
     folder: PathBuf,
-    /// How often the quick measurements are repeated; the fastest counts
-    #[arg(long, default_value_t = 5)]
+    /// How often the quick measurements are repeated; the median counts
+    #[arg(long, default_value_t = 7)]
     runs: usize,
     /// Leave out the other tools and the ten trees, which take minutes
     #[arg(long)]
@@ -63,7 +63,7 @@ fn main() -> io::Result<()> {
     };
 
     let mut table = Table::default();
-    let [_, parse, parse_two, one, two, first, second] = table.interleaved(
+    let [_, parse, parse_two, one, two, first, second] = table.rounds(
         runs,
         [
             ("read floor, 1 thread", &|| floor("read", "1")),
@@ -83,39 +83,42 @@ fn main() -> io::Result<()> {
             return Err(io::Error::other(format!("the output of the run `{other}` differs")));
         }
     }
-    table.ratio("CPU time over the parse floor, 1 thread", one.cpu / parse.cpu);
-    table.ratio("speed-up from 1 to 2 threads", one.wall / two.wall);
-    table.ratio("the same for the parse floor", parse.wall / parse_two.wall);
-    table.ratio("speed-up from the cache", first.wall / second.wall);
+    table.ratio("CPU time over the parse floor, 1 thread", CPU, &one, &parse);
+    table.ratio("speed-up from 1 to 2 threads", WALL, &one, &two);
+    table.ratio("the same for the parse floor", WALL, &parse, &parse_two);
+    table.ratio("speed-up from the cache", WALL, &first, &second);
 
     if !quick {
+        let few = runs.min(3);
         trees::tenth(&folder, &place("tenth"))?;
-        let [least, ours] = table.interleaved(
-            runs,
+        let tools = peers::install(&place("peers"))?;
+        let [least, ours, theirs] = table.rounds(
+            few,
             [
                 ("parse floor, every tenth file, 1 thread", &|| floor_in(&place("tenth"), "parse", "1")),
                 ("node-scan, every tenth file, 1 thread", &|| scan(&place("tenth"), "1", &place("out"))),
+                ("js-x-ray, every tenth file", &|| Ok(peers::js_x_ray(&tools, &place("tenth")))),
             ],
         )?;
-        let tools = peers::install(&place("peers"))?;
-        let theirs = table.once("js-x-ray, every tenth file", peers::js_x_ray(&tools, &place("tenth")))?;
-        table.ratio("CPU time of js-x-ray over node-scan's", theirs.cpu / ours.cpu);
-        table.ratio("CPU time of js-x-ray over the parse floor", theirs.cpu / least.cpu);
-        table.once("nft, from the project's dependencies", peers::nft(&tools, &folder))?;
-        match table.interleaved(runs.min(3), [("syft", &|| Ok(peers::syft(&folder)))]) {
-            Ok([syft]) => table.ratio("wall time of syft over node-scan's, 2 threads", syft.wall / two.wall),
+        table.ratio("CPU time of js-x-ray over node-scan's", CPU, &theirs, &ours);
+        table.ratio("CPU time of js-x-ray over the parse floor", CPU, &theirs, &least);
+        table.rounds(1, [("nft, from the project's dependencies", &|| Ok(peers::nft(&tools, &folder)))])?;
+        match table.rounds(few, [("syft", &|| Ok(peers::syft(&folder))), ("", &|| scan(&folder, "2", &place("out")))]) {
+            Ok([syft, ours]) => table.ratio("wall time of syft over node-scan's, 2 threads", WALL, &syft, &ours),
             Err(error) if error.kind() == io::ErrorKind::NotFound => eprintln!("syft is not on PATH, and is left out"),
             Err(error) => return Err(error),
         }
         trees::ten(&folder, &place("ten"))?;
         // The copies would otherwise still be on their way to the disk while they are scanned.
         Command::new("sync").status()?;
-        let [ten] = table.interleaved(
-            runs.min(3),
-            [("node-scan, ten distinct trees, 2 threads", &|| scan(&place("ten"), "2", &place("out")))],
+        let [single, ten] = table.rounds(
+            few,
+            [
+                ("node-scan, one of the ten trees, 2 threads", &|| scan(&place("ten/0"), "2", &place("out"))),
+                ("node-scan, ten distinct trees, 2 threads", &|| scan(&place("ten"), "2", &place("out"))),
+            ],
         )?;
-        table.ratio("wall time of ten trees over one", ten.wall / two.wall);
-        table.ratio("CPU time of ten trees over one", ten.cpu / two.cpu);
+        table.ratio("wall time of ten trees over one", WALL, &ten, &single);
     }
     table.print();
     Ok(())

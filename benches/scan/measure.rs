@@ -6,11 +6,15 @@ use std::time::Instant;
 
 #[derive(Clone, Copy, Default)]
 pub struct Cost {
-    pub wall: f64,
+    wall: f64,
     /// User and system time.
-    pub cpu: f64,
+    cpu: f64,
     peak_mb: f64,
 }
+
+pub type Measure = fn(&Cost) -> f64;
+pub const WALL: Measure = |cost| cost.wall;
+pub const CPU: Measure = |cost| cost.cpu;
 
 /// A name, and what makes the command for one run.
 pub type Subject<'a> = (&'a str, &'a dyn Fn() -> io::Result<Command>);
@@ -18,7 +22,7 @@ pub type Subject<'a> = (&'a str, &'a dyn Fn() -> io::Result<Command>);
 #[derive(Default)]
 pub struct Table {
     costs: Vec<(String, Cost)>,
-    ratios: Vec<(String, f64)>,
+    ratios: Vec<(String, Vec<f64>)>,
 }
 
 fn run(mut command: Command) -> io::Result<Cost> {
@@ -41,30 +45,37 @@ fn run(mut command: Command) -> io::Result<Cost> {
     })
 }
 
+fn sorted(values: impl Iterator<Item = f64>) -> Vec<f64> {
+    let mut values: Vec<_> = values.collect();
+    values.sort_by(f64::total_cmp);
+    values
+}
+
+fn median(sorted: &[f64]) -> f64 {
+    sorted[(sorted.len() - 1) / 2].midpoint(sorted[sorted.len() / 2])
+}
+
 impl Table {
-    /// Takes the subjects in turn, so that a slow minute of the machine hits them all.
-    pub fn interleaved<const N: usize>(&mut self, runs: usize, subjects: [Subject; N]) -> io::Result<[Cost; N]> {
+    /// Takes the subjects in turn, so that a slow minute of the machine hits them all. One without a name gets no row.
+    pub fn rounds<const N: usize>(&mut self, rounds: usize, subjects: [Subject; N]) -> io::Result<[Vec<Cost>; N]> {
         let mut all = [(); N].map(|()| Vec::new());
-        for _ in 0..runs.max(1) {
+        for _ in 0..rounds.max(1) {
             for ((_, command), costs) in subjects.iter().zip(&mut all) {
                 costs.push(run(command()?)?);
             }
         }
-        // Other work on the machine only ever adds time, so the fastest run is the truest.
-        let fastest = all.map(|mut costs| {
-            costs.sort_by(|a, b| a.wall.total_cmp(&b.wall));
-            Cost { peak_mb: costs.iter().map(|cost| cost.peak_mb).fold(0.0, f64::max), ..costs[0] }
-        });
-        self.costs.extend(subjects.iter().map(|(name, _)| (*name).to_owned()).zip(fastest));
-        Ok(fastest)
+        for ((name, _), costs) in subjects.iter().zip(&all).filter(|((name, _), _)| !name.is_empty()) {
+            let middle = |measure: Measure| median(&sorted(costs.iter().map(measure)));
+            let peak_mb = costs.iter().map(|cost| cost.peak_mb).fold(0.0, f64::max);
+            self.costs.push(((*name).to_owned(), Cost { wall: middle(WALL), cpu: middle(CPU), peak_mb }));
+        }
+        Ok(all)
     }
 
-    pub fn once(&mut self, name: &str, command: Command) -> io::Result<Cost> {
-        run(command).inspect(|cost| self.costs.push((name.to_owned(), *cost)))
-    }
-
-    pub fn ratio(&mut self, name: &str, ratio: f64) {
-        self.ratios.push((name.to_owned(), ratio));
+    /// Divides round by round: runs that lie close in time meet the same machine.
+    pub fn ratio(&mut self, name: &str, measure: Measure, over: &[Cost], under: &[Cost]) {
+        let ratios = over.iter().zip(under).map(|(over, under)| measure(over) / measure(under));
+        self.ratios.push((name.to_owned(), sorted(ratios)));
     }
 
     pub fn print(&self) {
@@ -72,7 +83,9 @@ impl Table {
         self.costs
             .iter()
             .for_each(|(name, cost)| println!("| {name} | {:.2} | {:.2} | {:.0} |", cost.wall, cost.cpu, cost.peak_mb));
-        println!("\n| figure | ratio |\n|---|--:|");
-        self.ratios.iter().for_each(|(name, ratio)| println!("| {name} | {ratio:.2} |"));
+        println!("\n| figure | median | lowest to highest |\n|---|--:|--:|");
+        for (name, ratios) in &self.ratios {
+            println!("| {name} | {:.2} | {:.2} to {:.2} |", median(ratios), ratios[0], ratios[ratios.len() - 1]);
+        }
     }
 }

@@ -12,12 +12,28 @@ pub static BUNDLERS: LazyLock<Bundlers> = LazyLock::new(|| super::load(include_s
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Bundlers {
-    pub interop: Vec<String>,
-    pub imported_require: Vec<String>,
+    interop: Vec<String>,
+    imported_require: Vec<String>,
     pub module_loaders: Vec<String>,
     #[serde(rename = "signature")]
     pub signatures: Vec<Signature>,
     pub titles: BTreeMap<String, String>,
+}
+
+impl Bundlers {
+    pub fn is_interop(&self, name: &str) -> bool {
+        holds_renamed(&self.interop, name)
+    }
+
+    pub fn is_imported_require(&self, name: &str) -> bool {
+        holds_renamed(&self.imported_require, name)
+    }
+}
+
+/// Rollup tells equal names apart with `$1`, esbuild with `2`.
+fn holds_renamed(names: &[String], name: &str) -> bool {
+    let plain = name.trim_end_matches(|c: char| c.is_ascii_digit() || c == '$');
+    names.iter().any(|known| known == plain)
 }
 
 #[derive(Default, Deserialize)]

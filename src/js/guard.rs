@@ -125,10 +125,8 @@ impl<'a> Guard<'a> {
     fn see(&mut self, token: TokenAndSpan) -> TokenAndSpan {
         const SHORTEST_USEFUL_COMMENT: u32 = 12;
         let (start, end) = (token.span.lo.0, self.progress.end);
-        if start < end {
-            self.forget_gaps_after(start);
-        } else if start - end >= SHORTEST_USEFUL_COMMENT || end == 1 {
-            self.note_gap(end - 1..start - 1);
+        if start.wrapping_sub(end) >= SHORTEST_USEFUL_COMMENT {
+            self.leap(end, start);
         }
         // Backtracking reads long strings and comments again, so their length counts too.
         self.steps_left -= 1 + i64::from(token.span.hi.0.saturating_sub(end) / 16);
@@ -136,24 +134,35 @@ impl<'a> Guard<'a> {
         self.progress.tokens += 1;
         self.count(token.token);
         self.progress.before_previous = std::mem::replace(&mut self.progress.previous, token.token);
-        if self.steps_left < 0 || self.progress.tokens > limits::CODE_TOKENS || self.stack.is_reached() {
+        if (self.steps_left < 0) | (self.progress.tokens > limits::CODE_TOKENS) | self.stack.is_reached() {
             refuse(match () {
                 () if self.steps_left < 0 => Refusal::Steps,
                 () if self.progress.tokens > limits::CODE_TOKENS => Refusal::Tokens,
                 () => Refusal::Nesting,
             });
         }
-        token
+        // Field by field: a copy of the padding too would wait for the lexer's narrower stores.
+        TokenAndSpan::new(token.token, token.span, token.had_line_break)
     }
 
     /// swc starts a token that follows `<!--` or `-->` at that comment, and then reads its name from there.
-    #[inline]
+    #[inline(always)]
     fn past_html_comments(&self, mut token: TokenAndSpan) -> TokenAndSpan {
-        let text = self.text.get(token.span.lo.0 as usize - 1..token.span.hi.0 as usize - 1).unwrap_or_default();
-        if matches!(text, [b'<', b'!', b'-', b'-', ..] | [b'-', b'-', b'>', ..]) {
-            token.span.lo.0 += super::comments::leading(std::str::from_utf8(text).unwrap_or_default()) as u32;
+        let start = token.span.lo.0 as usize - 1;
+        if self.text.get(start..start + 2).is_some_and(|pair| (pair == b"<!") | (pair == b"--")) {
+            token.span.lo.0 += self.html_comments(token.span);
         }
         token
+    }
+
+    #[cold]
+    fn html_comments(&self, span: Span) -> u32 {
+        match self.text.get(span.lo.0 as usize - 1..span.hi.0 as usize - 1) {
+            Some(text @ ([b'<', b'!', b'-', b'-', ..] | [b'-', b'-', b'>', ..])) => {
+                super::comments::leading(std::str::from_utf8(text).unwrap_or_default()) as u32
+            }
+            _ => 0,
+        }
     }
 
     /// Most tokens change the count without a branch, which the processor could not predict.
@@ -229,8 +238,13 @@ impl<'a> Guard<'a> {
         }
     }
 
+    /// The next token starts well after the last one's `end`, or before it.
     #[inline(never)]
-    fn note_gap(&mut self, gap: Range<u32>) {
+    fn leap(&mut self, end: u32, start: u32) {
+        if start < end {
+            return self.forget_gaps_after(start);
+        }
+        let gap = end - 1..start - 1;
         let text = self.text.get(gap.start as usize..gap.end as usize).unwrap_or_default();
         if memchr::memchr(b'/', text).is_some() {
             self.forget_gaps_after(gap.start + 1);
@@ -305,7 +319,9 @@ impl<'a> Tokens for Guard<'a> {
 
     fn first_token(&mut self) -> TokenAndSpan {
         let token = self.lexer.first_token();
-        self.see(self.past_html_comments(token))
+        let token = self.past_html_comments(token);
+        self.leap(1, token.span.lo.0);
+        self.see(token)
     }
 
     fn next_token(&mut self) -> TokenAndSpan {

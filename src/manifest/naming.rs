@@ -38,6 +38,11 @@ pub fn split_descriptor(descriptor: &str) -> Option<(&str, &str)> {
     Some((&descriptor[..at], &descriptor[at + 1..]))
 }
 
+/// The folder or archive that a `file:`, `link:` or `portal:` dependency names.
+pub fn local_path(spec: &str) -> Option<&str> {
+    ["file:", "link:", "portal:"].iter().find_map(|protocol| spec.strip_prefix(protocol))
+}
+
 pub fn label(name: &str, version: Option<&str>) -> String {
     version.map_or_else(|| name.to_owned(), |version| crate::redact::url(&format!("{name}@{version}")).into_owned())
 }

@@ -153,6 +153,10 @@ pub(super) fn unreadable(error: &io::Error) -> Problem {
     Problem::new(Code::FileUnreadable, format!("cannot be read: {}", error.kind()))
 }
 
+pub(super) fn special() -> Problem {
+    Problem::new(Code::FileSpecial, "a FIFO, socket or device is never opened")
+}
+
 pub(super) fn changed() -> Problem {
     Problem::new(Code::FileChanged, "the file shrank during the scan; scan again")
 }

@@ -8,9 +8,9 @@ use std::path::{Path, PathBuf};
 use std::sync::Mutex;
 
 use super::Item;
-use super::content::{Content, File, changed, unreadable};
+use super::content::{Content, File, changed, special, unreadable};
 use crate::path;
-use crate::record::{Code, Problem};
+use crate::record::Problem;
 
 struct Walk<'a> {
     root: &'a Path,
@@ -60,7 +60,7 @@ impl Walk<'_> {
             let target = target.strip_prefix(self.root).map_or(target.clone(), |inside| Path::new("/").join(inside));
             Item::Link(path.to_owned(), path::escape(target.as_os_str().as_bytes()).into_owned())
         } else {
-            Item::Problem(path.to_owned(), Problem::new(Code::FileSpecial, "a FIFO, socket or device is never opened"))
+            Item::Problem(path.to_owned(), special())
         })
     }
 }

@@ -90,14 +90,8 @@ impl Tracker<'_> {
     pub(super) fn is_interop(&mut self, callee: NodeId) -> bool {
         let graph = self.graph;
         let name = graph.var(callee).map(|var| &*graph[var].name).or(graph.member(callee).map(|(_, name)| name));
-        // Rollup tells equal names apart with `$1`, esbuild with `2`.
-        let plain = |name: &'_ str| {
-            BUNDLERS
-                .interop
-                .iter()
-                .any(|known| known == name.trim_end_matches(|c: char| c.is_ascii_digit() || c == '$'))
-        };
-        name.is_some_and(plain) || self.callees(callee).0.into_iter().any(|func| self.has_interop_shape(func))
+        name.is_some_and(|name| BUNDLERS.is_interop(name))
+            || self.callees(callee).0.into_iter().any(|func| self.has_interop_shape(func))
     }
 
     /// A minified helper is small, and mentions what marks a compiled module.

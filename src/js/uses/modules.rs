@@ -50,10 +50,7 @@ impl Finder<'_, '_> {
         let Kind::Write { var, .. } = *graph.kind(graph[import].parent) else { return };
         for member in graph.reads(var).map(|read| graph[read].parent) {
             if let Kind::Write { var, .. } = *graph.kind(graph[member].parent)
-                && BUNDLERS
-                    .imported_require
-                    .iter()
-                    .any(|name| graph[var].name.trim_end_matches(|c: char| c.is_ascii_digit() || c == '$') == name)
+                && BUNDLERS.is_imported_require(&graph[var].name)
             {
                 self.hold(Held::new(APIS.named("require")), Flow::at(member));
             }

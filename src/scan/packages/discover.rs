@@ -137,9 +137,7 @@ impl<'a> Packages<'a> {
                 members.extend(self.members(resolver, folder, manifest).map(|listed| (folder, listed)));
                 let specs =
                     manifest.into_iter().flat_map(|manifest| &manifest.dependencies).map(|dependency| &dependency.spec);
-                let local = specs.filter_map(|spec| {
-                    ["file:", "link:", "portal:"].iter().find_map(|protocol| spec.strip_prefix(protocol))
-                });
+                let local = specs.filter_map(|spec| naming::local_path(spec));
                 declared.extend(local.filter_map(|target| path::join_within(folder, target)));
             }
         }

@@ -162,9 +162,7 @@ impl<'m> Merge<'m, '_> {
         }
         for (index, locked) in self.lock.packages.iter().enumerate() {
             let at = |relative: &str| self.packages.by_path.get(&self.folder_of(relative)?).copied();
-            let linked = locked.source.as_deref().and_then(|source| {
-                ["link:", "portal:", "file:"].iter().find_map(|protocol| source.strip_prefix(protocol))
-            });
+            let linked = locked.source.as_deref().and_then(naming::local_path);
             let stated = locked
                 .folder
                 .as_deref()

@@ -159,10 +159,7 @@ impl<'a> Packages<'a> {
         }
         for (index, package) in self.all.iter_mut().enumerate().filter(|(_, package)| package.kind != Kind::Installed) {
             for need in package.needs.iter_mut().filter(|need| need.to.is_none()) {
-                let local = ["file:", "link:", "portal:"]
-                    .iter()
-                    .find_map(|protocol| need.dependency.spec.strip_prefix(protocol));
-                need.to = match local {
+                need.to = match naming::local_path(&need.dependency.spec) {
                     Some(folder) => {
                         path::join_within(&package.path, folder).and_then(|folder| self.by_path.get(&folder).copied())
                     }

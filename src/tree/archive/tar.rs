@@ -5,7 +5,7 @@ use tar::{Archive, Entries, EntryType};
 
 use super::listing::{Listing, Node};
 use super::{Kind, invalid, too_large};
-use crate::record::{Code, Problem};
+use crate::record::Problem;
 use crate::tree::Opened;
 use crate::{limits, path};
 
@@ -114,7 +114,7 @@ fn entries<R: Read>(
                 Some(node)
             }
             (EntryType::Fifo | EntryType::Char | EntryType::Block, _) => {
-                Some(Node::Unread(Problem::new(Code::FileSpecial, "a FIFO, socket or device is never opened")))
+                Some(Node::Unread(crate::tree::content::special()))
             }
             _ => None,
         };
