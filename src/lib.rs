@@ -1,14 +1,4 @@
-//! Says what is in a Node.js deployment, what it can do, and where the proof is, without running it.
-//!
-//! ```
-//! use node_scan::record::Record;
-//! use node_scan::{MemoryTree, Options, Scanner};
-//!
-//! let tree = MemoryTree::default().file("a.js", "require('child_process').exec('ls')").build();
-//! let scan = Scanner::new(Options::default())?.scan(&tree);
-//! assert!(scan.records().any(|record| matches!(record, Record::Edge(edge) if edge.to == "child_process.exec")));
-//! # Ok::<(), std::io::Error>(())
-//! ```
+#![doc = include_str!("../docs/library.md")]
 
 #[doc(hidden)]
 pub mod cli;
@@ -16,6 +6,7 @@ pub mod cli;
 pub mod js;
 pub mod limits;
 pub mod record;
+pub mod views;
 
 mod allocator;
 mod cache;

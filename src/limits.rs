@@ -79,3 +79,15 @@ pub const EDGE_ITEMS: usize = 8;
 pub const ARGUMENT_CHARS: usize = 200;
 /// Bytes of one line of a saved scan. A WASM module with 100,000 exports takes about 10 MiB.
 pub const RECORD_BYTES: u64 = 256 * MIB;
+/// Bytes of a saved scan that a view reads. Its records take about four times that in memory.
+pub const SCAN_BYTES: u64 = 2_048 * MIB;
+/// Bytes of a policy. That of a large tree has some 20 KiB.
+pub const POLICY_BYTES: u64 = 5 * MIB;
+/// Patterns of dynamic loads that `why` holds against each file. Any further one counts as fitting every file.
+pub const VIEW_PATTERNS: usize = 1_000;
+/// Bytes of a diff in Markdown: what a comment on GitHub may hold.
+pub const MARKDOWN_BYTES: usize = 65_536;
+/// Results in SARIF. GitHub code scanning drops those past 5,000.
+pub const SARIF_RESULTS: usize = 5_000;
+/// Bytes of those results. GitHub takes 10 MB after compression.
+pub const SARIF_BYTES: u64 = 9 * MIB;

@@ -19,6 +19,8 @@ pub enum Floor {
     Read,
     /// Read code and maps, and parse each distinct piece of code once.
     Parse,
+    /// Parse each line of a saved scan as JSON, and drop it.
+    Json,
 }
 
 #[derive(Default, Deserialize)]
@@ -29,6 +31,10 @@ struct Map {
 }
 
 pub fn run(floor: Floor, folder: &Path, threads: usize) -> io::Result<()> {
+    if floor == Floor::Json {
+        let parse = |line| serde_json::from_str::<serde_json::Value>(line).map(|value| drop(black_box(value)));
+        return Ok(std::fs::read_to_string(folder)?.lines().try_for_each(parse)?);
+    }
     let pool =
         rayon::ThreadPoolBuilder::new().num_threads(threads).stack_size(256 << 20).build().map_err(io::Error::other)?;
     let (files, seen) = (crate::trees::files(folder)?, Mutex::new(HashSet::new()));

@@ -1,4 +1,4 @@
-//! `cargo bench -- <folder>` times a scan beside two floors and three other tools, and prints Markdown.
+//! `cargo bench -- <folder>` times a scan beside two floors and three other tools, and the views beside a third floor. It prints Markdown.
 //! `docs/performance.md` explains each figure.
 
 mod floors;
@@ -87,6 +87,29 @@ fn main() -> io::Result<()> {
     table.ratio("speed-up from 1 to 2 threads", WALL, &one, &two);
     table.ratio("the same for the parse floor", WALL, &parse, &parse_two);
     table.ratio("speed-up from the cache", WALL, &first, &second);
+
+    let (saved, policy) = (place("one"), place("policy.toml"));
+    let view = |words: &[&str], last: &Path| {
+        let mut command = Command::new(env!("CARGO_BIN_EXE_node-scan"));
+        command.args(words).arg(last).arg(&saved).stdout(std::fs::File::create(place("out"))?);
+        Ok::<_, io::Error>(command)
+    };
+    table.rounds(1, [("", &|| view(&["check", "--init", "--policy"], &policy))])?;
+    let views = table.rounds(
+        runs,
+        [
+            ("JSON floor of the saved scan, 1 thread", &|| floor_in(&saved, "json", "1")),
+            ("summary", &|| view(&["summary", "--format"], "text".as_ref())),
+            ("why", &|| view(&["why"], "child-process".as_ref())),
+            ("diff, which reads two scans", &|| view(&["diff"], &saved)),
+            ("check", &|| view(&["check", "--policy"], &policy)),
+            ("sbom", &|| view(&["sbom", "--format"], "json".as_ref())),
+            ("report", &|| view(&["report", "--format"], "html".as_ref())),
+        ],
+    )?;
+    for (name, costs) in ["summary", "why", "diff", "check", "sbom", "report"].iter().zip(&views[1..]) {
+        table.ratio(&format!("wall time of {name} over the JSON floor"), WALL, costs, &views[0]);
+    }
 
     if !quick {
         let few = runs.min(3);

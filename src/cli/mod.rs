@@ -1,10 +1,19 @@
 //! Arguments in, exit status out. Each command has a file of its own.
 
+mod check;
+mod diff;
+mod manual;
 mod output;
 mod progress;
+mod report;
 mod resolve;
+mod sbom;
 mod scan;
+mod show;
+mod source;
+mod summary;
 mod validate;
+mod why;
 
 use std::io::Write;
 use std::process::ExitCode;
@@ -35,12 +44,28 @@ struct Cli {
 enum Command {
     /// Write the records of an input as NDJSON (the default command)
     Scan(scan::Arguments),
+    /// Show on one screen who can spawn, evaluate, connect, load native code or run at install
+    Summary(summary::Arguments),
+    /// Show what installs a package, and the import chain to a capability or file
+    Why(why::Arguments),
+    /// Show what an upgrade brings: new capabilities, install scripts, native files and bundled packages
+    Diff(diff::Arguments),
+    /// Hold an input against the policy in node-scan.toml, or its addons against a target system
+    Check(check::Arguments),
+    /// Write a CycloneDX bill of materials, with bundled packages, native files and WASM
+    Sbom(sbom::Arguments),
+    /// Write one HTML file to browse packages, evidence and bundles offline
+    Report(report::Arguments),
     /// Show which file an import means, and the steps that decide it
     Resolve(resolve::Arguments),
     /// Hold a saved scan against the record contract
     Validate(validate::Arguments),
     /// Print the JSON Schema of a record
     Schema,
+    /// Print the completion script for a shell
+    Completions(manual::Completions),
+    /// Print the man page
+    Man(manual::Man),
 }
 
 /// How a command that could run ended.
@@ -54,6 +79,12 @@ enum Verdict {
 struct Failure(String);
 
 type Outcome = Result<Verdict, Failure>;
+
+impl From<crate::views::Error> for Failure {
+    fn from(error: crate::views::Error) -> Self {
+        Self(error.to_string())
+    }
+}
 
 impl Verdict {
     fn of(passed: bool) -> Self {
@@ -85,6 +116,14 @@ pub fn main() -> ExitCode {
 fn run(command: Command) -> Outcome {
     match command {
         Command::Scan(arguments) => scan::run(arguments),
+        Command::Summary(arguments) => summary::run(arguments),
+        Command::Why(arguments) => why::run(arguments),
+        Command::Diff(arguments) => diff::run(arguments),
+        Command::Check(arguments) => check::run(arguments),
+        Command::Sbom(arguments) => sbom::run(arguments),
+        Command::Report(arguments) => report::run(arguments),
+        Command::Completions(arguments) => manual::completions(arguments),
+        Command::Man(arguments) => manual::man(arguments),
         Command::Resolve(arguments) => resolve::run(arguments),
         Command::Validate(arguments) => validate::run(arguments),
         Command::Schema => {

@@ -36,6 +36,14 @@ impl Destination {
         Ok(Self(Some(path)))
     }
 
+    pub fn is_stdout(&self) -> bool {
+        self.0.is_none()
+    }
+
+    pub fn text(&self, text: &str) -> Result<(), Failure> {
+        self.write(|out| out.write_all(text.as_bytes()))
+    }
+
     pub fn write(&self, write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<(), Failure> {
         match &self.0 {
             None => print(write),

@@ -9,6 +9,7 @@ use crate::cache::Cache;
 use crate::limits;
 use crate::record::{PHASE22, RecordType};
 use crate::scan::{Options, Scanner};
+use crate::text::count;
 use crate::tree::{Selection, Tree};
 
 #[derive(clap::Args)]
@@ -126,7 +127,6 @@ pub(super) fn run(arguments: Arguments) -> Outcome {
 
     let (summary, diagnostics) = (stream.summary(), stream.diagnostics());
     if whole && !arguments.quiet {
-        let count = |number: usize, noun: &str| format!("{number} {noun}{}", if number == 1 { "" } else { "s" });
         let counts = [count(summary.files, "file"), count(summary.records, "record"), count(diagnostics, "diagnostic")];
         note(&format!("{} in {:.2} s", counts.join(", "), started.elapsed().as_secs_f64()));
     }

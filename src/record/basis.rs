@@ -154,7 +154,12 @@ impl Trace {
 
     /// What the first step of that name holds.
     pub fn value(&self, step: Step) -> Option<&str> {
-        self.0.iter().find_map(|text| text.strip_prefix(step.prefix()))
+        self.values(step).next()
+    }
+
+    /// What each step of that name holds.
+    pub fn values(&self, step: Step) -> impl Iterator<Item = &str> {
+        self.0.iter().filter_map(move |text| text.strip_prefix(step.prefix()))
     }
 
     fn insert(&mut self, step: String) {

@@ -35,6 +35,9 @@ pub struct Package {
     pub from_bundle: bool,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub sha256: Option<String>,
+    /// The size of a recovered module's source.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub bytes: Option<u64>,
     #[serde(flatten)]
     pub owner: Owner,
     #[serde(flatten)]
@@ -53,6 +56,7 @@ impl Package {
             integrity: None,
             from_bundle: false,
             sha256: None,
+            bytes: None,
             owner,
             basis,
         }

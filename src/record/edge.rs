@@ -30,7 +30,7 @@ pub struct Edge {
 }
 
 /// A place in a file. Both count from 1; columns are UTF-16 units.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, JsonSchema)]
 pub struct Position {
     #[schemars(range(min = 1))]
     pub line: u32,

@@ -4,6 +4,7 @@ mod basis;
 mod codes;
 mod component;
 mod edge;
+mod saved;
 mod stream;
 mod validate;
 
@@ -16,6 +17,8 @@ pub use basis::{Basis, Confidence, Owner, Step, Trace};
 pub use codes::*;
 pub use component::{Bundle, Component, Native, NativeHeader, Package, Wasm, WasmInterface};
 pub use edge::{Edge, Position, Target};
+pub(crate) use saved::starts_a_scan;
+pub use saved::{Unreadable, read};
 pub use stream::{Line, Stream};
 pub use validate::{Violation, validate};
 
@@ -72,6 +75,9 @@ pub struct Summary {
     /// The files seen.
     pub files: usize,
     pub features: BTreeMap<String, FeatureState>,
+    /// The types of record that were written, where that is not all of them.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub emit: Vec<RecordType>,
     #[serde(flatten)]
     pub basis: Basis,
 }

@@ -44,6 +44,13 @@ impl Line {
         &self.bytes[..self.length as usize]
     }
 
+    fn record(&self) -> Record {
+        str::from_utf8(self.json())
+            .ok()
+            .and_then(|line| super::saved::parse(line).ok())
+            .expect("a line was written from a record")
+    }
+
     fn key(&self) -> impl Ord {
         let part = |range: &Range<u32>| &self.bytes[range.start as usize..range.end as usize];
         (self.kind, part(&self.subject), part(&self.to), self.edge_type, self.json())
@@ -73,12 +80,19 @@ impl Stream {
         lines.dedup_by(|a, b| a.json() == b.json());
         let diagnostics = lines.iter().filter(|line| line.kind == RecordType::Diagnostic).count();
         lines.retain(|line| emit.is_empty() || emit.contains(&line.kind));
+        let is_written = |kind: &RecordType| emit.contains(kind) || *kind == RecordType::Summary;
+        let left_out = RecordType::ALL.iter().filter(|kind| !is_written(kind)).count();
         let state = if phase22 { FeatureState::Experimental } else { FeatureState::Off };
         let summary = Summary {
             schema: SCHEMA,
             records: lines.len(),
             files,
             features: [(PHASE22.to_owned(), state)].into(),
+            emit: if emit.is_empty() || left_out == 0 {
+                Vec::new()
+            } else {
+                RecordType::ALL.iter().copied().filter(is_written).collect()
+            },
             basis: Basis::new(Reason::ScanComplete, Confidence::CERTAIN, Trace::new(Step::File, "/")),
         };
         lines.push(Line::new(&Record::Summary(summary.clone())));
@@ -96,7 +110,12 @@ impl Stream {
 
     /// The records in the order in which they are written.
     pub fn records(&self) -> impl Iterator<Item = Record> {
-        self.lines.iter().map(|line| serde_json::from_slice(line.json()).expect("a line was written from a record"))
+        self.lines.iter().map(Line::record)
+    }
+
+    /// The same, on every core.
+    pub(crate) fn all_records(&self) -> Vec<Record> {
+        self.lines.par_iter().map(Line::record).collect()
     }
 
     pub fn write_to(&self, out: impl Write) -> io::Result<()> {

@@ -40,6 +40,7 @@ pub(super) struct MapFacts {
 pub(super) struct Recovered {
     pub name: Option<String>,
     pub sha256: Digest,
+    pub bytes: u64,
     /// `None` for a style sheet or another asset.
     pub facts: Option<Arc<CodeFacts>>,
 }
@@ -124,7 +125,7 @@ impl Extractor<'_> {
             if let Some(content) = &source.content {
                 let sha256 = Digest::of(content);
                 let code = self.source_facts(sourcemap::file_of(name), sha256, content);
-                facts.modules.push(Recovered { name: source.name, sha256, facts: code });
+                facts.modules.push(Recovered { name: source.name, sha256, bytes: content.len() as u64, facts: code });
             }
         }
         facts.packages.sort_unstable();

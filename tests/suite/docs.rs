@@ -40,9 +40,15 @@ fn the_limits_page_has_every_limit_with_its_value() {
 }
 
 #[test]
-fn the_usage_page_has_every_flag() {
-    let page = read("docs/usage.md");
-    for command in ["scan", "resolve"] {
+fn the_page_of_a_command_has_every_flag() {
+    let pages = [
+        ("usage", &["scan", "resolve"][..]),
+        ("views", &["summary", "why", "diff", "sbom", "report"]),
+        ("policy", &["check"]),
+    ];
+    for (page, command) in pages.iter().flat_map(|(page, commands)| commands.iter().map(move |command| (page, command)))
+    {
+        let page = read(&format!("docs/{page}.md"));
         let flags = all(r"(--[a-z-]+)", &run(&project(""), &[command, "--help"]).1);
         assert!(flags.len() > 2 && flags.iter().all(|flag| flag == "--help" || page.contains(flag)), "{flags:?}");
     }

@@ -7,6 +7,7 @@ use crate::kit::project;
 /// A module imports only from rows below its own.
 const ROWS: &[&[&str]] = &[
     &["cli"],
+    &["views"],
     &["scan"],
     &["js", "sourcemap", "native", "lockfile", "resolve"],
     &["wasm", "manifest"],
@@ -52,6 +53,13 @@ fn a_module_imports_only_from_below() {
             }
         }
     }
+}
+
+#[test]
+fn views_see_records_only() {
+    let (_, views) = sources().into_iter().find(|(module, _)| module == "views").unwrap();
+    let import = regex::Regex::new(r"\bcrate::(\{[^;]*)?\b(scan|tree|js|resolve|lockfile)\b").unwrap();
+    assert_eq!(import.find(&views), None);
 }
 
 #[test]

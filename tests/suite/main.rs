@@ -16,5 +16,7 @@ mod lockfiles;
 mod objects;
 mod packages;
 mod properties;
+mod real;
 mod resolve;
 mod validate;
+mod views;

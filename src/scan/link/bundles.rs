@@ -117,6 +117,7 @@ impl Linker<'_, '_> {
             Record::Component(Component::Pkg(Package {
                 from_bundle: true,
                 sha256: Some(versions[0].sha256.hex()),
+                bytes: Some(versions[0].bytes),
                 ..plain
             })),
             output,

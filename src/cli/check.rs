@@ -1,0 +1,91 @@
+use std::io::{ErrorKind, Read};
+use std::path::{Path, PathBuf};
+
+use super::output::Destination;
+use super::show::{self, Show};
+use super::{Failure, Outcome, Verdict, note, source};
+use crate::views::{Check, Policy, Target};
+use crate::{limits, text};
+
+const POLICY: &str = "node-scan.toml";
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum Format {
+    Text,
+    Json,
+    Sarif,
+}
+
+#[derive(clap::Args)]
+pub(super) struct Arguments {
+    /// A saved scan, - for one on stdin, or anything that can be scanned
+    #[arg(default_value = ".")]
+    input: PathBuf,
+    /// The policy [default: node-scan.toml in the working folder]
+    #[arg(long, value_name = "FILE")]
+    policy: Option<PathBuf>,
+    /// Write a policy that the input passes, and check nothing. With --policy -, print it
+    #[arg(long, conflicts_with_all = ["format", "output", "prefix"])]
+    init: bool,
+    /// Name each addon with no binary for this system, such as linux-x64-musl, linux-arm64-glibc-2.28 or darwin-arm64
+    /// (repeatable). It needs no policy
+    #[arg(long)]
+    target: Vec<Target>,
+    /// The form of the answer. SARIF suits GitHub code scanning
+    #[arg(long, value_enum, default_value = "text")]
+    format: Format,
+    /// For SARIF: where the scanned folder lies in the repository
+    #[arg(long, value_name = "FOLDER")]
+    prefix: Option<String>,
+    #[command(flatten)]
+    show: Show,
+}
+
+fn read(file: &Path, optional: bool) -> Result<Policy, Failure> {
+    let mut bytes = Vec::new();
+    match std::fs::File::open(file).and_then(|file| file.take(limits::POLICY_BYTES + 1).read_to_end(&mut bytes)) {
+        Ok(_) => Ok(Policy::parse(&bytes, &file.to_string_lossy())?),
+        Err(error) if error.kind() == ErrorKind::NotFound && optional => Ok(Policy::default()),
+        Err(error) if error.kind() == ErrorKind::NotFound => Err(Failure(format!(
+            "there is no {}; write one with check --init, or name one with --policy",
+            file.display()
+        ))),
+        Err(error) => {
+            Err(Failure(format!("cannot read {}: {}; name another with --policy", file.display(), error.kind())))
+        }
+    }
+}
+
+fn init(file: PathBuf, input: &Path, targets: &[Target]) -> Outcome {
+    let destination = Destination::new(Some(file.clone()))?;
+    if !destination.is_stdout() && file.symlink_metadata().is_ok() {
+        return Err(Failure(format!(
+            "{} exists, with its reasons; remove it first, or print a new one with --policy -",
+            file.display()
+        )));
+    }
+    let policy = Policy::first(source::inventory(input)?, targets)?;
+    destination.text(&policy)?;
+    if !destination.is_stdout() {
+        let exceptions = text::count(policy.lines().filter(|line| *line == "[[allow]]").count(), "exception");
+        note(&format!("wrote {} with {exceptions} for what is there today", file.display()));
+    }
+    Ok(Verdict::Passed)
+}
+
+pub(super) fn run(arguments: Arguments) -> Outcome {
+    let Arguments { input, policy, target, format, prefix, show, .. } = arguments;
+    let optional = policy.is_none() && !target.is_empty();
+    let file = policy.unwrap_or(POLICY.into());
+    if arguments.init {
+        return init(file, &input, &target);
+    }
+    let (screen, policy) = (show.open()?, read(&file, optional)?);
+    let check = Check::new(source::inventory(&input)?, &policy, &target)?;
+    match format {
+        Format::Text => screen.view(&check, show::Format::Text),
+        Format::Json => screen.view(&check, show::Format::Json),
+        Format::Sarif => show::json(&screen.destination, &check.sarif(&prefix.unwrap_or_default())),
+    }?;
+    Ok(Verdict::of(check.passed))
+}

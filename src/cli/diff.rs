@@ -1,0 +1,42 @@
+use std::path::{Path, PathBuf};
+
+use super::show::{self, Show};
+use super::{Failure, Outcome, Verdict, source};
+use crate::views::Diff;
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum Format {
+    Text,
+    Json,
+    Markdown,
+}
+
+#[derive(clap::Args)]
+pub(super) struct Arguments {
+    /// Before: a saved scan, - for one on stdin, or anything that can be scanned
+    old: PathBuf,
+    /// After: the same
+    new: PathBuf,
+    /// The form of the answer. Markdown suits a pull request
+    #[arg(long, value_enum, default_value = "text")]
+    format: Format,
+    /// Exit with 1 if anything was gained
+    #[arg(long)]
+    exit_code: bool,
+    #[command(flatten)]
+    show: Show,
+}
+
+pub(super) fn run(Arguments { old, new, format, exit_code, show }: Arguments) -> Outcome {
+    if old == Path::new("-") && new == old {
+        return Err(Failure("stdin holds one scan only; give the other as a file".into()));
+    }
+    let screen = show.open()?;
+    let diff = Diff::new(source::inventory(&old)?, source::inventory(&new)?)?;
+    match format {
+        Format::Text => screen.view(&diff, show::Format::Text),
+        Format::Json => screen.view(&diff, show::Format::Json),
+        Format::Markdown => screen.destination.text(&diff.markdown()),
+    }?;
+    Ok(Verdict::of(!exit_code || diff.gains.is_empty()))
+}

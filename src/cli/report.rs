@@ -1,0 +1,38 @@
+use std::io::IsTerminal;
+use std::path::PathBuf;
+
+use super::output::Destination;
+use super::{Failure, Outcome, Verdict, show, source};
+use crate::views::Report;
+
+#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
+enum Format {
+    Html,
+    Json,
+}
+
+#[derive(clap::Args)]
+pub(super) struct Arguments {
+    /// A saved scan, - for one on stdin, or anything that can be scanned
+    #[arg(default_value = ".")]
+    input: PathBuf,
+    /// The page, or the data in it
+    #[arg(long, value_enum, default_value = "html")]
+    format: Format,
+    /// Write the report to this file, whole or not at all
+    #[arg(short, long, value_name = "FILE")]
+    output: Option<PathBuf>,
+}
+
+pub(super) fn run(Arguments { input, format, output }: Arguments) -> Outcome {
+    if format == Format::Html && output.is_none() && std::io::stdout().is_terminal() {
+        return Err(Failure("the report is a web page; add -o report.html, and open that".into()));
+    }
+    let destination = Destination::new(output)?;
+    let report = Report::new(source::inventory(&input)?)?;
+    match format {
+        Format::Html => destination.text(&report.html()),
+        Format::Json => show::json(&destination, &report),
+    }
+    .map(|()| Verdict::Passed)
+}

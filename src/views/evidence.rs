@@ -1,0 +1,120 @@
+//! A record as a place and a few words.
+
+use serde::Serialize;
+
+use super::page::{Page, Tone};
+use crate::record::{Component, Confidence, Reason, Record, Resolution, Step};
+
+/// Where a record points, and what stands there.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct Evidence {
+    pub path: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub line: Option<u32>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub column: Option<u32>,
+    /// The bundle whose source map holds `path`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub bundle: Option<String>,
+    /// The API, command, file or fault.
+    pub detail: String,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub arguments: Vec<String>,
+    pub reason: Reason,
+    pub confidence: Confidence,
+}
+
+impl Evidence {
+    pub(super) fn of(record: &Record) -> Self {
+        let (basis, trace) = (record.basis(), &record.basis().resolver_trace);
+        let edge = if let Record::Edge(edge) = record { Some(edge) } else { None };
+        let place = edge.and_then(|edge| edge.evidence.first());
+        let path = match record {
+            Record::Component(Component::Pkg(package)) if package.name.is_some() || !package.from_bundle => {
+                [Step::Bundle, Step::Manifest, Step::Lockfile].into_iter().find_map(|step| trace.value(step))
+            }
+            _ => None,
+        };
+        Self {
+            path: path.unwrap_or(record.subject()).to_owned(),
+            line: place.map(|place| place.line),
+            column: place.map(|place| place.column),
+            bundle: recovered_from(record).map(str::to_owned),
+            detail: detail(record),
+            arguments: edge.map(|edge| edge.arguments.clone()).unwrap_or_default(),
+            reason: basis.reason,
+            confidence: basis.confidence,
+        }
+    }
+
+    /// `file:line:column`, as editors and terminals take it.
+    pub fn place(&self) -> String {
+        place(&self.path, self.line.zip(self.column))
+    }
+
+    /// The detail with its arguments.
+    pub fn words(&self) -> String {
+        let quoted: Vec<_> = self.arguments.iter().map(|argument| format!(" \"{argument}\"")).collect();
+        format!("{}{}", self.detail, quoted.join(","))
+    }
+
+    pub(super) fn write(&self, page: &mut Page) {
+        page.put(Tone::Place, self.place()).text("  ").text(self.words());
+        if let Some(bundle) = &self.bundle {
+            page.put(Tone::Faint, format!("  (in {})", relative(bundle)));
+        }
+    }
+}
+
+/// The bundle, for a record of a module that was recovered from its map.
+pub(super) fn recovered_from(record: &Record) -> Option<&str> {
+    let trace = &record.basis().resolver_trace;
+    trace.value(Step::Bundle).filter(|_| trace.value(Step::Source).is_some())
+}
+
+/// A path as it is typed in the input's own folder.
+pub(super) fn relative(path: &str) -> &str {
+    if path == "/" { "." } else { path.strip_prefix('/').unwrap_or(path) }
+}
+
+pub(super) fn place(path: &str, position: Option<(u32, u32)>) -> String {
+    position.map_or_else(|| relative(path).to_owned(), |(line, column)| format!("{}:{line}:{column}", relative(path)))
+}
+
+fn detail(record: &Record) -> String {
+    let values = |step| record.basis().resolver_trace.values(step);
+    match record {
+        Record::Edge(edge) => match edge.resolution {
+            None => edge.to.clone(),
+            Some(Resolution::Unresolved) => format!("loads {}, which is not there", relative(&edge.to)),
+            Some(Resolution::Dynamic) if edge.to == "*" => "loads something that is not known".to_owned(),
+            Some(_) => format!("loads {}", relative(&edge.to)),
+        },
+        Record::Entrypoint(entrypoint) => {
+            let hooks: Vec<_> =
+                values(Step::Property).map(|property| property.trim_start_matches("scripts.")).collect();
+            format!("{}: {}", hooks.join(", "), entrypoint.command.as_deref().unwrap_or_default())
+        }
+        Record::Diagnostic(diagnostic) => diagnostic.message.clone(),
+        Record::Component(Component::Native(native)) => {
+            let kind = match native.basis.reason {
+                Reason::NativeExecutableFile => "executable",
+                Reason::NativeLibraryFile => "library",
+                _ => "addon",
+            };
+            format!("{kind} for {}", super::target::built_for(&native.header))
+        }
+        Record::Component(Component::Wasm(_)) => "WASM module".to_owned(),
+        Record::Component(Component::Bundle(bundle)) => format!("bundle by {}", bundle.bundler),
+        Record::Component(Component::Pkg(package)) => match package.basis.reason {
+            Reason::BundledPackage => {
+                format!("bundled, by its {}", values(Step::Signature).collect::<Vec<_>>().join(" and "))
+            }
+            Reason::PackageLockfile => "locked, not installed".to_owned(),
+            Reason::SourceMap => "recovered module".to_owned(),
+            _ => "installed".to_owned(),
+        },
+        Record::Summary(_) => String::new(),
+    }
+}

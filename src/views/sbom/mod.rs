@@ -1,0 +1,261 @@
+//! A scan as a CycloneDX bill of materials.
+
+mod document;
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use serde::Serialize;
+
+use super::package::{Need, Origin, Package};
+use super::{Error, Inventory};
+use crate::digest::Digest;
+use crate::record::{self, EdgeType, Reason, Record, RecordType, Resolution};
+use crate::{encoding, path};
+use document::*;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum SpecVersion {
+    V1_5,
+    V1_6,
+}
+
+/// Serialise it as JSON. It holds no time, so one scan always gives the same bytes.
+#[derive(Clone, Debug, Serialize)]
+pub struct Sbom(Bom);
+
+/// These are in every release of CycloneDX's list of ids, which SPDX's own runs ahead of. Any other id is written as an expression.
+const SETTLED_LICENSES: [&str; 22] = [
+    "0BSD",
+    "AGPL-3.0-only",
+    "Apache-2.0",
+    "Artistic-2.0",
+    "BSD-2-Clause",
+    "BSD-3-Clause",
+    "BlueOak-1.0.0",
+    "CC-BY-3.0",
+    "CC-BY-4.0",
+    "CC0-1.0",
+    "EPL-2.0",
+    "GPL-2.0-only",
+    "GPL-3.0-only",
+    "ISC",
+    "LGPL-3.0-or-later",
+    "MIT",
+    "MIT-0",
+    "MPL-2.0",
+    "Python-2.0",
+    "Unlicense",
+    "WTFPL",
+    "Zlib",
+];
+
+fn property(name: &str, value: impl ToString) -> Property {
+    Property { name: format!("node-scan:{name}"), value: value.to_string() }
+}
+
+fn licensing(written: &str) -> Licensing {
+    match SETTLED_LICENSES.iter().find(|id| id.eq_ignore_ascii_case(written)) {
+        Some(id) => Licensing::License(License::Id(id)),
+        None if written.len() < 1_000 && spdx::Expression::parse(written).is_ok() => {
+            Licensing::Expression(written.to_owned())
+        }
+        None => Licensing::License(License::Name(written.to_owned())),
+    }
+}
+
+/// The hashes of a package's tarball. Yarn's checksum is of its own zip, and gives none.
+fn hashes(integrity: &str) -> Vec<Hash> {
+    let hash = |part: &str| {
+        let (name, digest) = part.split_once('-')?;
+        let known =
+            [("sha512", "SHA-512", 64), ("sha384", "SHA-384", 48), ("sha256", "SHA-256", 32), ("sha1", "SHA-1", 20)];
+        let bytes = encoding::base64(digest);
+        known
+            .into_iter()
+            .find(|known| (known.0, known.2) == (name, bytes.len()))
+            .map(|(_, alg, _)| Hash { alg, content: hex::encode(bytes) })
+    };
+    integrity.split_whitespace().filter_map(hash).collect()
+}
+
+fn scope(need: Need) -> Option<&'static str> {
+    match need {
+        Need::Runtime => Some("required"),
+        Need::Optional => Some("optional"),
+        Need::Dev => Some("excluded"),
+        Need::Unknown => None,
+    }
+}
+
+struct Writer<'r> {
+    inventory: &'r Inventory,
+    spec: SpecVersion,
+    components: BTreeMap<&'r str, Component>,
+    graph: BTreeMap<&'r str, BTreeSet<&'r str>>,
+}
+
+impl<'r> Writer<'r> {
+    fn evidence(&self, field: &'static str, records: &[usize]) -> Option<Evidence> {
+        let all: Vec<_> = records.iter().map(|&record| self.inventory.evidence(record)).collect();
+        let method = |evidence: &super::Evidence| {
+            let technique = match evidence.reason {
+                Reason::PackageManifest | Reason::PackageLockfile => "manifest-analysis",
+                Reason::BundledPackage => "source-code-analysis",
+                _ => "binary-analysis",
+            };
+            Method {
+                technique,
+                confidence: evidence.confidence,
+                value: format!("{}: {}", evidence.path, evidence.detail),
+            }
+        };
+        let identity = Identity {
+            field,
+            confidence: all.iter().map(|evidence| evidence.confidence).max()?,
+            methods: all.iter().map(method).collect(),
+        };
+        let mut occurrences: Vec<_> =
+            all.into_iter().map(|evidence| Occurrence { location: evidence.bundle.unwrap_or(evidence.path) }).collect();
+        occurrences.dedup();
+        Some(Evidence {
+            identity: if self.spec == SpecVersion::V1_5 {
+                Identities::One(identity)
+            } else {
+                Identities::List([identity])
+            },
+            occurrences,
+        })
+    }
+
+    fn package(&mut self, package: &'r Package) {
+        let (id, inventory) = (&package.id, self.inventory);
+        let Some(Record::Component(record::Component::Pkg(record))) =
+            package.records.first().map(|&record| &inventory.records[record])
+        else {
+            return;
+        };
+        let mut properties = vec![property("origin", id.origin)];
+        properties.extend(record.owner.scopes.iter().map(|scope| property("scope", scope)));
+        properties.extend(package.capabilities().map(|(capability, _)| property("capability", capability)));
+        let component = Component {
+            kind: if id.origin == Origin::Project { "application" } else { "library" },
+            reference: id.path.clone(),
+            name: id.name.clone(),
+            // CycloneDX 1.6 bounds a version's length.
+            version: id.version.as_deref().map(|version| crate::text::cut(version, 1_024).to_owned()),
+            scope: scope(id.scope),
+            hashes: record.integrity.as_deref().map(hashes).unwrap_or_default(),
+            licenses: record.license.as_deref().map(|license| [licensing(license)]),
+            purl: record.purl.clone(),
+            evidence: self.evidence(if record.purl.is_some() { "purl" } else { "name" }, &package.records),
+            properties,
+        };
+        self.components.insert(&id.path, component);
+        self.graph
+            .entry(&id.path)
+            .or_default()
+            .extend(package.needs.iter().map(|&(to, _)| inventory.packages[to].id.path.as_str()));
+        if let Some(host) = package.host {
+            self.graph.entry(&inventory.packages[host].id.path).or_default().insert(&id.path);
+        }
+    }
+
+    /// The native files and WASM modules of a package. The slices of a universal file are one component.
+    fn binaries(&mut self, package: &'r Package) {
+        let mut files = BTreeMap::<&str, (Vec<usize>, &str, BTreeSet<Property>)>::new();
+        for finding in &package.findings {
+            let record = &self.inventory.records[finding.record];
+            let (sha256, properties): (_, Vec<_>) = match record {
+                Record::Component(record::Component::Native(native)) => {
+                    let needs = native.header.needs.iter().map(|library| property("needs", library));
+                    let abi = native.header.abi.iter().map(|abi| property("abi", abi));
+                    (
+                        &native.sha256,
+                        needs
+                            .chain(abi)
+                            .chain([property("target", super::target::built_for(&native.header))])
+                            .collect(),
+                    )
+                }
+                Record::Component(record::Component::Wasm(wasm)) => (&wasm.sha256, Vec::new()),
+                Record::Edge(edge)
+                    if edge.edge_type != EdgeType::Capability && edge.resolution == Some(Resolution::File) =>
+                {
+                    let loader = if edge.basis.reason == Reason::NativeLink { &*edge.from } else { &package.id.path };
+                    self.graph.entry(loader).or_default().insert(&edge.to);
+                    continue;
+                }
+                _ => continue,
+            };
+            let file = files.entry(record.subject()).or_insert((Vec::new(), sha256, BTreeSet::new()));
+            file.0.push(finding.record);
+            file.2.extend(properties.into_iter().chain([property("origin", record.basis().reason)]));
+        }
+        for (file, (records, sha256, properties)) in files {
+            let component = Component {
+                kind: "file",
+                reference: file.to_owned(),
+                name: path::name(file).to_owned(),
+                scope: scope(package.id.scope),
+                hashes: vec![Hash { alg: "SHA-256", content: sha256.to_owned() }],
+                evidence: self.evidence("hash", &records),
+                properties: properties.into_iter().collect(),
+                ..Component::default()
+            };
+            self.components.insert(file, component);
+            self.graph.entry(&package.id.path).or_default().insert(file);
+        }
+    }
+}
+
+impl Sbom {
+    pub fn new(inventory: &Inventory, spec: SpecVersion) -> Result<Self, Error> {
+        inventory.require(&[RecordType::Component, RecordType::Edge], false)?;
+        let mut writer = Writer { inventory, spec, components: BTreeMap::new(), graph: BTreeMap::new() };
+        inventory.packages.iter().for_each(|package| writer.package(package));
+        inventory.packages.iter().filter(|package| package.host.is_none()).for_each(|package| writer.binaries(package));
+        let Writer { mut components, graph, .. } = writer;
+        let dependency = |&reference: &&str| {
+            let needed = graph
+                .get(reference)
+                .into_iter()
+                .flatten()
+                .filter(|to| **to != reference && components.contains_key(*to));
+            Dependency { reference: reference.to_owned(), depends_on: needed.map(|to| (*to).to_owned()).collect() }
+        };
+        let dependencies = components.keys().map(dependency).collect();
+        let unread = inventory.records.iter().filter_map(|record| match record {
+            Record::Diagnostic(diagnostic) => {
+                Some(property("diagnostic", format!("{} {}", diagnostic.code, diagnostic.path)))
+            }
+            _ => None,
+        });
+        let tool = Component { kind: "application", name: "node-scan".to_owned(), ..Component::default() };
+        let spec_version = if spec == SpecVersion::V1_5 { "1.5" } else { "1.6" };
+        let mut bom = Bom {
+            schema: format!("http://cyclonedx.org/schema/bom-{spec_version}.schema.json"),
+            bom_format: "CycloneDX",
+            spec_version,
+            serial_number: String::new(),
+            version: 1,
+            metadata: Metadata {
+                tools: Tools { components: [tool] },
+                component: components.remove("/"),
+                properties: unread.collect(),
+            },
+            components: components.into_values().collect(),
+            dependencies,
+        };
+        bom.serial_number = serial_number(&serde_json::to_vec(&bom).expect("a bill is plain data"));
+        Ok(Self(bom))
+    }
+}
+
+/// A name-based UUID of the content. Some consumers refuse a bill without a serial number.
+fn serial_number(content: &[u8]) -> String {
+    let mut digest = Digest::of(content);
+    (digest.0[6], digest.0[8]) = (digest.0[6] & 0x0f | 0x50, digest.0[8] & 0x3f | 0x80);
+    let hex = digest.hex();
+    format!("urn:uuid:{}-{}-{}-{}-{}", &hex[..8], &hex[8..12], &hex[12..16], &hex[16..20], &hex[20..32])
+}

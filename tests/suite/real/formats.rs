@@ -1,0 +1,103 @@
+//! Other tools read what the views write.
+
+use std::path::Path;
+
+use serde_json::Value;
+
+use super::shell;
+use crate::kit::{project, run, write};
+use crate::properties::every_kind;
+use crate::views::hostile_on_disk;
+
+fn schema(path: &str) -> Value {
+    let text = std::fs::read_to_string(project("tests/tools/node_modules").join(path)).unwrap();
+    // SARIF's pattern for a language tag has a stray bracket, for which the validator would refuse the whole schema.
+    serde_json::from_str(&text.replace("{2}]?$", "{2}$")).unwrap()
+}
+
+const CYCLONEDX: &str = "@cyclonedx/cyclonedx-library/res/schema";
+
+/// CycloneDX's schemas refer to their neighbours.
+struct Neighbours;
+
+impl jsonschema::Retrieve for Neighbours {
+    fn retrieve(&self, uri: &jsonschema::Uri<String>) -> Result<Value, Box<dyn std::error::Error + Send + Sync>> {
+        Ok(schema(&format!("{CYCLONEDX}/{}", uri.as_str().rsplit('/').next().unwrap())))
+    }
+}
+
+fn holds(path: &str, folder: &Path, arguments: &[&str]) {
+    let validator =
+        jsonschema::options().with_retriever(Neighbours).should_validate_formats(true).build(&schema(path)).unwrap();
+    let mut document: Value = serde_json::from_str(&run(folder, arguments).1).unwrap();
+    let errors: Vec<_> =
+        validator.iter_errors(&document).map(|error| format!("{}: {error}", error.instance_path())).collect();
+    assert_eq!(errors, [""; 0], "{arguments:?}");
+    document["version"] = "none".into();
+    assert!(!validator.is_valid(&document));
+}
+
+fn everything() -> tempfile::TempDir {
+    let folder = hostile_on_disk();
+    every_kind().iter().for_each(|(path, bytes)| write(&folder.path().join(format!("app/more{path}")), bytes));
+    folder
+}
+
+#[test]
+#[ignore = "tests/run"]
+fn bills_and_sarif_fit_the_official_schemas() {
+    let folder = everything();
+    for version in ["1.5", "1.6"] {
+        holds(
+            &format!("{CYCLONEDX}/bom-{version}.SNAPSHOT.schema.json"),
+            folder.path(),
+            &["sbom", "app", "--spec-version", version],
+        );
+    }
+    write(
+        &folder.path().join("node-scan.toml"),
+        "[[deny]]\ncapability = '*'\ndiagnostic = '*'\n[[deny]]\npackage = '*'\n[[allow]]\npackage = 'gone'\nreason = 'r'",
+    );
+    holds(
+        "@microsoft/jest-sarif/lib/schemas/sarif-2.1.0-rtm.5.json",
+        folder.path(),
+        &["check", "app", "--target", "musl", "--format", "sarif"],
+    );
+}
+
+#[test]
+#[ignore = "tests/run"]
+fn a_bill_is_read_back_with_syft() {
+    let folder = everything();
+    for version in ["1.5", "1.6"] {
+        let script = format!(
+            "node-scan sbom app --spec-version {version} -o bom.json && SYFT_CHECK_FOR_APP_UPDATE=false syft convert -q bom.json -o purls"
+        );
+        let purls = shell(folder.path(), &script);
+        assert!(
+            ["pkg:npm/helper@2.0.0", "pkg:npm/hidden", "pkg:npm/%40s/b@2.0.0"]
+                .iter()
+                .all(|purl| purls.lines().any(|line| line == *purl)),
+            "{purls}"
+        );
+    }
+}
+
+#[test]
+#[ignore = "tests/run"]
+fn a_report_works_with_chromium() {
+    shell(hostile_on_disk().path(), "node-scan report app -o report.html && node \"$TOOLS/browse.js\" report.html");
+}
+
+#[test]
+#[ignore = "tests/run"]
+fn the_npm_package_carries_the_binary() {
+    let script = r#"tarball=$("$TOOLS/../../npm/pack" "$(node -p 'process.platform + "-" + process.arch')=$(command -v node-scan)")
+        mkdir user && cd user && echo '{}' > package.json && npm install --silent --offline --ignore-scripts "../$tarball"
+        test "$(npx --offline -c 'command -v node-scan')" = "$PWD/node_modules/.bin/node-scan"
+        npx --offline node-scan ../app --strict --quiet > scan.ndjson || echo "status $?"
+        node-scan ../app --quiet | cmp - scan.ndjson
+        npx --offline node-scan why helper - < scan.ndjson"#;
+    let output = shell(hostile_on_disk().path(), script);
+    assert!(output.starts_with("status 1\nhelper@2.0.0"), "{output}");
+}
