@@ -78,6 +78,9 @@ pub struct Summary {
     /// The types of record that were written, where that is not all of them.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub emit: Vec<RecordType>,
+    /// Globs left some files out.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub filtered: bool,
     #[serde(flatten)]
     pub basis: Basis,
 }

@@ -75,7 +75,7 @@ pub struct Stream {
 }
 
 impl Stream {
-    pub(crate) fn new(mut lines: Vec<Line>, files: usize, phase22: bool, emit: &[RecordType]) -> Self {
+    pub(crate) fn new(mut lines: Vec<Line>, files: usize, filtered: bool, phase22: bool, emit: &[RecordType]) -> Self {
         lines.par_sort_by(|a, b| a.key().cmp(&b.key()));
         lines.dedup_by(|a, b| a.json() == b.json());
         let diagnostics = lines.iter().filter(|line| line.kind == RecordType::Diagnostic).count();
@@ -87,6 +87,7 @@ impl Stream {
             schema: SCHEMA,
             records: lines.len(),
             files,
+            filtered,
             features: [(PHASE22.to_owned(), state)].into(),
             emit: if emit.is_empty() || left_out == 0 {
                 Vec::new()

@@ -102,7 +102,7 @@ impl Scanner {
             // The package graph is built on one thread, so the others start on the files meanwhile.
             let (packages, facts) = rayon::join(|| packages::Packages::find(&resolver), || extractor.all(&selected));
             let lines = link::link(&resolver, &packages, &extractor, facts);
-            Stream::new(lines, selected.len(), options.phase22, &options.emit)
+            Stream::new(lines, selected.len(), selected.len() < tree.files().len(), options.phase22, &options.emit)
         })
     }
 }

@@ -1,14 +1,16 @@
 //! Holds a scan against a policy.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde::Serialize;
 
+use super::evidence::relative;
 use super::package::{Need, Origin, PackageRef};
 use super::page::{Look, Page, Tone, View};
 use super::policy::Case;
+use super::target::Misfit;
 use super::{Capability, Error, Evidence, Inventory, Policy, Target};
-use crate::record::Code;
+use crate::record::{Code, Record};
 use crate::text::count;
 
 #[derive(Clone, Debug, Serialize)]
@@ -25,8 +27,8 @@ pub struct Check {
     pub unused: Vec<Unused>,
     /// How many packages an exception excused.
     pub excused: usize,
-    /// Packages that an install needs but that are only locked, so that their code was not checked.
-    pub not_installed: usize,
+    /// What the check could not see, and that no rule objects to.
+    pub gaps: Vec<String>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
@@ -56,7 +58,7 @@ pub struct Objection {
     pub level: Level,
     pub package: PackageRef,
     pub subject: Subject,
-    /// The line of the rule; none where `--target` objects.
+    /// The line of the rule; none where `--target` objects, or the input itself is damaged.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub rule_line: Option<usize>,
     /// The rule's reason.
@@ -95,33 +97,55 @@ impl Subject {
     }
 }
 
-/// A subject in a package, perhaps inside a bundled one, with its evidence.
-type Fact = (usize, Subject, Option<usize>, Evidence);
+/// A subject in a package, perhaps inside a bundled one.
+struct Fact {
+    package: usize,
+    subject: Subject,
+    inside: Option<usize>,
+    evidence: Evidence,
+    /// It is worth a warning at most.
+    minor: bool,
+}
 
 fn facts(inventory: &Inventory, targets: &[Target]) -> Vec<Fact> {
     let mut facts = Vec::new();
     for (index, package) in inventory.packages.iter().enumerate() {
-        let fact = |subject, inside, record| (index, subject, inside, inventory.evidence(record));
+        let fact = |subject, inside, record| Fact {
+            package: index,
+            subject,
+            inside,
+            evidence: inventory.evidence(record),
+            minor: false,
+        };
         facts.extend(package.records.iter().map(|&record| fact(Subject::Package, None, record)));
         // The host of a bundled package answers for its code.
         for finding in package.findings.iter().filter(|_| package.host.is_none()) {
             facts.push(fact(Subject::Capability(finding.capability), finding.inside, finding.record));
         }
         for &record in &package.diagnostics {
-            if let crate::record::Record::Diagnostic(diagnostic) = &inventory.records[record] {
+            if let Record::Diagnostic(diagnostic) = &inventory.records[record] {
                 facts.push(fact(Subject::Diagnostic(diagnostic.code), None, record));
             }
         }
     }
     for target in targets {
-        facts.extend(
-            target
-                .misfits(inventory)
-                .into_iter()
-                .map(|(package, evidence)| (package, Subject::Target(target.clone()), None, evidence)),
-        );
+        let fact = |Misfit { package, evidence, minor }| Fact {
+            package,
+            subject: Subject::Target(target.clone()),
+            inside: None,
+            evidence,
+            minor,
+        };
+        facts.extend(target.misfits(inventory).into_iter().map(fact));
     }
     facts
+}
+
+/// The packages that an install needs but whose code is not there.
+fn absent(inventory: &Inventory) -> BTreeSet<&str> {
+    let ids = inventory.packages.iter().map(|package| &package.id);
+    let locked = ids.filter(|id| id.origin == Origin::Locked && matches!(id.scope, Need::Runtime | Need::Unknown));
+    locked.map(|id| id.name.as_str()).chain(inventory.undelivered()).collect()
 }
 
 impl Check {
@@ -131,27 +155,41 @@ impl Check {
         if policy.deny.is_empty() && targets.is_empty() {
             return Err(Error(format!("{} denies nothing, so nothing could fail; add a [[deny]] rule", policy.file)));
         }
+        if inventory.summary().files == 0 && inventory.records.len() == 1 {
+            return Err(Error("the input holds no file, so nothing could fail; check the path".to_owned()));
+        }
         let mut checked: Vec<_> = policy.targets().chain(targets).cloned().collect();
         checked.sort();
         checked.dedup();
         let (facts, id) = (facts(inventory, &checked), |index: usize| &inventory.packages[index].id);
-        let cases = facts.iter().map(|(package, subject, inside, evidence)| {
-            let path = evidence.bundle.as_deref().unwrap_or(&evidence.path);
-            (Case { subject, package: id(*package), inside: inside.map(id), path }, evidence)
+        let cases = facts.iter().map(|fact| {
+            let path = fact.evidence.bundle.as_deref().unwrap_or(&fact.evidence.path);
+            (Case { subject: &fact.subject, package: id(fact.package), inside: fact.inside.map(id), path }, fact)
         });
         let cases: Vec<_> = cases.collect();
-        let (mut objections, mut excused) = (BTreeMap::new(), vec![Vec::new(); policy.allow.len()]);
-        for (case, evidence) in &cases {
+        let (mut objections, mut excused, mut unread) =
+            (BTreeMap::new(), vec![Vec::new(); policy.allow.len()], BTreeSet::new());
+        for (case, fact) in &cases {
             let rule = policy.deny.iter().find(|rule| rule.denies(case));
-            if rule.is_none() && !matches!(case.subject, Subject::Target(target) if targets.contains(target)) {
+            let needs_no_rule = match case.subject {
+                Subject::Target(target) => targets.contains(target),
+                Subject::Diagnostic(Code::ArchiveInvalid | Code::ArchiveTooLarge) => case.path == "/",
+                _ => false,
+            };
+            let objected = rule.is_some() || needs_no_rule;
+            if !objected && !matches!(case.subject, Subject::Diagnostic(_)) {
                 continue;
             }
             let exceptions = policy.allow.iter().zip(&mut excused).filter(|(exception, _)| exception.allows(case));
             if exceptions.map(|(_, excused)| excused.push(case)).count() > 0 {
                 continue;
             }
+            if !objected {
+                unread.insert(case.path);
+                continue;
+            }
             let is_dev = !case.package.scope.is_production();
-            let level = if rule.is_none() && is_dev { Level::Warning } else { Level::Error };
+            let level = if fact.minor || rule.is_none() && is_dev { Level::Warning } else { Level::Error };
             let objection =
                 objections.entry((level, is_dev, case.package, case.subject)).or_insert_with(|| Objection {
                     level,
@@ -161,27 +199,38 @@ impl Check {
                     reason: rule.and_then(|rule| rule.reason.clone()),
                     evidence: Vec::new(),
                 });
-            objection.evidence.push((*evidence).clone());
+            objection.evidence.push(fact.evidence.clone());
         }
-        let unused = policy.allow.iter().zip(&excused).flat_map(|(exception, excused)| {
+        let (absent, filtered) = (absent(inventory), inventory.summary().filtered);
+        // Code that was not seen may need any of the exceptions.
+        let judged = policy.allow.iter().zip(&excused).filter(|_| absent.is_empty() && !filtered);
+        let unused = judged.flat_map(|(exception, excused)| {
             exception.unused(excused, &checked).into_iter().map(|what| Unused { line: exception.line, what })
         });
-        let is_missing =
-            |id: &&PackageRef| id.origin == Origin::Locked && matches!(id.scope, Need::Runtime | Need::Unknown);
+        let gaps = [
+            absent.first().map(|first| {
+                format!(
+                    "the code of {} is not there, such as {first}; install first, with --ignore-scripts",
+                    count(absent.len(), "needed package")
+                )
+            }),
+            unread.first().map(|first| {
+                format!(
+                    "{} could not be analysed whole, such as {}; deny a diagnostic to fail on that",
+                    count(unread.len(), "file"),
+                    relative(first)
+                )
+            }),
+            filtered.then(|| "the scan left files out with --include or --exclude".to_owned()),
+        ];
         Ok(Self {
             passed: objections.keys().all(|(level, ..)| *level != Level::Error),
             policy: policy.file.clone(),
             unused: unused.collect(),
-            excused: excused.iter().flatten().map(|case| case.package).collect::<std::collections::BTreeSet<_>>().len(),
-            not_installed: inventory.packages.iter().map(|package| &package.id).filter(is_missing).count(),
+            excused: excused.iter().flatten().map(|case| case.package).collect::<BTreeSet<_>>().len(),
+            gaps: gaps.into_iter().flatten().collect(),
             objections: objections.into_values().collect(),
         })
-    }
-
-    pub(super) fn missing_packages(&self) -> Option<String> {
-        let cure =
-            "locked but not installed, so only the name and version are checked; install first, with --ignore-scripts";
-        (self.not_installed > 0).then(|| format!("{}: {cure}", count(self.not_installed, "package")))
     }
 }
 
@@ -226,11 +275,10 @@ impl View for Check {
                 }
                 page.more(2, left);
             }
-            let unused = self
-                .unused
-                .iter()
-                .map(|Unused { line, what }| format!("{}:{line}: {what} is not needed; remove it", self.policy));
-            let notes: Vec<_> = unused.chain(self.missing_packages()).collect();
+            let unused = self.unused.iter().map(|Unused { line, what }| {
+                format!("{}:{line}: {what} excuses nothing; remove or mend it", self.policy)
+            });
+            let notes: Vec<_> = unused.chain(self.gaps.iter().cloned()).collect();
             for note in &notes {
                 page.put(Tone::Warning, "warning").text(format!(": {note}")).end();
             }

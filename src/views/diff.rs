@@ -22,6 +22,10 @@ pub struct Diff {
     pub losses: Vec<Change>,
     /// The packages that were added, removed or changed their version.
     pub packages: Vec<VersionChange>,
+    /// New dependencies that are neither installed nor locked, so that nothing is known of them.
+    pub missing: Vec<String>,
+    /// One of the scans left files out by a glob.
+    pub filtered: bool,
 }
 
 vocabulary! {
@@ -47,6 +51,9 @@ pub struct Change {
     /// It was there before, but in development only.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub was_dev: bool,
+    /// The install script that this one takes the place of.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub replaces: Option<String>,
     pub evidence: Evidence,
 }
 
@@ -133,6 +140,7 @@ impl<'r> Side<'r> {
                         kind: key.0,
                         subject: subject.clone(),
                         was_dev,
+                        replaces: None,
                         evidence: self.0.evidence(*record),
                     });
                 }
@@ -193,8 +201,10 @@ fn own_traits(inventory: &Inventory, package: &Package) -> Traits {
 impl Diff {
     pub fn new(old: &Inventory, new: &Inventory) -> Result<Self, Error> {
         old.require_all().and(new.require_all())?;
+        let missing = new.undelivered().difference(&old.undelivered()).map(|name| (*name).to_owned()).collect();
+        let filtered = old.summary().filtered || new.summary().filtered;
         let (old, new) = (Side::new(old), Side::new(new));
-        let mut diff = Self { gains: Vec::new(), losses: Vec::new(), packages: Vec::new() };
+        let mut diff = Self { gains: Vec::new(), losses: Vec::new(), packages: Vec::new(), missing, filtered };
         for &name in old.1.keys().chain(new.1.keys()).collect::<BTreeSet<_>>() {
             let versions = |side: &Side, locked: bool| {
                 let copies = side
@@ -208,11 +218,17 @@ impl Diff {
             let installed = versions(&new, false);
             let not_installed = after.difference(&before).any(|version| !installed.contains(version));
             let package = VersionChange { name: name.to_owned(), old: before, new: after, not_installed };
-            diff.gains.extend(new.beyond(&old, &package, true));
+            let (mut gains, mut losses) = (new.beyond(&old, &package, true), Vec::new());
             // A package that is only locked has lost nothing; it was not read.
             if package.new.is_empty() || !installed.is_empty() {
-                diff.losses.extend(old.beyond(&new, &package, false));
+                losses = old.beyond(&new, &package, false);
             }
+            let is_script = |change: &Change| change.kind == ChangeKind::InstallScript;
+            for gain in gains.iter_mut().filter(|gain| is_script(gain)) {
+                gain.replaces = losses.iter().position(is_script).map(|at| losses.remove(at).subject);
+            }
+            diff.gains.extend(gains);
+            diff.losses.extend(losses);
             if package.old != package.new && name != "/" {
                 diff.packages.push(package);
             }
@@ -230,7 +246,8 @@ impl Diff {
             1 => format!("1 {noun}"),
             number => format!("{number} {plural} in {}", count(by_package(changes).count(), "package")),
         };
-        format!("{}, {}", tally(&self.gains, "gain", "gains"), tally(&self.losses, "loss", "losses"))
+        let scope = if self.filtered { ", in the files that --include or --exclude left" } else { "" };
+        format!("{}, {}{scope}", tally(&self.gains, "gain", "gains"), tally(&self.losses, "loss", "losses"))
     }
 
     /// The packages that were added, changed, removed, or not read.
@@ -245,7 +262,11 @@ impl Diff {
         let list = |(label, fits): (&'static str, Fits)| {
             (label, self.packages.iter().filter(|package| fits(package)).map(VersionChange::title).collect::<Vec<_>>())
         };
-        lists.into_iter().map(list).filter(|(_, names)| !names.is_empty())
+        lists
+            .into_iter()
+            .map(list)
+            .chain([("declared only, so not analysed", self.missing.clone())])
+            .filter(|(_, names)| !names.is_empty())
     }
 }
 
@@ -270,6 +291,7 @@ impl Change {
         match self.kind {
             ChangeKind::Capability => (&self.subject, None),
             ChangeKind::BundledPackage => ("bundled package", Some(&self.subject)),
+            ChangeKind::InstallScript if self.replaces.is_some() => ("changed script", None),
             ChangeKind::InstallScript => ("install script", None),
             ChangeKind::NativeFile => ("native file", None),
             ChangeKind::NotAnalysed => ("not analysed", None),
@@ -291,18 +313,27 @@ impl Change {
 impl View for Diff {
     fn text(&self, look: Look) -> String {
         Page::fill(look, |page| {
-            for (changes, sign, tone) in [(&self.gains, "+", Tone::Bad), (&self.losses, "-", Tone::Good)] {
+            // The gains come last, so that they stay on the screen, and only they are never cut.
+            for (changes, sign, tone, most) in
+                [(&self.losses, "-", Tone::Good, 3), (&self.gains, "+", Tone::Bad, usize::MAX)]
+            {
                 for group in by_package(changes) {
                     page.put(Tone::Strong, group[0].package.title())
                         .put(Tone::Faint, format!("  {}", group[0].circumstances()))
                         .end();
-                    for change in group {
+                    let (shown, left) = page.some(group, most);
+                    for change in shown {
                         let (label, name) = change.label();
                         page.put(tone, format!("  {sign} {label:<17}"))
                             .text(name.map(|name| format!("{name}  ")).unwrap_or_default());
                         change.evidence.write(page);
-                        page.end();
+                        page.put(
+                            Tone::Faint,
+                            change.replaces.as_ref().map(|old| format!("  (was {old})")).unwrap_or_default(),
+                        )
+                        .end();
                     }
+                    page.more(4, left);
                     page.end();
                 }
             }

@@ -34,6 +34,7 @@ impl Evidence {
             Record::Component(Component::Pkg(package)) if package.name.is_some() || !package.from_bundle => {
                 [Step::Bundle, Step::Manifest, Step::Lockfile].into_iter().find_map(|step| trace.value(step))
             }
+            Record::Edge(edge) if edge.basis.reason == Reason::PackageDependency => trace.value(Step::Manifest),
             _ => None,
         };
         Self {
@@ -87,6 +88,9 @@ fn detail(record: &Record) -> String {
     match record {
         Record::Edge(edge) => match edge.resolution {
             None => edge.to.clone(),
+            _ if edge.basis.reason == Reason::PackageDependency => {
+                format!("needs {}", edge.to.split_once("!/").map_or(relative(&edge.to), |(_, locked)| locked))
+            }
             Some(Resolution::Unresolved) => format!("loads {}, which is not there", relative(&edge.to)),
             Some(Resolution::Dynamic) if edge.to == "*" => "loads something that is not known".to_owned(),
             Some(_) => format!("loads {}", relative(&edge.to)),

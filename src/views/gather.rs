@@ -7,7 +7,7 @@ use super::evidence::recovered_from;
 use super::package::{Finding, Need, Origin, Package, PackageRef};
 use crate::manifest::naming;
 use crate::path;
-use crate::record::{self, Component, EdgeType, Owner, Reason, Record, Step};
+use crate::record::{self, Component, EdgeType, Owner, Reason, Record, Resolution, Step};
 
 #[derive(Default)]
 pub(super) struct Gathering<'r> {
@@ -132,7 +132,11 @@ impl<'r> Gathering<'r> {
             self.by_path.insert(path, project);
             project
         });
-        self.packages[from].needs.extend(self.by_path.get(&edge.to).map(|&to| (to, index)));
+        match self.by_path.get(&edge.to) {
+            Some(&to) => self.packages[from].needs.push((to, index)),
+            None if edge.resolution == Some(Resolution::Unresolved) => self.packages[from].missing.push(index),
+            None => {}
+        }
     }
 
     /// The nearest package above a file that has the record's label.

@@ -248,7 +248,9 @@ impl<'r> Graph<'r> {
         let hiders = self.hiders.get_or_init(|| self.find_hiders());
         let narrow = hiders.narrow.iter().filter(|(_, reach)| nodes.iter().any(|node| reach.contains(node)));
         let all = narrow.flat_map(|(records, _)| records).chain(&hiders.blank);
-        (all.clone().count(), all.take(shown).map(|record| Evidence::of(record)).collect())
+        let mut first: Vec<_> = all.clone().take(shown).map(|record| Evidence::of(record)).collect();
+        first.dedup_by_key(|evidence| evidence.place());
+        (all.count(), first)
     }
 
     fn find_hiders(&self) -> Hiders<'r> {

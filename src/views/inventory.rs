@@ -1,7 +1,7 @@
 //! The records of one scan, gathered by package.
 
 use std::cmp::Reverse;
-use std::collections::VecDeque;
+use std::collections::{BTreeSet, VecDeque};
 
 use rustc_hash::FxHashMap;
 
@@ -93,6 +93,17 @@ impl Inventory {
     /// How many dependencies lie between a project and the package.
     pub(super) fn depth(&self, package: usize) -> usize {
         std::iter::successors(self.installer[package], |&(parent, _)| self.installer[parent]).count()
+    }
+
+    /// The name that an edge from `missing` asks for.
+    pub(super) fn wanted(&self, edge: usize) -> &str {
+        if let Record::Edge(edge) = &self.records[edge] { &edge.to } else { "" }
+    }
+
+    /// The names in `dependencies` that are neither installed nor locked.
+    pub(super) fn undelivered(&self) -> BTreeSet<&str> {
+        let edges = self.packages.iter().filter(|package| package.is_present()).flat_map(|package| &package.missing);
+        edges.filter(|&&edge| self.field(edge) == "dependencies").map(|&edge| self.wanted(edge)).collect()
     }
 
     /// Its field in `package.json`, for a dependency edge.

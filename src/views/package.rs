@@ -97,6 +97,8 @@ pub(super) struct Package {
     pub host: Option<usize>,
     /// The packages that it depends on, each with its edge.
     pub needs: Vec<(usize, usize)>,
+    /// Its edges to dependencies that are neither installed nor locked.
+    pub missing: Vec<usize>,
     /// Sorted by capability, the most telling first.
     pub findings: Vec<Finding>,
     pub diagnostics: Vec<usize>,
@@ -113,7 +115,15 @@ pub(super) struct Finding {
 
 impl Package {
     pub fn new(id: PackageRef) -> Self {
-        Self { id, records: Vec::new(), host: None, needs: Vec::new(), findings: Vec::new(), diagnostics: Vec::new() }
+        Self {
+            id,
+            records: Vec::new(),
+            host: None,
+            needs: Vec::new(),
+            missing: Vec::new(),
+            findings: Vec::new(),
+            diagnostics: Vec::new(),
+        }
     }
 
     /// The findings of each capability that it has.

@@ -231,7 +231,7 @@ impl Check {
         });
         let notes = cut
             .into_iter()
-            .chain(self.missing_packages())
+            .chain(self.gaps.iter().cloned())
             .map(|note| Notification { level: Level::Warning, message: message(&note) });
         let driver = Driver {
             name: "node-scan",

@@ -9,7 +9,7 @@ use super::inventory::is_aside;
 use super::package::{Need, Origin, Package, PackageRef};
 use super::page::{Look, Page, Tone, View};
 use super::{Capability, Error, Evidence, Inventory};
-use crate::record::{Code, Record};
+use crate::record::{Code, Component, MapStatus, Record};
 use crate::text::count;
 
 #[derive(Clone, Debug, Serialize)]
@@ -28,6 +28,12 @@ pub struct Summary {
     pub only_in_bundles: Vec<PackageRef>,
     /// Packages whose code was not there to read.
     pub locked_only: Vec<PackageRef>,
+    /// Dependencies that are neither installed nor locked.
+    pub missing: Vec<String>,
+    /// Bundles without sources in a map. They may hold packages that no other clue names.
+    pub unmapped_bundles: Vec<String>,
+    /// The scan left files out by a glob.
+    pub filtered: bool,
     pub not_analysed: BTreeMap<Code, Vec<Evidence>>,
 }
 
@@ -79,14 +85,25 @@ impl Summary {
                 .cloned()
                 .collect(),
             locked_only: from(Origin::Locked).cloned().collect(),
+            missing: inventory.undelivered().into_iter().map(str::to_owned).collect(),
+            unmapped_bundles: Vec::new(),
+            filtered: inventory.summary().filtered,
             not_analysed: BTreeMap::new(),
         };
         for package in all().filter(|package| package.is_present() && !package.records.is_empty()) {
             *summary.packages.entry(package.id.scope).or_default() += 1;
         }
         for record in &inventory.records {
-            if let Record::Diagnostic(diagnostic) = record {
-                summary.not_analysed.entry(diagnostic.code).or_default().push(Evidence::of(record));
+            match record {
+                Record::Diagnostic(diagnostic) => {
+                    summary.not_analysed.entry(diagnostic.code).or_default().push(Evidence::of(record))
+                }
+                Record::Component(Component::Bundle(bundle))
+                    if bundle.bundler != "unknown" && bundle.map_status != MapStatus::Loaded =>
+                {
+                    summary.unmapped_bundles.push(bundle.path.to_string())
+                }
+                _ => {}
             }
         }
         Ok(summary)
@@ -162,10 +179,24 @@ impl View for Summary {
                 );
             }
 
+            if !self.unmapped_bundles.is_empty() {
+                page.put(
+                    Tone::Faint,
+                    format!("  {} without a source map may hold more", count(self.unmapped_bundles.len(), "bundle")),
+                )
+                .end();
+            }
+
             page.end().put(Tone::Strong, "Not analysed").end();
-            if !self.locked_only.is_empty() {
-                row(page, "locked, not installed", self.locked_only.iter().map(PackageRef::title));
-            } else if self.not_analysed.is_empty() {
+            let locked: Vec<_> = self.locked_only.iter().map(PackageRef::title).collect();
+            for (label, names) in [("locked, not installed", &locked), ("declared, not there", &self.missing)] {
+                if !names.is_empty() {
+                    row(page, label, names.iter().cloned());
+                }
+            }
+            if self.filtered {
+                page.text("  what --include or --exclude left out").end();
+            } else if locked.is_empty() && self.missing.is_empty() && self.not_analysed.is_empty() {
                 page.put(Tone::Good, "  nothing").end();
             }
             for (code, evidence) in &self.not_analysed {

@@ -150,7 +150,13 @@ impl Rule {
                 && !self.target.iter().any(checked)
                 && self.capability.is_empty()
                 && self.diagnostic.is_empty();
-            return Vec::from_iter((!idle).then(|| "this exception".to_owned()));
+            let names: Vec<_> = self.package.iter().map(|pattern| pattern.written.as_str()).collect();
+            let what = if names.is_empty() {
+                "this exception".to_owned()
+            } else {
+                format!("the exception for {}", names.join(", "))
+            };
+            return Vec::from_iter((!idle).then_some(what));
         }
         let capabilities =
             self.capability.iter().filter_map(Any::one).map(|&capability| Subject::Capability(capability));

@@ -166,7 +166,7 @@ impl ScopeWord {
     }
 }
 
-/// A glob for a file: from the input's root if it starts with `/`, else from the package's folder.
+/// A glob for a file: from the input's root if it starts with `/` or goes through `node_modules`, else from the package's folder.
 pub(super) struct PathPattern {
     glob: GlobMatcher,
     rooted: bool,
@@ -184,8 +184,10 @@ impl FromStr for PathPattern {
 impl PathPattern {
     /// A folder stands for all that is in it.
     pub fn holds(&self, file: &str, package: &str) -> bool {
-        let base = if self.rooted { "/" } else { package };
-        path::ancestors(file).map_while(|place| path::below(base, place)).any(|inner| self.glob.is_match(inner))
+        let from = |base| {
+            path::ancestors(file).map_while(|place| path::below(base, place)).any(|inner| self.glob.is_match(inner))
+        };
+        from(if self.rooted { "/" } else { package }) || self.glob.glob().glob().contains("node_modules/") && from("/")
     }
 }
 
@@ -215,6 +217,9 @@ impl FromStr for PackagePattern {
                     && !name.contains('{'))
         {
             return Err(format!("\"{word}\" is no package; write name or name@range, and several as a list"));
+        }
+        if name.starts_with('@') && !name.contains('/') && !name.contains(SPECIAL) {
+            return Err(format!("\"{word}\" is only a scope; write \"{name}/*\""));
         }
         let name = match name.contains(SPECIAL) {
             true => Name::Glob(Glob::new(name).map_err(|error| error.to_string())?.compile_matcher()),
@@ -248,7 +253,7 @@ impl PackagePattern {
             SPECIAL.contains(&character)
                 || character.is_whitespace()
                 || ",^=".contains(character)
-                || character == '@' && at > 0
+                || character == '@' && (at > 0 || !name.contains('/'))
         };
         name.char_indices()
             .flat_map(|(at, character)| is_special(at, character).then_some('\\').into_iter().chain([character]))
@@ -256,9 +261,14 @@ impl PackagePattern {
     }
 
     /// Whether the name fits, and the version if that can be told.
-    fn test(&self, package: &PackageRef, version: impl FnOnce(&Range, Version) -> bool) -> Option<bool> {
+    fn test(
+        &self,
+        package: &PackageRef,
+        any_case: bool,
+        version: impl FnOnce(&Range, Version) -> bool,
+    ) -> Option<bool> {
         let named = match &self.name {
-            Name::Exact(name) => *name == package.name,
+            Name::Exact(name) => *name == package.name || any_case && name.eq_ignore_ascii_case(&package.name),
             Name::Glob(glob) => glob.is_match(&package.name),
         };
         match &self.range {
@@ -268,16 +278,16 @@ impl PackagePattern {
     }
 
     pub fn holds(&self, package: &PackageRef) -> bool {
-        self.test(package, |range, version| range.satisfies(&version)) == Some(true)
+        self.test(package, false, |range, version| range.satisfies(&version)) == Some(true)
     }
 
-    /// Also where the version is not known, or is a prerelease of one in the range.
+    /// Also where the name differs in case, or the version is not known, or is a prerelease of one in the range.
     pub fn may_hold(&self, package: &PackageRef) -> bool {
         let fits = |range: &Range, version: Version| {
             let exactly = Range::parse(version.to_string());
             range.satisfies(&version)
                 || version.is_prerelease() && exactly.is_ok_and(|exactly| range.allows_any(&exactly))
         };
-        self.test(package, fits) != Some(false)
+        self.test(package, true, fits) != Some(false)
     }
 }

@@ -6,7 +6,16 @@ use rustc_hash::FxHashMap;
 
 use super::{ARCHES, Libc, PLATFORMS, Target, is_for_one_system, known, numbers, stem, words};
 use crate::record::{Component, Edge, EdgeType, Native, NativeHeader, Reason, Record, Resolution};
-use crate::views::{Capability, Evidence, Inventory, Origin};
+use crate::views::{Capability, Evidence, Inventory, Need, Origin};
+
+/// A package with an addon that has no binary for the target.
+pub(crate) struct Misfit {
+    pub package: usize,
+    /// The binary that comes nearest, or else what asks for one.
+    pub evidence: Evidence,
+    /// It is optional and made for other systems only, as `fsevents` is.
+    pub minor: bool,
+}
 
 /// The binaries of a scan, each slice with its record.
 #[derive(Default)]
@@ -47,8 +56,7 @@ impl Target {
         None
     }
 
-    /// Each package with an addon that has no binary for this target, with the binary that comes nearest.
-    pub(crate) fn misfits(&self, inventory: &Inventory) -> Vec<(usize, Evidence)> {
+    pub(crate) fn misfits(&self, inventory: &Inventory) -> Vec<Misfit> {
         let mut binaries = Binaries::default();
         for (index, record) in inventory.records.iter().enumerate() {
             match record {
@@ -71,62 +79,75 @@ impl Target {
             for (stem, (gap, record)) in nearest.into_iter().filter_map(|(stem, obstacle)| Some((stem, obstacle?))) {
                 // Beside one that loads, an addon for other systems only is a helper for those, and a nameless file is another build.
                 let is_spare = nameless_loads || any_loads && (gap == 4 || stem.is_empty());
-                if !is_spare && !has_wasm_fallback(inventory, owner) {
-                    let evidence = inventory.evidence(record);
-                    misfits.push((
-                        owner,
-                        Evidence { detail: format!("{}{}", evidence.detail, self.cure(inventory, owner)), ..evidence },
-                    ));
+                if !is_spare {
+                    let package = &inventory.packages[owner];
+                    let is_own = package.findings.iter().any(|finding| finding.record == record);
+                    misfits.push((owner, record, gap == 4 && is_own && package.id.scope == Need::Optional));
                 }
             }
         }
-        for (index, package) in inventory
-            .packages
+        let bare = (0..inventory.packages.len())
+            .filter(|index| inventory.packages[*index].is_present() && !addons.contains_key(index));
+        misfits.extend(bare.filter_map(|index| Some((index, self.unmet(inventory, index)?, false))));
+        let misfit = |(package, record, minor)| {
+            let evidence = inventory.evidence(record);
+            let detail =
+                format!("{}{}", evidence.detail, self.cure(inventory, package, !addons.contains_key(&package)));
+            Misfit { package, evidence: Evidence { detail, ..evidence }, minor }
+        };
+        misfits.into_iter().filter(|&(package, ..)| !has_wasm_fallback(inventory, package)).map(misfit).collect()
+    }
+
+    /// The record with which a package that has no binary at all asks for one: a load, or a choice of packages for each system.
+    fn unmet(&self, inventory: &Inventory, index: usize) -> Option<usize> {
+        let package = &inventory.packages[index];
+        let loads = package.findings.iter().filter_map(|finding| match &inventory.records[finding.record] {
+            Record::Edge(edge @ Edge { edge_type: EdgeType::NativeAddon, .. }) => Some((finding.record, edge)),
+            _ => None,
+        });
+        if loads.clone().any(|(_, edge)| edge.resolution == Some(Resolution::File)) {
+            return None;
+        }
+        // A pattern without a folder is a loader's, which looks for other packages' addons.
+        let own = loads.filter(|(_, edge)| {
+            edge.resolution == Some(Resolution::Unresolved) || edge.to.starts_with(&package.id.path)
+        });
+        let needed = package
+            .needs
             .iter()
-            .enumerate()
-            .filter(|(index, package)| package.is_present() && !addons.contains_key(index))
-        {
-            let loads = package.findings.iter().filter_map(|finding| match &inventory.records[finding.record] {
-                Record::Edge(edge @ Edge { edge_type: EdgeType::NativeAddon, .. })
-                    if edge.basis.reason != Reason::NativeLink =>
-                {
-                    Some((finding.record, edge.resolution))
-                }
-                _ => None,
-            });
-            if loads.clone().all(|(_, resolution)| resolution != Some(Resolution::File))
-                && !has_wasm_fallback(inventory, index)
-                && let Some((record, _)) =
-                    loads.clone().find(|(_, resolution)| *resolution == Some(Resolution::Unresolved))
-            {
-                let evidence = inventory.evidence(record);
-                let cure = Some(self.cure(inventory, index)).filter(|cure| !cure.is_empty());
-                let cure = cure.or(package
-                    .can(Capability::InstallScript)
-                    .then(|| "; its install script may build or fetch it".to_owned()));
-                misfits.push((
-                    index,
-                    Evidence { detail: format!("{}{}", evidence.detail, cure.unwrap_or_default()), ..evidence },
-                ));
-            }
-        }
-        misfits
+            .map(|&(to, edge)| (edge, inventory.packages[to].id.name.as_str(), inventory.packages[to].is_present()));
+        let missing = package.missing.iter().map(|&edge| (edge, inventory.wanted(edge), false));
+        let choices: Vec<_> = needed
+            .chain(missing)
+            .filter(|&(edge, name, _)| inventory.field(edge) == "optionalDependencies" && is_for_one_system(name))
+            .collect();
+        let none_there =
+            choices.len() > 1 && choices.iter().all(|(.., present)| !present) && package.id.origin != Origin::Project;
+        let asked = own
+            .map(|(record, edge)| (record, edge.to.as_str()))
+            .chain(choices.iter().filter(|_| none_there).map(|&(edge, name, _)| (edge, name)));
+        let names_a_system = |name: &str| words(name).any(|word| known(PLATFORMS, word).is_some() || word == "wasm32");
+        asked.min_by_key(|(_, name)| (!self.is_named_in(name), names_a_system(name))).map(|(record, _)| record)
+    }
+
+    fn is_named_in(&self, name: &str) -> bool {
+        words(name).any(|word| known(PLATFORMS, word) == Some(self.platform))
+            && words(name).any(|word| known(ARCHES, word) == Some(self.arch))
+            && name.contains("musl") == (self.libc == Some(Libc::Musl))
     }
 
     /// Names the package for this target where the lockfile has one that is not installed.
-    fn cure(&self, inventory: &Inventory, owner: usize) -> String {
-        let locked = inventory.packages[owner]
-            .needs
-            .iter()
-            .map(|&(to, _)| &inventory.packages[to].id)
-            .filter(|id| id.origin == Origin::Locked);
-        let fits = |name: &&String| {
-            words(name).any(|word| known(PLATFORMS, word) == Some(self.platform))
-                && words(name).any(|word| known(ARCHES, word) == Some(self.arch))
-                && name.contains("musl") == (self.libc == Some(Libc::Musl))
-        };
-        let names: Vec<_> = locked.map(|id| &id.name).filter(fits).map(String::as_str).collect();
-        if names.is_empty() { String::new() } else { format!("; locked but not installed: {}", names.join(", ")) }
+    fn cure(&self, inventory: &Inventory, owner: usize, has_none: bool) -> String {
+        let package = &inventory.packages[owner];
+        let locked =
+            package.needs.iter().map(|&(to, _)| &inventory.packages[to].id).filter(|id| id.origin == Origin::Locked);
+        match locked.map(|id| id.name.as_str()).filter(|name| self.is_named_in(name)).collect::<Vec<_>>() {
+            names if !names.is_empty() => format!("; locked but not installed: {}", names.join(", ")),
+            _ if has_none && package.can(Capability::InstallScript) => {
+                "; its install script may build or fetch it".to_owned()
+            }
+            _ => String::new(),
+        }
     }
 }
 

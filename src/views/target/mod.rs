@@ -5,6 +5,8 @@ mod addons;
 use std::fmt;
 use std::str::FromStr;
 
+pub(super) use addons::Misfit;
+
 use super::Error;
 use crate::path;
 use crate::record::NativeHeader;

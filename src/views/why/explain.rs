@@ -54,8 +54,10 @@ impl<'r> Explainer<'r> {
 
     pub(super) fn of_package(&self, word: &str) -> Option<Vec<Answer>> {
         let pattern: PackagePattern = word.parse().ok()?;
-        let folder = path::join("/", word);
-        let fits = |id: &PackageRef| pattern.may_hold(id) || id.path == folder || id.title() == word;
+        let (folder, alias) = (path::join("/", word), format!("/node_modules/{word}"));
+        let fits = |id: &PackageRef| {
+            pattern.may_hold(id) || id.path == folder || id.title() == word || id.path.ends_with(&alias)
+        };
         let found = (0..self.files.len()).filter(|&index| fits(&self.inventory.packages[index].id));
         Some(found.map(|index| self.whole(index)).collect()).filter(|answers: &Vec<_>| !answers.is_empty())
     }
@@ -115,7 +117,8 @@ impl<'r> Explainer<'r> {
             let mut placed: Vec<_> = placed.collect();
             placed.sort_by_key(|(_, node)| node.and_then(|node| self.graph.distance(node)).unwrap_or((usize::MAX, 0)));
             let route = self.route(&placed.iter().filter_map(|(_, node)| *node).collect::<Vec<_>>());
-            let evidence: Vec<_> = placed.iter().map(|&(record, _)| inventory.evidence(record)).collect();
+            let mut evidence: Vec<_> = placed.iter().map(|&(record, _)| inventory.evidence(record)).collect();
+            evidence.dedup();
             (!evidence.is_empty()).then_some(Proof { capability, evidence, route })
         };
         let dependents: BTreeSet<_> =

@@ -83,6 +83,15 @@ impl Why {
         inventory.require_all()?;
         let within = within.map(str::parse::<PackagePattern>).transpose().map_err(Error)?;
         let explainer = Explainer::new(inventory);
+        if let Some(within) =
+            within.as_ref().filter(|within| inventory.packages.iter().all(|package| !within.may_hold(&package.id)))
+        {
+            let similar = explainer
+                .similar(&within.written)
+                .first()
+                .map_or_else(|| "check the name".to_owned(), |name| format!("try {name}"));
+            return Err(Error(format!("no package fits {}; {similar}", within.written)));
+        }
         let kinds = ["capability", "package", "file"];
         let (named, word) = query
             .split_once(':')

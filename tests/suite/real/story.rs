@@ -57,5 +57,8 @@ fn an_upgrade_is_seen_stopped_explained_and_allowed() {
 
     install("1.0.0");
     let (status, text) = answer("check");
-    assert!(status == 0 && text.starts_with("warning: node-scan.toml:12: this exception is not needed"), "{text}");
+    assert!(
+        status == 0 && text.starts_with("warning: node-scan.toml:12: the exception for greeter@^1.1 excuses nothing"),
+        "{text}"
+    );
 }

@@ -30,6 +30,8 @@ fn a_rule_denies_by_each_key() {
             ("capability = '*'\npackage = 'helper@1 || 3'", &[]),
             ("capability = 'network'\npackage = 'hidden'", &["app network"]),
             ("capability = '*'\npath = '/dist'", &["app network"]),
+            ("capability = '*'\npath = 'node_modules/tool'", &["tool eval"]),
+            ("package = 'Lib'", &["lib itself"]),
             ("diagnostic = '*'", &["tool ERR_NODE_PARSE_FAILED"]),
             ("diagnostic = 'ERR_NODE_LINK_LOOP'", &[]),
             ("package = ['lib', 'hidden@<2']", &["hidden itself", "lib itself"]),
@@ -42,16 +44,16 @@ fn a_rule_denies_by_each_key() {
 #[test]
 fn an_exception_holds_only_where_it_is_known_to_fit_and_warns_once_unused() {
     let inventory = inventory(hostile_tree());
-    let denied: &[&str] = &["helper install-script", "hidden itself", "tool eval", "6: this exception"];
+    let denied = |unused| ["helper install-script", "hidden itself", "tool eval", unused];
     table(
         &[
             ("package = ['helper', 'hidden', 'tool']", &[]),
             ("package = 'helper@^2'\ncapability = 'install-script'", &["hidden itself", "tool eval"]),
             ("scope = 'dev'", &["helper install-script", "hidden itself"]),
             ("path = 'index.js'", &["helper install-script", "hidden itself"]),
-            ("package = 'helper@1'", denied),
-            ("package = 'hidden@1'", denied),
-            ("package = 'helper'\ncapability = 'eval'", denied),
+            ("package = 'helper@1'", &denied("6: the exception for helper@1")),
+            ("package = 'hidden@1'", &denied("6: the exception for hidden@1")),
+            ("package = 'helper'\ncapability = 'eval'", &denied("6: the exception for helper")),
             (
                 "package = ['tool', 'gone']\ncapability = ['eval', 'vm']",
                 &[
@@ -61,7 +63,7 @@ fn an_exception_holds_only_where_it_is_known_to_fit_and_warns_once_unused() {
                     "6: \"gone\" in this exception",
                 ],
             ),
-            ("target = 'darwin-arm64'", &denied[..3]),
+            ("target = 'darwin-arm64'", &denied("")[..3]),
         ],
         |rule| {
             verdicts(
@@ -106,6 +108,7 @@ fn a_fault_points_at_its_line() {
         ("[[deny]]\npackage = 'a@'", "2: \"\" is no range"),
         ("[[deny]]\npackage = 'a <2'", "2: \"a <2\" is no package"),
         ("[[deny]]\npackage = 'a,b'", "2: \"a,b\" is no package"),
+        ("[[deny]]\npackage = '@s'", "2: \"@s\" is only a scope"),
         ("[[deny]]\nreason = 'r'", "1: this rule names nothing"),
         ("\n\n[[allow]]\npackage = 'a'\nreason = ' '", "3: an exception needs a reason"),
         ("\nversion = 2", "2: this release reads version 1"),
@@ -131,7 +134,7 @@ fn the_first_policy_passes_today_and_excuses_nothing_else() {
         .file(&format!("node_modules/odd{number}/index.js"), "eval(x)")
     };
     let today = || {
-        ["*", "a@1", "{a,b}", "\"\n[[allow]]\n\\", "é \u{1b}", "@s/a"]
+        ["*", "a@1", "{a,b}", "\"\n[[allow]]\n\\", "é \u{1b}", "@s/a", "@s"]
             .into_iter()
             .enumerate()
             .fold(hostile_tree(), named)
@@ -172,4 +175,28 @@ fn sarif_points_at_files_and_stays_within_githubs_limits() {
             .unwrap()
             .starts_with("5 more results")
     );
+}
+
+#[test]
+fn what_was_not_seen_is_never_passed_in_silence() {
+    let policy =
+        Policy::parse(b"[[deny]]\ncapability = 'eval'\n[[allow]]\npackage = 'a'\nreason = 'r'", "p.toml").unwrap();
+    let uninstalled = inventory(app(r#""dependencies":{"a":"1"},"devDependencies":{"b":"1"}"#, "let let let"));
+    let check = Check::new(&uninstalled, &policy, &[]).unwrap();
+    assert!(check.passed && check.unused.is_empty());
+    assert!(
+        check.gaps[0].contains("1 needed package is not there, such as a;")
+            && check.gaps[1].contains("such as index.js"),
+        "{:?}",
+        check.gaps
+    );
+    assert!(
+        super::lines(&node_scan::views::Summary::new(&uninstalled).unwrap())
+            .contains(&"declared, not there 1 a".to_owned())
+    );
+
+    let archive = crate::inputs::tar(&crate::properties::every_kind(), "app");
+    let cut = crate::kit::scan_with(&node_scan::MemoryTree::input("a.tar", &archive[..3_000]).unwrap(), 1);
+    assert!(!Check::new(&Inventory::read(cut.text.as_bytes()).unwrap(), &policy, &[]).unwrap().passed);
+    assert!(Check::new(&inventory(crate::kit::tree(&[])), &policy, &[]).is_err());
 }

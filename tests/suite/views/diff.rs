@@ -58,7 +58,7 @@ fn another_hook_command_or_address_is_a_new_install_script() {
         ("make", "install", "make; id"),
         ("nc 192.0.2.1", "install", "nc 198.51.100.1"),
     ] {
-        assert_eq!(changes(script("install", old), script(hook, new))[0], format!("+a install-script {hook}: {new}"));
+        assert_eq!(changes(script("install", old), script(hook, new)), [format!("+a install-script {hook}: {new}")]);
     }
 }
 

@@ -69,6 +69,10 @@ fn what_is_not_a_whole_scan_is_refused_and_never_passes() {
             "{cause}: {stderr}"
         );
     }
+    write(&folder.path().join("part"), run(folder.path(), &["app", "--exclude", "node_modules"]).1);
+    for view in [&["check", "part"][..], &["summary", "part"], &["diff", "saved", "part"]] {
+        assert!(run(folder.path(), view).1.contains("--exclude"), "{view:?}");
+    }
     write(&folder.path().join("later"), scan.replace("\"reason\":", "\"later\":[1],\"reason\":"));
     assert_eq!(run(folder.path(), &["summary", "later"]), run(folder.path(), &["summary", "saved"]));
 }

@@ -104,6 +104,13 @@ fn each_addon_of_a_bundle_a_linked_library_and_a_missing_file_count() {
     );
 
     assert_eq!(misfits(a("", "require('./build/Release/a.node')"), "linux-x64"), ["Error a index.js"]);
+    assert_eq!(misfits(a("", "require(`./build/a-${process.arch}.node`)"), "linux-x64"), ["Error a index.js"]);
+    assert_eq!(misfits(a("", "require(`${folder}/${name}.node`)"), "linux-x64"), [""; 0]);
+    let omitted = a(r#""optionalDependencies":{"@a/linux-x64":"1","@a/darwin-x64":"1"}"#, "");
+    assert_eq!(misfits(omitted, "linux-x64"), ["Error a package.json"]);
+    let for_macs = with(app(r#""optionalDependencies":{"a":"1"}"#, ""), "a@1.0.0", "", "")
+        .file("node_modules/a/a.node", ADDON.macho(7));
+    assert_eq!(misfits(for_macs, "linux-x64"), ["Warning a a.node"]);
     let tool = with(app(r#""devDependencies":{"a":"1"}"#, ""), "a@1.0.0", "", "").file("node_modules/a/a.node", musl());
     assert_eq!(misfits(tool, "linux-x64"), ["Warning a a.node"]);
 }

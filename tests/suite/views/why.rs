@@ -47,6 +47,13 @@ fn a_package_a_file_and_a_bundled_package_can_be_asked_for() {
     ];
     assert_eq!(why(hostile_tree(), "hidden"), expected);
     assert_eq!(why(hostile_tree(), "helpr"), ["No record names the package helpr.", "See also: helper@2.0.0"]);
+    assert!(
+        Why::new(&inventory(hostile_tree()), "vm", Some("helpr"))
+            .unwrap_err()
+            .to_string()
+            .ends_with("try helper@2.0.0")
+    );
+    assert!(why(hostile_tree(), "evil")[0].ends_with("node_modules/evil"), "a package goes by its folder's name too");
     assert_eq!(why(hostile_tree(), "vm"), ["No package was seen to run code through vm."]);
     assert_eq!(why(with(hostile_tree(), "vm@1.0.0", "", ""), "vm")[1], "See also: package:vm");
 }
