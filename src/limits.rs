@@ -91,3 +91,30 @@ pub const MARKDOWN_BYTES: usize = 65_536;
 pub const SARIF_RESULTS: usize = 5_000;
 /// Bytes of those results. GitHub takes 10 MB after compression.
 pub const SARIF_BYTES: u64 = 9 * MIB;
+
+/// Bytes of a YAML file or Jenkinsfile that a probe reads.
+pub const YAML_BYTES: u64 = 10_000_000;
+/// Bytes of a Dockerfile.
+pub const DOCKERFILE_BYTES: u64 = 1_000_000;
+/// Bytes of a `.gitignore`. A larger one counts as absent.
+pub const IGNORE_BYTES: u64 = 200_000;
+/// Bytes of an `lcov.info`.
+pub const COVERAGE_BYTES: u64 = 128 * MIB;
+/// Bytes of a SCIP index. Its messages take about five times that in memory.
+pub const INDEX_BYTES: u64 = 1_024 * MIB;
+/// Levels of `extends` in `tsconfig.json` that a probe follows.
+pub const PROBE_EXTENDS: usize = 4;
+/// Levels of bases under a kustomization.
+pub const KUSTOMIZE_DEPTH: usize = 5;
+/// Files that one kustomization or pipeline leads to, and files of values in one chart.
+pub const PROBE_FILES: usize = 50;
+/// Warnings of one probe. Past it, only the first of each further kind is kept.
+pub const PROBE_WARNINGS: usize = 500;
+/// Seconds that a probe may take, unless `--probe-seconds` says otherwise.
+pub const PROBE_SECONDS: u64 = 30;
+/// Seconds that `node --version` may take.
+pub const NODE_SECONDS: u64 = 5;
+/// Seconds that one call of git may take.
+pub const GIT_SECONDS: u64 = 60;
+/// Bytes of a program's answer.
+pub const PROGRAM_BYTES: u64 = 64 * MIB;

@@ -112,6 +112,11 @@ pub fn name(path: &str) -> &str {
     path.bytes().rposition(|byte| byte == b'/').map_or(path, |slash| &path[slash + 1..])
 }
 
+/// A rooted path as it is typed in the root.
+pub fn relative(path: &str) -> &str {
+    if path == "/" { "." } else { path.strip_prefix('/').unwrap_or(path) }
+}
+
 /// What follows the last dot of the file's name; empty if there is none.
 pub fn extension(path: &str) -> &str {
     name(path).rsplit_once('.').map_or("", |(_, extension)| extension)

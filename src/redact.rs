@@ -10,7 +10,7 @@ const NAME: &str = r"(?:[\w.-]*(?:token|passw(?:or)?d|passphrase|secret|credenti
 /// A quoted or bare value. `$NAME` and `%NAME%` only name a secret, so they stay.
 const VALUE: &str = r#"(?:"[^"$][^"]*"|'[^']+'|["']?[^\s"'&;|$%][^\s"'&;|]*)"#;
 
-/// Each pattern keeps its first group and hides the rest of its match.
+/// Each pattern keeps its first group and the one named `after`, and hides the rest of its match.
 fn rule(pattern: &str) -> Regex {
     let ascii = pattern.replace(r"[\w", "[[:word:]").replace(r"\w", "[[:word:]]").replace(r"\b", r"(?-u:\b)");
     Regex::new(&format!("(?i){ascii}")).expect("a redaction pattern is valid")
@@ -18,12 +18,14 @@ fn rule(pattern: &str) -> Regex {
 
 static USER: LazyLock<Regex> = LazyLock::new(|| rule(r#"(://)[^\s/?#"']*@"#));
 static QUERY: LazyLock<Regex> = LazyLock::new(|| rule(&format!(r#"([?&]{NAME}=)[^\s&#"']+"#)));
-static COMMAND: LazyLock<[Regex; 5]> = LazyLock::new(|| {
+static COMMAND: LazyLock<[Regex; 7]> = LazyLock::new(|| {
     [
         rule(&format!(r#"((?:^|[\s"'&;|(:?]){NAME}=){VALUE}"#)),
         rule(&format!(r#"((?:^|\s)--{NAME}\s+)(?:"[^"$][^"]*"|'[^']+'|[^\s"'&;|$%<>-][^\s"'&;|]*)"#)),
         rule(&format!(r"(\bconfig\s+set\s+(?:\S*:)?{NAME}\s+){VALUE}")),
         rule(&format!(r#"((?:\bauthorization:\s*(?:bearer|basic|token)\s+|\bbearer\s+|["']{NAME}"?:\s*)){VALUE}"#)),
+        rule(&format!(r"(\b(?:login\b[^&;|]*|sshpass)\s-p[\s=]*){VALUE}")),
+        rule(&format!(r"(\b(?:echo|printf)\s+(?:-n\s+)?){VALUE}(?<after>\s*\|[^&;|]*--password-stdin)")),
         rule(r#"(\b(?:curl|wget)\b[^&;|]*\s(?:-u|--user)[\s=]*["']?)[^\s"':]+:[^\s"']+"#),
     ]
 });
@@ -37,9 +39,46 @@ pub fn url(text: &str) -> Cow<'_, str> {
     if text.contains('?') { QUERY.replace_all(&hidden, "${1}***").into_owned().into() } else { hidden }
 }
 
-/// Hides what [`url`] hides, and each value that a command gives to a name such as `TOKEN`.
+/// Hides the tokens that a service marks as its own, wherever they stand: GitHub, GitLab, npm, Slack, Stripe, AWS and JWT.
+pub fn tokens(text: &str) -> Cow<'_, str> {
+    static TOKEN: LazyLock<Regex> = LazyLock::new(|| {
+        let marked = r"gh[pousr]_[0-9A-Za-z]{30,}|github_pat_[0-9A-Za-z_]{30,}|glpat-[0-9A-Za-z_-]{20,}|npm_[0-9A-Za-z]{36,}|xox[abprs]-[0-9A-Za-z-]{10,}|[sr]k_live_[0-9A-Za-z]{10,}";
+        let shaped = r"A[KS]IA[0-9A-Z]{16}|eyJ[0-9A-Za-z_-]{8,}\.eyJ[0-9A-Za-z_-]+\.[0-9A-Za-z_-]+|hooks\.slack\.com/services/[0-9A-Za-z/]+";
+        Regex::new(&format!(r"(?-u:\b)(?:{marked}|{shaped})")).expect("a redaction pattern is valid")
+    });
+    let marks = [
+        "ghp_",
+        "gho_",
+        "ghu_",
+        "ghs_",
+        "ghr_",
+        "_pat_",
+        "glpat-",
+        "npm_",
+        "xox",
+        "k_live_",
+        "AKIA",
+        "ASIA",
+        "eyJ",
+        "hooks.slack",
+    ];
+    if text.len() >= 15 && marks.iter().any(|mark| text.contains(mark)) {
+        TOKEN.replace_all(text, "***")
+    } else {
+        text.into()
+    }
+}
+
+/// Whether a variable's or key's name announces a secret.
+pub fn names_a_secret(name: &str) -> bool {
+    static WHOLE: LazyLock<Regex> = LazyLock::new(|| rule(&format!("^{NAME}$")));
+    WHOLE.is_match(name)
+}
+
+/// Hides what [`url`] and [`tokens`] hide, and each value that a command gives to a name such as `TOKEN`.
 pub fn command(text: &str) -> String {
-    const HINTS: [&str; 14] = [
+    const HINTS: [&str; 15] = [
+        "login",
         "token",
         "pass",
         "secret",
@@ -55,12 +94,12 @@ pub fn command(text: &str) -> String {
         "wget",
         "-u",
     ];
-    let text = url(text).into_owned();
+    let text = tokens(&url(text)).into_owned();
     let lower = text.to_ascii_lowercase();
     if !text.contains([' ', '\t', '=', ':']) || !HINTS.iter().any(|hint| lower.contains(hint)) {
         return text;
     }
-    COMMAND.iter().fold(text, |text, rule| rule.replace_all(&text, "${1}***").into_owned())
+    COMMAND.iter().fold(text, |text, rule| rule.replace_all(&text, "${1}***${after}").into_owned())
 }
 
 #[cfg(test)]
@@ -81,6 +120,9 @@ mod tests {
             ("npm i --//example.com/:_authToken=abc", "npm i --//example.com/:_authToken=***"),
             ("npm config set //example.com/:_authToken abc", "npm config set //example.com/:_authToken ***"),
             ("curl -H 'Authorization: Bearer abc' -u me:pw x", "curl -H 'Authorization: Bearer ***' -u *** x"),
+            ("docker login -u me -p abc host", "docker login -u me -p *** host"),
+            ("echo abc | docker login --password-stdin", "echo *** | docker login --password-stdin"),
+            (&format!("release {}", ["ghp", &"a1".repeat(18)].join("_")), "release ***"),
             ("curl -H 'X-Api-Key: abc' x", "curl -H 'X-Api-Key: ***' x"),
         ] {
             assert_eq!(command(given), hidden);
@@ -93,6 +135,7 @@ mod tests {
             "https://example.com/@scope/a",
             "TOKEN=$TOKEN AUTHOR=me PATH=/bin node a.js",
             "jest --passWithNoTests src --token --ci",
+            "echo $npm_package_version $TOKEN | docker login --password-stdin && mkdir -p out",
             "node tokenizer.js --tokenizer=fast",
         ] {
             assert_eq!(command(text), text);

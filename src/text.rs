@@ -59,6 +59,15 @@ pub fn harmless(text: &str) -> String {
     shown
 }
 
+/// Indented JSON. What JSON lets stand but a terminal would obey is escaped too.
+pub fn json(value: &impl serde::Serialize) -> String {
+    let text = serde_json::to_string_pretty(value).expect("an answer is plain data") + "\n";
+    let stands = |character: char| character > '~' && acts(character);
+    let escape =
+        |character| if stands(character) { format!("\\u{:04x}", u32::from(character)) } else { character.to_string() };
+    if text.chars().any(stands) { text.chars().map(escape).collect() } else { text }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -111,6 +111,22 @@ fn main() -> io::Result<()> {
         table.ratio(&format!("wall time of {name} over the JSON floor"), WALL, costs, &views[0]);
     }
 
+    trees::repository(&folder, &place("repository"))?;
+    let context = || {
+        let mut command = Command::new(env!("CARGO_BIN_EXE_node-scan"));
+        command.args(["context", "--quiet", "--no-cache", "--output"]).args([place("context"), place("repository")]);
+        Ok(command)
+    };
+    let [probed, scanned] = table.rounds(
+        runs,
+        [
+            ("context, 1,000 files", &context),
+            ("node-scan, the same files, 2 threads", &|| scan(&place("repository"), "2", &place("out"))),
+        ],
+    )?;
+    table.ratio("wall time of context over a scan", WALL, &probed, &scanned);
+    table.ratio("CPU time of context over a scan", CPU, &probed, &scanned);
+
     if !quick {
         let few = runs.min(3);
         trees::tenth(&folder, &place("tenth"))?;

@@ -29,16 +29,30 @@ fn twin(file: &Path, from: &Path, to: &Path) -> io::Result<PathBuf> {
     Ok(twin)
 }
 
-/// Every tenth JavaScript file.
-pub fn tenth(from: &Path, to: &Path) -> io::Result<()> {
-    let is_script = |file: &&PathBuf| {
+fn scripts(folder: &Path) -> io::Result<Vec<PathBuf>> {
+    let is_script = |file: &PathBuf| {
         file.extension().is_some_and(|extension| extension == "js" || extension == "cjs" || extension == "mjs")
     };
-    files(from)?
-        .iter()
-        .filter(is_script)
-        .step_by(10)
-        .try_for_each(|file| fs::copy(file, twin(file, from, to)?).map(drop))
+    Ok(files(folder)?.into_iter().filter(is_script).collect())
+}
+
+/// Every tenth JavaScript file.
+pub fn tenth(from: &Path, to: &Path) -> io::Result<()> {
+    scripts(from)?.iter().step_by(10).try_for_each(|file| fs::copy(file, twin(file, from, to)?).map(drop))
+}
+
+/// A repository of 1,000 files: the service among the fixtures, and JavaScript files spread evenly over the tree as its sources.
+pub fn repository(from: &Path, to: &Path) -> io::Result<()> {
+    let service = Path::new(env!("CARGO_MANIFEST_DIR")).join("fixtures/repos/service");
+    let (own, scripts) = (files(&service)?, scripts(from)?);
+    own.iter().try_for_each(|file| fs::copy(file, twin(file, &service, to)?).map(drop))?;
+    let wanted = 1_000 - own.len();
+    for (number, file) in scripts.iter().step_by((scripts.len() / wanted).max(1)).cycle().take(wanted).enumerate() {
+        let folder = to.join(format!("src/part-{}", number / 20));
+        fs::create_dir_all(&folder)?;
+        fs::copy(file, folder.join(format!("{number}{}.js", if number % 5 == 0 { ".test" } else { "" })))?;
+    }
+    Ok(())
 }
 
 /// Ten copies, in each of which every piece of code ends differently, so that none is analysed for another.

@@ -4,12 +4,14 @@ mod apis;
 mod builtins;
 mod bundlers;
 mod loaders;
+mod repository;
 mod symbols;
 
 pub use apis::{APIS, Api, ApiId, Open, Role, When};
 pub use builtins::builtin;
 pub use bundlers::{BUNDLERS, Shape, Signature};
 pub use loaders::{LOADERS, Loader, Root};
+pub use repository::{NATIVE_MODULES, Provider, Purpose, REPOSITORY, SystemNeeds, Tool, lists, names};
 pub use symbols::SYMBOLS;
 
 /// TOML itself refuses a row that is there twice.

@@ -1,14 +1,17 @@
 //! Arguments in, exit status out. Each command has a file of its own.
 
 mod check;
+mod context;
 mod diff;
 mod manual;
 mod output;
 mod progress;
+mod query;
 mod report;
 mod resolve;
 mod sbom;
 mod scan;
+mod schema;
 mod show;
 mod source;
 mod summary;
@@ -20,7 +23,6 @@ use std::process::ExitCode;
 
 use clap::{Parser, Subcommand};
 
-use crate::record::Record;
 use crate::text;
 
 /// Says what is in a Node.js deployment, what it can do, and where the proof is, without running any of it.
@@ -56,12 +58,16 @@ enum Command {
     Sbom(sbom::Arguments),
     /// Write one HTML file to browse packages, evidence and bundles offline
     Report(report::Arguments),
+    /// Write down how a repository is built, tested and deployed
+    Context(context::Arguments),
+    /// Ask a repository who depends on a package, imports or tests a file, or uses a symbol
+    Query(query::Arguments),
     /// Show which file an import means, and the steps that decide it
     Resolve(resolve::Arguments),
     /// Hold a saved scan against the record contract
     Validate(validate::Arguments),
-    /// Print the JSON Schema of a record
-    Schema,
+    /// Print the JSON Schema of a record, or of a file that `context` writes
+    Schema(schema::Arguments),
     /// Print the completion script for a shell
     Completions(manual::Completions),
     /// Print the man page
@@ -126,9 +132,9 @@ fn run(command: Command) -> Outcome {
         Command::Man(arguments) => manual::man(arguments),
         Command::Resolve(arguments) => resolve::run(arguments),
         Command::Validate(arguments) => validate::run(arguments),
-        Command::Schema => {
-            output::print(|out| writeln!(out, "{:#}", Record::json_schema().as_value())).map(|()| Verdict::Passed)
-        }
+        Command::Context(arguments) => context::run(arguments),
+        Command::Query(arguments) => query::run(arguments),
+        Command::Schema(arguments) => schema::run(arguments),
     }
 }
 

@@ -1,10 +1,10 @@
 //! Where results go: to stdout, or whole into a file.
 
 use std::io::{self, Write};
-use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
 use super::Failure;
+use crate::store;
 
 /// Writes to stdout. A reader that has gone, as `head` does, is no failure.
 pub(super) fn print(write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<(), Failure> {
@@ -27,7 +27,7 @@ impl Destination {
         if path.is_dir() {
             return Err(Failure(format!("cannot write {}: it is a folder; give --output a file", path.display())));
         }
-        if !folder_of(&path).is_dir() {
+        if !store::folder_of(&path).is_dir() {
             return Err(Failure(format!(
                 "cannot write {}: its folder does not exist; create it first",
                 path.display()
@@ -54,22 +54,10 @@ impl Destination {
     }
 }
 
-fn folder_of(path: &Path) -> &Path {
-    path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."))
-}
-
-/// Writes beside the file and renames, so that it is never half there. A device or pipe is written in place.
+/// A device or pipe is written in place, and a link leads to its target, as with `>`.
 fn replace(path: &Path, write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> io::Result<()> {
-    let existing = path.metadata().ok();
-    if existing.as_ref().is_some_and(|existing| !existing.is_file()) {
+    if path.metadata().is_ok_and(|existing| !existing.is_file()) {
         return write(&mut std::fs::File::options().write(true).open(path)?);
     }
-    let path = path.canonicalize().unwrap_or_else(|_| path.to_owned());
-    let permissions = existing.map_or(std::fs::Permissions::from_mode(0o666), |existing| existing.permissions());
-    let mut file =
-        tempfile::Builder::new().prefix(".node-scan-").permissions(permissions).tempfile_in(folder_of(&path))?;
-    let mut out = io::BufWriter::new(file.as_file_mut());
-    write(&mut out)?;
-    out.into_inner()?.sync_data()?;
-    file.persist(&path).map(drop).map_err(|error| error.error)
+    store::replace(&path.canonicalize().unwrap_or_else(|_| path.to_owned()), true, write)
 }

@@ -16,7 +16,7 @@ pub(super) enum Format {
     Json,
 }
 
-#[derive(clap::Args)]
+#[derive(Clone, clap::Args)]
 pub(super) struct Show {
     /// Write the answer to this file, whole or not at all
     #[arg(short, long, value_name = "FILE")]
@@ -60,13 +60,6 @@ impl Screen {
     }
 }
 
-/// Indented JSON. What JSON lets stand but a terminal would obey is escaped too.
 pub(super) fn json(destination: &Destination, value: &impl Serialize) -> Result<(), Failure> {
-    let text = serde_json::to_string_pretty(value).expect("an answer is plain data") + "\n";
-    let escape = |character: char| match character > '~' && crate::text::acts(character) {
-        true => format!("\\u{:04x}", u32::from(character)),
-        false => character.to_string(),
-    };
-    let is_plain = !text.chars().any(|character| character > '~' && crate::text::acts(character));
-    destination.text(&if is_plain { text } else { text.chars().map(escape).collect() })
+    destination.text(&crate::text::json(value))
 }

@@ -6,7 +6,7 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Deserializer};
 use serde_json::Value;
 
-pub use yaml::yaml;
+pub use yaml::{yaml, yaml_with_repeats};
 
 use crate::limits;
 use crate::record::{Code, Problem};
@@ -28,6 +28,10 @@ pub fn jsonc(text: &str, invalid: Code) -> Result<Value, Problem> {
     json_strip_comments::strip(&mut text)
         .map_err(|_| Problem::new(invalid, "not valid JSON: a comment is malformed"))?;
     json(if text.trim().is_empty() { "{}" } else { &text }, invalid)
+}
+
+pub fn to_yaml(document: &Value) -> String {
+    serde_saphyr::to_string(document).expect("a document is plain data")
 }
 
 fn nests_too_deep(text: &[u8]) -> bool {

@@ -1,6 +1,6 @@
 //! YAML with every scalar as text, so that the version `1.10` stays what it is.
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use saphyr_parser::{Event, Parser, ScalarStyle};
 use serde_json::{Map, Value};
 
@@ -20,10 +20,18 @@ struct Open {
     built: Built,
     anchor: usize,
     key: Option<String>,
+    /// The keys that came by `<<`, which the mapping may set again.
+    merged: FxHashSet<String>,
 }
 
 /// Each document of the text. `invalid` is the code for text that is not YAML.
 pub fn yaml(text: &str, invalid: Code) -> Result<Vec<Value>, Problem> {
+    yaml_with_repeats(text, invalid).map(|(documents, _)| documents)
+}
+
+/// The same, with the line of the first key that a mapping has twice.
+pub fn yaml_with_repeats(text: &str, invalid: Code) -> Result<(Vec<Value>, Option<usize>), Problem> {
+    let mut repeated = None;
     let (mut documents, mut open) = (Vec::new(), Vec::<Open>::new());
     let mut anchors: FxHashMap<usize, Built> = FxHashMap::default();
     // Copies for anchors and aliases may add as much again as the text holds.
@@ -45,14 +53,20 @@ pub fn yaml(text: &str, invalid: Code) -> Result<Vec<Value>, Problem> {
                 Problem::new(invalid, format!("not valid YAML at line {}: {}", error.marker().line(), error.info()))
             }
         });
-        let (built, anchor) = match event?.0 {
+        let (event, span) = event?;
+        let (built, anchor) = match event {
             ref start @ (Event::SequenceStart(anchor, _) | Event::MappingStart(anchor, _)) => {
                 let value = if matches!(start, Event::MappingStart(..)) {
                     Value::Object(Map::new())
                 } else {
                     Value::Array(Vec::new())
                 };
-                open.push(Open { built: Built { value, weight: 1, depth: 1 }, anchor, key: None });
+                open.push(Open {
+                    built: Built { value, weight: 1, depth: 1 },
+                    anchor,
+                    key: None,
+                    merged: FxHashSet::default(),
+                });
                 if open.len() > limits::DOCUMENT_NESTING {
                     return Err(too_deep());
                 }
@@ -63,7 +77,7 @@ pub fn yaml(text: &str, invalid: Code) -> Result<Vec<Value>, Problem> {
                 None => continue,
             },
             Event::Scalar(text, style, anchor, _) => {
-                let null = style == ScalarStyle::Plain && matches!(&*text, "" | "~" | "null");
+                let null = style == ScalarStyle::Plain && matches!(&*text, "" | "~" | "null" | "Null" | "NULL");
                 (
                     Built { weight: text.len() + 1, depth: 0, value: if null { Value::Null } else { text.into() } },
                     anchor,
@@ -84,15 +98,16 @@ pub fn yaml(text: &str, invalid: Code) -> Result<Vec<Value>, Problem> {
             anchors.insert(anchor, copy(&built)?);
         }
         match open.last_mut() {
-            Some(parent) => parent.add(built),
+            Some(parent) => repeated = repeated.or(parent.add(built).then_some(span.start.line())),
             None => documents.extend(Some(built.value).filter(|value| !value.is_null())),
         }
     }
-    Ok(documents)
+    Ok((documents, repeated))
 }
 
 impl Open {
-    fn add(&mut self, child: Built) {
+    /// Whether the child is a key that the mapping has already.
+    fn add(&mut self, child: Built) -> bool {
         self.built.weight += child.weight;
         self.built.depth = self.built.depth.max(child.depth + 1);
         match (&mut self.built.value, self.key.take()) {
@@ -102,13 +117,20 @@ impl Open {
                 for source in sources {
                     let Value::Object(merged) = source else { continue };
                     for (key, value) in merged {
-                        fields.entry(key).or_insert(value);
+                        if !fields.contains_key(&key) {
+                            self.merged.insert(key.clone());
+                            fields.insert(key, value);
+                        }
                     }
                 }
             }
             (Value::Object(fields), Some(key)) => drop(fields.insert(key, child.value)),
-            _ => self.key = Some(child.value.as_str().unwrap_or("null").to_owned()),
+            (mapping, _) => {
+                let key = self.key.insert(child.value.as_str().unwrap_or("null").to_owned());
+                return mapping.get(&*key).is_some() && !self.merged.remove(key);
+            }
         }
+        false
     }
 }
 

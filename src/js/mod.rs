@@ -16,6 +16,7 @@ mod parse;
 mod positions;
 mod stack;
 mod survey;
+mod symbols;
 mod track;
 mod uses;
 
@@ -23,6 +24,7 @@ pub use component::scripts_of;
 pub use facts::*;
 pub use parse::Dialect;
 pub use survey::banner_mentions;
+pub use symbols::{Source, Symbols, WHOLE, symbols};
 
 use crate::record::Format;
 use findings::Findings;

@@ -65,22 +65,29 @@ pub enum Link {
     Folder(String),
 }
 
+/// The package manager that writes one of the [`NAMES`].
+pub fn manager(name: &str) -> &'static str {
+    match name {
+        "pnpm-lock.yaml" => "pnpm",
+        "yarn.lock" => "yarn",
+        "bun.lock" | "bun.lockb" => "bun",
+        _ => "npm",
+    }
+}
+
+/// Whether a `yarn.lock` is that of Yarn 2 or later.
+pub fn is_berry(text: &str) -> bool {
+    text.lines().any(|line| line.trim_start_matches('"').starts_with("__metadata"))
+}
+
 impl Lock {
     /// Reads the lockfile of one of the [`NAMES`].
     pub fn parse(name: &str, text: &str) -> Result<Self, Problem> {
-        let manager = match name {
-            "pnpm-lock.yaml" => "pnpm",
-            "yarn.lock" => "yarn",
-            "bun.lock" => "bun",
-            "bun.lockb" => {
-                let cure = "run `bun install --save-text-lockfile --frozen-lockfile --lockfile-only` to get a bun.lock";
-                return Err(Problem::new(
-                    Code::LockfileUnsupported,
-                    format!("Bun's binary lockfile is not read; {cure}"),
-                ));
-            }
-            _ => "npm",
-        };
+        let manager = manager(name);
+        if name == "bun.lockb" {
+            let cure = "run `bun install --save-text-lockfile --frozen-lockfile --lockfile-only` to get a bun.lock";
+            return Err(Problem::new(Code::LockfileUnsupported, format!("Bun's binary lockfile is not read; {cure}")));
+        }
         if let Some(line) = text.lines().position(|line| line.starts_with("<<<<<<<") || line.starts_with(">>>>>>>")) {
             let message = format!(
                 "line {} is a merge-conflict marker; resolve the conflict, or run `{manager} install` to rewrite the file",
@@ -90,9 +97,7 @@ impl Lock {
         }
         match manager {
             "pnpm" => pnpm::read(text),
-            "yarn" if text.lines().any(|line| line.trim_start_matches('"').starts_with("__metadata")) => {
-                berry::read(text)
-            }
+            "yarn" if is_berry(text) => berry::read(text),
             "yarn" => classic::read(text),
             "bun" => bun::read(text),
             _ => npm::read(text),

@@ -3,6 +3,7 @@
 mod dependencies;
 mod exports;
 pub mod naming;
+pub mod range;
 pub mod script;
 
 use serde::Deserialize;
@@ -36,6 +37,9 @@ pub struct Manifest {
     pub scripts: Entries<String>,
     pub dependencies: Vec<Dependency>,
     pub workspaces: Vec<String>,
+    pub package_manager: Option<String>,
+    /// `engines.node`.
+    pub node_engine: Option<String>,
     /// It names an `os` or a `cpu`.
     pub is_platform_bound: bool,
     /// `"gypfile": false`.
@@ -64,6 +68,9 @@ struct Written {
     directories: Entries<String>,
     scripts: Entries<String>,
     workspaces: Lenient<Workspaces>,
+    #[serde(rename = "packageManager")]
+    package_manager: Lenient<String>,
+    engines: Entries<String>,
     os: Texts,
     cpu: Texts,
     gypfile: Lenient<bool>,
@@ -156,6 +163,8 @@ impl Manifest {
                 .workspaces
                 .0
                 .map_or_else(Vec::new, |(Workspaces::Globs(globs) | Workspaces::Yarn { packages: globs })| globs),
+            package_manager: written.package_manager.0.as_deref().and_then(plain),
+            node_engine: written.engines.get("node").and_then(|range| plain(range)),
             is_platform_bound: !written.os.0.is_empty() || !written.cpu.0.is_empty(),
             declines_gyp: written.gypfile.0 == Some(false),
             binary: written.binary,

@@ -39,7 +39,9 @@ const RUNNERS: [&str; 18] = [
 /// Words that come between a runner and its file.
 const VERBS: [&str; 4] = ["run", "watch", "start", "inspect"];
 /// Programs that run the rest of their line.
-const WRAPPERS: [&str; 22] = [
+const WRAPPERS: [&str; 24] = [
+    "xvfb-run",
+    "corepack",
     "cross-env",
     "env",
     "exec",
@@ -133,7 +135,7 @@ impl Reader {
         while let [first, rest @ ..] = words {
             let (program, second) = (path::name(first), rest.first().map_or("", String::as_str));
             words = match program {
-                _ if first.split_once('=').is_some_and(|(name, _)| !name.contains('/')) => {
+                _ if is_assignment(first) => {
                     if let Some(options) = first.strip_prefix("NODE_OPTIONS=") {
                         commands(options).iter().for_each(|options| self.runner("node", options));
                     }
@@ -166,10 +168,7 @@ impl Reader {
                 }
                 "concurrently" | "cross-env-shell" => return rest.iter().for_each(|line| self.line(line)),
                 _ if RUNNERS.contains(&program) => return self.runner(program, rest),
-                _ if WRAPPERS.contains(&program) => match rest.iter().take(16).position(|word| word == "--") {
-                    Some(end) if program.contains("dotenv") => &rest[end + 1..],
-                    _ => skip_options(rest),
-                },
+                _ if WRAPPERS.contains(&program) => past_wrapper(program, rest),
                 _ => {
                     return self.found.extend(first.contains(['/', '\\']).then(|| Started::Program(self.place(first))));
                 }
@@ -212,6 +211,29 @@ impl Reader {
     }
 }
 
+/// A command from its program on, without the variables and wrappers before it.
+pub fn unwrapped(mut words: &[String]) -> &[String] {
+    while let [first, rest @ ..] = words {
+        words = match path::name(first) {
+            _ if is_assignment(first) => rest,
+            program if WRAPPERS.contains(&program) => past_wrapper(program, rest),
+            _ => break,
+        };
+    }
+    words
+}
+
+fn is_assignment(word: &str) -> bool {
+    word.split_once('=').is_some_and(|(name, _)| !name.contains('/'))
+}
+
+fn past_wrapper<'w>(program: &str, rest: &'w [String]) -> &'w [String] {
+    match rest.iter().take(16).position(|word| word == "--") {
+        Some(end) if program.contains("dotenv") => &rest[end + 1..],
+        _ => skip_options(rest),
+    }
+}
+
 fn skip_options(mut words: &[String]) -> &[String] {
     while let [option, rest @ ..] = words
         && option.starts_with('-')
@@ -223,7 +245,7 @@ fn skip_options(mut words: &[String]) -> &[String] {
 }
 
 /// Splits a line into commands and those into words, with quotes undone and redirections left out.
-fn commands(line: &str) -> Vec<Vec<String>> {
+pub fn commands(line: &str) -> Vec<Vec<String>> {
     let (mut commands, mut words) = (Vec::new(), Vec::new());
     let (mut word, mut quote, mut redirected) = (None::<String>, None, false);
     let mut characters = line.chars().chain([';']).peekable();

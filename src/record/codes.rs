@@ -12,6 +12,7 @@ macro_rules! vocabulary {
             $(#[serde(rename = $word)] $variant,)*
         }
 
+        #[allow(dead_code, reason = "a private vocabulary may only be written")]
         impl $name {
             pub const ALL: &[Self] = &[$(Self::$variant,)*];
 

@@ -9,6 +9,7 @@ mod packages;
 mod tsconfig;
 
 pub use manifests::Manifests;
+pub use tsconfig::{ConfigChain, ConfigFault};
 
 use crate::record::Problem;
 use crate::tree::Tree;

@@ -1,10 +1,12 @@
 //! `paths` and `baseUrl` of the nearest `tsconfig.json`, through `extends` and `references`.
 
 use std::collections::BTreeMap;
+use std::fmt;
 use std::sync::{Arc, Mutex};
 
 use rustc_hash::FxHashMap;
 use serde::Deserialize;
+use serde_json::{Map, Value};
 
 use super::{Attempt, Found, Mode, Resolver, Rules};
 use crate::document::{self, Entries, Lenient, Texts};
@@ -55,61 +57,132 @@ struct Reference {
     path: String,
 }
 
-/// Reads one configuration with all that it extends.
+/// Why a configuration, or one that it extends, was not read.
+pub enum ConfigFault {
+    Unreadable(Problem),
+    Cycle,
+    TooLong,
+    /// Each with the base as it is written.
+    Outside(String),
+    Missing(String),
+}
+
+impl fmt::Display for ConfigFault {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        match self {
+            Self::Unreadable(problem) => out.write_str(&problem.message),
+            Self::Cycle | Self::TooLong => out.write_str("its extends go round in a circle, or on for too long"),
+            Self::Outside(base) | Self::Missing(base) => write!(out, "it extends {base}, which is not in the input"),
+        }
+    }
+}
+
+/// A configuration with all that it extends.
+#[derive(Default)]
+pub struct ConfigChain {
+    /// Itself first.
+    pub files: Vec<String>,
+    /// Those of the files that could be read.
+    pub documents: Vec<(String, Value)>,
+    /// The `compilerOptions` that result.
+    pub options: Map<String, Value>,
+    pub faults: Vec<(String, ConfigFault)>,
+}
+
 struct Reader<'r, 'a> {
     resolver: &'r Resolver<'a>,
     /// The folder that `${configDir}` means.
     home: &'r str,
-    chain: Vec<String>,
-    files_left: usize,
+    /// Levels of `extends` to follow. Without it, only the number of files is bounded, and `references` are followed too.
+    depth: Option<usize>,
+    open: Vec<String>,
+    found: ConfigChain,
+}
+
+impl Resolver<'_> {
+    /// Reads a configuration, and what it extends down to `depth` levels.
+    pub fn tsconfig(&self, file: &str, depth: usize) -> ConfigChain {
+        let mut reader = Reader {
+            resolver: self,
+            home: path::parent(file),
+            depth: Some(depth),
+            open: Vec::new(),
+            found: ConfigChain::default(),
+        };
+        reader.read(file);
+        reader.found
+    }
+
+    /// What a configuration means for imports. Its faults become problems of the scan.
+    fn import_config(&self, file: &str) -> Config {
+        let mut reader = Reader {
+            resolver: self,
+            home: path::parent(file),
+            depth: None,
+            open: Vec::new(),
+            found: ConfigChain::default(),
+        };
+        let config = reader.read(file).unwrap_or_default();
+        for (file, fault) in reader.found.faults {
+            let problem = match fault {
+                ConfigFault::Unreadable(problem) => problem,
+                // A published package rarely ships the configuration that its own one extends.
+                ConfigFault::Outside(_) | ConfigFault::Missing(_) if file.contains("/node_modules/") => continue,
+                _ => Problem::new(Code::TsconfigInvalid, fault.to_string()),
+            };
+            self.tsconfigs.problems.lock().expect("no holder panics").insert((file, problem.message.clone()), problem);
+        }
+        config
+    }
 }
 
 impl Reader<'_, '_> {
-    fn report(&self, file: &str, problem: Problem) {
-        self.resolver
-            .tsconfigs
-            .problems
-            .lock()
-            .expect("no holder panics")
-            .insert((file.to_owned(), problem.message.clone()), problem);
+    fn report(&mut self, file: &str, fault: ConfigFault) {
+        self.found.faults.push((file.to_owned(), fault));
     }
 
     fn read(&mut self, file: &str) -> Option<Config> {
-        let invalid = |message: &str| Problem::new(Code::TsconfigInvalid, message);
-        if self.chain.iter().any(|open| open == file) || self.files_left == 0 {
-            self.report(file, invalid("its extends go round in a circle, or on for too long"));
+        let is_cycle = self.open.iter().any(|open| open == file);
+        if is_cycle
+            || self.found.files.len() == limits::TSCONFIG_CHAIN
+            || self.depth.is_some_and(|depth| self.open.len() > depth)
+        {
+            self.report(file, if is_cycle { ConfigFault::Cycle } else { ConfigFault::TooLong });
             return None;
         }
-        self.files_left -= 1;
+        self.found.files.push(file.to_owned());
         let tree = self.resolver.tree;
         let bytes = tree.read(tree.file(file)?, limits::MANIFEST_BYTES, Code::FileTooLarge);
         let document = bytes.and_then(|bytes| document::jsonc(&text::decode(&bytes), Code::TsconfigInvalid));
-        let written: Written = document
-            .and_then(|json| document::typed(json, Code::TsconfigInvalid))
-            .map_err(|problem| self.report(file, problem))
-            .ok()?;
+        let read =
+            document.and_then(|json| Ok((document::typed::<Written>(json.clone(), Code::TsconfigInvalid)?, json)));
+        let (written, json) = read.map_err(|problem| self.report(file, ConfigFault::Unreadable(problem))).ok()?;
+        let own = json["compilerOptions"].as_object().cloned().unwrap_or_default();
+        self.found.documents.push((file.to_owned(), json));
 
-        self.chain.push(file.to_owned());
+        self.open.push(file.to_owned());
         let (folder, mut config) = (path::parent(file), Config::default());
         for base in &written.extends.0 {
             match self.locate(folder, base) {
                 Some(base) => config = self.read(&base).unwrap_or_default().over(config),
-                // A published package rarely ships the configuration that its own one extends.
-                None if file.contains("/node_modules/") => {}
-                None => self.report(file, invalid(&format!("it extends {base}, which is not in the input"))),
+                None if base.starts_with('/') || path::join_within(folder, base).is_none() => {
+                    self.report(file, ConfigFault::Outside(base.clone()))
+                }
+                None => self.report(file, ConfigFault::Missing(base.clone())),
             }
         }
+        self.found.options.extend(own);
         let options = written.compiler_options.0.unwrap_or_default();
         let base_url = options.base_url.0.map(|base| place(folder, self.home, &base));
         config = Config { base_url, paths: options.paths.map(|paths| (folder.to_owned(), paths)) }.over(config);
         // A solution file only lists the configurations that hold the options, and those beside it cover its folder.
-        if self.chain.len() == 1 && config.paths.is_none() {
+        if self.open.len() == 1 && config.paths.is_none() && self.depth.is_none() {
             let listed =
                 written.references.0.into_iter().flatten().map(|reference| path::join(folder, &reference.path));
             let mut beside = listed.filter(|other| path::parent(other) == folder && other.ends_with(".json"));
             config = beside.find_map(|other| self.read(&other).filter(|other| other.paths.is_some())).unwrap_or(config);
         }
-        self.chain.pop();
+        self.open.pop();
         Some(config)
     }
 
@@ -160,13 +233,7 @@ impl Attempt<'_, '_> {
             folders.flat_map(|folder| ["tsconfig.json", "jsconfig.json"].map(|name| path::child(folder, name)));
         let file = names.find(|file| resolver.tree.file(file).is_some())?;
         let home = path::parent(&file);
-        let read = || {
-            Arc::new(
-                Reader { resolver, home, chain: Vec::new(), files_left: limits::TSCONFIG_CHAIN }
-                    .read(&file)
-                    .unwrap_or_default(),
-            )
-        };
+        let read = || Arc::new(resolver.import_config(&file));
         let config = resolver
             .tsconfigs
             .configs

@@ -18,6 +18,9 @@ use crate::record::{Format, RecordType, Stream};
 use crate::resolve::{Manifests, Resolver};
 use crate::tree::{Selection, Tree};
 
+pub(crate) use memo::contained;
+pub(crate) use packages::{Layout, layout};
+
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Options {
@@ -80,6 +83,11 @@ impl Scanner {
     /// Lists an input: a folder, one file, a tar, zip or asar archive, or a container image.
     pub fn open(&self, input: &Path) -> io::Result<Tree> {
         self.pool.install(|| Tree::from_path(input))
+    }
+
+    /// Runs `work` where the stack is deep enough to parse.
+    pub(crate) fn on_worker<T: Send>(&self, work: impl FnOnce() -> T + Send) -> T {
+        self.pool.install(work)
     }
 
     /// The module system that a file's syntax shows, if any.

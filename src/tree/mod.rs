@@ -280,7 +280,7 @@ impl Tree {
     }
 }
 
-fn with_prefix<'a, T>(sorted: &'a [T], prefix: &str, path: impl Fn(&T) -> &str) -> &'a [T] {
+pub(crate) fn with_prefix<'a, T>(sorted: &'a [T], prefix: &str, path: impl Fn(&T) -> &str) -> &'a [T] {
     let rest = &sorted[sorted.partition_point(|item| path(item) < prefix)..];
     &rest[..rest.partition_point(|item| path(item).starts_with(prefix))]
 }

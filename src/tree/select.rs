@@ -1,5 +1,7 @@
 //! Which paths a scan reports on.
 
+use std::sync::Arc;
+
 use globset::{GlobBuilder, GlobSet, GlobSetBuilder};
 
 use crate::path;
@@ -9,15 +11,24 @@ use crate::path;
 pub struct Selection {
     include: GlobSet,
     exclude: GlobSet,
+    /// Sorted.
+    only: Option<Arc<[String]>>,
 }
 
 impl Selection {
     pub fn new(include: &[String], exclude: &[String]) -> Result<Self, globset::Error> {
-        Ok(Self { include: compile(include)?, exclude: compile(exclude)? })
+        Ok(Self { include: compile(include)?, exclude: compile(exclude)?, only: None })
+    }
+
+    /// Exactly these paths, which are sorted.
+    pub(crate) fn only(paths: Vec<String>) -> Self {
+        Self { only: Some(paths.into()), ..Self::default() }
     }
 
     pub fn holds(&self, path: &str) -> bool {
-        (self.include.is_empty() || matches(&self.include, path)) && !self.excludes(path)
+        (self.include.is_empty() || matches(&self.include, path))
+            && !self.excludes(path)
+            && self.only.as_ref().is_none_or(|only| only.binary_search_by(|known| known.as_str().cmp(path)).is_ok())
     }
 
     pub fn excludes(&self, path: &str) -> bool {

@@ -4,12 +4,12 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde::Serialize;
 
-use super::evidence::relative;
 use super::package::{Need, Origin, PackageRef};
 use super::page::{Look, Page, Tone, View};
 use super::policy::Case;
 use super::target::Misfit;
 use super::{Capability, Error, Evidence, Inventory, Policy, Target};
+use crate::path::relative;
 use crate::record::{Code, Record};
 use crate::text::count;
 

@@ -3,6 +3,7 @@
 use serde::Serialize;
 
 use super::page::{Page, Tone};
+use crate::path::relative;
 use crate::record::{Component, Confidence, Reason, Record, Resolution, Step};
 
 /// Where a record points, and what stands there.
@@ -72,11 +73,6 @@ impl Evidence {
 pub(super) fn recovered_from(record: &Record) -> Option<&str> {
     let trace = &record.basis().resolver_trace;
     trace.value(Step::Bundle).filter(|_| trace.value(Step::Source).is_some())
-}
-
-/// A path as it is typed in the input's own folder.
-pub(super) fn relative(path: &str) -> &str {
-    if path == "/" { "." } else { path.strip_prefix('/').unwrap_or(path) }
 }
 
 pub(super) fn place(path: &str, position: Option<(u32, u32)>) -> String {

@@ -15,9 +15,9 @@ use crate::record::{self, FeatureState, PHASE22, Record, RecordType, Step, Strea
 /// What every view is made from.
 pub struct Inventory {
     pub(super) records: Vec<Record>,
-    pub(super) packages: Vec<Package>,
+    pub(crate) packages: Vec<Package>,
     /// For each package, the one that needs it on the shortest way from a project, and that edge.
-    pub(super) installer: Vec<Option<(usize, usize)>>,
+    pub(crate) installer: Vec<Option<(usize, usize)>>,
     by_path: FxHashMap<String, usize>,
 }
 
@@ -73,8 +73,12 @@ impl Inventory {
         Evidence::of(&self.records[record])
     }
 
+    pub(crate) fn package_at(&self, folder: &str) -> Option<usize> {
+        self.by_path.get(folder).copied()
+    }
+
     /// The package whose folder holds a file.
-    pub(super) fn holder(&self, file: &str) -> Option<usize> {
+    pub(crate) fn holder(&self, file: &str) -> Option<usize> {
         path::ancestors(file).find_map(|folder| self.by_path.get(folder)).copied()
     }
 
@@ -96,18 +100,18 @@ impl Inventory {
     }
 
     /// The name that an edge from `missing` asks for.
-    pub(super) fn wanted(&self, edge: usize) -> &str {
+    pub(crate) fn wanted(&self, edge: usize) -> &str {
         if let Record::Edge(edge) = &self.records[edge] { &edge.to } else { "" }
     }
 
     /// The names in `dependencies` that are neither installed nor locked.
-    pub(super) fn undelivered(&self) -> BTreeSet<&str> {
+    pub(crate) fn undelivered(&self) -> BTreeSet<&str> {
         let edges = self.packages.iter().filter(|package| package.is_present()).flat_map(|package| &package.missing);
         edges.filter(|&&edge| self.field(edge) == "dependencies").map(|&edge| self.wanted(edge)).collect()
     }
 
     /// Its field in `package.json`, for a dependency edge.
-    pub(super) fn field(&self, edge: usize) -> &str {
+    pub(crate) fn field(&self, edge: usize) -> &str {
         field(&self.records[edge])
     }
 }

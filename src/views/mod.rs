@@ -24,13 +24,17 @@ pub use diff::{Change, ChangeKind, Diff, VersionChange};
 pub use evidence::Evidence;
 pub use graph::{Chain, Hop, Start};
 pub use inventory::Inventory;
+pub(crate) use package::Package;
 pub use package::{Need, Origin, PackageRef};
 pub use page::{Look, View};
+pub(crate) use page::{Page, Tone};
+pub(crate) use policy::PackagePattern;
 pub use policy::Policy;
 pub use report::Report;
 pub use sbom::{Sbom, SpecVersion};
 pub use summary::{Holder, Summary};
 pub use target::Target;
+pub(crate) use target::is_for_one_system;
 pub use why::{Answer, Dependent, Proof, Route, Why};
 
 /// Why a view cannot be made: the cause and the cure, in one line.

@@ -4,8 +4,8 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::Capability;
-use super::evidence::relative;
 use crate::manifest::naming;
+use crate::path::relative;
 use crate::record::{Scope, vocabulary};
 
 vocabulary! {
@@ -45,7 +45,7 @@ impl Need {
         self != Self::Dev
     }
 
-    pub(super) fn words(self) -> &'static str {
+    pub(crate) fn words(self) -> &'static str {
         if self == Self::Unknown { "scope unknown" } else { self.as_str() }
     }
 }
@@ -70,7 +70,7 @@ impl PackageRef {
     }
 
     /// Its scope, and where it is.
-    pub(super) fn whereabouts(&self) -> String {
+    pub(crate) fn whereabouts(&self) -> String {
         let place = match self.origin {
             Origin::Locked => "locked, not installed".to_owned(),
             Origin::Bundled => {
@@ -89,7 +89,7 @@ pub(super) fn title(name: &str, version: Option<&str>) -> String {
 }
 
 /// Each number is a place in [`super::Inventory`]'s records or packages.
-pub(super) struct Package {
+pub(crate) struct Package {
     pub id: PackageRef,
     /// Its components: one, or for a bundled package one in each bundle of its host.
     pub records: Vec<usize>,
@@ -106,7 +106,7 @@ pub(super) struct Package {
 
 /// A record that shows a capability. Code in a bundle belongs to the package that ships the bundle.
 #[derive(Clone, Copy)]
-pub(super) struct Finding {
+pub(crate) struct Finding {
     pub capability: Capability,
     pub record: usize,
     /// The bundled package that the code comes from, where a source map tells. That package has the finding too.

@@ -126,7 +126,7 @@ fn message(words: &str) -> Message {
 fn location(file: &str, line: u32, column: u32) -> Location {
     const ESCAPED: &AsciiSet =
         &NON_ALPHANUMERIC.remove(b'/').remove(b'.').remove(b'-').remove(b'_').remove(b'~').remove(b'@');
-    let uri = utf8_percent_encode(super::evidence::relative(file), ESCAPED).to_string();
+    let uri = utf8_percent_encode(path::relative(file), ESCAPED).to_string();
     let region =
         Region { start_line: line, start_column: column, end_line: line, end_column: column.saturating_add(1) };
     Location {

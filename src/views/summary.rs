@@ -4,11 +4,11 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde::Serialize;
 
-use super::evidence::relative;
 use super::inventory::is_aside;
 use super::package::{Need, Origin, Package, PackageRef};
 use super::page::{Look, Page, Tone, View};
 use super::{Capability, Error, Evidence, Inventory};
+use crate::path::relative;
 use crate::record::{Code, Component, MapStatus, Record};
 use crate::text::count;
 

@@ -10,7 +10,7 @@ pub const GOLDENS: &[(&str, &str)] = &[
 ];
 
 #[track_caller]
-fn holds(path: &str, expected: &[u8]) {
+pub fn holds(path: &str, expected: &[u8]) {
     if std::env::var_os("UPDATE_GOLDEN").is_some() {
         write(&project(path), expected);
     }

@@ -7,11 +7,14 @@ use crate::kit::project;
 /// A module imports only from rows below its own.
 const ROWS: &[&[&str]] = &[
     &["cli"],
+    &["query"],
+    &["context"],
+    &["repo"],
     &["views"],
     &["scan"],
-    &["js", "sourcemap", "native", "lockfile", "resolve"],
+    &["js", "sourcemap", "native", "lockfile", "resolve", "dockerfile", "jail"],
     &["wasm", "manifest"],
-    &["tree", "catalog", "cache"],
+    &["tree", "catalog", "cache", "store"],
     &["document"],
     &["record"],
     &["pattern", "redact", "digest", "encoding"],
@@ -68,8 +71,8 @@ fn each_power_has_its_owner() {
         ("swc_", &["js"]),
         ("goblin", &["native"]),
         ("wasmparser", &["wasm"]),
-        ("std::fs", &["tree", "cache", "cli"]),
-        ("process::Command", &[]),
+        ("std::fs", &["tree", "cache", "store", "cli"]),
+        ("Command::new", &["jail"]),
         ("std::net", &[]),
     ];
     let sources = sources();

@@ -20,6 +20,7 @@ use super::stack::Floor;
 use crate::limits;
 
 pub(super) use eval::function_source;
+pub(super) use scope::{declared_names, names_in};
 
 struct Lowering<'a> {
     graph: Graph,

@@ -25,8 +25,8 @@ impl Lowering<'_> {
             }
             ModuleDecl::TsImportEquals(import) if !import.is_type_only => self.declare(&import.id.sym),
             ModuleDecl::ExportDecl(export) => declared_names(&export.decl, &mut |name| {
-                self.declare(name);
-                self.share(name);
+                self.declare(&name.sym);
+                self.share(&name.sym);
             }),
             ModuleDecl::ExportDefaultDecl(ExportDefaultDecl {
                 decl:

@@ -90,14 +90,14 @@ impl Lowering<'_> {
     }
 
     pub(super) fn declare_pattern(&mut self, pattern: &Pat) {
-        names_in(pattern, &mut |name| self.declare(name));
+        names_in(pattern, &mut |name| self.declare(&name.sym));
     }
 
     /// Declares what a statement adds to the block that holds it.
     pub(super) fn hoist_lexical(&mut self, statement: &Stmt) {
         match statement {
             Stmt::Decl(Decl::Var(var)) if var.kind == VarDeclKind::Var => {}
-            Stmt::Decl(declaration) => declared_names(declaration, &mut |name| self.declare(name)),
+            Stmt::Decl(declaration) => declared_names(declaration, &mut |name| self.declare(&name.sym)),
             Stmt::Labeled(labeled) => self.hoist_lexical(&labeled.body),
             _ => {}
         }
@@ -146,22 +146,22 @@ impl Lowering<'_> {
 }
 
 /// The names that a declaration gives to values. One marked `declare` only describes a global.
-pub(super) fn declared_names(declaration: &Decl, each: &mut impl FnMut(&Atom)) {
+pub(in crate::js) fn declared_names(declaration: &Decl, each: &mut impl FnMut(&Ident)) {
     match declaration {
         Decl::Var(var) if !var.declare => var.decls.iter().for_each(|declarator| names_in(&declarator.name, each)),
         Decl::Using(using) => using.decls.iter().for_each(|declarator| names_in(&declarator.name, each)),
         Decl::Fn(FnDecl { ident, declare: false, .. }) | Decl::Class(ClassDecl { ident, declare: false, .. }) => {
-            each(&ident.sym)
+            each(ident)
         }
-        Decl::TsEnum(enumeration) if !enumeration.declare => each(&enumeration.id.sym),
-        Decl::TsModule(module) if !module.declare => module.id.as_ident().into_iter().for_each(|name| each(&name.sym)),
+        Decl::TsEnum(enumeration) if !enumeration.declare => each(&enumeration.id),
+        Decl::TsModule(module) if !module.declare => module.id.as_ident().into_iter().for_each(each),
         _ => {}
     }
 }
 
-fn names_in(pattern: &Pat, each: &mut impl FnMut(&Atom)) {
+pub(in crate::js) fn names_in(pattern: &Pat, each: &mut impl FnMut(&Ident)) {
     match pattern {
-        Pat::Ident(name) => each(&name.id.sym),
+        Pat::Ident(name) => each(&name.id),
         Pat::Array(array) => array.elems.iter().flatten().for_each(|element| names_in(element, each)),
         Pat::Rest(rest) => names_in(&rest.arg, each),
         Pat::Assign(assign) => names_in(&assign.left, each),
@@ -169,7 +169,7 @@ fn names_in(pattern: &Pat, each: &mut impl FnMut(&Atom)) {
             for prop in &object.props {
                 match prop {
                     ObjectPatProp::KeyValue(pair) => names_in(&pair.value, each),
-                    ObjectPatProp::Assign(short) => each(&short.key.id.sym),
+                    ObjectPatProp::Assign(short) => each(&short.key.id),
                     ObjectPatProp::Rest(rest) => names_in(&rest.arg, each),
                 }
             }

@@ -98,6 +98,7 @@ impl<'a> Packages<'a> {
                 });
                 (!is_marker || has_scripts || has_own_install(resolver, folder)).then_some(Kind::Project)
             } else if !in_package && is_member() {
+                self.workspaces.insert(folder.to_owned());
                 Some(Kind::Project)
             } else if linked.contains(folder) || declared.contains(folder) {
                 Some(if in_package || folder.contains("/node_modules/") { Kind::Installed } else { Kind::Linked })

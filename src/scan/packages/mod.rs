@@ -5,6 +5,8 @@ mod locks;
 mod records;
 mod scopes;
 
+use std::collections::BTreeSet;
+
 use rustc_hash::FxHashMap;
 
 pub(super) use discover::Vendored;
@@ -55,19 +57,40 @@ pub(super) struct Need {
     incidental: bool,
 }
 
+#[derive(Default)]
 pub(super) struct Packages<'a> {
+    /// The projects that another lists as its workspaces.
+    workspaces: BTreeSet<String>,
     pub all: Vec<Package<'a>>,
     by_path: FxHashMap<String, usize>,
     pub vendored: Vec<Vendored<'a>>,
     pub problems: Vec<(String, Problem)>,
 }
 
+/// The folders of a tree's projects, without the graph of what they need.
+pub(crate) struct Layout {
+    pub projects: BTreeSet<String>,
+    pub workspaces: BTreeSet<String>,
+    /// The manifests and workspace lists that cannot be read.
+    pub problems: Vec<(String, Problem)>,
+}
+
+pub(crate) fn layout(resolver: &Resolver) -> Layout {
+    let mut packages = Packages::default();
+    packages.discover(resolver);
+    let own = packages.all.into_iter().filter(|package| matches!(package.kind, Kind::Project | Kind::Linked));
+    Layout {
+        projects: own.map(|package| package.path).collect(),
+        workspaces: packages.workspaces,
+        problems: packages.problems,
+    }
+}
+
 static NOBODY: Owner = Owner { package: None, scopes: Vec::new() };
 
 impl<'a> Packages<'a> {
     pub fn find(resolver: &Resolver<'a>) -> Self {
-        let mut packages =
-            Self { all: Vec::new(), by_path: FxHashMap::default(), vendored: Vec::new(), problems: Vec::new() };
+        let mut packages = Self::default();
         packages.discover(resolver);
         packages.link_on_disk(resolver);
         packages.merge_lockfiles(resolver);

@@ -6,7 +6,7 @@ mod selectors;
 use serde::Deserialize;
 use toml::Spanned;
 
-pub(super) use selectors::PackagePattern;
+pub(crate) use selectors::PackagePattern;
 use selectors::{Any, Many, PathPattern, ScopeWord};
 
 use super::package::PackageRef;

@@ -3,11 +3,9 @@
 use std::fmt;
 use std::marker::PhantomData;
 use std::str::FromStr;
-use std::sync::LazyLock;
 
 use globset::{Glob, GlobBuilder, GlobMatcher};
 use node_semver::{Range, Version};
-use regex::Regex;
 use serde::de::{self, Deserialize, Deserializer, SeqAccess, Visitor};
 
 use crate::path;
@@ -234,15 +232,7 @@ impl FromStr for PackagePattern {
 }
 
 fn parse_range(range: &str) -> Result<Range, String> {
-    // The crate, like npm's loose mode, drops any word that it cannot read, which would widen the range.
-    static STRICT: LazyLock<Regex> = LazyLock::new(|| {
-        let version = r"v?([0-9]+|[xX*])(\.([0-9]+|[xX*])(\.([0-9]+|[xX*])(-[0-9A-Za-z.-]+)?(\+[0-9A-Za-z.-]+)?)?)?";
-        let one = format!("(([<>]=?|[=^~]) *)?{version}");
-        let set = format!(" *({version} +- +{version}|{one}( +{one})*) *");
-        Regex::new(&format!(r"^{set}(\|\|{set})*$")).expect("the pattern is valid")
-    });
-    let parsed = STRICT.is_match(range).then(|| Range::parse(range.trim()).ok()).flatten();
-    parsed
+    crate::manifest::range::parse(range)
         .ok_or_else(|| format!("\"{range}\" is no range of versions; write one as npm does, such as ^1.2.0 or >=1 <3"))
 }
 
@@ -260,6 +250,18 @@ impl PackagePattern {
             .collect()
     }
 
+    fn names(&self, other: &str, any_case: bool) -> bool {
+        match &self.name {
+            Name::Exact(name) => name == other || any_case && name.eq_ignore_ascii_case(other),
+            Name::Glob(glob) => glob.is_match(other),
+        }
+    }
+
+    /// Whether it may fit a package of which only the name is known.
+    pub fn may_name(&self, name: &str) -> bool {
+        self.names(name, true)
+    }
+
     /// Whether the name fits, and the version if that can be told.
     fn test(
         &self,
@@ -267,10 +269,7 @@ impl PackagePattern {
         any_case: bool,
         version: impl FnOnce(&Range, Version) -> bool,
     ) -> Option<bool> {
-        let named = match &self.name {
-            Name::Exact(name) => *name == package.name || any_case && name.eq_ignore_ascii_case(&package.name),
-            Name::Glob(glob) => glob.is_match(&package.name),
-        };
+        let named = self.names(&package.name, any_case);
         match &self.range {
             Some(range) if named => Some(version(range, Version::parse(package.version.as_deref()?).ok()?)),
             _ => Some(named),

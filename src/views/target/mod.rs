@@ -163,7 +163,7 @@ fn stem(file: &str) -> String {
 }
 
 /// Whether a package holds the binary of another for one system, as `@img/sharp-linux-x64` does.
-fn is_for_one_system(name: &str) -> bool {
+pub(crate) fn is_for_one_system(name: &str) -> bool {
     words(name).any(|word| known(PLATFORMS, word).is_some())
         && words(name).any(|word| known(ARCHES, word).is_some() || matches!(word, "universal" | "64"))
 }

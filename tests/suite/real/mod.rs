@@ -2,6 +2,7 @@
 
 mod archives;
 mod formats;
+mod indexer;
 mod recipes;
 mod story;
 

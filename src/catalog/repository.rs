@@ -1,0 +1,144 @@
+//! The rows of `repository.toml` and `native_modules.toml`, which explain the fields.
+
+use std::collections::BTreeMap;
+use std::sync::LazyLock;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::fits;
+use crate::path;
+
+pub static REPOSITORY: LazyLock<Repository> = LazyLock::new(|| super::load(include_str!("repository.toml")));
+pub static NATIVE_MODULES: LazyLock<NativeModules> = LazyLock::new(|| super::load(include_str!("native_modules.toml")));
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Repository {
+    pub languages: BTreeMap<String, Vec<String>>,
+    pub formats: BTreeMap<String, Vec<String>>,
+    pub framework: Vec<Tool>,
+    pub monorepo: Vec<Tool>,
+    pub bundler: Vec<Tool>,
+    pub test_framework: Vec<Tool>,
+    pub tests: Tests,
+    pub commands: Commands,
+    pub ci: Vec<Provider>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Tool {
+    pub name: String,
+    pub packages: Vec<String>,
+    pub files: Vec<String>,
+    pub phrases: Vec<String>,
+    pub by_folder: bool,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Tests {
+    pub named: Vec<String>,
+    pub folders: Vec<String>,
+    pub weak_names: Vec<String>,
+    pub aides: Vec<String>,
+    pub shared: Vec<String>,
+    pub setup: Vec<String>,
+    pub built: Vec<String>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Commands {
+    pub runners: Vec<String>,
+    pub installs: Vec<String>,
+    pub valued: Vec<String>,
+    pub test: Purpose,
+    pub lint: Purpose,
+    pub image: Purpose,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Purpose {
+    pub tasks: Vec<String>,
+    pub phrases: Vec<String>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Provider {
+    pub name: String,
+    pub files: Vec<String>,
+    pub folders: Vec<String>,
+    pub commands: Vec<String>,
+    pub includes: Vec<String>,
+    pub image_steps: Vec<String>,
+    pub test_steps: Vec<String>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct NativeModules {
+    pub signs: Vec<String>,
+    pub toolchain: SystemPackages,
+    pub modules: BTreeMap<String, SystemNeeds>,
+}
+
+#[derive(Clone, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct SystemNeeds {
+    /// Needed to compile it, where no prebuilt binary fits.
+    pub build: SystemPackages,
+    /// What such a build links to.
+    pub runtime: SystemPackages,
+}
+
+#[derive(Clone, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct SystemPackages {
+    pub debian: Vec<String>,
+    pub alpine: Vec<String>,
+}
+
+/// Whether a rooted path fits one of some file patterns.
+pub fn names(patterns: &[impl AsRef<str>], file: &str) -> bool {
+    let name = path::name(file);
+    patterns.iter().map(AsRef::as_ref).any(|pattern| match pattern.rsplit_once('/') {
+        None => fits(pattern, name),
+        Some((folder, last)) if folder.is_empty() || folder.starts_with('/') => {
+            fits(last, name) && path::parent(file).trim_end_matches('/') == folder
+        }
+        Some((folder, last)) => {
+            fits(last, name) && path::parent(file).strip_suffix(folder).is_some_and(|above| above.ends_with('/'))
+        }
+    })
+}
+
+pub fn lists(words: &[String], word: &str) -> bool {
+    words.iter().any(|listed| fits(listed, word))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_pattern_is_a_name_a_rooted_path_or_an_end() {
+        assert!(
+            names(&["*.yml"], "/a/b.yml")
+                && names(&["/a/*.yml"], "/a/b.yml")
+                && names(&["/b.*"], "/b.yml")
+                && names(&["a/b.*"], "/x/a/b.js")
+        );
+        assert!(!names(&["/a/*.yml"], "/a/x/b.yml") && !names(&["/b.*"], "/a/b.yml") && !names(&["a/b.*"], "/xa/b.js"));
+    }
+
+    #[test]
+    fn no_ending_has_two_languages() {
+        let mut endings: Vec<_> = REPOSITORY.languages.values().chain(REPOSITORY.formats.values()).flatten().collect();
+        endings.sort();
+        assert!(endings.windows(2).all(|pair| pair[0] != pair[1]));
+    }
+}

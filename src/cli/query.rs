@@ -1,0 +1,183 @@
+use std::collections::BTreeSet;
+use std::io::Read;
+use std::path::{Path, PathBuf};
+
+use super::show::{Format, Show};
+use super::{Failure, Outcome, Verdict, note, progress, scan};
+use crate::manifest::naming;
+use crate::query::{Consumers, Importers, Imports, Index, Refs, Selected};
+use crate::repo::Repo;
+use crate::scan::Options;
+use crate::{catalog, jail, limits, path, text};
+
+#[derive(clap::Args)]
+pub(super) struct Arguments {
+    #[command(subcommand)]
+    question: Question,
+}
+
+#[derive(clap::Subcommand)]
+enum Question {
+    /// The workspaces and packages that depend on a package, directly or not
+    Consumers {
+        /// A name, or name@range
+        package: String,
+        #[command(flatten)]
+        common: Common,
+    },
+    /// The files that import a file or a package
+    Importers {
+        /// A file, a package, or a module of Node
+        target: String,
+        /// Also the files that import those, and so on
+        #[arg(long)]
+        transitive: bool,
+        /// Also search the code in node_modules
+        #[arg(long)]
+        dependencies: bool,
+        #[command(flatten)]
+        common: Common,
+    },
+    /// The test files that exercise some files through imports, one on each line
+    Tests {
+        /// Files or folders
+        #[arg(required_unless_present = "changed")]
+        files: Vec<PathBuf>,
+        /// The files that differ from where HEAD left this commit or branch, committed or not
+        #[arg(long, value_name = "GIT REF")]
+        changed: Option<String>,
+        /// Also the tests that reach a computed or unresolved import
+        #[arg(long)]
+        uncertain: bool,
+        #[command(flatten)]
+        common: Common,
+    },
+    /// The uses of a symbol
+    Refs {
+        /// A name, or Owner.member
+        symbol: String,
+        /// An index that scip-typescript wrote, which makes the uses exact
+        #[arg(long, value_name = "FILE")]
+        scip: Option<PathBuf>,
+        /// Only the symbol that this file defines
+        #[arg(long, value_name = "FILE")]
+        file: Option<PathBuf>,
+        #[command(flatten)]
+        common: Common,
+    },
+}
+
+#[derive(clap::Args)]
+struct Common {
+    /// The repository
+    #[arg(long, value_name = "FOLDER", default_value = ".")]
+    root: PathBuf,
+    /// The form of the answer
+    #[arg(long, value_enum, default_value = "text")]
+    format: Format,
+    #[command(flatten)]
+    show: Show,
+}
+
+fn threads(error: std::io::Error) -> Failure {
+    Failure(format!("cannot start the threads: {error}"))
+}
+
+/// The real rooted path of a file or folder that is named from the working folder, or else from the root.
+fn locate(repo: &Repo, given: &Path) -> Option<String> {
+    let rooted = |inner: &Path| path::join_within("/", &path::escape(inner.as_os_str().as_encoded_bytes()));
+    let from_here = given.canonicalize().ok().and_then(|real| rooted(real.strip_prefix(&repo.root).ok()?));
+    let real =
+        |place: String| repo.tree.file(&place).map(|file| &*file.path).or(repo.tree.folder(&place)).map(str::to_owned);
+    from_here.or_else(|| rooted(given)).and_then(real)
+}
+
+fn missing(given: &Path) -> Failure {
+    Failure(format!("{} is not in the repository; check the path, and --root", given.display()))
+}
+
+fn imports(repo: &Repo, with_dependencies: bool) -> Result<Imports, Failure> {
+    Ok(Imports::new(repo, &repo.scan_code(with_dependencies).map_err(threads)?))
+}
+
+fn subjects(repo: &Repo, given: &[PathBuf], changed: Option<&str>) -> Result<BTreeSet<String>, Failure> {
+    let mut files = BTreeSet::new();
+    for given in given {
+        let place = locate(repo, given).ok_or_else(|| missing(given))?;
+        files.extend(if repo.tree.folder(&place).is_some() {
+            repo.sources_under(&place).to_vec()
+        } else {
+            vec![place]
+        });
+    }
+    if let Some(reference) = changed {
+        let (inside, outside) = jail::changed_since(&repo.root, reference)
+            .map_err(|error| Failure(format!("cannot ask git what changed: {error}")))?;
+        if outside > 0 {
+            note(&format!(
+                "{} changed outside --root, and what that affects is not known",
+                text::count(outside, "file")
+            ));
+        }
+        // git names a submodule by its folder.
+        files.extend(inside.iter().flat_map(|file| repo.sources_under(file)).cloned());
+        files.extend(
+            inside.into_iter().filter(|file| !file.contains("/node_modules/") && repo.tree.folder(file).is_none()),
+        );
+    }
+    Ok(files)
+}
+
+fn index(repo: &Repo, file: &Path) -> Result<Index, Failure> {
+    let refuse = |cause: &dyn std::fmt::Display| Failure(format!("cannot read {}: {cause}", file.display()));
+    let metadata =
+        file.metadata().map_err(|error| refuse(&format!("{}; write it with scip-typescript index", error.kind())))?;
+    if !metadata.is_file() || metadata.len() > limits::INDEX_BYTES {
+        return Err(refuse(&format!("it is no file of at most {} bytes; index one project", limits::INDEX_BYTES)));
+    }
+    let mut bytes = Vec::new();
+    std::fs::File::open(file)
+        .and_then(|mut file| file.read_to_end(&mut bytes))
+        .map_err(|error| refuse(&error.kind()))?;
+    Index::parse(&bytes, repo, locate(repo, file).as_deref().map(path::parent)).map_err(|cause| refuse(&cause))
+}
+
+pub(super) fn run(Arguments { question }: Arguments) -> Outcome {
+    progress::start_log(false);
+    let (Question::Consumers { common, .. }
+    | Question::Importers { common, .. }
+    | Question::Tests { common, .. }
+    | Question::Refs { common, .. }) = &question;
+    let (screen, format, scanner) = (common.show.clone().open()?, common.format, scan::scanner(Options::default())?);
+    let repo = &Repo::new(scan::open(&scanner, &common.root)?, &common.root, &[]);
+    match question {
+        Question::Consumers { package, .. } => screen
+            .view(&Consumers::new(repo, &repo.scan_packages().map_err(threads)?, &package).map_err(Failure)?, format),
+        Question::Importers { target, transitive, dependencies, .. } => {
+            let name = naming::split_specifier(&target).0;
+            // A mistyped file must not pass for a package that nobody imports.
+            let is_package = naming::is_name(name)
+                && repo.tree.folder(&path::child("/", name)).is_none_or(|_| name == target)
+                || catalog::builtin(&target).is_some();
+            let file = locate(repo, target.as_ref()).filter(|place| repo.tree.file(place).is_some());
+            let target = file.or(is_package.then(|| target.clone())).ok_or_else(|| missing(target.as_ref()))?;
+            screen.view(&Importers::new(repo, &imports(repo, dependencies)?, &target, transitive), format)
+        }
+        Question::Tests { files, changed, uncertain, .. } => {
+            let files = subjects(repo, &files, changed.as_deref())?;
+            let mut selected = Selected::new(repo, &imports(repo, false)?, &files);
+            if uncertain {
+                selected.widen();
+            }
+            selected.notes().iter().filter(|_| format == Format::Text).for_each(|words| note(words));
+            screen.view(&selected, format)
+        }
+        Question::Refs { symbol, scip, file, .. } => {
+            let within = file.map(|file| locate(repo, &file).ok_or_else(|| missing(&file))).transpose()?;
+            let (index, imports) = (scip.map(|file| index(repo, &file)).transpose()?, imports(repo, false)?);
+            let refs = scanner.on_worker(|| Refs::new(repo, &imports, &symbol, within.as_deref(), index.as_ref()));
+            screen.view(&refs.map_err(Failure)?, format)
+        }
+    }
+    .map(|()| Verdict::Passed)
+}
