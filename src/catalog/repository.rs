@@ -42,6 +42,7 @@ pub struct Tests {
     pub named: Vec<String>,
     pub folders: Vec<String>,
     pub weak_names: Vec<String>,
+    pub fixtures: Vec<String>,
     pub aides: Vec<String>,
     pub shared: Vec<String>,
     pub setup: Vec<String>,

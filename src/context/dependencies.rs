@@ -70,11 +70,13 @@ struct NativeModule {
 fn run(reader: &Reader) -> Dependencies {
     reader.check_manifests();
     let (repo, inventory) = (reader.repo, reader.repo.scan_packages().expect("threads can be started"));
-    let is_own = |file: &str| repo.is_source(file) || repo.layout().projects.contains(path::parent(file));
+    let is_own = |file: &str| {
+        repo.is_source(file) && !repo::is_fixture(file) || repo.layout().projects.contains(path::parent(file))
+    };
     for record in inventory.records() {
         if let Record::Diagnostic(diagnostic) = record
             && (is_own(&diagnostic.path) && crate::catalog::names(&repo::package_files(), &diagnostic.path)
-                || diagnostic.code == crate::record::Code::LockfileMismatch)
+                || diagnostic.code == crate::record::Code::LockfileMismatch && !repo::is_fixture(&diagnostic.path))
         {
             reader.problem(&diagnostic.path, &Problem::new(diagnostic.code, &diagnostic.message));
         }
@@ -194,7 +196,7 @@ fn native_modules(reader: &Reader, inventory: &Inventory) -> Vec<NativeModule> {
     for (index, package) in inventory.packages.iter().enumerate() {
         // What lies in an ignored folder, such as a build's own copy of its dependencies, is not the repository's.
         let home = package.id.path.split("/node_modules/").next().unwrap_or_default();
-        let is_own = package.id.origin == Origin::Locked
+        let is_own = package.id.origin == Origin::Locked && !repo::is_fixture(home)
             || home.is_empty()
             || home.contains("/.yarn/")
             || reader.repo.layout().projects.contains(home);

@@ -9,7 +9,7 @@ use super::warning::WarningId;
 use super::{Place, Used};
 use crate::catalog::{self, REPOSITORY};
 use crate::js::{self, Dialect};
-use crate::repo::{Repo, commands};
+use crate::repo::{Repo, commands, is_fixture};
 use crate::{limits, path, redact};
 
 pub(super) fn probe() -> Probe {
@@ -55,10 +55,7 @@ struct Tally {
 /// Coverage is mostly ignored by git, so it is looked for among all files.
 fn reports(repo: &Repo) -> Vec<&str> {
     let all = repo.tree.files().iter().map(|file| &file.path).chain(repo.tree.links_under("/")).map(|path| &**path);
-    let is_fixture = |file: &str| {
-        file.split('/').any(|name| name == "node_modules" || catalog::lists(&REPOSITORY.tests.aides, name))
-    };
-    all.filter(|file| file.ends_with("/lcov.info") && !is_fixture(file)).collect()
+    all.filter(|file| file.ends_with("/lcov.info") && !file.contains("/node_modules/") && !is_fixture(file)).collect()
 }
 
 fn run(reader: &Reader) -> Tests {

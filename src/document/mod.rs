@@ -24,9 +24,11 @@ pub fn json(text: &str, invalid: Code) -> Result<Value, Problem> {
 
 /// JSON that may have comments and trailing commas.
 pub fn jsonc(text: &str, invalid: Code) -> Result<Value, Problem> {
-    let mut text = format!("{text}\n");
-    json_strip_comments::strip(&mut text)
-        .map_err(|_| Problem::new(invalid, "not valid JSON: a comment is malformed"))?;
+    // A comment that never ends would swallow the mark.
+    let mut text = format!("{text}\n0");
+    if json_strip_comments::strip(&mut text).is_err() || text.pop() != Some('0') {
+        return Err(Problem::new(invalid, "not valid JSON: a comment is malformed"));
+    }
     json(if text.trim().is_empty() { "{}" } else { &text }, invalid)
 }
 

@@ -35,6 +35,11 @@ pub(super) fn relative<S: serde::Serializer>(rooted: &str, serializer: S) -> Res
     serializer.serialize_str(path::relative(rooted))
 }
 
+/// TypeScript takes such a file for a module, but another one runs.
+pub(super) fn is_declaration(file: &str) -> bool {
+    [".d.ts", ".d.mts", ".d.cts"].iter().any(|ending| file.ends_with(ending))
+}
+
 pub struct Imports {
     /// By what they lead to.
     pub(super) to: BTreeMap<String, Vec<Import>>,
@@ -125,6 +130,12 @@ impl Gathering<'_> {
             types_only,
         };
         match edge.resolution {
+            Some(Resolution::File)
+                if is_declaration(&edge.to) && !types_only && !edge.to.contains("/node_modules/") =>
+            {
+                self.add(&import, &edge.to, true);
+                self.unresolved(&import);
+            }
             Some(Resolution::File) => self.file(&import, &edge.to),
             Some(Resolution::Unresolved) if edge.edge_type == EdgeType::Import => self.unresolved(&import),
             Some(Resolution::Dynamic) if edge.edge_type == EdgeType::Import && edge.to.starts_with('*') => {
@@ -170,7 +181,9 @@ impl Gathering<'_> {
     /// What a test runner or a bundler would find: TypeScript's endings and `paths` count whatever the file's language.
     fn lenient(&self, folder: &str, specifier: &str) -> Option<String> {
         match self.resolver.resolve(&path::child(folder, "_.ts"), specifier, Mode::Import).found? {
-            Found::File(index) => Some(self.repo.tree.files()[index].path.to_string()),
+            Found::File(index) => {
+                Some(self.repo.tree.files()[index].path.to_string()).filter(|file| !is_declaration(file))
+            }
             Found::Builtin(name) => Some(name),
         }
     }
@@ -237,6 +250,7 @@ impl Gathering<'_> {
             workspace.is_some()
                 || self.declared.contains(name)
                 || path::scheme(specifier).is_some()
+                || self.alias(import, specifier)
                 || naming::is_name(name) && !is_folder && !name.starts_with('@')
         };
         if !is_known && !import.types_only && self.repo.is_source(&import.from) {
@@ -245,6 +259,22 @@ impl Gathering<'_> {
                 .entry(import.from.clone())
                 .or_insert_with(|| format!("imports {specifier} at line {}, which is not found", import.line));
         }
+    }
+
+    /// An alias in a test runner's settings is code, and is not read. Most stand for `src` or the project, as `@/a` and `src/a` do.
+    fn alias(&mut self, import: &Import, specifier: &str) -> bool {
+        let Some((project, (first, rest))) = self.repo.project_of(&import.from).zip(specifier.split_once('/')) else {
+            return false;
+        };
+        let marked = first.strip_prefix(['@', '~', '#', '$']).map(|name| [format!("{name}/{rest}"), rest.to_owned()]);
+        let paths = marked
+            .into_iter()
+            .flatten()
+            .chain([specifier.to_owned()])
+            .flat_map(|path| [format!("./src/{path}"), format!("./{path}")]);
+        let found = paths.filter_map(|path| self.lenient(project.folder, &path)).find(|file| self.repo.is_source(file));
+        found.iter().for_each(|file| self.add(import, file, false));
+        found.is_some()
     }
 
     /// `require('..')` of a project that is not built.

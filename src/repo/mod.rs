@@ -83,6 +83,10 @@ impl<'t> Ignored<'t> {
     }
 }
 
+pub fn is_fixture(place: &str) -> bool {
+    place.split('/').any(|name| catalog::lists(&catalog::REPOSITORY.tests.fixtures, name))
+}
+
 impl Repo {
     /// `outputs` are places on disk that a command fills, and that are no part of the repository even where they lie in it.
     pub fn new(tree: Tree, root: &Path, outputs: &[PathBuf]) -> Self {
@@ -117,6 +121,11 @@ impl Repo {
         self.sources.iter().map(String::as_str).filter(|file| catalog::names(patterns, file))
     }
 
+    /// The same, without test data.
+    pub fn in_use<'r>(&'r self, patterns: &'r [impl AsRef<str>]) -> impl Iterator<Item = &'r str> {
+        self.named(patterns).filter(|file| !is_fixture(file))
+    }
+
     /// The own files whose rooted paths fit a pattern, in which `*` is any text.
     pub fn fitting<'r>(&'r self, pattern: &'r str) -> impl Iterator<Item = &'r str> {
         let start = pattern.split('*').next().unwrap_or(pattern);
@@ -132,9 +141,12 @@ impl Repo {
             let mut layout = scan::layout(&Resolver::new(&self.tree, &manifests));
             // The root counts even where its manifest only sets a flag, or cannot be read.
             layout.projects.insert("/".to_owned());
-            layout.projects.retain(|folder| self.is_source(&path::child(folder, "package.json")));
+            layout.projects.retain(|folder| {
+                self.is_source(&path::child(folder, "package.json"))
+                    && (!is_fixture(folder) || layout.workspaces.contains(folder))
+            });
             layout.workspaces.retain(|folder| layout.projects.contains(folder));
-            layout.problems.retain(|(file, _)| self.is_source(file));
+            layout.problems.retain(|(file, _)| self.is_source(file) && !is_fixture(file));
             (manifests, layout)
         })
     }

@@ -35,7 +35,7 @@ impl Repo {
                     || path::name(folder) == "__tests__"
                     || catalog::names(&rules.weak_names, file)
                     || by_folder.iter().any(|project| path::below(project, file).is_some());
-                is_run && !is_aide
+                is_run && !is_aide && !super::is_fixture(inner) && !super::is_fixture(stem)
             }
         };
         tests.extend(code().filter(|&file| by_place(file)));

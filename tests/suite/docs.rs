@@ -45,11 +45,22 @@ fn the_page_of_a_command_has_every_flag() {
         ("usage", &["scan", "resolve"][..]),
         ("views", &["summary", "why", "diff", "sbom", "report"]),
         ("policy", &["check"]),
+        ("context", &["context"]),
+        ("query", &["query importers", "query tests", "query refs"]),
     ];
     for (page, command) in pages.iter().flat_map(|(page, commands)| commands.iter().map(move |command| (page, command)))
     {
         let page = read(&format!("docs/{page}.md"));
-        let flags = all(r"(--[a-z-]+)", &run(&project(""), &[command, "--help"]).1);
+        let flags =
+            all(r"(--[a-z-]+)", &run(&project(""), &command.split(' ').chain(["--help"]).collect::<Vec<_>>()).1);
         assert!(flags.len() > 2 && flags.iter().all(|flag| flag == "--help" || page.contains(flag)), "{flags:?}");
     }
+}
+
+#[test]
+fn the_context_page_has_every_warning_and_no_other() {
+    let schema = run(&project(""), &["schema", "ci"]).1;
+    let ids = all(r#""([a-z_]+\.[a-z_]+)""#, &schema);
+    assert_eq!(all(r"`([a-z_]+\.[a-z_]+)`", read("docs/context.md").split_once("## Warnings").unwrap().1), ids);
+    assert!(ids.len() > 30);
 }

@@ -255,3 +255,20 @@ fn commonjs_and_packages_are_followed_too() {
         |question| refs(folder.path(), question),
     );
 }
+
+#[test]
+fn a_declaration_file_or_an_unknown_alias_does_not_hide_the_source() {
+    let folder = on_disk(&[
+        ("package.json", r#"{"name":"a","main":"lib/a.js"}"#),
+        ("index.d.ts", ""),
+        ("src/index.js", "import './b'"),
+        ("src/b.js", ""),
+        ("test/one.test.js", "import '../'"),
+        ("test/three.test.js", "import '@internal/b'"),
+        ("test/two.test.ts", "import '..'"),
+    ]);
+    assert_eq!(
+        column(&ask(folder.path(), "tests src/b.js")["tests"], &["file"]),
+        ["test/one.test.js", "test/three.test.js", "test/two.test.ts"]
+    );
+}

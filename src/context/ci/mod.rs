@@ -85,7 +85,7 @@ fn run(reader: &Reader) -> Ci {
         for folder in &provider.folders {
             reader.exists(folder);
         }
-        for file in repo.named(&provider.files) {
+        for file in repo.in_use(&provider.files) {
             let (name, work) = (provider.name.as_str(), Work::default());
             let pipeline = Pipeline {
                 provider: name,

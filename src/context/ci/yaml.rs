@@ -192,7 +192,7 @@ impl Reading<'_> {
             .extend(catalog::lists(&self.provider.test_steps, name).then(|| name.to_owned()));
     }
 
-    /// GitHub says which names are secrets. Elsewhere a secret is a variable like any other, so its name must tell.
+    /// GitHub says which names are secrets, in any letter case. Elsewhere a secret is a variable like any other, so its name must tell.
     fn secrets_in(&mut self, text: &str) {
         if !text.contains('$') {
             return;
@@ -202,7 +202,10 @@ impl Reading<'_> {
             pattern.captures_iter(text).map(|found| found[1].to_owned()).collect::<Vec<_>>()
         };
         let found: Vec<_> = match self.is_github() {
-            true => expressions.find_iter(text).flat_map(|expression| names(named, expression.as_str())).collect(),
+            true => expressions
+                .find_iter(text)
+                .flat_map(|expression| names(named, &expression.as_str().to_uppercase()))
+                .collect(),
             false => names(variables, text)
                 .into_iter()
                 .filter(|name| name != "PWD" && redact::names_a_secret(name))

@@ -71,8 +71,8 @@ fn environment<'f>(file: &'f str, chart: Option<&str>) -> Option<&'f str> {
 pub(super) fn charts(reader: &Reader) -> Vec<Chart> {
     let repo = reader.repo;
     let mut found: BTreeMap<Option<&str>, Vec<(&str, &str)>> =
-        repo.named(&["Chart.yaml"]).map(|file| (Some(path::parent(file)), Vec::new())).collect();
-    for file in repo.named(&super::YAML).filter(|file| !is_template(repo, file)) {
+        repo.in_use(&["Chart.yaml"]).map(|file| (Some(path::parent(file)), Vec::new())).collect();
+    for file in repo.in_use(&super::YAML).filter(|file| !is_template(repo, file)) {
         let chart = chart_of(repo, file);
         // Outside a chart, only the name `values` tells that it is Helm's.
         if let Some(name) = environment(file, chart).filter(|_| chart.is_some() || path::name(file).contains("values"))

@@ -156,7 +156,7 @@ pub(super) fn all(reader: &Reader) -> (Vec<Kustomization>, Parts) {
     let mut walk =
         Walk { reader, read: BTreeMap::new(), open: Vec::new(), bases: BTreeSet::new(), parts: Parts::default() };
     let (mut all, mut named) = (Vec::new(), Parts::default());
-    for file in reader.repo.named(&NAMES).filter(|file| !super::helm::is_template(reader.repo, file)) {
+    for file in reader.repo.in_use(&NAMES).filter(|file| !super::helm::is_template(reader.repo, file)) {
         walk.visit(file);
         let (written, bases, parts) =
             (walk.written(file), std::mem::take(&mut walk.bases), std::mem::take(&mut walk.parts));

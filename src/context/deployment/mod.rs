@@ -67,11 +67,16 @@ fn run(reader: &Reader) -> Deployment {
         kustomize,
         dockerfiles: reader
             .repo
-            .named(&DOCKERFILES)
+            .in_use(&DOCKERFILES)
             .filter(is_dockerfile)
             .filter_map(|file| read_dockerfile(reader, file))
             .collect(),
-        terraform: reader.repo.named(&TERRAFORM).filter(|file| !file.contains("/.terraform/")).map(Place::of).collect(),
+        terraform: reader
+            .repo
+            .in_use(&TERRAFORM)
+            .filter(|file| !file.contains("/.terraform/"))
+            .map(Place::of)
+            .collect(),
     }
 }
 

@@ -77,7 +77,7 @@ pub(super) fn all(reader: &Reader, parts: &Parts) -> Vec<Workload> {
     let is_lockfile = |file: &str| lockfile::NAMES.iter().any(|names| names.contains(&path::name(file)));
     let loose = reader
         .repo
-        .named(&super::YAML)
+        .in_use(&super::YAML)
         .filter(|file| !is_lockfile(file) && !super::helm::is_template(reader.repo, file));
     let files: BTreeSet<&str> = loose.chain(parts.resources.iter().chain(&parts.patches).map(String::as_str)).collect();
     let mut workloads = Vec::new();

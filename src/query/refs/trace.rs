@@ -5,7 +5,7 @@ use std::rc::Rc;
 
 use super::{Basis, Group, Spot};
 use crate::js::{self, Dialect, Source, Symbols, WHOLE};
-use crate::query::imports::Imports;
+use crate::query::imports::{Imports, is_declaration};
 use crate::record::Code;
 use crate::repo::Repo;
 use crate::{limits, text};
@@ -41,8 +41,7 @@ struct Tracer<'t> {
 
 /// The text of a code file. A declaration file counts too.
 pub(super) fn code(repo: &Repo, file: &str) -> Option<(String, Dialect)> {
-    let dialect = Dialect::of(file)
-        .or([".d.ts", ".d.mts", ".d.cts"].iter().any(|ending| file.ends_with(ending)).then_some(Dialect::TypeScript))?;
+    let dialect = Dialect::of(file).or(is_declaration(file).then_some(Dialect::TypeScript))?;
     let bytes = repo.tree.read(repo.tree.file(file)?, limits::CODE_BYTES, Code::FileTooLarge).ok()?;
     Some((text::decode(&bytes).into_owned(), dialect))
 }

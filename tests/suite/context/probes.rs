@@ -128,11 +128,16 @@ fn ignored_and_installed_files_are_not_the_repositorys() {
         ("p/b/other.gen.ts", ""),
         ("dist/package.json", r#"{"name":"copy","version":"1.0.0","dependencies":{"koa":"2"}}"#),
         ("dist/a.test.js", ""),
+        ("test/fixtures/Jenkinsfile", ""),
         ("node_modules/x/Dockerfile", "FROM x"),
         ("coverage/lcov.info", "SF:/hunter2/a.js\nLF:2\nLH:1\nend_of_record\n"),
     ]);
     let slice = place.slice("language_detection");
-    assert_eq!(slice["languages"], json!([{"name": "JSON", "files": 3}, {"name": "TypeScript", "files": 1}]));
+    assert_eq!(
+        slice["languages"],
+        json!([{"name": "JSON", "files": 3}, {"name": "Groovy", "files": 1}, {"name": "TypeScript", "files": 1}])
+    );
+    assert_eq!(place.stored("ci")["pipelines"], json!([]));
     assert_eq!(
         (&slice["frameworks"], &slice["monorepo"]),
         (&json!([]), &json!({"tools": ["workspaces", "nx"], "workspaces": ["p/b"]}))
