@@ -112,7 +112,7 @@ pub(super) fn run(
         // A thread that panics, or cannot start, drops its sender.
         let _ = thread.spawn(move || {
             let ending = run_one(&probe, &repo, cache.as_deref());
-            sender.send(Ending { time: started.elapsed(), ..ending })
+            let _ = sender.send(Ending { time: started.elapsed(), ..ending });
         });
         receiver
     };

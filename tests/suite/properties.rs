@@ -2,6 +2,7 @@
 
 use fastrand::Rng;
 use node_scan::MemoryTree;
+use node_scan::views::{Check, Diff, Inventory, Look, Policy, Report, Sbom, SpecVersion, Summary, View, Why};
 
 use crate::kit::{project, scan_with};
 use crate::lockfiles::{FORMATS, fixture};
@@ -41,6 +42,66 @@ fn neither_the_order_of_files_nor_the_thread_count_changes_a_byte() {
     }
 }
 
+/// Half of the time it leaves the bytes as they are.
+fn damage(bytes: &mut Vec<u8>, random: &mut Rng) {
+    let at = random.usize(..bytes.len().max(1));
+    match random.u8(0..6) {
+        0 => bytes.truncate(at),
+        1 if at < bytes.len() => bytes[at] = random.u8(..),
+        2 => {
+            drop(bytes.splice(at..at, random.choice(["../", "\\", "@", "é", "*", "!/", "\"", "%00"]).unwrap().bytes()))
+        }
+        _ => {}
+    }
+}
+
+#[test]
+fn a_damaged_scan_or_policy_is_refused_or_answered() {
+    let (mut random, mut answered) = (Rng::with_seed(4), 0);
+    let scan = scan_with(&build(&every_kind()).build(), 1).text;
+    let policy = Policy::first(&Inventory::read(scan.as_bytes()).unwrap(), &["musl".parse().unwrap()]).unwrap();
+    for _ in 0..400 {
+        let [mut saved, mut policy] = [&scan, &policy].map(|text| text.clone().into_bytes());
+        [&mut saved, &mut policy].into_iter().for_each(|bytes| damage(bytes, &mut random));
+        let Ok(inventory) = Inventory::read(&saved) else { continue };
+        let check = Policy::parse(&policy, "p").and_then(|policy| Check::new(&inventory, &policy, &[]));
+        let shown = [
+            Summary::new(&inventory).map(|view| view.text(Look::default())),
+            Why::new(&inventory, "native", None).map(|view| view.text(Look::default())),
+            check.map(|view| view.text(Look::default())),
+        ];
+        assert!(
+            shown
+                .iter()
+                .flatten()
+                .all(|text| !text.contains(|character: char| character.is_control() && character != '\n'))
+        );
+        assert!(Report::new(&inventory).is_ok() && Sbom::new(&inventory, SpecVersion::V1_5).is_ok());
+        assert!(Diff::new(&inventory, &inventory).unwrap().gains.is_empty());
+        answered += 1;
+    }
+    assert!((200..400).contains(&answered));
+}
+
+/// `Place::run` fails where a probe panics or breaks its schema.
+#[test]
+fn a_damaged_repository_still_gets_every_slice() {
+    let (mut random, mut warned) = (Rng::with_seed(5), 0);
+    for name in crate::context::REPOS.iter().cycle().take(40) {
+        let (place, mut files) = (crate::context::Place::new(&[]), Vec::new());
+        files_under(&project(&format!("fixtures/repos/{name}")), "repo", &mut files);
+        files.sort();
+        for (path, mut bytes) in files {
+            // Damage to the word `password` would leave its value unmarked.
+            bytes = String::from_utf8(bytes).unwrap().replace("hunter2", "x").into_bytes();
+            damage(&mut bytes, &mut random);
+            crate::kit::write(&place.at(&path), bytes);
+        }
+        warned += place.run()["probes"].as_array().unwrap().iter().filter(|probe| probe["warnings"] != 0).count();
+    }
+    assert!(warned > 40);
+}
+
 /// `scan_with` fails on a stream that breaks the contract, and on a reader that panics.
 #[test]
 fn damaged_files_still_give_a_valid_stream() {
@@ -48,20 +109,7 @@ fn damaged_files_still_give_a_valid_stream() {
     let mut diagnostics = 0;
     for _ in 0..150 {
         let mut damaged = files.clone();
-        for (_, bytes) in damaged.iter_mut().filter(|(_, bytes)| !bytes.is_empty()) {
-            let at = random.usize(..bytes.len());
-            match random.u8(0..6) {
-                0 => bytes.truncate(at),
-                1 => bytes[at] = random.u8(..),
-                2 => {
-                    drop(bytes.splice(
-                        at..at,
-                        random.choice(["../", "\\", "@", "é", "*", "!/", "\"", "%00"]).unwrap().bytes(),
-                    ))
-                }
-                _ => {}
-            }
-        }
+        damaged.iter_mut().for_each(|(_, bytes)| damage(bytes, &mut random));
         diagnostics += scan_with(&build(&damaged).build(), 1).diagnostics().len();
     }
     assert!(diagnostics > 500);
