@@ -18,14 +18,18 @@ fn rule(pattern: &str) -> Regex {
 
 static USER: LazyLock<Regex> = LazyLock::new(|| rule(r#"(://)[^\s/?#"']*@"#));
 static QUERY: LazyLock<Regex> = LazyLock::new(|| rule(&format!(r#"([?&]{NAME}=)[^\s&#"']+"#)));
-static COMMAND: LazyLock<[Regex; 7]> = LazyLock::new(|| {
+static COMMAND: LazyLock<[Regex; 9]> = LazyLock::new(|| {
     [
         rule(&format!(r#"((?:^|[\s"'&;|(:?]){NAME}=){VALUE}"#)),
         rule(&format!(r#"((?:^|\s)--{NAME}\s+)(?:"[^"$][^"]*"|'[^']+'|[^\s"'&;|$%<>-][^\s"'&;|]*)"#)),
-        rule(&format!(r"(\bconfig\s+set\s+(?:\S*:)?{NAME}\s+){VALUE}")),
+        rule(&format!(r"(\bconfig(?:ure)?\s+set\s+(?:\S*:)?{NAME}\s+){VALUE}")),
         rule(&format!(r#"((?:\bauthorization:\s*(?:bearer|basic|token)\s+|\bbearer\s+|["']{NAME}"?:\s*)){VALUE}"#)),
         rule(&format!(r"(\b(?:login\b[^&;|]*|sshpass)\s-p[\s=]*){VALUE}")),
         rule(&format!(r"(\b(?:echo|printf)\s+(?:-n\s+)?){VALUE}(?<after>\s*\|[^&;|]*--password-stdin)")),
+        rule(&format!(
+            r"(\b(?:(?:codecov\b[^&;|]*\s-t|redis-cli\b[^&;|]*\s-a)\s+|sonar\.login=)|-Dsonar\.login=){VALUE}"
+        )),
+        rule(&format!(r"(\b(?:mysql|mariadb)[^&;|]*\s(?-i:-p)){VALUE}")),
         rule(r#"(\b(?:curl|wget)\b[^&;|]*\s(?:-u|--user)[\s=]*["']?)[^\s"':]+:[^\s"']+"#),
     ]
 });
@@ -77,7 +81,11 @@ pub fn names_a_secret(name: &str) -> bool {
 
 /// Hides what [`url`] and [`tokens`] hide, and each value that a command gives to a name such as `TOKEN`.
 pub fn command(text: &str) -> String {
-    const HINTS: [&str; 15] = [
+    const HINTS: [&str; 19] = [
+        "codecov",
+        "redis-cli",
+        "mysql",
+        "mariadb",
         "login",
         "token",
         "pass",
@@ -120,6 +128,9 @@ mod tests {
             ("npm i --//example.com/:_authToken=abc", "npm i --//example.com/:_authToken=***"),
             ("npm config set //example.com/:_authToken abc", "npm config set //example.com/:_authToken ***"),
             ("curl -H 'Authorization: Bearer abc' -u me:pw x", "curl -H 'Authorization: Bearer ***' -u *** x"),
+            ("aws configure set aws_secret_access_key abc", "aws configure set aws_secret_access_key ***"),
+            ("mysql -P3306 -pabc db; redis-cli -a abc ping", "mysql -P3306 -p*** db; redis-cli -a *** ping"),
+            ("codecov -t abc && scan -Dsonar.login=abc", "codecov -t *** && scan -Dsonar.login=***"),
             ("docker login -u me -p abc host", "docker login -u me -p *** host"),
             ("echo abc | docker login --password-stdin", "echo *** | docker login --password-stdin"),
             (&format!("release {}", ["ghp", &"a1".repeat(18)].join("_")), "release ***"),

@@ -45,6 +45,7 @@ pub struct Tests {
     pub fixtures: Vec<String>,
     pub aides: Vec<String>,
     pub shared: Vec<String>,
+    pub file_settings: Vec<String>,
     pub setup: Vec<String>,
     pub built: Vec<String>,
 }

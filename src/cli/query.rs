@@ -96,10 +96,6 @@ fn missing(given: &Path) -> Failure {
     Failure(format!("{} is not in the repository; check the path, and --root", given.display()))
 }
 
-fn imports(repo: &Repo, with_dependencies: bool) -> Result<Imports, Failure> {
-    Ok(Imports::new(repo, &repo.scan_code(with_dependencies).map_err(threads)?))
-}
-
 fn subjects(repo: &Repo, given: &[PathBuf], changed: Option<&str>) -> Result<BTreeSet<String>, Failure> {
     let mut files = BTreeSet::new();
     for given in given {
@@ -150,6 +146,10 @@ pub(super) fn run(Arguments { question }: Arguments) -> Outcome {
     | Question::Refs { common, .. }) = &question;
     let (screen, format, scanner) = (common.show.clone().open()?, common.format, scan::scanner(Options::default())?);
     let repo = &Repo::new(scan::open(&scanner, &common.root)?, &common.root, &[]);
+    let imports = |repo, with_dependencies| {
+        let inventory = Repo::scan_code(repo, with_dependencies).map_err(threads)?;
+        Ok::<_, Failure>(scanner.on_worker(|| Imports::new(repo, &inventory)))
+    };
     match question {
         Question::Consumers { package, .. } => screen
             .view(&Consumers::new(repo, &repo.scan_packages().map_err(threads)?, &package).map_err(Failure)?, format),

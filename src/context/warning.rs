@@ -42,6 +42,7 @@ vocabulary! {
         LockfileMissing = "lockfile.dependency_not_locked",
         LockfileMismatch = "lockfile.installed_differs",
         IncludeUnread = "ci.include_unread",
+        CommandComputed = "ci.command_computed",
         JenkinsByPattern = "ci.jenkins_by_pattern",
         KustomizeCycle = "kustomize.cycle",
         KustomizeTooDeep = "kustomize.too_deep",

@@ -1,19 +1,18 @@
 //! The imports of a repository's own files, as they are before an install or a build too.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::sync::LazyLock;
 
-use regex::Regex;
 use serde::Serialize;
 
+use super::tooling;
 use crate::catalog::{self, REPOSITORY};
 use crate::js::Dialect;
 use crate::manifest::naming;
-use crate::record::{Code, Edge, EdgeType, Reason, Record, Resolution, Step};
+use crate::path;
+use crate::record::{Edge, EdgeType, Reason, Record, Resolution, Step};
 use crate::repo::{Project, Repo};
 use crate::resolve::{Found, Mode, Resolver};
 use crate::views::Inventory;
-use crate::{limits, path, text};
 
 #[derive(Clone, Debug, Serialize)]
 #[serde(rename_all = "camelCase")]
@@ -56,7 +55,7 @@ struct Gathering<'r> {
 }
 
 impl Imports {
-    /// From a scan of the repository.
+    /// From a scan of the repository. Call it on a worker of a scanner.
     pub fn new(repo: &Repo, inventory: &Inventory) -> Self {
         let manifests = || repo.projects().filter_map(|project| Some((project, project.manifest?)));
         let mut gathering = Gathering {
@@ -90,7 +89,16 @@ impl Imports {
                 _ => {}
             }
         }
-        repo.tests().into_iter().for_each(|test| gathering.mocked(test));
+        for file in repo.sources() {
+            let loads = tooling::loads(repo, file);
+            gathering.imports.open.extend(loads.open.map(|what| (file.clone(), what)));
+            loads.named.iter().for_each(|import| gathering.unresolved(import));
+            for import in &loads.guessed {
+                let found =
+                    gathering.lenient(path::parent(file), &import.specifier).filter(|found| repo.is_source(found));
+                found.into_iter().for_each(|found| gathering.add(import, &found, false));
+            }
+        }
         gathering.imports
     }
 
@@ -146,35 +154,6 @@ impl Gathering<'_> {
             }
             Some(Resolution::Builtin) => self.add(&import, &edge.to, true),
             _ => {}
-        }
-    }
-
-    /// Jest and Vitest load the real module through these, and the scanner knows only Node's ways.
-    fn mocked(&mut self, test: &str) {
-        static ACTUAL: LazyLock<Regex> = LazyLock::new(|| {
-            let call = r"(?:jest|vi)\s*\.\s*(?:requireActual|requireMock|createMockFromModule|genMockFromModule|importActual|importMock)";
-            Regex::new(&format!(r#"{call}(?:<[^\n]*?>)?\(\s*['"`]([^'"`\n$]+)['"`]"#)).expect("the pattern is valid")
-        });
-        let Some(bytes) = self
-            .repo
-            .tree
-            .file(test)
-            .and_then(|file| self.repo.tree.read(file, limits::CODE_BYTES, Code::FileTooLarge).ok())
-        else {
-            return;
-        };
-        for (line, words) in (1..).zip(text::decode(&bytes).lines()) {
-            for found in ACTUAL.captures_iter(words) {
-                self.unresolved(&Import {
-                    from: test.to_owned(),
-                    line,
-                    column: 1,
-                    specifier: found[1].to_owned(),
-                    to: String::new(),
-                    sure: true,
-                    types_only: false,
-                });
-            }
         }
     }
 

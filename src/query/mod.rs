@@ -5,6 +5,7 @@ mod importers;
 mod imports;
 mod refs;
 mod selection;
+mod tooling;
 
 pub use consumers::Consumers;
 pub use importers::Importers;

@@ -57,16 +57,12 @@ impl<'a> Reach<'a> {
     }
 }
 
-/// The folder whose tests a file of settings bears on. Only the file itself counts for a manifest, which code imports too.
-fn realm<'r>(repo: &'r Repo, file: &'r str, is_given: bool) -> Option<&'r str> {
-    let (rules, project) = (&REPOSITORY.tests, repo.project_of(file).map_or("/", |project| project.folder));
-    let configures = REPOSITORY.test_framework.iter().any(|tool| catalog::names(&tool.files, file));
+/// The folder whose tests a file bears on, without their importing it.
+fn realm<'r>(repo: &'r Repo, file: &'r str) -> Option<&'r str> {
+    let project = repo.project_of(file).map_or("/", |project| project.folder);
     let mocks_a_package = path::parent(file) == path::child(project, "__mocks__");
-    match () {
-        () if configures || is_given && catalog::names(&rules.shared, file) => Some(path::parent(file)),
-        () if catalog::names(&rules.setup, file) || is_given && mocks_a_package => Some(project),
-        () => None,
-    }
+    let is_setup = mocks_a_package || catalog::names(&REPOSITORY.tests.setup, file);
+    if super::tooling::is_settings(file) { Some(path::parent(file)) } else { is_setup.then_some(project) }
 }
 
 fn snapshot_owner(file: &str) -> Option<String> {
@@ -89,8 +85,7 @@ impl Selected {
             chosen.entry(test).or_insert(("snapshot", vec![test, file]));
         }
         let mut bearing = Vec::new();
-        for (file, folder) in reach.0.keys().filter_map(|&file| Some((file, realm(repo, file, files.contains(file))?)))
-        {
+        for (file, folder) in reach.0.keys().filter_map(|&file| Some((file, realm(repo, file)?))) {
             // A workspace's settings also bear on whoever imports from it.
             let around = Reach::new(repo, imports, repo.sources_under(folder).iter().map(String::as_str));
             for &test in all.iter().filter(|test| around.0.contains_key(*test)) {

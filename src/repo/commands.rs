@@ -12,6 +12,8 @@ pub struct Purposes {
     pub test: bool,
     pub lint: bool,
     pub image: bool,
+    /// A variable names the program or the task.
+    pub computed: bool,
 }
 
 /// Each command of a line from its program on, and also what a package manager is asked to run, as in `yarn jest`.
@@ -21,7 +23,15 @@ fn invocations(line: &str) -> Vec<Vec<String>> {
         let words = script::unwrapped(&words);
         let is_runner =
             words.first().is_some_and(|program| catalog::lists(&REPOSITORY.commands.runners, path::name(program)));
-        let starts = if is_runner { tasks(words).take(3).collect() } else { Vec::new() };
+        // The command in a container follows any number of options and an image.
+        let in_container =
+            words.first().is_some_and(|program| matches!(path::name(program), "docker" | "docker-compose" | "podman"))
+                && words.iter().any(|word| word == "run" || word == "exec");
+        let starts: Vec<_> = match () {
+            () if is_runner => tasks(words).take(3).collect(),
+            () if in_container => (3..words.len().min(64)).collect(),
+            () => Vec::new(),
+        };
         all.extend(
             [0].into_iter().chain(starts).map(|start| words[start..].to_vec()).filter(|words| !words.is_empty()),
         );
@@ -61,6 +71,14 @@ pub fn purposes(line: &str, scripts: &Entries<String>) -> Purposes {
     const MOST_SCRIPTS: usize = 32;
     let (rules, mut found) = (&REPOSITORY.commands, Purposes::default());
     let (mut pending, mut seen) = (vec![line], BTreeSet::new());
+    for words in script::commands(line) {
+        let words = script::unwrapped(&words);
+        let is_runner = words.first().is_some_and(|program| catalog::lists(&rules.runners, path::name(program)));
+        let named =
+            if is_runner { tasks(words).map(|at| &words[at]).find(|word| *word != "run") } else { words.first() };
+        found.computed |= named.is_some_and(|word| word.starts_with('$') && !word.contains(['/', '=']))
+            && words.get(1).is_none_or(|word| word != "=");
+    }
     while let Some(line) = pending.pop() {
         for words in invocations(line) {
             let is_runner = catalog::lists(&rules.runners, path::name(&words[0]));
@@ -101,14 +119,18 @@ mod tests {
             ("cd api && go test ./... ; npm run verify", "tl"),
             ("node --import tsx --test", "t"),
             ("yarn ship", "i"),
+            ("docker compose run --rm app npm test", "t"),
+            ("npm run ${{ matrix.task }}", "?"),
+            ("$CMD", "?"),
+            ("npm test -- $FLAGS; $HOME/bin/a; X=$(date)", "t"),
             ("/kaniko/executor --context=.", "i"),
             ("npm install jest eslint", ""),
             ("npm ci && npx playwright install", ""),
             ("pnpm --filter test build -- test", ""),
             ("echo npm test; test -f a; docker push a", ""),
         ] {
-            let Purposes { test, lint, image } = purposes(line, &scripts);
-            let found: String = [(test, 't'), (lint, 'l'), (image, 'i')]
+            let Purposes { test, lint, image, computed } = purposes(line, &scripts);
+            let found: String = [(test, 't'), (lint, 'l'), (image, 'i'), (computed, '?')]
                 .iter()
                 .filter(|(is, _)| *is)
                 .map(|(_, letter)| letter)

@@ -272,3 +272,28 @@ fn a_declaration_file_or_an_unknown_alias_does_not_hide_the_source() {
         ["test/one.test.js", "test/three.test.js", "test/two.test.ts"]
     );
 }
+
+#[test]
+fn components_globs_and_settings_lead_to_tests() {
+    let folder = on_disk(&[
+        ("package.json", r#"{"name":"a","jest":{"globalSetup":"<rootDir>/tools/up.js"}}"#),
+        (
+            "vite.config.ts",
+            "import './tools/base';\nexport default { build: { lib: 'src/v.ts' }, test: { setupFiles: ['./tools/init.ts'] } }",
+        ),
+        ("tools/base.ts", ""),
+        ("tools/init.ts", ""),
+        ("tools/up.js", ""),
+        ("src/v.ts", "export const v = 1"),
+        ("src/A.vue", "<template>{{ v }}</template>\n<script setup>import { v } from './v'</script>"),
+        ("src/lazy.ts", "import('./v').then(({ v }) => v)"),
+        ("a.test.ts", "import './src/A.vue'"),
+        ("g.test.ts", "import.meta.glob(['./src/{v,w}.ts'])"),
+        ("other.test.ts", ""),
+    ]);
+    let all: &[&str] = &["a.test.ts", "g.test.ts", "other.test.ts"];
+    table(&[("src/v.ts", &all[..2]), ("tools/base.ts", all), ("tools/init.ts", all), ("tools/up.js", all)], |file| {
+        column(&ask(folder.path(), &format!("tests {file}"))["tests"], &["file"])
+    });
+    assert_eq!(refs(folder.path(), "v")[1], "src/v.ts:1:14 <- src/A.vue:2:24 src/lazy.ts:1:23 src/lazy.ts:1:31");
+}

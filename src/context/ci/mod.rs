@@ -11,6 +11,7 @@ use serde::Serialize;
 use super::Place;
 use super::probe::{Inputs, Probe};
 use super::reader::Reader;
+use super::warning::WarningId;
 use crate::catalog::{Provider, REPOSITORY};
 use crate::document::Entries;
 use crate::repo::commands;
@@ -72,6 +73,13 @@ impl Reading<'_> {
             let (purposes, work) = (commands::purposes(line, self.scripts), &mut self.pipeline.work);
             let shown = || text::cut(&redact::command(line), 1_000).to_owned();
             work.builds_image |= purposes.image;
+            if purposes.computed {
+                self.reader.warn(
+                    WarningId::CommandComputed,
+                    &format!("/{}", self.pipeline.file.0),
+                    "a variable names a command, so what that does is not known",
+                );
+            }
             work.test_commands.extend(purposes.test.then(shown));
             work.lint_commands.extend(purposes.lint.then(shown));
         }

@@ -93,7 +93,11 @@ impl Reading<'_> {
                 });
                 self.pipeline.jobs.extend(jobs.map(|job| job.key.to_owned()));
             }
-            "circleci" => self.pipeline.jobs.extend(keys(root.get("jobs"))),
+            "circleci" => {
+                self.pipeline.jobs.extend(keys(root.get("jobs")));
+                let orbs = root.get("orbs").entries().filter_map(|orb| orb.value.as_str());
+                orbs.for_each(|orb| self.unread(root.file, &format!("the orb {orb}")));
+            }
             _ => {}
         }
     }

@@ -13,7 +13,10 @@ use crate::context::warning::WarningId;
 use crate::{limits, lockfile, path};
 
 /// Each kind, with the keys that lead to the spec of its pods.
-const KINDS: [(&str, &[&str]); 7] = [
+const KINDS: [(&str, &[&str]); 10] = [
+    ("Rollout", &["spec", "template", "spec"]),
+    ("DeploymentConfig", &["spec", "template", "spec"]),
+    ("Service", &["spec", "template", "spec"]),
     ("Deployment", &["spec", "template", "spec"]),
     ("StatefulSet", &["spec", "template", "spec"]),
     ("DaemonSet", &["spec", "template", "spec"]),
@@ -107,6 +110,10 @@ pub(super) fn all(reader: &Reader, parts: &Parts) -> Vec<Workload> {
 fn workload(object: Node, is_patch: bool) -> Option<Workload> {
     let written = object.get("kind").text()?;
     let (kind, keys) = KINDS.into_iter().find(|(kind, _)| kind.eq_ignore_ascii_case(written.trim()))?;
+    // Only Knative's services run containers.
+    if kind == "Service" && !object.get("apiVersion").text()?.contains("knative") {
+        return None;
+    }
     if kind != written {
         object.get("kind").complain(&format!("should be spelt {kind}"));
     }

@@ -212,6 +212,24 @@ impl Visit for Walk<'_> {
         }
     }
 
+    /// `import('a').then((module) => …)`.
+    fn visit_call_expr(&mut self, call: &CallExpr) {
+        let then = call
+            .callee
+            .as_expr()
+            .and_then(|callee| callee.as_member())
+            .filter(|member| member.prop.is_ident_with("then"));
+        let handler = call.args.first().and_then(|first| first.expr.as_arrow());
+        let Some((then, arrow)) = then.zip(handler).filter(|(then, _)| self.module_of(&then.obj).is_some()) else {
+            return call.visit_children_with(self);
+        };
+        self.scoped(&arrow.params, |this| {
+            arrow.params.iter().take(1).for_each(|module| this.bind_import(module, &then.obj));
+            arrow.visit_children_with(this);
+        });
+        call.args[1..].iter().for_each(|other| other.visit_with(self));
+    }
+
     fn visit_var_declarator(&mut self, declarator: &VarDeclarator) {
         declarator.init.iter().for_each(|init| self.bind_import(&declarator.name, init));
         declarator.visit_children_with(self);

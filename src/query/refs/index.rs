@@ -15,6 +15,8 @@ use crate::repo::Repo;
 pub struct Index {
     /// By rooted path; each sorted by place.
     documents: BTreeMap<String, Vec<Mention>>,
+    /// Each member with one that it implements or overrides, through which it may be called.
+    implements: Vec<(String, String)>,
 }
 
 struct Mention {
@@ -78,18 +80,29 @@ impl Index {
         let bases = folder.into_iter().chain(["/"]).chain(repo.projects().map(|project| project.folder));
         let base = bases.min_by_key(|base| std::cmp::Reverse(held(base))).unwrap_or("/").to_owned();
         let mut documents = BTreeMap::<_, Vec<_>>::new();
+        let mut implements = Vec::new();
         for document in index.documents {
+            for symbol in &document.symbols {
+                let others = symbol.relationships.iter().filter(|other| other.is_implementation && other.is_reference);
+                implements.extend(others.map(|other| (symbol.symbol.clone(), other.symbol.clone())));
+            }
             if let Some(file) = path::join_within(&base, &document.relative_path) {
                 documents.entry(file).or_default().extend(document.occurrences.into_iter().filter_map(mention));
             }
         }
         documents.values_mut().for_each(|mentions| mentions.sort_by_key(|mention| mention.start));
-        Ok(Self { documents })
+        Ok(Self { documents, implements })
     }
 
-    /// Each symbol whose names end in `parts`. A constructor counts as its class.
+    /// Each symbol whose names end in `parts`, or that such a one implements. A constructor counts as its class.
     pub(super) fn groups(&self, parts: &[&str]) -> Vec<Group> {
         let (mut groups, word) = (BTreeMap::<&str, Option<Group>>::new(), parts[parts.len() - 1]);
+        let fits = |names: &[String]| names.len() >= parts.len() && names[names.len() - parts.len()..] == *parts;
+        let own = self
+            .implements
+            .iter()
+            .filter(|(member, _)| member.contains(word) && names(member).is_some_and(|(names, _)| fits(&names)));
+        let implemented: Vec<&str> = own.map(|(_, other)| other.as_str()).collect();
         for (file, mention) in
             self.documents.iter().flat_map(|(file, mentions)| mentions.iter().map(move |mention| (file, mention)))
         {
@@ -98,16 +111,13 @@ impl Index {
             if !symbol.contains(word) || class.is_some() && mention.defines {
                 continue;
             }
-            let fitting = || {
-                names(symbol)
-                    .filter(|(names, _)| names.len() >= parts.len() && names[names.len() - parts.len()..] == *parts)
+            let fitting = || names(symbol).filter(|(names, _)| fits(names) || implemented.contains(&symbol));
+            let fresh = |(names, package): (Vec<String>, _)| Group {
+                name: Some(names.join(".")),
+                package: Some(package),
+                ..Group::default()
             };
-            let Some(group) = groups
-                .entry(symbol)
-                .or_insert_with(|| fitting().map(|(_, package)| Group { package: Some(package), ..Group::default() }))
-            else {
-                continue;
-            };
+            let Some(group) = groups.entry(symbol).or_insert_with(|| fitting().map(fresh)) else { continue };
             let spot = Spot { file: file.clone(), position: mention.start };
             if mention.defines && group.definition.is_none() {
                 (group.definition, group.package) = (Some(spot), None);
@@ -127,7 +137,7 @@ impl Index {
     /// Whether a file is as it was when it was indexed. An index has no hash, so each of its places must still hold a whole word, and
     /// each definition its own name.
     pub(super) fn fits(&self, repo: &Repo, file: &str) -> bool {
-        let Some(((text, _), mentions)) = super::trace::code(repo, file).zip(self.documents.get(file)) else {
+        let Some(((text, _), mentions)) = crate::query::tooling::code(repo, file).zip(self.documents.get(file)) else {
             return false;
         };
         let lines: Vec<Vec<u16>> = text.lines().map(|line| line.encode_utf16().collect()).collect();

@@ -38,6 +38,8 @@ struct Spot {
 /// One thing of that name.
 #[derive(Default)]
 struct Group {
+    /// With its owners, where the index tells them.
+    name: Option<String>,
     definition: Option<Spot>,
     /// Where it comes from, if the repository does not define it.
     package: Option<String>,
@@ -55,6 +57,7 @@ pub struct Refs {
 
 #[derive(Serialize)]
 struct Symbol {
+    name: String,
     #[serde(skip_serializing_if = "Option::is_none")]
     definition: Option<Spot>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -133,6 +136,9 @@ impl Refs {
         groups.sort_by_key(|group| {
             (group.definition.is_none(), group.package.is_none(), group.definition.clone(), group.package.clone())
         });
+        if groups.iter().flat_map(|group| group.uses.keys()).any(|spot| super::tooling::is_component(&spot.file)) {
+            notes.push("In a Vue, Svelte or Astro file only the scripts are read, not the template.".to_owned());
+        }
         match groups.iter().flat_map(|group| group.uses.values()).max() {
             Some(Basis::Name) => {
                 confidence = Certainty::Low;
@@ -142,6 +148,7 @@ impl Refs {
             _ => {}
         }
         let symbol_of = |group: Group| Symbol {
+            name: group.name.unwrap_or_else(|| symbol.to_owned()),
             definition: group.definition,
             package: group.package,
             uses: group.uses.into_iter().map(|(spot, basis)| Use { spot, basis }).collect(),
@@ -181,8 +188,13 @@ fn merge(index: &Index, repo: &Repo, parts: &[&str], traced: trace::Traced) -> (
     groups.retain(|group| {
         !group.uses.is_empty() || group.definition.as_ref().is_some_and(|spot| repo.tree.file(&spot.file).is_some())
     });
-    let unexplained: BTreeMap<_, _> =
-        traced.by_name.into_iter().filter(|(spot, _)| stale.contains(&spot.file) || !index.knows(spot)).collect();
+    // The indexer has no symbol of that name for a constructor's parameter property, or for the key of an object.
+    let is_unknown = groups.is_empty();
+    let unexplained: BTreeMap<_, _> = traced
+        .by_name
+        .into_iter()
+        .filter(|(spot, _)| is_unknown || stale.contains(&spot.file) || !index.knows(spot))
+        .collect();
     groups.extend((!unexplained.is_empty()).then(|| Group { uses: unexplained, ..Group::default() }));
     (groups, stale)
 }
@@ -197,7 +209,7 @@ impl View for Refs {
                 let origin = origin
                     .or(symbol.package.as_ref().map(|package| format!("from {package}")))
                     .unwrap_or_else(|| "by name alone".to_owned());
-                page.put(Tone::Strong, &self.symbol)
+                page.put(Tone::Strong, &symbol.name)
                     .text(format!(" {origin}: {}", count(symbol.uses.len(), "use")))
                     .end();
                 for used in &symbol.uses {

@@ -4,11 +4,10 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::rc::Rc;
 
 use super::{Basis, Group, Spot};
-use crate::js::{self, Dialect, Source, Symbols, WHOLE};
-use crate::query::imports::{Imports, is_declaration};
-use crate::record::Code;
+use crate::js::{self, Source, Symbols, WHOLE};
+use crate::query::imports::Imports;
+use crate::query::tooling::code;
 use crate::repo::Repo;
-use crate::{limits, text};
 
 #[derive(Default)]
 pub(super) struct Traced {
@@ -37,13 +36,6 @@ struct Tracer<'t> {
     word: &'t str,
     read: BTreeMap<String, Rc<Symbols>>,
     traced: Traced,
-}
-
-/// The text of a code file. A declaration file counts too.
-pub(super) fn code(repo: &Repo, file: &str) -> Option<(String, Dialect)> {
-    let dialect = Dialect::of(file).or(is_declaration(file).then_some(Dialect::TypeScript))?;
-    let bytes = repo.tree.read(repo.tree.file(file)?, limits::CODE_BYTES, Code::FileTooLarge).ok()?;
-    Some((text::decode(&bytes).into_owned(), dialect))
 }
 
 impl Tracer<'_> {
@@ -185,13 +177,8 @@ impl Tracer<'_> {
 pub(super) fn trace(repo: &Repo, imports: &Imports, parts: &[&str]) -> Traced {
     let word = parts[parts.len() - 1];
     let mut tracer = Tracer { repo, imports, word, read: BTreeMap::new(), traced: Traced::default() };
-    let is_real = |file: &&String| repo.tree.file(file).is_some_and(|found| *found.path == ***file);
-    let mentions: Vec<_> = repo
-        .sources()
-        .iter()
-        .filter(is_real)
-        .filter(|file| code(repo, file).is_some_and(|(text, _)| text.contains(word)))
-        .collect();
+    let mentions: Vec<_> =
+        repo.sources().iter().filter(|file| code(repo, file).is_some_and(|(text, _)| text.contains(word))).collect();
     if let [name] = parts {
         let own = imports.to.iter().filter(|(to, _)| repo.is_source(to)).flat_map(|(_, imports)| imports);
         let (own, mut outside) =

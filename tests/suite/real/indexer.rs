@@ -35,3 +35,14 @@ fn an_index_is_exact_until_a_file_changes() {
     write(&root.join("a.ts"), "\n\nexport function greet() {}");
     assert!(indexed("greet")[1].starts_with("a.ts:3:17 <- b.ts:1:10"));
 }
+
+#[test]
+#[ignore = "tests/run"]
+fn what_an_index_has_no_name_for_is_still_found() {
+    let folder = symbols();
+    let code = "export interface Repo { find(): void }\nclass Pg implements Repo { constructor(public url: string) {} find() {} }\nconst r: Repo = new Pg(new Pg('').url);\nr.find();\n";
+    write(&folder.path().join("pg.ts"), code);
+    shell(folder.path(), "scip-typescript index");
+    assert_eq!(refs(folder.path(), "Pg.find --scip index.scip"), ["high", "pg.ts:1:25 <- pg.ts:4:3", "pg.ts:2:63 <- "]);
+    assert_eq!(refs(folder.path(), "Pg.url --scip index.scip"), ["low", "? <- pg.ts:3:35"]);
+}
