@@ -205,11 +205,7 @@ fn native_modules(reader: &Reader, inventory: &Inventory) -> Vec<NativeModule> {
             add(&package.id.name, package.id.version.as_ref(), package.id.scope, signs(inventory, package));
         }
         for &edge in package.missing.iter().filter(|_| is_own && package.id.origin == Origin::Project) {
-            let wants = inventory.records()[edge]
-                .basis()
-                .resolver_trace
-                .value(Step::Resolver)
-                .and_then(|step| step.strip_prefix("01 wants npm:"));
+            let wants = inventory.range(edge).and_then(|range| range.strip_prefix("npm:"));
             let name = wants.map_or(inventory.wanted(edge), |alias| {
                 naming::split_descriptor(alias).map_or(alias, |(name, _)| name)
             });

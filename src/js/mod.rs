@@ -22,7 +22,7 @@ mod uses;
 
 pub use component::scripts_of;
 pub use facts::*;
-pub use parse::Dialect;
+pub use parse::{Dialect, is_declaration};
 pub use survey::banner_mentions;
 pub use symbols::{Source, Symbols, WHOLE, symbols};
 

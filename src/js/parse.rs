@@ -23,13 +23,17 @@ pub enum Dialect {
     Tsx,
 }
 
+/// Whether a file holds only types. TypeScript takes it for a module, but another file runs.
+pub fn is_declaration(path: &str) -> bool {
+    [".d.ts", ".d.mts", ".d.cts"].iter().any(|ending| path.ends_with(ending))
+}
+
 impl Dialect {
     /// The dialect that a file's name announces. A declaration file holds no code.
     pub fn of(path: &str) -> Option<Self> {
-        let (stem, extension) = path::name(path).rsplit_once('.')?;
-        match extension {
+        match path::extension(path) {
             "js" | "cjs" | "mjs" | "jsx" => Some(Self::JavaScript),
-            "ts" | "mts" | "cts" if !stem.ends_with(".d") => Some(Self::TypeScript),
+            "ts" | "mts" | "cts" if !is_declaration(path) => Some(Self::TypeScript),
             "tsx" => Some(Self::Tsx),
             _ => None,
         }

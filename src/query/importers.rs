@@ -8,7 +8,7 @@ use super::imports::{Import, Imports};
 use crate::manifest::naming;
 use crate::repo::Repo;
 use crate::text::count;
-use crate::views::{Look, Page, Tone, View};
+use crate::views::{Look, Page, Tone, View, place};
 use crate::{catalog, path};
 
 #[derive(Serialize)]
@@ -94,8 +94,7 @@ impl View for Importers {
                 };
                 let notes = [(import.types_only, "  (types only)"), (!import.sure, "  (perhaps)")]
                     .map(|(holds, note)| if holds { note } else { "" });
-                page.text("  ")
-                    .put(Tone::Place, format!("{}:{}:{}", path::relative(&import.from), import.line, import.column));
+                page.text("  ").put(Tone::Place, place(&import.from, Some((import.line, import.column))));
                 page.text(format!("  {what}")).put(Tone::Faint, notes.concat()).end();
             }
             let uncertain: Vec<_> = self.uncertain.iter().collect();

@@ -6,7 +6,7 @@ use serde::Serialize;
 
 use super::tooling;
 use crate::catalog::{self, REPOSITORY};
-use crate::js::Dialect;
+use crate::js::{Dialect, is_declaration};
 use crate::manifest::naming;
 use crate::path;
 use crate::record::{Edge, EdgeType, Reason, Record, Resolution, Step};
@@ -32,11 +32,6 @@ pub(super) struct Import {
 
 pub(super) fn relative<S: serde::Serializer>(rooted: &str, serializer: S) -> Result<S::Ok, S::Error> {
     serializer.serialize_str(path::relative(rooted))
-}
-
-/// TypeScript takes such a file for a module, but another one runs.
-pub(super) fn is_declaration(file: &str) -> bool {
-    [".d.ts", ".d.mts", ".d.cts"].iter().any(|ending| file.ends_with(ending))
 }
 
 pub struct Imports {

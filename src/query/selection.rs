@@ -84,8 +84,12 @@ impl Selected {
         for (file, test) in files.iter().filter_map(|file| Some((file, *all.get(snapshot_owner(file)?.as_str())?))) {
             chosen.entry(test).or_insert(("snapshot", vec![test, file]));
         }
-        let mut bearing = Vec::new();
+        let (mut bearing, mut searched) = (Vec::new(), BTreeSet::new());
         for (file, folder) in reach.0.keys().filter_map(|&file| Some((file, realm(repo, file)?))) {
+            bearing.push(file);
+            if !searched.insert(folder) {
+                continue;
+            }
             // A workspace's settings also bear on whoever imports from it.
             let around = Reach::new(repo, imports, repo.sources_under(folder).iter().map(String::as_str));
             for &test in all.iter().filter(|test| around.0.contains_key(*test)) {
@@ -93,7 +97,6 @@ impl Selected {
                     .entry(test)
                     .or_insert_with(|| ("settings", [test].into_iter().chain(reach.chain(file)).collect()));
             }
-            bearing.push(file);
         }
 
         let mut leads_to = BTreeMap::<&str, Vec<&str>>::new();

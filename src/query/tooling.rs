@@ -5,9 +5,9 @@ use std::sync::LazyLock;
 use globset::GlobBuilder;
 use regex::Regex;
 
-use super::imports::{Import, is_declaration};
+use super::imports::Import;
 use crate::catalog::{self, REPOSITORY};
-use crate::js::{self, Dialect, LoadKind};
+use crate::js::{self, Dialect, LoadKind, is_declaration};
 use crate::record::Code;
 use crate::repo::Repo;
 use crate::{limits, path, text};

@@ -79,9 +79,9 @@ impl Stream {
         lines.par_sort_by(|a, b| a.key().cmp(&b.key()));
         lines.dedup_by(|a, b| a.json() == b.json());
         let diagnostics = lines.iter().filter(|line| line.kind == RecordType::Diagnostic).count();
-        lines.retain(|line| emit.is_empty() || emit.contains(&line.kind));
-        let is_written = |kind: &RecordType| emit.contains(kind) || *kind == RecordType::Summary;
-        let left_out = RecordType::ALL.iter().filter(|kind| !is_written(kind)).count();
+        let is_written = |kind: &RecordType| emit.is_empty() || emit.contains(kind) || *kind == RecordType::Summary;
+        lines.retain(|line| is_written(&line.kind));
+        let written: Vec<_> = RecordType::ALL.iter().copied().filter(is_written).collect();
         let state = if phase22 { FeatureState::Experimental } else { FeatureState::Off };
         let summary = Summary {
             schema: SCHEMA,
@@ -89,11 +89,7 @@ impl Stream {
             files,
             filtered,
             features: [(PHASE22.to_owned(), state)].into(),
-            emit: if emit.is_empty() || left_out == 0 {
-                Vec::new()
-            } else {
-                RecordType::ALL.iter().copied().filter(is_written).collect()
-            },
+            emit: if written == RecordType::ALL { Vec::new() } else { written },
             basis: Basis::new(Reason::ScanComplete, Confidence::CERTAIN, Trace::new(Step::File, "/")),
         };
         lines.push(Line::new(&Record::Summary(summary.clone())));

@@ -102,26 +102,14 @@ struct Reader<'r, 'a> {
 impl Resolver<'_> {
     /// Reads a configuration, and what it extends down to `depth` levels.
     pub fn tsconfig(&self, file: &str, depth: usize) -> ConfigChain {
-        let mut reader = Reader {
-            resolver: self,
-            home: path::parent(file),
-            depth: Some(depth),
-            open: Vec::new(),
-            found: ConfigChain::default(),
-        };
+        let mut reader = Reader::new(self, file, Some(depth));
         reader.read(file);
         reader.found
     }
 
     /// What a configuration means for imports. Its faults become problems of the scan.
     fn import_config(&self, file: &str) -> Config {
-        let mut reader = Reader {
-            resolver: self,
-            home: path::parent(file),
-            depth: None,
-            open: Vec::new(),
-            found: ConfigChain::default(),
-        };
+        let mut reader = Reader::new(self, file, None);
         let config = reader.read(file).unwrap_or_default();
         for (file, fault) in reader.found.faults {
             let problem = match fault {
@@ -136,7 +124,11 @@ impl Resolver<'_> {
     }
 }
 
-impl Reader<'_, '_> {
+impl<'r, 'a> Reader<'r, 'a> {
+    fn new(resolver: &'r Resolver<'a>, file: &'r str, depth: Option<usize>) -> Self {
+        Self { resolver, home: path::parent(file), depth, open: Vec::new(), found: ConfigChain::default() }
+    }
+
     fn report(&mut self, file: &str, fault: ConfigFault) {
         self.found.faults.push((file.to_owned(), fault));
     }

@@ -100,7 +100,7 @@ impl<'a> Extractor<'a> {
                 facts => return facts.map(|facts| Facts::Native(facts.into())),
             }
         }
-        let is_declaration = dialect.is_none() && matches!(extension, "ts" | "mts" | "cts");
+        let is_declaration = dialect.is_none() && js::is_declaration(&file.path);
         let shebang = shebang_dialect(start).filter(|_| !is_declaration);
         let Some(announced) = dialect.or(shebang) else { return Ok(Facts::None) };
         if file.size > limits::CODE_BYTES {

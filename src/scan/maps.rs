@@ -141,7 +141,7 @@ impl Extractor<'_> {
         if let Some(dialect) = Dialect::of(name) {
             return Some(self.memo.code(sha256, dialect, content));
         }
-        if ASSETS.contains(&extension) || matches!(extension, "ts" | "mts" | "cts") {
+        if ASSETS.contains(&extension) || js::is_declaration(name) {
             return None;
         }
         if matches!(extension, "vue" | "svelte" | "astro" | "html")

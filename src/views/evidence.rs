@@ -75,7 +75,7 @@ pub(super) fn recovered_from(record: &Record) -> Option<&str> {
     trace.value(Step::Bundle).filter(|_| trace.value(Step::Source).is_some())
 }
 
-pub(super) fn place(path: &str, position: Option<(u32, u32)>) -> String {
+pub(crate) fn place(path: &str, position: Option<(u32, u32)>) -> String {
     position.map_or_else(|| relative(path).to_owned(), |(line, column)| format!("{}:{line}:{column}", relative(path)))
 }
 

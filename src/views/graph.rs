@@ -9,8 +9,8 @@ use serde::Serialize;
 use super::evidence::recovered_from;
 use super::package::Origin;
 use super::{Evidence, Inventory};
-use crate::limits;
 use crate::record::{Component, Confidence, Edge, EdgeType, Reason, Record, Resolution, Step};
+use crate::{catalog, limits};
 
 /// The way from an entrypoint to a file.
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -278,10 +278,16 @@ impl<'r> Graph<'r> {
                     .push(record);
             }
         }
-        let unreached: Vec<_> = (0..self.nodes.len()).filter(|&node| self.nodes[node].way.is_none()).collect();
+        let unreached = self.nodes.iter().enumerate().filter(|(_, node)| node.way.is_none());
+        let unreached: Vec<_> = unreached.map(|(index, node)| (index, node.key.1, bare(node.key.1))).collect();
         for (pattern, records) in patterns {
+            // The resolver may add an ending or a package's main file.
+            let open = format!("{pattern}*");
+            let is_bare = !open.starts_with(['/', '*']);
+            let may_load =
+                |path, bare| if is_bare { bare } else { Some(path) }.is_some_and(|name| catalog::fits(&open, name));
             let mut pending: Vec<_> =
-                unreached.iter().copied().filter(|&node| may_load(pattern, self.nodes[node].key.1)).collect();
+                unreached.iter().filter(|&&(_, path, bare)| may_load(path, bare)).map(|&(node, ..)| node).collect();
             let mut reach: FxHashSet<_> = pending.iter().copied().collect();
             while let Some(node) = pending.pop() {
                 let next = self.nodes[node].links.iter().map(|link| link.to);
@@ -312,14 +318,7 @@ fn hop(from: &str, edge: Option<&Edge>, to: &str) -> Hop {
     }
 }
 
-/// Whether a specifier that fits the pattern could lead to the file. The resolver may add an ending or a package's main file.
-fn may_load(pattern: &str, path: &str) -> bool {
-    let mut parts = pattern.split('*');
-    let first = parts.next().unwrap_or_default();
-    let start = match first {
-        "" => Some(path),
-        _ if first.starts_with('/') => path.strip_prefix(first),
-        _ => path.rfind("/node_modules/").and_then(|at| path[at + "/node_modules/".len()..].strip_prefix(first)),
-    };
-    start.and_then(|rest| parts.try_fold(rest, |rest, part| Some(rest.split_once(part)?.1))).is_some()
+/// A file in `node_modules`, as a bare specifier names it.
+fn bare(path: &str) -> Option<&str> {
+    path.rsplit_once("/node_modules/").map(|(_, inner)| inner)
 }

@@ -110,6 +110,11 @@ impl Inventory {
         edges.filter(|&&edge| self.field(edge) == "dependencies").map(|&edge| self.wanted(edge)).collect()
     }
 
+    /// The range or other reference that a dependency edge asks for.
+    pub(crate) fn range(&self, edge: usize) -> Option<&str> {
+        self.records[edge].basis().resolver_trace.value(Step::Resolver)?.strip_prefix("01 wants ")
+    }
+
     /// Its field in `package.json`, for a dependency edge.
     pub(crate) fn field(&self, edge: usize) -> &str {
         field(&self.records[edge])

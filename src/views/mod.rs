@@ -22,6 +22,7 @@ pub use capability::Capability;
 pub use check::{Check, Level, Objection, Subject, Unused};
 pub use diff::{Change, ChangeKind, Diff, VersionChange};
 pub use evidence::Evidence;
+pub(crate) use evidence::place;
 pub use graph::{Chain, Hop, Start};
 pub use inventory::Inventory;
 pub(crate) use package::Package;

@@ -16,7 +16,7 @@ use crate::path;
 use crate::record::{Position, vocabulary};
 use crate::repo::Repo;
 use crate::text::count;
-use crate::views::{Look, Page, Tone, View};
+use crate::views::{self, Look, Page, Tone, View};
 
 vocabulary! {
     /// What shows a use, the surest first.
@@ -201,8 +201,7 @@ fn merge(index: &Index, repo: &Repo, parts: &[&str], traced: trace::Traced) -> (
 
 impl View for Refs {
     fn text(&self, look: Look) -> String {
-        let place =
-            |spot: &Spot| format!("{}:{}:{}", path::relative(&spot.file), spot.position.line, spot.position.column);
+        let place = |spot: &Spot| views::place(&spot.file, Some((spot.position.line, spot.position.column)));
         Page::fill(look, |page| {
             for symbol in &self.symbols {
                 let origin = symbol.definition.as_ref().map(|spot| format!("defined at {}", place(spot)));

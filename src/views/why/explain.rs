@@ -144,11 +144,10 @@ impl<'r> Explainer<'r> {
         let (inventory, mut chain, mut next) = (self.inventory, Vec::new(), Some(index));
         while let Some(index) = next {
             let (package, edge) = (&inventory.packages[index], inventory.installer[index].map(|(_, edge)| edge));
-            let decision = edge.and_then(|edge| inventory.records[edge].basis().resolver_trace.value(Step::Resolver));
             chain.push(Dependent {
                 package: package.id.clone(),
                 field: edge.map(|edge| inventory.field(edge)).or(package.host.map(|_| "bundled")).map(str::to_owned),
-                wants: decision.and_then(|decision| decision.strip_prefix("01 wants ")).map(str::to_owned),
+                wants: edge.and_then(|edge| inventory.range(edge)).map(str::to_owned),
             });
             next = package.host.or(inventory.installer[index].map(|(parent, _)| parent));
         }

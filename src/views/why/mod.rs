@@ -93,10 +93,10 @@ impl Why {
             return Err(Error(format!("no package fits {}; {similar}", within.written)));
         }
         let kinds = ["capability", "package", "file"];
-        let (named, word) = query
-            .split_once(':')
-            .filter(|(kind, _)| kinds.contains(kind))
-            .map_or((None, query), |(kind, word)| (Some(kind), word));
+        let (named, word) = kinds
+            .into_iter()
+            .find_map(|kind| Some((Some(kind), query.strip_prefix(kind)?.strip_prefix(':')?)))
+            .unwrap_or((None, query));
         let answers = |kind| match kind {
             "capability" => explainer.of_capability(word),
             "package" => explainer.of_package(word),
@@ -114,8 +114,7 @@ impl Why {
             }
             None => explainer.similar(word),
         };
-        let (kind, mut answers) =
-            found.unwrap_or((kinds.into_iter().find(|kind| *kind == guess).unwrap_or("package"), Vec::new()));
+        let (kind, mut answers) = found.unwrap_or((guess, Vec::new()));
         answers.retain(|answer| within.as_ref().is_none_or(|within| within.may_hold(&answer.package)));
         answers.sort_by(|a, b| a.order().cmp(&b.order()));
         let has_entrypoint = explainer.has_entrypoint();
