@@ -1,12 +1,32 @@
 //! A Dockerfile's stages and the images that they start from. Nothing in it is run.
 
 use std::collections::BTreeMap;
+use std::ops::Range;
 use std::sync::LazyLock;
 
-use parse_dockerfile::Instruction;
+use parse_dockerfile::{Command, HealthcheckArguments, Instruction};
 use regex::{Captures, Regex};
 
 use crate::manifest::script;
+use crate::{catalog, path};
+
+pub const NAMES: [&str; 7] =
+    ["Dockerfile", "Dockerfile.*", "Dockerfile-*", "*.Dockerfile", "*.dockerfile", "dockerfile", "Containerfile*"];
+
+pub fn is_named(file: &str) -> bool {
+    let is_other = ["dockerignore", "md", "bak", "orig", "js", "cjs", "mjs", "jsx", "ts", "mts", "cts", "tsx"]
+        .contains(&path::extension(file));
+    catalog::names(&NAMES, file) && !is_other
+}
+
+/// An instruction, by its places in the text.
+pub struct Written {
+    pub keyword: Range<usize>,
+    /// Up to the end of its last continuation, without a heredoc's body.
+    pub arguments: Range<usize>,
+    /// The program that it starts, where it starts one: `/bin/sh` for the shell form.
+    pub program: Option<String>,
+}
 
 #[derive(Debug, PartialEq)]
 pub struct Stage {
@@ -14,6 +34,8 @@ pub struct Stage {
     pub line: usize,
     /// With the defaults of `ARG` filled in. A variable without one stays as it is written.
     pub image: String,
+    /// Where the image is written, without any quotes.
+    pub span: Range<usize>,
     pub platform: Option<String>,
     /// The earlier stage that `image` names, if it is no image.
     pub parent: Option<usize>,
@@ -81,6 +103,7 @@ pub fn stages(text: &str) -> Result<Vec<Stage>, usize> {
         stages.push(Stage {
             name,
             line: place.1,
+            span: unquoted(text, from.image.span.clone()),
             image,
             platform: platform.map(|value| expand(&value.value, &arguments)),
             parent,
@@ -89,6 +112,75 @@ pub fn stages(text: &str) -> Result<Vec<Stage>, usize> {
         });
     }
     Ok(stages)
+}
+
+/// Each instruction in order, or else the line at which the text is no Dockerfile.
+pub fn instructions(text: &str) -> Result<Vec<Written>, usize> {
+    let file = parse_dockerfile::parse(text).map_err(|error| error.line())?;
+    let escape = file.parser_directives.escape.as_ref().map_or('\\', |escape| escape.value.value);
+    let written = |instruction: &Instruction| {
+        let (keyword, command) = match instruction {
+            Instruction::Run(it) => (&it.run, Some(&it.arguments)),
+            Instruction::Cmd(it) => (&it.cmd, Some(&it.arguments)),
+            Instruction::Entrypoint(it) => (&it.entrypoint, Some(&it.arguments)),
+            Instruction::Healthcheck(it) => (
+                &it.healthcheck,
+                if let HealthcheckArguments::Cmd { arguments, .. } = &it.arguments { Some(arguments) } else { None },
+            ),
+            Instruction::Add(it) => (&it.add, None),
+            Instruction::Arg(it) => (&it.arg, None),
+            Instruction::Copy(it) => (&it.copy, None),
+            Instruction::Env(it) => (&it.env, None),
+            Instruction::Expose(it) => (&it.expose, None),
+            Instruction::From(it) => (&it.from, None),
+            Instruction::Label(it) => (&it.label, None),
+            Instruction::Maintainer(it) => (&it.maintainer, None),
+            Instruction::Onbuild(it) => (&it.onbuild, None),
+            Instruction::Shell(it) => (&it.shell, None),
+            Instruction::Stopsignal(it) => (&it.stopsignal, None),
+            Instruction::User(it) => (&it.user, None),
+            Instruction::Volume(it) => (&it.volume, None),
+            Instruction::Workdir(it) => (&it.workdir, None),
+            _ => return None,
+        };
+        let (start, mut end) = (keyword.span.end, keyword.span.end);
+        for line in text[start..].split_inclusive('\n') {
+            let is_between = end > start && (line.trim().is_empty() || line.trim_start().starts_with('#'));
+            end += line.len();
+            if !is_between && !line.trim_end().ends_with(escape) {
+                break;
+            }
+        }
+        let program = command.and_then(|command| match command {
+            Command::Exec(words) => words.value.first().map(|word| word.value.to_string()),
+            _ => Some("/bin/sh".to_owned()),
+        });
+        Some(Written { keyword: keyword.span.clone(), arguments: start..end, program })
+    };
+    Ok(file.instructions.iter().filter_map(written).collect())
+}
+
+fn unquoted(text: &str, span: Range<usize>) -> Range<usize> {
+    let is_quoted = span.len() > 1
+        && ['"', '\'']
+            .iter()
+            .any(|&quote| text[span.clone()].starts_with(quote) && text[span.clone()].ends_with(quote));
+    if is_quoted { span.start + 1..span.end - 1 } else { span }
+}
+
+/// Each `ARG` before the first stage that has a default, with where that is written.
+pub fn defaults(text: &str) -> Vec<(&str, Range<usize>)> {
+    static DEFAULT: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new(r#"([0-9A-Za-z_]+)=("[^"]*"|'[^']*'|\S*)"#).expect("the pattern is valid"));
+    let Ok(file) = parse_dockerfile::parse(text) else { return Vec::new() };
+    let mut all = Vec::new();
+    for Range { start, end } in file.global_args().map(|argument| argument.arguments.span.clone()) {
+        for (name, value) in DEFAULT.captures_iter(&text[start..end]).filter_map(|found| found.get(1).zip(found.get(2)))
+        {
+            all.push((name.as_str(), unquoted(text, start + value.start()..start + value.end())));
+        }
+    }
+    all
 }
 
 #[cfg(test)]

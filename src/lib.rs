@@ -2,6 +2,7 @@
 
 #[doc(hidden)]
 pub mod cli;
+pub mod fix;
 #[doc(hidden)]
 pub mod js;
 pub mod limits;
@@ -12,6 +13,7 @@ mod allocator;
 mod cache;
 mod catalog;
 mod context;
+mod describe;
 mod digest;
 mod dockerfile;
 mod document;
@@ -19,6 +21,7 @@ mod encoding;
 mod jail;
 mod lockfile;
 mod manifest;
+mod model;
 mod native;
 mod path;
 mod pattern;

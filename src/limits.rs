@@ -118,3 +118,50 @@ pub const NODE_SECONDS: u64 = 5;
 pub const GIT_SECONDS: u64 = 60;
 /// Bytes of a program's answer.
 pub const PROGRAM_BYTES: u64 = 64 * MIB;
+
+/// Bytes that are kept of the end of a log.
+pub const LOG_BYTES: usize = 32_768;
+
+/// Bytes of a file that `describe` reads or copies. It holds all of the code at once, in about ten times its size.
+pub const DESCRIBE_BYTES: u64 = 16 * MIB;
+/// Steps to work out one value across files.
+pub const PROGRAM_VALUE_STEPS: u32 = 4_000;
+/// Those of them for what one call gives, or for one of several callers. What needs more counts as computed.
+pub const PROGRAM_CALL_STEPS: u32 = 200;
+/// Steps of one round over all files. Past it, each value gets a hundredth of its own.
+pub const PROGRAM_STEPS: u64 = 20_000_000;
+/// Alternatives of one such value.
+pub const PROGRAM_CHOICES: usize = 64;
+/// Functions that are followed from one export, command or route, and refusals that are listed of it.
+pub const REACH_FUNCTIONS: usize = 200;
+/// Values in one exported constant, and bytes of the value of one declaration.
+pub const CONSTANT_PARTS: usize = 20_000;
+/// Keys of a descriptor file. One with more counts as data.
+pub const DECLARATIONS: usize = 1_000;
+/// Characters of a quote.
+pub const QUOTE_CHARS: usize = 300;
+/// Questions to a model, unless `--model-passes` says otherwise.
+pub const MODEL_PASSES: usize = 50;
+/// Behaviors in one question.
+pub const MODEL_PASS_BEHAVIORS: usize = 5;
+/// Bytes of code in one question.
+pub const MODEL_PASS_BYTES: usize = 12_000;
+/// Tokens of one answer.
+pub const MODEL_TOKENS: u64 = 4_096;
+/// Bytes of one reply.
+pub const MODEL_REPLY_BYTES: u64 = 4 * MIB;
+/// Seconds for one request, as in the clients of OpenAI and Anthropic, unless `--model-seconds` says otherwise.
+pub const MODEL_SECONDS: u64 = 600;
+/// Further tries of one request, as in those clients.
+pub const MODEL_RETRIES: u32 = 2;
+
+/// Bytes of a `package.json` or `.npmrc` that `fix` reads.
+pub const FIX_MANIFEST_BYTES: u64 = 1_048_576;
+/// Bytes of a lockfile that `fix` reads or writes.
+pub const FIX_LOCKFILE_BYTES: u64 = 32 * MIB;
+/// Levels of that lockfile.
+pub const FIX_LOCKFILE_NESTING: usize = 24;
+/// Runs of npm that look for a lower version.
+pub const FIX_PROBES: usize = 40;
+/// Seconds for one run of npm, tsc or a script, unless `--step-seconds` says otherwise.
+pub const STEP_SECONDS: u64 = 600;

@@ -4,14 +4,49 @@ use std::borrow::Cow;
 
 /// Decodes UTF-8 and UTF-16, with or without a byte order mark. A byte that is not UTF-8 is Latin-1.
 pub fn decode(bytes: &[u8]) -> Cow<'_, str> {
-    match bytes {
-        [0xff, 0xfe, rest @ ..] => utf16(rest, u16::from_le_bytes),
-        [0xfe, 0xff, rest @ ..] => utf16(rest, u16::from_be_bytes),
-        [1..=0x7f, 0, 1..=0x7f, 0, ..] => utf16(bytes, u16::from_le_bytes),
-        [0, 1..=0x7f, 0, 1..=0x7f, ..] => utf16(bytes, u16::from_be_bytes),
-        [0xef, 0xbb, 0xbf, rest @ ..] => utf8(rest),
-        _ => utf8(bytes),
+    match encoding(bytes) {
+        (mark, Encoding::Utf8) => utf8(&bytes[mark..]),
+        (mark, Encoding::LittleEndian) => utf16(&bytes[mark..], u16::from_le_bytes),
+        (mark, Encoding::BigEndian) => utf16(&bytes[mark..], u16::from_be_bytes),
     }
+}
+
+enum Encoding {
+    Utf8,
+    LittleEndian,
+    BigEndian,
+}
+
+/// With the length of its byte order mark.
+fn encoding(bytes: &[u8]) -> (usize, Encoding) {
+    match bytes {
+        [0xff, 0xfe, ..] => (2, Encoding::LittleEndian),
+        [0xfe, 0xff, ..] => (2, Encoding::BigEndian),
+        [1..=0x7f, 0, 1..=0x7f, 0, ..] => (0, Encoding::LittleEndian),
+        [0, 1..=0x7f, 0, 1..=0x7f, ..] => (0, Encoding::BigEndian),
+        [0xef, 0xbb, 0xbf, ..] => (3, Encoding::Utf8),
+        _ => (0, Encoding::Utf8),
+    }
+}
+
+/// Replaces a span of what [`decode`] gives, in the file's own encoding. Every other byte stays.
+pub fn splice(bytes: &[u8], span: std::ops::Range<usize>, with: &str) -> Vec<u8> {
+    let ((mark, encoding), text) = (encoding(bytes), decode(bytes));
+    let place = |offset: usize| match encoding {
+        Encoding::Utf8 => {
+            let widths = bytes[mark..]
+                .utf8_chunks()
+                .flat_map(|chunk| chunk.valid().chars().map(char::len_utf8).chain(chunk.invalid().iter().map(|_| 1)));
+            mark + widths.take(text[..offset].chars().count()).sum::<usize>()
+        }
+        _ => mark + 2 * text[..offset].encode_utf16().count(),
+    };
+    let with = match encoding {
+        Encoding::Utf8 => with.as_bytes().to_vec(),
+        Encoding::LittleEndian => with.encode_utf16().flat_map(u16::to_le_bytes).collect(),
+        Encoding::BigEndian => with.encode_utf16().flat_map(u16::to_be_bytes).collect(),
+    };
+    [&bytes[..place(span.start)], &with, &bytes[place(span.end)..]].concat()
 }
 
 fn utf8(bytes: &[u8]) -> Cow<'_, str> {
@@ -68,6 +103,14 @@ pub fn json(value: &impl serde::Serialize) -> String {
     if text.chars().any(stands) { text.chars().map(escape).collect() } else { text }
 }
 
+/// A code span of Markdown that holds any text as it is.
+pub fn code_span(words: &str) -> String {
+    let words = harmless(cut(words, 300));
+    let longest = words.split(|character| character != '`').map(str::len).max().unwrap_or(0);
+    let (fence, pad) = ("`".repeat(longest + 1), if longest > 0 || words.is_empty() { " " } else { "" });
+    format!("{fence}{pad}{words}{pad}{fence}")
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -85,6 +128,8 @@ mod tests {
             wide("abé", u16::to_be_bytes),
         ] {
             assert_eq!(decode(&bytes), "abé");
+            let longer = splice(&bytes, 4..4, "xy");
+            assert_eq!((&*decode(&longer), splice(&longer, 4..6, "")), ("abéxy", bytes));
         }
     }
 

@@ -3,6 +3,7 @@
 mod apis;
 mod builtins;
 mod bundlers;
+mod describe;
 mod loaders;
 mod repository;
 mod symbols;
@@ -10,6 +11,7 @@ mod symbols;
 pub use apis::{APIS, Api, ApiId, Open, Role, When};
 pub use builtins::builtin;
 pub use bundlers::{BUNDLERS, Shape, Signature};
+pub use describe::{DESCRIBE, Writer};
 pub use loaders::{LOADERS, Loader, Root};
 pub use repository::{NATIVE_MODULES, Provider, Purpose, REPOSITORY, SystemNeeds, Tool, lists, names};
 pub use symbols::SYMBOLS;

@@ -2,7 +2,9 @@
 
 mod check;
 mod context;
+mod describe;
 mod diff;
+mod fix;
 mod manual;
 mod output;
 mod progress;
@@ -15,6 +17,7 @@ mod schema;
 mod show;
 mod source;
 mod summary;
+mod typecheck;
 mod validate;
 mod why;
 
@@ -62,11 +65,17 @@ enum Command {
     Context(context::Arguments),
     /// Ask a repository who depends on a package, imports or tests a file, or uses a symbol
     Query(query::Arguments),
+    /// Write down what a codebase is at a commit: its interfaces, behaviors, tests and gaps
+    Describe(describe::Arguments),
+    /// Upgrade a package or a base image on a copy, check it, and show the diff
+    Fix(fix::Arguments),
+    /// Run the project's tsc here and at a commit, and fail only on new errors
+    Typecheck(typecheck::Arguments),
     /// Show which file an import means, and the steps that decide it
     Resolve(resolve::Arguments),
     /// Hold a saved scan against the record contract
     Validate(validate::Arguments),
-    /// Print the JSON Schema of a record, or of a file that `context` writes
+    /// Print the JSON Schema of a record, or of what `context`, `describe`, `fix` or `typecheck` writes
     Schema(schema::Arguments),
     /// Print the completion script for a shell
     Completions(manual::Completions),
@@ -134,6 +143,9 @@ fn run(command: Command) -> Outcome {
         Command::Validate(arguments) => validate::run(arguments),
         Command::Context(arguments) => context::run(arguments),
         Command::Query(arguments) => query::run(arguments),
+        Command::Describe(arguments) => describe::run(arguments),
+        Command::Fix(arguments) => fix::run(arguments),
+        Command::Typecheck(arguments) => typecheck::run(arguments),
         Command::Schema(arguments) => schema::run(arguments),
     }
 }
@@ -150,4 +162,14 @@ fn usage_failure(error: &clap::Error) -> Failure {
 /// One line on stderr. A closed stderr is no reason to stop.
 fn note(message: &str) {
     let _ = writeln!(std::io::stderr(), "node-scan: {}", text::harmless(message));
+}
+
+fn variable_name(written: &str) -> Result<String, &'static str> {
+    match written {
+        "MODEL_KEY" => Err("the model's key reaches no child"),
+        _ if written.is_empty() || written.contains('=') => {
+            Err("give a variable's name alone; its value comes from the environment")
+        }
+        _ => Ok(written.to_owned()),
+    }
 }

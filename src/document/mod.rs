@@ -1,11 +1,13 @@
 //! JSON and YAML within the limits. A reader turns the result into its own types at once.
 
+mod placed;
 mod yaml;
 
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Deserializer};
 use serde_json::Value;
 
+pub use placed::{Content, Entry, Placed};
 pub use yaml::{yaml, yaml_with_repeats};
 
 use crate::limits;

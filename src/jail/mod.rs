@@ -1,6 +1,9 @@
 //! The only place that starts a process. A program gets a stripped environment and a time limit, and never comes from the repository.
 
+mod cell;
+mod child;
 mod git;
+mod walls;
 
 use std::ffi::OsString;
 use std::io::{self, Read, Seek};
@@ -11,7 +14,10 @@ use std::time::Duration;
 
 use wait_timeout::ChildExt;
 
-pub use git::changed_since;
+pub use cell::{Access, Jail, Job, Tool, take_secret};
+pub use child::{End, Ran};
+pub use git::{changed_since, check_out, checkout, top_of};
+pub use walls::Isolation;
 
 use crate::limits;
 
@@ -23,7 +29,7 @@ struct Program {
 
 impl Program {
     /// npm puts a project's `node_modules/.bin` on `PATH`, and any relative entry depends on where the user stands.
-    fn find(name: &'static str, untrusted: &Path) -> io::Result<Self> {
+    fn search(name: &str, untrusted: &Path) -> io::Result<(PathBuf, Vec<PathBuf>)> {
         let is_outside = |path: &Path| {
             path.canonicalize().is_ok_and(|real| untrusted == Path::new("/") || !real.starts_with(untrusted))
         };
@@ -31,7 +37,16 @@ impl Program {
         let folders: Vec<PathBuf> =
             std::env::split_paths(&listed).filter(|folder| folder.is_absolute() && is_outside(folder)).collect();
         let file = folders.iter().map(|folder| folder.join(name)).find(|file| file.is_file() && is_outside(file));
-        let mut command = Command::new(file.ok_or_else(|| io::Error::other(format!("{name} is not on PATH")))?);
+        Ok((file.ok_or_else(|| io::Error::other(format!("{name} is not on PATH")))?, folders))
+    }
+
+    fn locate(name: &str, untrusted: &Path) -> io::Result<PathBuf> {
+        Self::search(name, untrusted).map(|(file, _)| file)
+    }
+
+    fn find(name: &'static str, untrusted: &Path) -> io::Result<Self> {
+        let (file, folders) = Self::search(name, untrusted)?;
+        let mut command = Command::new(file);
         // Version managers and git find their settings through HOME.
         command.env_clear().env("PATH", std::env::join_paths(folders).unwrap_or_default()).env("LC_ALL", "C");
         command.envs(std::env::var_os("HOME").map(|home| (OsString::from("HOME"), home))).current_dir("/");

@@ -12,6 +12,7 @@ mod graph;
 mod guard;
 mod lower;
 mod order;
+pub(crate) mod outline;
 mod parse;
 mod positions;
 mod stack;

@@ -35,6 +35,8 @@ pub struct Locked {
     pub license: Option<String>,
     /// Where it comes from, if not from a registry.
     pub source: Option<String>,
+    /// What npm's lockfile has as `resolved`.
+    pub url: Option<String>,
     /// Where npm installs it, relative to the lockfile.
     pub folder: Option<String>,
     pub needs: Vec<Need>,

@@ -109,7 +109,7 @@ fn build(entries: BTreeMap<String, Entry>, optional: &[String]) -> Lock {
         nested.or_else(|| links.get(&format!("node_modules/{name}"))).cloned()
     };
 
-    let (mut lock, mut resolved) = (Lock::default(), Vec::new());
+    let mut lock = Lock::default();
     for (folder, entry) in entries.into_iter().filter(|(_, entry)| !entry.link.0) {
         let mut needs = link_all(entry.declared.into_list(), |dependency| find(&folder, &dependency.name));
         if !is_installed(&folder) {
@@ -138,10 +138,10 @@ fn build(entries: BTreeMap<String, Entry>, optional: &[String]) -> Lock {
             integrity: entry.integrity.text(),
             license: entry.license.0.and_then(License::expression),
             folder: Some(folder),
+            url,
             needs,
             ..plain
         });
-        resolved.push(url);
     }
 
     // A registry's tarball has a URL too. Only the spec that asks for a package tells the two apart.
@@ -154,7 +154,8 @@ fn build(entries: BTreeMap<String, Entry>, optional: &[String]) -> Lock {
         needs.filter(|need| is_source(&need.dependency.spec)).filter_map(|need| need.to.clone()).collect();
     for link in asked {
         if let Link::Package(index) = link {
-            lock.packages[index].source = lock.packages[index].source.take().or(resolved[index].take());
+            let package = &mut lock.packages[index];
+            package.source = package.source.take().or_else(|| package.url.clone());
         }
     }
     let top = |(folder, link): (String, Link)| Some((folder.strip_prefix("node_modules/")?.to_owned(), link));

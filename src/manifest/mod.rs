@@ -124,6 +124,14 @@ impl License {
 }
 
 impl Manifest {
+    /// `npm init` writes one that only fails.
+    pub fn test_script(&self) -> Option<&str> {
+        self.scripts
+            .get("test")
+            .map(|script| script.trim())
+            .filter(|script| !script.is_empty() && !script.contains("Error: no test specified"))
+    }
+
     pub fn parse(text: &str) -> Result<Self, Problem> {
         let written: Written = document::typed(document::json(text, Code::ManifestInvalid)?, Code::ManifestInvalid)?;
         let plain = |text: &str| Some(crate::redact::url(text.trim()).into_owned()).filter(|text| !text.is_empty());

@@ -97,6 +97,17 @@ impl Imports {
         gathering.imports
     }
 
+    /// The files that each specifier of each file may mean.
+    pub fn targets(&self) -> BTreeMap<(&str, &str), BTreeSet<&str>> {
+        let mut all = BTreeMap::<_, BTreeSet<_>>::new();
+        for import in
+            self.to.values().flatten().filter(|import| import.to.starts_with('/') && !is_declaration(&import.to))
+        {
+            all.entry((&*import.from, &*import.specifier)).or_default().insert(&*import.to);
+        }
+        all
+    }
+
     /// The imports of a file. One that is gone is still named by those that lead to where it was.
     pub(super) fn of(&self, repo: &Repo, file: &str) -> Vec<&Import> {
         let stem = file.rsplit_once('.').map_or(file, |(stem, _)| stem);

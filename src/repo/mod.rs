@@ -83,6 +83,10 @@ impl<'t> Ignored<'t> {
     }
 }
 
+pub fn is_installed(place: &str) -> bool {
+    place.split('/').any(|name| name == "node_modules")
+}
+
 pub fn is_fixture(place: &str) -> bool {
     place.split('/').any(|name| catalog::lists(&catalog::REPOSITORY.tests.fixtures, name))
 }
@@ -102,6 +106,12 @@ impl Repo {
             all.filter(|file| !ignored.holds(file) && outputs.iter().all(|output| path::below(output, file).is_none()));
         let sources = own.collect::<BTreeSet<_>>().into_iter().map(str::to_owned).collect();
         Self { sources, tree, root, layout: OnceLock::new(), local_node: OnceLock::new() }
+    }
+
+    /// One in which every file is its own, whatever `.gitignore` says.
+    pub fn whole(tree: Tree, root: &Path) -> Self {
+        let sources = tree.files().iter().map(|file| file.path.to_string()).collect();
+        Self { sources, tree, root: root.to_owned(), layout: OnceLock::new(), local_node: OnceLock::new() }
     }
 
     pub fn sources(&self) -> &[String] {

@@ -2,6 +2,7 @@
 
 mod archive;
 mod content;
+mod copy;
 mod disk;
 mod input;
 mod mapped;

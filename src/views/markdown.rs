@@ -4,15 +4,8 @@ use std::fmt::Write;
 
 use super::Diff;
 use super::diff::{Change, by_package};
-use crate::{limits, text};
-
-/// A code span that holds any text as it is.
-fn code(words: &str) -> String {
-    let words = text::harmless(text::cut(words, 300));
-    let longest = words.split(|character| character != '`').map(str::len).max().unwrap_or(0);
-    let (fence, pad) = ("`".repeat(longest + 1), if longest > 0 || words.is_empty() { " " } else { "" });
-    format!("{fence}{pad}{words}{pad}{fence}")
-}
+use crate::limits;
+use crate::text::{self, code_span as code};
 
 /// The lines of a list, where each change is an item under its package.
 fn items(changes: &[Change]) -> Vec<String> {

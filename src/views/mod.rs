@@ -32,6 +32,7 @@ pub(crate) use page::{Page, Tone};
 pub(crate) use policy::PackagePattern;
 pub use policy::Policy;
 pub use report::Report;
+pub(crate) use sbom::Listed;
 pub use sbom::{Sbom, SpecVersion};
 pub use summary::{Holder, Summary};
 pub use target::Target;

@@ -46,6 +46,8 @@ fn the_page_of_a_command_has_every_flag() {
         ("views", &["summary", "why", "diff", "sbom", "report"]),
         ("policy", &["check"]),
         ("context", &["context"]),
+        ("describe", &["describe"]),
+        ("fix", &["fix npm", "fix base-image", "typecheck"]),
         ("query", &["query importers", "query tests", "query refs"]),
     ];
     for (page, command) in pages.iter().flat_map(|(page, commands)| commands.iter().map(move |command| (page, command)))
@@ -63,4 +65,19 @@ fn the_context_page_has_every_warning_and_no_other() {
     let ids = all(r#""([a-z_]+\.[a-z_]+)""#, &schema);
     assert_eq!(all(r"`([a-z_]+\.[a-z_]+)`", read("docs/context.md").split_once("## Warnings").unwrap().1), ids);
     assert!(ids.len() > 30);
+}
+
+#[test]
+fn the_pages_of_describe_and_fix_have_every_gap_and_reason() {
+    for (page, schema, name) in [
+        ("as-built", "tests-and-gaps.json", "GapKind"),
+        ("as-built", "behaviors.json", "BehaviorKind"),
+        ("fix", "fix", "ReasonCode"),
+    ] {
+        let schema: serde_json::Value = serde_json::from_str(&run(&project(""), &["schema", schema]).1).unwrap();
+        let (page, words) = (read(&format!("docs/{page}.md")), schema["$defs"][name]["enum"].as_array().unwrap());
+        let missing: Vec<_> =
+            words.iter().filter(|word| !page.contains(&format!("`{}`", word.as_str().unwrap()))).collect();
+        assert!(words.len() > 5 && missing.is_empty(), "{missing:?}");
+    }
 }

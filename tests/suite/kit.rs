@@ -1,7 +1,9 @@
 //! Builds trees, scans them, and shows records as short lines that a test can compare.
 
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Output};
+use std::sync::{Arc, Mutex};
 
 use node_scan::record::{Component, Edge, EdgeType, Package, Record, Stream};
 use node_scan::{MemoryTree, Options, Scanner, Tree};
@@ -139,6 +141,35 @@ pub fn write(path: &Path, bytes: impl AsRef<[u8]>) {
     std::fs::write(path, bytes).unwrap();
 }
 
+/// Each file under a folder with its bytes, by its path from there.
+pub fn snapshot(folder: &Path) -> BTreeMap<PathBuf, Vec<u8>> {
+    let (mut all, mut pending) = (BTreeMap::new(), vec![folder.to_owned()]);
+    while let Some(path) = pending.pop() {
+        match std::fs::read_dir(&path) {
+            Ok(entries) if !path.is_symlink() => pending.extend(entries.map(|entry| entry.unwrap().path())),
+            _ => {
+                _ = all.insert(path.strip_prefix(folder).unwrap().to_owned(), std::fs::read(&path).unwrap_or_default())
+            }
+        }
+    }
+    all
+}
+
+/// Holds a document against the schema that `node-scan schema` prints under a name.
+#[track_caller]
+pub fn fits_schema(name: &str, document: &serde_json::Value) {
+    static KNOWN: Mutex<BTreeMap<String, Arc<jsonschema::Validator>>> = Mutex::new(BTreeMap::new());
+    let read = || {
+        jsonschema::validator_for(&serde_json::from_str(&run(&project(""), &["schema", name]).1).unwrap())
+            .unwrap()
+            .into()
+    };
+    let schema = KNOWN.lock().unwrap().entry(name.to_owned()).or_insert_with(read).clone();
+    let faults: Vec<_> =
+        schema.iter_errors(document).map(|fault| format!("{}: {fault}", fault.instance_path())).take(3).collect();
+    assert!(faults.is_empty(), "{name}: {faults:?}");
+}
+
 pub fn command(folder: &Path, arguments: &[&str]) -> Command {
     let mut command = Command::new(env!("CARGO_BIN_EXE_node-scan"));
     command.current_dir(folder).args(arguments);
@@ -147,6 +178,10 @@ pub fn command(folder: &Path, arguments: &[&str]) -> Command {
 
 /// The exit status, stdout and stderr of the binary.
 pub fn run(folder: &Path, arguments: &[&str]) -> (i32, String, String) {
-    let Output { status, stdout, stderr } = command(folder, arguments).output().unwrap();
+    finish(&mut command(folder, arguments))
+}
+
+pub fn finish(command: &mut Command) -> (i32, String, String) {
+    let Output { status, stdout, stderr } = command.output().unwrap();
     (status.code().expect("no signal ends it"), String::from_utf8(stdout).unwrap(), String::from_utf8(stderr).unwrap())
 }

@@ -7,12 +7,13 @@ use crate::kit::project;
 /// A module imports only from rows below its own.
 const ROWS: &[&[&str]] = &[
     &["cli"],
+    &["describe", "fix"],
     &["query"],
     &["context"],
     &["repo"],
     &["views"],
     &["scan"],
-    &["js", "sourcemap", "native", "lockfile", "resolve", "dockerfile", "jail"],
+    &["js", "sourcemap", "native", "lockfile", "resolve", "dockerfile", "jail", "model"],
     &["wasm", "manifest"],
     &["tree", "catalog", "cache", "store"],
     &["document"],
@@ -67,13 +68,14 @@ fn views_see_records_only() {
 
 #[test]
 fn each_power_has_its_owner() {
-    let powers: [(&str, &[&str]); 6] = [
+    let powers: [(&str, &[&str]); 7] = [
         ("swc_", &["js"]),
         ("goblin", &["native"]),
         ("wasmparser", &["wasm"]),
         ("std::fs", &["tree", "cache", "store", "cli"]),
         ("Command::new", &["jail"]),
         ("std::net", &[]),
+        ("ureq", &["model"]),
     ];
     let sources = sources();
     for (power, owners) in powers {

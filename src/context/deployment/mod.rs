@@ -11,16 +11,14 @@ use super::Place;
 use super::probe::{Inputs, Probe};
 use super::reader::Reader;
 use super::warning::WarningId;
-use crate::{dockerfile, limits, path};
+use crate::{dockerfile, limits};
 
 const YAML: [&str; 2] = ["*.yaml", "*.yml"];
-const DOCKERFILES: [&str; 7] =
-    ["Dockerfile", "Dockerfile.*", "Dockerfile-*", "*.Dockerfile", "*.dockerfile", "dockerfile", "Containerfile*"];
 /// They are only listed. A `.tfvars` file holds secrets.
 const TERRAFORM: [&str; 4] = ["*.tf", "*.tf.json", "*.tfvars", "terragrunt.hcl"];
 
 pub(super) fn probe() -> Probe {
-    let content = YAML.into_iter().chain(DOCKERFILES).chain(["Kustomization"]).collect();
+    let content = YAML.into_iter().chain(dockerfile::NAMES).chain(["Kustomization"]).collect();
     Probe::new("deployment", Inputs { content, names: TERRAFORM.into(), ..Inputs::default() }, run)
 }
 
@@ -57,18 +55,14 @@ struct Stage {
 
 fn run(reader: &Reader) -> Deployment {
     let (helm, (kustomize, parts)) = (helm::charts(reader), kustomize::all(reader));
-    let is_dockerfile = |file: &&str| {
-        !matches!(path::extension(file), "dockerignore" | "md" | "bak" | "orig")
-            && crate::js::Dialect::of(file).is_none()
-    };
     Deployment {
         workloads: workloads::all(reader, &parts),
         helm,
         kustomize,
         dockerfiles: reader
             .repo
-            .in_use(&DOCKERFILES)
-            .filter(is_dockerfile)
+            .in_use(&dockerfile::NAMES)
+            .filter(|file| dockerfile::is_named(file))
             .filter_map(|file| read_dockerfile(reader, file))
             .collect(),
         terraform: reader

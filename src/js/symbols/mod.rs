@@ -4,6 +4,7 @@ mod modules;
 mod walk;
 
 use swc_ecma_visit::VisitWith;
+pub(super) use walk::names_of;
 
 use super::{Dialect, parse, positions, stack};
 use crate::record::{Position, Problem};

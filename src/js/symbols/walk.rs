@@ -20,7 +20,7 @@ pub(super) fn at(span: Span) -> u32 {
 }
 
 /// The values and types that a declaration names.
-pub(super) fn names_of(declaration: &Decl) -> Vec<Ident> {
+pub(in crate::js) fn names_of(declaration: &Decl) -> Vec<Ident> {
     let mut names = Vec::new();
     match declaration {
         Decl::TsInterface(interface) => names.push(interface.id.clone()),

@@ -1,10 +1,11 @@
 //! The parts of CycloneDX that node-scan writes.
 
+use schemars::JsonSchema;
 use serde::Serialize;
 
 use crate::record::Confidence;
 
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub(super) struct Bom {
     #[serde(rename = "$schema")]
@@ -18,7 +19,7 @@ pub(super) struct Bom {
     pub dependencies: Vec<Dependency>,
 }
 
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, JsonSchema)]
 pub(super) struct Metadata {
     pub tools: Tools,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -27,12 +28,12 @@ pub(super) struct Metadata {
     pub properties: Vec<Property>,
 }
 
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, JsonSchema)]
 pub(super) struct Tools {
     pub components: [Component; 1],
 }
 
-#[derive(Clone, Debug, Default, Serialize)]
+#[derive(Clone, Debug, Default, Serialize, JsonSchema)]
 pub(super) struct Component {
     #[serde(rename = "type")]
     pub kind: &'static str,
@@ -55,66 +56,66 @@ pub(super) struct Component {
     pub properties: Vec<Property>,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, JsonSchema)]
 pub(super) struct Hash {
     pub alg: &'static str,
     pub content: String,
 }
 
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub(super) enum Licensing {
     License(License),
     Expression(String),
 }
 
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub(super) enum License {
     Id(&'static str),
     Name(String),
 }
 
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, JsonSchema)]
 pub(super) struct Evidence {
     pub identity: Identities,
     pub occurrences: Vec<Occurrence>,
 }
 
 /// An object in 1.5, and a list from 1.6 on.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, JsonSchema)]
 #[serde(untagged)]
 pub(super) enum Identities {
     One(Identity),
     List([Identity; 1]),
 }
 
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, JsonSchema)]
 pub(super) struct Identity {
     pub field: &'static str,
     pub confidence: Confidence,
     pub methods: Vec<Method>,
 }
 
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, JsonSchema)]
 pub(super) struct Method {
     pub technique: &'static str,
     pub confidence: Confidence,
     pub value: String,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, JsonSchema)]
 pub(super) struct Occurrence {
     pub location: String,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, JsonSchema)]
 pub(super) struct Property {
     pub name: String,
     pub value: String,
 }
 
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub(super) struct Dependency {
     #[serde(rename = "ref")]

@@ -209,8 +209,55 @@ impl<'r> Writer<'r> {
     }
 }
 
+/// A package that a file lists, and that a scan has no record of.
+pub(crate) struct Listed {
+    pub name: String,
+    pub version: Option<String>,
+    pub purl: String,
+    /// What is asked for, where that is no version.
+    pub range: Option<String>,
+    pub sha256: Option<String>,
+    pub need: Need,
+    pub file: String,
+    pub line: u32,
+}
+
+impl Listed {
+    fn component(&self) -> Component {
+        let place = format!("{}:{}", path::relative(&self.file), self.line);
+        let range = self.range.iter().filter(|range| !range.is_empty()).map(|range| property("range", range));
+        Component {
+            kind: "library",
+            reference: format!("{}!/{}:{}", self.file, self.name, self.line),
+            name: self.name.clone(),
+            version: self.version.clone(),
+            scope: scope(self.need),
+            hashes: self.sha256.iter().map(|sum| Hash { alg: "SHA-256", content: sum.clone() }).collect(),
+            purl: Some(self.purl.clone()),
+            properties: [property("origin", "listed"), property("place", place)].into_iter().chain(range).collect(),
+            ..Component::default()
+        }
+    }
+}
+
 impl Sbom {
     pub fn new(inventory: &Inventory, spec: SpecVersion) -> Result<Self, Error> {
+        Self::with(inventory, spec, &[])
+    }
+
+    pub(crate) fn purls(&self) -> impl Iterator<Item = &str> {
+        self.0.components.iter().filter_map(|component| component.purl.as_deref()).collect::<BTreeSet<_>>().into_iter()
+    }
+
+    /// Of the part of CycloneDX that is written.
+    pub(crate) fn json_schema() -> schemars::Schema {
+        schemars::generate::SchemaSettings::draft2020_12()
+            .for_serialize()
+            .into_generator()
+            .into_root_schema_for::<Bom>()
+    }
+
+    pub(crate) fn with(inventory: &Inventory, spec: SpecVersion, listed: &[Listed]) -> Result<Self, Error> {
         inventory.require(&[RecordType::Component, RecordType::Edge], false)?;
         let mut writer = Writer { inventory, spec, components: BTreeMap::new(), graph: BTreeMap::new() };
         inventory.packages.iter().for_each(|package| writer.package(package));
@@ -244,7 +291,7 @@ impl Sbom {
                 component: components.remove("/"),
                 properties: unread.collect(),
             },
-            components: components.into_values().collect(),
+            components: components.into_values().chain(listed.iter().map(Listed::component)).collect(),
             dependencies,
         };
         bom.serial_number = serial_number(&serde_json::to_vec(&bom).expect("a bill is plain data"));

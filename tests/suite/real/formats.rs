@@ -27,12 +27,19 @@ impl jsonschema::Retrieve for Neighbours {
 }
 
 fn holds(path: &str, folder: &Path, arguments: &[&str]) {
+    fits(path, serde_json::from_str(&run(folder, arguments).1).unwrap());
+}
+
+pub fn is_cyclonedx(bill: Value, version: &str) {
+    fits(&format!("{CYCLONEDX}/bom-{version}.SNAPSHOT.schema.json"), bill);
+}
+
+fn fits(path: &str, mut document: Value) {
     let validator =
         jsonschema::options().with_retriever(Neighbours).should_validate_formats(true).build(&schema(path)).unwrap();
-    let mut document: Value = serde_json::from_str(&run(folder, arguments).1).unwrap();
     let errors: Vec<_> =
         validator.iter_errors(&document).map(|error| format!("{}: {error}", error.instance_path())).collect();
-    assert_eq!(errors, [""; 0], "{arguments:?}");
+    assert_eq!(errors, [""; 0], "{path}");
     document["version"] = "none".into();
     assert!(!validator.is_valid(&document));
 }
@@ -48,10 +55,9 @@ fn everything() -> tempfile::TempDir {
 fn bills_and_sarif_fit_the_official_schemas() {
     let folder = everything();
     for version in ["1.5", "1.6"] {
-        holds(
-            &format!("{CYCLONEDX}/bom-{version}.SNAPSHOT.schema.json"),
-            folder.path(),
-            &["sbom", "app", "--spec-version", version],
+        is_cyclonedx(
+            serde_json::from_str(&run(folder.path(), &["sbom", "app", "--spec-version", version]).1).unwrap(),
+            version,
         );
     }
     write(

@@ -1,15 +1,41 @@
 //! The tests that hold node-scan against real tools. `cargo test` ignores them; `tests/run` installs the tools and runs them.
 
 mod archives;
+mod baseline;
+mod described;
+mod fix;
 mod formats;
 mod indexer;
 mod recipes;
 mod story;
+mod typecheck;
 
 use std::path::Path;
 use std::process::Command;
 
 use crate::kit::project;
+
+/// A folder for `PATH` that has only these programs, as on a host that lacks the others.
+pub fn only(programs: &str) -> tempfile::TempDir {
+    let folder = tempfile::tempdir().unwrap();
+    shell(folder.path(), &format!("for name in {programs}; do ln -s \"$(command -v $name)\" .; done"));
+    folder
+}
+
+/// Whether a process has this word among its arguments.
+pub fn is_running(word: &str) -> bool {
+    let lines =
+        std::fs::read_dir("/proc").unwrap().filter_map(|entry| std::fs::read(entry.ok()?.path().join("cmdline")).ok());
+    lines.into_iter().any(|line| line.split(|&byte| byte == 0).any(|argument| argument == word.as_bytes()))
+}
+
+#[track_caller]
+pub fn wait_until(holds: impl Fn() -> bool) {
+    assert!((0..2_400).any(|_| holds() || {
+        std::thread::sleep(std::time::Duration::from_millis(50));
+        false
+    }));
+}
 
 /// Runs a shell script that finds node-scan and the npm tools on its `PATH`, and gives its stdout.
 #[track_caller]

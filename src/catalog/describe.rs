@@ -1,0 +1,46 @@
+//! The rows of `describe.toml`, which explains the fields.
+
+use std::collections::BTreeMap;
+use std::sync::LazyLock;
+
+use serde::Deserialize;
+
+pub static DESCRIBE: LazyLock<Describe> = LazyLock::new(|| super::load(include_str!("describe.toml")));
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Describe {
+    pub interop: Vec<String>,
+    pub export_helpers: Vec<String>,
+    pub merges: Vec<String>,
+    pub each: Vec<String>,
+    pub unread: Vec<String>,
+    pub settings: Vec<String>,
+    pub file_systems: Vec<String>,
+    pub outward: Vec<String>,
+    pub no_descriptors: Vec<String>,
+    pub locales: Vec<String>,
+    pub pages: Vec<String>,
+    pub judging: Vec<String>,
+    pub writers: BTreeMap<String, Writer>,
+    pub stores: BTreeMap<String, Store>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Writer {
+    pub path: usize,
+    pub data: Option<usize>,
+    /// Data that the function serialises itself.
+    pub json: Option<usize>,
+    /// It writes only where these say so.
+    pub flags: Option<usize>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Store {
+    pub packages: Vec<String>,
+    #[serde(default)]
+    pub images: Vec<String>,
+}

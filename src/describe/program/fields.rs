@@ -1,0 +1,396 @@
+//! The properties and elements of a value.
+
+use super::eval::gather;
+use super::index::{Change, What};
+use super::{At, Env, Program, Step, Thing, Value};
+use crate::js::outline::{Form, Id, Kind};
+
+/// One place that gives a property a value.
+#[derive(Clone)]
+pub struct Field {
+    pub name: String,
+    /// Where it is named.
+    pub at: At,
+    pub value: At,
+    env: Env,
+    how: How,
+    pub is_certain: bool,
+    pub is_private: bool,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum How {
+    Plain,
+    Getter,
+    Descriptor,
+    Type,
+    /// The property of that name in the value.
+    Part,
+}
+
+#[derive(Default)]
+pub struct Fields {
+    pub found: Vec<Field>,
+    /// The places that may add others.
+    pub open: Vec<At>,
+}
+
+struct Search<'s> {
+    program: &'s Program,
+    wanted: Option<&'s str>,
+    /// The things that the search is inside of.
+    within: Vec<Thing>,
+    fields: Fields,
+}
+
+impl Search<'_> {
+    fn add(&mut self, name: &str, at: At, value: Id, env: &Env, how: How, is_certain: bool) {
+        if self.wanted.is_none_or(|wanted| wanted == name) {
+            let is_private =
+                name.starts_with('#') || matches!(self.program.kind(at), Kind::Prop { form: Form::Private, .. });
+            self.fields.found.push(Field {
+                name: name.to_owned(),
+                at,
+                value: at.to(value),
+                env: env.clone(),
+                how,
+                is_certain,
+                is_private,
+            });
+        }
+    }
+
+    fn keyed(&mut self, key: Id, at: At, value: Id, env: &Env, how: How, is_certain: bool) {
+        let program = self.program;
+        if let Some(name) = program.outline(at).text(key) {
+            return self.add(name, at, value, env, how, is_certain);
+        }
+        let keys = program.eval(at.to(key), env);
+        // `for (k in a) b[k] = a[k]` copies each property.
+        let copied = program.copied(at.to(key), at.to(value));
+        for name in &keys {
+            match (name, copied) {
+                (Value::Text(name), Some(source)) => self.add(name, at, source, env, How::Part, is_certain),
+                (Value::Text(_) | Value::Number(_), _) => self.add(&name.pattern(), at, value, env, how, is_certain),
+                (Value::Outside(symbol), _) if symbol.root == "Symbol" => {}
+                _ => self.fields.open.push(at),
+            }
+        }
+    }
+
+    fn merge(&mut self, source: At, env: &Env, is_certain: bool, change: impl Fn(&mut Field) -> bool) {
+        let (values, start) = (self.program.eval(source, env), self.fields.found.len());
+        values.iter().for_each(|value| self.of(value, Some(source)));
+        for mut field in self.fields.found.split_off(start) {
+            field.is_certain &= is_certain && values.len() == 1;
+            self.fields.found.extend(change(&mut field).then_some(field));
+        }
+    }
+
+    fn props(&mut self, owner: At, props: &[Id], statics: bool, env: &Env, is_type: bool) {
+        for &prop in props {
+            let at = owner.to(prop);
+            match *self.program.kind(at) {
+                Kind::Prop { form: Form::Setter, .. } => {}
+                Kind::Prop { key, value, form, is_static } if is_static == statics => {
+                    let how = if is_type {
+                        How::Type
+                    } else if form == Form::Getter {
+                        How::Getter
+                    } else {
+                        How::Plain
+                    };
+                    self.keyed(key, at, value, env, how, form != Form::Optional);
+                }
+                Kind::Spread(base) if is_type => {
+                    self.program.of_type(at.to(base)).iter().for_each(|base| self.of(base, Some(at)))
+                }
+                Kind::Spread(source) => self.merge(at.to(source), env, true, |_| true),
+                _ => {}
+            }
+        }
+    }
+
+    fn change(&mut self, Change { at, env, what }: &Change, thing: Thing) {
+        let (program, at) = (self.program, *at);
+        let outline = program.outline(at);
+        if let What::Store { key, .. } | What::Define { key, .. } = *what
+            && outline.text(key).zip(self.wanted).is_some_and(|(name, wanted)| name != wanted)
+        {
+            return;
+        }
+        let beside = |made: At| {
+            made.file == at.file && outline[made.id].function == outline[at.id].function && outline.is_certain(at.id)
+        };
+        let is_certain = matches!(thing, Thing::Literal(made) | Thing::Opaque(made) if beside(made))
+            || env.as_ref().map_or_else(
+                || program.runs_at_load(at, 0),
+                |frame| outline.is_certain(at.id) && program.runs_at_load(frame.call, 0),
+            );
+        match *what {
+            What::Store { key, value } => self.keyed(key, at, value, env, How::Plain, is_certain),
+            What::Define { key, descriptor } => self.keyed(key, at, descriptor, env, How::Descriptor, is_certain),
+            What::Merge { source, of_getters } => {
+                let is_star = matches!(program.called_name(at), "__exportStar" | "_export_star" | "__reExport");
+                self.merge(at.to(source), env, is_certain, |field| {
+                    field.how = if of_getters { How::Getter } else { field.how };
+                    !is_star || field.name != "default"
+                });
+            }
+            What::Unknown => self.fields.open.push(at),
+            What::Push(_) => {}
+        }
+    }
+
+    /// `from` is the place to blame if nothing is known of the value.
+    fn of(&mut self, value: &Value, from: Option<At>) {
+        let program = self.program;
+        match value {
+            Value::Thing(..) | Value::Undefined | Value::Null | Value::Bool(_) | Value::Number(_) | Value::Text(_) => {}
+            Value::Data(data) => {
+                let names = from.into_iter().flat_map(|from| {
+                    data.as_object().into_iter().flat_map(|data| data.keys()).map(move |name| (from, name))
+                });
+                names.for_each(|(from, name)| self.add(name, from, from.id, &None, How::Part, true));
+            }
+            _ => self.fields.open.extend(from),
+        }
+        let Some(thing) = value.identity().filter(|thing| !self.within.contains(thing)) else { return };
+        self.within.push(thing);
+        let blamed = from.map_or(0, |from| from.file);
+        let searched = program.charged(blamed, || {
+            if let Value::Thing(_, env) = value {
+                self.own(thing, env, from);
+            }
+            program.index.changes(thing).iter().for_each(|change| self.change(change, thing));
+        });
+        self.fields.open.extend(from.filter(|_| searched.is_none()));
+        self.within.pop();
+    }
+
+    fn own(&mut self, thing: Thing, env: &Env, from: Option<At>) {
+        let program = self.program;
+        match thing {
+            Thing::Literal(at) | Thing::Typed(at) => match program.kind(at) {
+                Kind::Object(props) => self.props(at, props, false, env, matches!(thing, Thing::Typed(_))),
+                Kind::Class { members, .. } => self.props(at, members, true, env, false),
+                _ => {}
+            },
+            Thing::Opaque(at) if program.called_name(at) == "create" => {}
+            Thing::Opaque(at) => self.fields.open.push(from.unwrap_or(at)),
+            Thing::Instance(class) => self.of(&Value::Thing(Thing::Prototype(class), None), from),
+            Thing::Prototype(class) => {
+                let start = self.fields.found.len();
+                if let Kind::Class { members, .. } = program.kind(class) {
+                    self.props(class, members, false, &None, false);
+                }
+                let own: Vec<_> = self.fields.found[start..].iter().map(|field| field.name.clone()).collect();
+                let inherited = self.fields.found.len();
+                program.bases(class).iter().for_each(|base| self.of(base, Some(class)));
+                let rest = self.fields.found.split_off(inherited);
+                self.fields.found.extend(rest.into_iter().filter(|field| !own.contains(&field.name)));
+            }
+            Thing::Namespace(file) if program.modules[file].outline.is_module => {
+                let outline = &program.modules[file].outline;
+                outline
+                    .exports
+                    .iter()
+                    .for_each(|(name, id)| self.add(name, At { file, id: *id }, *id, &None, How::Plain, true));
+                for &id in &outline.stars {
+                    self.merge(At { file, id }, &None, true, |field| {
+                        field.name != "default" && outline.exports.iter().all(|(name, _)| *name != field.name)
+                    });
+                }
+            }
+            Thing::Namespace(file) => program.whole(file).iter().for_each(|whole| self.of(whole, from)),
+            Thing::Derived(_) | Thing::Module(_) | Thing::Exports(_) => {}
+        }
+    }
+}
+
+impl Program {
+    /// In the order in which they are written. With `wanted`, only those of that name.
+    pub fn fields(&self, value: &Value, wanted: Option<&str>) -> Fields {
+        self.fields_from(value, wanted, None)
+    }
+
+    pub fn fields_from(&self, value: &Value, wanted: Option<&str>, from: Option<At>) -> Fields {
+        let mut search = Search { program: self, wanted, within: Vec::new(), fields: Fields::default() };
+        // A list of all takes more steps than one value may.
+        let outer = (self.nesting.get() == 0).then(|| {
+            (
+                self.nesting.set(1),
+                self.steps_left.set(crate::limits::PROGRAM_VALUE_STEPS * if wanted.is_none() { 10 } else { 1 }),
+            )
+        });
+        search.of(value, from);
+        outer.into_iter().for_each(|_| self.nesting.set(0));
+        search.fields
+    }
+
+    pub fn read(&self, field: &Field) -> Vec<Value> {
+        let values = || self.eval(field.value, &field.env);
+        let got = |getters: Vec<Value>| {
+            getters.into_iter().flat_map(|getter| match (&getter, getter.literal()) {
+                (Value::Thing(_, env), Some(function)) => self.returned(function, env),
+                _ => vec![Value::Unknown],
+            })
+        };
+        let search = || match field.how {
+            How::Plain => values(),
+            How::Type => self.of_type(field.value),
+            How::Getter => gather(got(values())),
+            How::Part => gather(values().iter().flat_map(|source| self.member(source, &field.name))),
+            How::Descriptor => {
+                gather(self.option(&values(), "value").into_iter().chain(got(self.option(&values(), "get"))))
+            }
+        };
+        self.charged(field.at.file, search).unwrap_or_else(|| vec![Value::Unknown])
+    }
+
+    /// The object from which a value, or its getter, takes the property of the same variable key.
+    fn copied(&self, key: At, value: At) -> Option<Id> {
+        let outline = self.outline(key);
+        let Kind::Read(var) = *self.kind(key) else { return None };
+        let is_same = |id| matches!(*outline.kind(id), Kind::Read(other) if other == var);
+        let may_hold = matches!(self.kind(value), Kind::Object(_))
+            && matches!(outline.parent(value.id), Some((_, Kind::Call { .. })));
+        outline.under(value.id).rev().take(if may_hold { 32 } else { 1 }).find_map(|(_, kind)| match *kind {
+            Kind::Member { object, key } if is_same(key) => Some(object),
+            _ => None,
+        })
+    }
+
+    /// What the instances of a class or function inherit from.
+    fn bases(&self, class: At) -> Vec<Value> {
+        let base = |parent: Value| match (parent.literal(), parent.outside()) {
+            (Some(parent), _) => Value::Thing(Thing::Prototype(parent), None),
+            (_, Some(parent)) => parent.then(Step::Call(class)),
+            _ => Value::Unknown,
+        };
+        match *self.kind(class) {
+            Kind::Class { parent, .. } => {
+                parent.into_iter().flat_map(|parent| self.values(class.to(parent))).map(base).collect()
+            }
+            _ => self.option(&[Value::Thing(Thing::Literal(class), None)], "prototype"),
+        }
+    }
+
+    /// Where a file sets `module.exports`. One that is sure to run hides those before it.
+    pub fn whole_fields(&self, file: usize) -> Vec<Field> {
+        let mut stores = self.fields(&Value::Thing(Thing::Module(file), None), Some("exports")).found;
+        stores.split_off(stores.iter().rposition(|store| store.is_certain).unwrap_or(0))
+    }
+
+    /// What `require` gives.
+    pub fn whole(&self, file: usize) -> Vec<Value> {
+        match &self.whole_fields(file)[..] {
+            _ if self.modules[file].outline.is_module => vec![Value::Thing(Thing::Namespace(file), None)],
+            [] => vec![Value::Thing(Thing::Exports(file), None)],
+            stores => gather(stores.iter().flat_map(|store| self.read(store))),
+        }
+    }
+
+    pub fn member(&self, object: &Value, name: &str) -> Vec<Value> {
+        let fields = self.fields(object, Some(name));
+        let mut values = gather(fields.found.iter().flat_map(|field| self.read(field)));
+        if values.len() > 1 {
+            // A compiler sets every export to `void 0` first.
+            values.retain(|value| *value != Value::Undefined);
+        }
+        let literal = object.literal().map(|at| (at, self.kind(at)));
+        match (object, name, literal) {
+            (&Value::Thing(Thing::Module(file), _), "exports", _) => self.whole(file),
+            (_, "prototype", Some((at, Kind::Function(_) | Kind::Class { .. }))) => {
+                vec![Value::Thing(Thing::Prototype(at), None)]
+            }
+            _ if !fields.found.is_empty() => values,
+            (&Value::Thing(Thing::Namespace(file), _), "default", _) if !self.modules[file].outline.is_module => {
+                self.whole(file)
+            }
+            (Value::Outside(outside), ..) => vec![outside.then(Step::Member(name.to_owned()))],
+            (&Value::Thing(Thing::Instance(class), _), ..) => {
+                let bases = self.bases(class).into_iter().filter(|base| base.outside().is_some());
+                bases.flat_map(|base| self.member(&base, name)).chain([Value::Unknown]).collect()
+            }
+            (Value::Data(data), ..) => {
+                let part = data.get(name).or_else(|| data.get(name.parse::<usize>().ok()?));
+                vec![part.map_or(if name == "default" { object.clone() } else { Value::Unknown }, Value::of_json)]
+            }
+            (Value::Undefined | Value::Null, ..) => Vec::new(),
+            (_, "length", _) => vec![Value::OfType("number")],
+            _ if self.is_list(object) && name.parse::<usize>().is_ok() => {
+                match self.items(object).zip(name.parse::<usize>().ok()) {
+                    Some((items, index)) => items.into_iter().nth(index).unwrap_or_else(|| vec![Value::Undefined]),
+                    None => self.elements(object).into_iter().chain([Value::Undefined]).collect(),
+                }
+            }
+            _ => vec![Value::Unknown],
+        }
+    }
+
+    pub fn is_list(&self, value: &Value) -> bool {
+        match value {
+            Value::Thing(Thing::Literal(at) | Thing::Typed(at), _) => {
+                matches!(self.kind(*at), Kind::Array(_) | Kind::ListOf(_))
+            }
+            Value::Data(data) => data.is_array(),
+            _ => matches!(value, Value::Thing(Thing::Derived(_), _)),
+        }
+    }
+
+    /// The items of an array in their order, if nothing changes it.
+    pub fn items(&self, list: &Value) -> Option<Vec<Vec<Value>>> {
+        let Value::Thing(thing @ Thing::Literal(at), env) = list else { return None };
+        let Kind::Array(items) = self.kind(*at) else { return None };
+        let mut all = Vec::new();
+        for &item in items {
+            match *self.kind(at.to(item)) {
+                Kind::Spread(inner) => match &self.eval(at.to(inner), env)[..] {
+                    [inner] => all.extend(self.charged(at.file, || self.items(inner))??),
+                    _ => return None,
+                },
+                _ => all.push(self.eval(at.to(item), env)),
+            }
+        }
+        (self.index.changes(*thing).is_empty() && all.len() < 100_000).then_some(all)
+    }
+
+    pub fn elements(&self, list: &Value) -> Vec<Value> {
+        let item = |at: At, env: &Env| match *self.kind(at) {
+            Kind::Spread(inner) => self.eval(at.to(inner), env).iter().flat_map(|inner| self.elements(inner)).collect(),
+            _ => self.eval(at, env),
+        };
+        let added = |change: &Change| match change.what {
+            What::Push(value) | What::Store { value, .. } if value != change.at.id => {
+                item(change.at.to(value), &change.env)
+            }
+            _ => Vec::new(),
+        };
+        match list {
+            Value::Outside(outside) => vec![outside.then(Step::Member("*".into()))],
+            Value::Data(data) if data.is_array() => gather(data.as_array().into_iter().flatten().map(Value::of_json)),
+            Value::Undefined | Value::Null => Vec::new(),
+            Value::Thing(thing @ (Thing::Literal(at) | Thing::Typed(at) | Thing::Derived(at)), env)
+                if self.is_list(list) =>
+            {
+                let search = || {
+                    let own = match *self.kind(*at) {
+                        Kind::Array(ref items) => gather(items.iter().flat_map(|&id| item(at.to(id), env))),
+                        Kind::ListOf(ty) => self.of_type(at.to(ty)),
+                        _ => self.derived(*at, env),
+                    };
+                    gather(own.into_iter().chain(self.index.changes(*thing).iter().flat_map(added)))
+                };
+                self.charged(at.file, search).unwrap_or_else(|| vec![Value::Unknown])
+            }
+            _ => vec![Value::Unknown],
+        }
+    }
+
+    pub(super) fn keys(&self, object: &Value) -> Vec<Value> {
+        let fields = self.fields(object, None);
+        let is_open = !fields.open.is_empty() || !matches!(object, Value::Thing(..));
+        fields.found.into_iter().map(|field| Value::Text(field.name)).chain(is_open.then_some(Value::Unknown)).collect()
+    }
+}
