@@ -10,8 +10,16 @@ use regex::{Captures, Regex};
 use crate::manifest::script;
 use crate::{catalog, path};
 
-pub const NAMES: [&str; 7] =
-    ["Dockerfile", "Dockerfile.*", "Dockerfile-*", "*.Dockerfile", "*.dockerfile", "dockerfile", "Containerfile*"];
+pub const NAMES: [&str; 8] = [
+    "Dockerfile",
+    "Dockerfile.*",
+    "Dockerfile-*",
+    "Dockerfile_*",
+    "*.Dockerfile",
+    "*.dockerfile",
+    "dockerfile",
+    "Containerfile*",
+];
 
 pub fn is_named(file: &str) -> bool {
     let is_other = ["dockerignore", "md", "bak", "orig", "js", "cjs", "mjs", "jsx", "ts", "mts", "cts", "tsx"]

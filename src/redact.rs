@@ -6,7 +6,7 @@ use std::sync::LazyLock;
 use regex::Regex;
 
 /// A name that announces a secret. `key`, `auth` and their kin count only as whole words, so `--keys` and `AUTHOR` do not.
-const NAME: &str = r"(?:[\w.-]*(?:token|passw(?:or)?d|passphrase|secret|credential|apikey|accesskey|privatekey)s?(?:[_-][\w.-]*)?|(?:[\w.-]*[_.-])?(?:key|auth|pass|pwd|pat|otp|sig|signature)|\w+_pw)";
+const NAME: &str = r"(?:[\w.-]*(?:token|passw(?:or)?d|passphrase|secret|credential|apikey|accesskey|privatekey)s?(?:[_-][\w.-]*)?|(?:[\w.-]*[_.-])?(?:key|auth|pass|pwd|pat|otp|sig|signature)|\w+_pw|requirepass|masterauth)";
 /// A quoted or bare value. `$NAME` and `%NAME%` only name a secret, so they stay.
 const VALUE: &str = r#"(?:"[^"$][^"]*"|'[^']+'|["']?[^\s"'&;|$%][^\s"'&;|]*)"#;
 

@@ -126,10 +126,12 @@ fn tell(report: &Report, wants_write: bool) {
                 .verification
                 .as_ref()
                 .map_or("", |it| if it.passed { ", verified" } else { ", but not verified" });
-            let fate = match (report.written, wants_write) {
-                (true, _) => format!("wrote {}", files.join(", ")),
-                (false, true) => "nothing was written".to_owned(),
-                (false, false) => "add --write to change the repository".to_owned(),
+            let fate = match () {
+                _ if report.written => format!("wrote {}", files.join(", ")),
+                _ if wants_write || report.verification.as_ref().is_some_and(|it| !it.passed) => {
+                    "nothing was written".to_owned()
+                }
+                _ => "add --write to change the repository".to_owned(),
             };
             note(&format!("applied {}{verdict}; {fate}", report.recipe.as_deref().unwrap_or_default()));
         }

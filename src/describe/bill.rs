@@ -9,7 +9,7 @@ use super::source::Cite;
 use crate::document::Placed;
 use crate::manifest::naming;
 use crate::record::{Code, Problem, Record};
-use crate::repo::{Repo, is_fixture};
+use crate::repo::Repo;
 use crate::views::{Inventory, Listed, Need, Sbom, SpecVersion};
 use crate::{path, redact, text};
 
@@ -34,7 +34,7 @@ fn listed(ecosystem: &str, name: &str, version: Option<&str>, file: &str, line: 
 }
 
 /// A requirement on each line, which may go on behind a `\`. Only `==` gives a version.
-fn requirements(file: &str, text: &str, gaps: &Gaps) -> Vec<Listed> {
+fn requirements(file: &str, text: &str, included: &mut Vec<String>, gaps: &Gaps) -> Vec<Listed> {
     let (mut all, mut goes_on) = (Vec::new(), false);
     for (line, written) in (1..).zip(text.lines()) {
         let is_rest = std::mem::replace(&mut goes_on, written.trim_end().ends_with('\\'));
@@ -49,6 +49,10 @@ fn requirements(file: &str, text: &str, gaps: &Gaps) -> Vec<Listed> {
             .next()
             .unwrap_or_default()
             .trim();
+        if let Some(other) = written.strip_prefix("--requirement").or(written.strip_prefix("-r")) {
+            included.push(path::join(path::parent(file), other.trim_start_matches([' ', '='])));
+            continue;
+        }
         if is_rest
             || written.is_empty()
             || written.starts_with(['#'])
@@ -174,14 +178,15 @@ fn unlocked(inventory: &Inventory, manifest: &Document) -> Vec<Listed> {
 pub fn bill(repo: &Repo, inventory: &Inventory, documents: &[Document], gaps: &Gaps) -> Result<Sbom, String> {
     let manifests = documents.iter().filter(|document| document.kind == DocumentKind::Manifest && !document.is_test);
     let mut all: Vec<_> = manifests.flat_map(|manifest| unlocked(inventory, manifest)).collect();
-    for file in repo
-        .named(&["requirements*.txt", "*-requirements.txt", "requirements/*.txt", "go.mod", "Cargo.lock"])
-        .filter(|file| !is_fixture(file))
-    {
+    let listings =
+        repo.in_use(&["requirements*.txt", "*-requirements.txt", "requirements/*.txt", "go.mod", "Cargo.lock"]);
+    let (mut pending, mut seen): (Vec<_>, _) = (listings.map(str::to_owned).collect(), BTreeSet::new());
+    while let Some(file) = pending.pop() {
+        let Some(file) = seen.insert(file.clone()).then_some(&*file) else { continue };
         let packages = read(&repo.tree, file).and_then(|bytes| match (path::name(file), text::decode(&bytes)) {
             ("go.mod", text) => Ok(go_modules(file, &text)),
             ("Cargo.lock", text) => crates(file, &text),
-            (_, text) => Ok(requirements(file, &text, gaps)),
+            (_, text) => Ok(requirements(file, &text, &mut pending, gaps)),
         });
         match packages {
             Ok(packages) => all.extend(packages),
@@ -214,5 +219,6 @@ pub fn bill(repo: &Repo, inventory: &Inventory, documents: &[Document], gaps: &G
             gaps.in_file(GapKind::Unread, &diagnostic.path, &diagnostic.message);
         }
     }
+    all.sort_by(|a, b| (&a.file, a.line).cmp(&(&b.file, b.line)));
     Sbom::with(inventory, SpecVersion::V1_5, &all).map_err(|error| error.to_string())
 }

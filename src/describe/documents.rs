@@ -162,10 +162,15 @@ impl Document {
                 let is_prose = matches!(self.kind, DocumentKind::Locale | DocumentKind::OpenApi | DocumentKind::Schema);
                 let is_command = !is_prose && redact::command(&whole) != whole;
                 let is_held = is_credential(name.filter(|_| self.kind != DocumentKind::Locale), text) || is_command;
-                all.extend(
-                    (is_held && (scalar.is_string() || scalar.is_number()))
-                        .then(|| (value.span.clone(), name.map(str::to_owned))),
-                );
+                all.extend((is_held && (scalar.is_string() || scalar.is_number())).then(|| {
+                    let mut words = whole
+                        .split([' ', '='])
+                        .filter(|word| is_command && redact::names_a_secret(word.trim_start_matches('-')));
+                    let name = words
+                        .next()
+                        .or(name.filter(|name| self.kind != DocumentKind::Dockerfile || names_a_credential(name)));
+                    (value.span.clone(), name.map(str::to_owned))
+                }));
             });
         }
         all.sort_by_key(|(span, _)| span.start);

@@ -187,11 +187,15 @@ impl<'p> Ledger<'p> {
                 before.into_iter().zip(now).for_each(|(before, now)| matched[now] = old[before].take());
             }
         }
+        // Many behaviors share the same code.
+        let mut digests = BTreeMap::new();
         let entry = |(behavior, before): (&mut Behavior, Option<&Indexed>)| {
-            let code = behavior
-                .code
-                .iter()
-                .map(|(file, span)| program.modules[*file].source.masked(span.clone()).replace('\r', ""));
+            let code = behavior.code.iter().map(|(file, span)| {
+                let digest = || {
+                    Digest::of(program.modules[*file].source.masked(span.clone()).replace('\r', "").as_bytes()).hex()
+                };
+                digests.entry((*file, span.start, span.end)).or_insert_with(digest).clone()
+            });
             let digest = fingerprint(&behavior, &code.collect::<String>());
             behavior.id =
                 before.map_or_else(|| behaviors::new_id(&behavior.anchor, &mut taken), |before| before.id.clone());

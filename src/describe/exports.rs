@@ -223,7 +223,13 @@ fn found_in(program: &Program, file: usize, gaps: &Gaps) -> Vec<Found> {
                 None => continue,
             },
         };
-        all.push(Found { name: field.name.clone(), node, values, is_certain: group[0].is_certain, origin });
+        all.push(Found {
+            name: field.name.clone(),
+            node,
+            values,
+            is_certain: group[0].is_certain && !field.is_deletion(),
+            origin,
+        });
     }
     all
 }

@@ -8,6 +8,7 @@ use rustc_hash::FxHashMap;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use super::importers;
 use super::program::{At, Outside, Program, Step, Value};
 use super::source::{Cite, Quote};
 use crate::catalog::{self, DESCRIBE};
@@ -76,6 +77,8 @@ pub struct Events {
     /// Each call with the function that it runs, and whether what that throws comes out here.
     calls: Vec<(At, At, bool)>,
     pub outside: Vec<(At, Rc<Outside>)>,
+    /// Where the data of modules that it reads is set.
+    pub constants: BTreeSet<At>,
 }
 
 /// All that runs from some bodies on.
@@ -124,10 +127,38 @@ impl<'p> Flow<'p> {
                     events.refusals.push((RefusalKind::Exit, at))
                 }
                 Kind::Call { callee, .. } => self.call(at, at.to(callee), &mut events),
+                Kind::Read(_) | Kind::Member { .. } => self.constant(at, &mut events.constants),
                 _ => {}
             }
         }
         self.events.borrow_mut().entry(body).or_insert(Rc::new(events)).clone()
+    }
+
+    fn constant(&self, read: At, all: &mut BTreeSet<At>) {
+        let (program, outline) = (self.program, self.program.outline(read));
+        let writes = outline
+            .var(read.id)
+            .into_iter()
+            .flat_map(|var| &var.writes)
+            .take(4)
+            .filter(|&&write| outline[write].function.is_none());
+        let exported = importers::origin(program, read).and_then(|(file, name)| {
+            Some(program.fields(program.whole(file).first()?, Some(&name?)).found.pop()?.value)
+        });
+        for at in writes.map(|&write| read.to(write)).chain(exported) {
+            let is_code =
+                program.values(at).iter().any(|value| value.outside().is_some() || program.runs(value).is_some());
+            let is_import =
+                program.outline(at).under(at.id).rev().take(4).any(|(_, kind)| matches!(kind, Kind::Import { .. }));
+            if !is_code && !is_import && all.len() < limits::REACH_FUNCTIONS && all.insert(at) {
+                let reads = program
+                    .outline(at)
+                    .under(at.id)
+                    .take(64)
+                    .filter(|(_, kind)| matches!(kind, Kind::Read(_) | Kind::Member { .. }));
+                reads.for_each(|(id, _)| self.constant(at.to(id), all));
+            }
+        }
     }
 
     fn number(&self, at: Option<At>) -> Option<f64> {

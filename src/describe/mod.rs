@@ -23,10 +23,11 @@ mod settings;
 mod shape;
 mod source;
 mod strings;
+mod support;
 mod testing;
 mod written;
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 pub use baseline::Permission;
@@ -103,7 +104,7 @@ fn run(scanner: &Scanner, mut request: Request) -> Result<Vec<String>, String> {
     }
     let index = ledger.index(&program, &mut behaviors);
     let mut test_files = testing::files(&program, &tests, &behaviors, gaps);
-    copy_tests(&codebase, &aides, &mut ledger, &mut files, gaps);
+    support::copy(&codebase, &aides, &mut ledger, &mut files, gaps);
     for &file in program.exhausted.borrow().iter() {
         gaps.in_file(
             GapKind::Limit,
@@ -197,21 +198,6 @@ fn keep_changed(ledger: &mut Ledger, interfaces: &mut Interfaces, architecture: 
     ledger.sift(&mut architecture.credentials, |it| format!("credential {}", it.name));
 }
 
-fn copy_tests(codebase: &Codebase, tests: &BTreeSet<&str>, ledger: &mut Ledger, files: &mut Files, gaps: &Gaps) {
-    let own = tests.iter().map(|file| (format!("tests{file}"), codebase.outer(file), *file));
-    let support = testing::support(codebase, tests, gaps);
-    for (copy, file, blamed) in own.chain(support.iter().map(|file| (format!("support{file}"), file.clone(), "/"))) {
-        match codebase::read(&codebase.around, &file) {
-            _ if documents::is_env_file(&file) || path::name(&file) == ".npmrc" => {
-                gaps.in_file(GapKind::Credential, blamed, format!("{copy} may hold credentials, and is left out"))
-            }
-            Ok(bytes) if ledger.note(format!("copy {copy}"), &Digest::of(&bytes), "") => files.add(copy, &*bytes),
-            Ok(_) => {}
-            Err(problem) => gaps.in_file(GapKind::Support, blamed, format!("{copy} is left out: {}", problem.message)),
-        }
-    }
-}
-
 fn add_schemas(interfaces: &Interfaces, files: &mut Files) {
     interfaces.schemas.iter().for_each(|found| files.add_text(&found.copy, &found.text));
     for written in &interfaces.written_files {
@@ -241,6 +227,15 @@ fn summary(behaviors: &[behaviors::Behavior], tests: &TestsAndGaps, calls: Optio
             text::count(accepted, "claim"),
             fault.unwrap_or_default()
         ));
+    }
+    let mut unread = tests
+        .gaps
+        .iter()
+        .filter(|gap| gap.kind == GapKind::Unread && !gap.file.as_deref().is_some_and(crate::repo::is_installed));
+    if let Some(first) = unread.next() {
+        let more =
+            Some(unread.count()).filter(|more| *more > 0).map(|more| format!(" (and {more} more)")).unwrap_or_default();
+        lines.push(format!("not read: {}: {}{more}", first.file.as_deref().unwrap_or_default(), first.detail));
     }
     lines.push(format!(
         "{}, {}, {}",

@@ -138,6 +138,7 @@ impl Shape {
     fn add_object(&mut self, program: &Program, object: &Value, within: &mut Vec<Thing>, room: &mut usize) {
         let (found, is_first) = (program.fields(object, None), self.fields.is_none());
         self.is_open |= !found.open.is_empty() || matches!(object, Value::Thing(Thing::Typed(_), _));
+        self.is_any |= found.found.iter().any(|field| field.name == "toJSON");
         let (fields, groups) = (self.fields.get_or_insert_default(), by_name(found.found));
         fields.iter_mut().for_each(|(name, _, always)| {
             *always &= groups.iter().any(|group| group[0].name == *name && group[0].is_certain)
@@ -148,6 +149,9 @@ impl Shape {
                 fields.push((group[0].name.clone(), Self::default(), is_first && group[0].is_certain));
             }
             fields[place].1.add_all(program, &read_all(program, group), within, room);
+            // What is spread or assigned later may replace it.
+            let last = group[group.len() - 1].at;
+            fields[place].1.is_any |= found.open.iter().any(|open| open.file != last.file || open.id > last.id);
         }
         self.is_open |= groups.len() > 500;
     }

@@ -49,8 +49,8 @@ impl std::fmt::Display for Cite {
 /// Whether a variable or key is named as one that holds a credential. Code has many a `key` and `tokens` that are none.
 pub fn names_a_credential(name: &str) -> bool {
     static NAME: LazyLock<Regex> = LazyLock::new(|| {
-        let key = "(api|access|private|secret|signing|encryption|master|license|app)[_.-]?key([_.-]?id)?";
-        Regex::new(&format!("(?i-u)(token|passw(or)?d|passphrase|secret|credentials?|{key}|[_.-](pass|pwd|auth))$"))
+        let key = "(api|access|private|secret|signing|encryption|master|license|app)[_.-]?key(s|[_.-]?id)?";
+        Regex::new(&format!("(?i-u)(token|passw(or)?d|passphrase|secrets?|passwords|credentials?|authorization|{key}|(^|[_.-])(pass|pwd)|[_.-]auth)$"))
             .expect("the pattern is valid")
     });
     NAME.is_match(name)
@@ -61,11 +61,16 @@ pub fn is_credential(name: Option<&str>, value: &str) -> bool {
     let letters = |text: &str| text.chars().filter(char::is_ascii_alphanumeric).collect::<String>().to_lowercase();
     let is_value = value.len() >= 3 && value.split_whitespace().count() < 3 && !value.starts_with(['$', '<', '{', '/']);
     let is_value = is_value && !matches!(value, "include" | "omit" | "same-origin" | "true" | "false");
+    let is_value = is_value && !matches!(value.trim(), "Bearer" | "Basic" | "pass" | "PASS" | "passed");
+    let is_header = ["Bearer ", "Basic "].iter().filter_map(|scheme| value.strip_prefix(scheme)).any(|rest| {
+        rest.len() >= 10 && !rest.contains([' ', '$', '<', '{', '=']) && rest.contains(|it: char| it.is_ascii_digit())
+    });
     let is_random = value.len() >= 20 && value.contains(|character: char| character.is_ascii_digit());
     let by_name = |name: &str| {
         (names_a_credential(name) || is_random && redact::names_a_secret(name)) && letters(name) != letters(value)
     };
-    is_value && name.is_some_and(by_name)
+    is_header
+        || is_value && name.is_some_and(by_name)
         || value.contains("PRIVATE KEY-----") && value.len() > 100
         || if value.contains('=') { redact::command(value) != value } else { hidden(value) != value }
 }

@@ -1,4 +1,4 @@
-//! The tests: their cases, what they cover, and what they need from outside the codebase.
+//! The tests: their cases, and what they cover.
 
 use std::collections::BTreeSet;
 
@@ -6,16 +6,13 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::behaviors::{AnchorKind, Behavior};
-use super::codebase::{Codebase, read};
 use super::gap::{GapKind, Gaps};
 use super::program::{At, Link, Program};
 use super::source::Cite;
 use crate::catalog::{self, REPOSITORY};
 use crate::js::outline::{Id, Kind, Outline};
-use crate::js::{self, Dialect};
-use crate::repo::{Repo, is_fixture, is_installed};
-use crate::resolve::{Found, Manifests, Mode, Resolver};
-use crate::{path, scan, text};
+use crate::path;
+use crate::repo::{Repo, is_fixture};
 
 #[derive(Serialize, JsonSchema)]
 pub struct TestFile {
@@ -54,8 +51,16 @@ pub fn with_aides<'r>(repo: &'r Repo, tests: &BTreeSet<&'r str>) -> BTreeSet<&'r
 
 /// The words of a callee such as `it.skip.each(…)`.
 fn words(outline: &Outline, callee: Id) -> Vec<&str> {
+    // `import { it as check }`, and `import check from 'node:test'`.
+    let imported = |id: Id| {
+        let value = outline.written(*outline.var(id)?.writes.first()?)?;
+        match outline.member(value).unwrap_or((value, "default")) {
+            (module, "default") => matches!(outline.kind(module), Kind::Import { specifier, .. } if matches!(&**specifier, "node:test" | "ava" | "tape")).then_some("test"),
+            (_, name) => Some(name),
+        }
+    };
     let inner = |&id: &Id| outline.member(id).map(|(object, _)| object).or(outline.call(id).map(|(callee, _)| callee));
-    std::iter::successors(Some(callee), inner).take(8).filter_map(|id| outline.last_name(id)).collect()
+    std::iter::successors(Some(callee), inner).take(8).filter_map(|id| imported(id).or(outline.last_name(id))).collect()
 }
 
 /// The title of a case or a group, whether it is a case, and whether it is skipped.
@@ -218,50 +223,6 @@ pub fn files(program: &Program, tests: &BTreeSet<&str>, behaviors: &[Behavior], 
     }
     if all.is_empty() {
         gaps.whole(GapKind::Test, "no test file was found");
-    }
-    all
-}
-
-/// The files outside the codebase that the tests import, and those that these import, as paths of `codebase.around`.
-pub fn support(codebase: &Codebase, tests: &BTreeSet<&str>, gaps: &Gaps) -> BTreeSet<String> {
-    let (tree, manifests) = (&codebase.around, Manifests::read(&codebase.around));
-    let resolver = Resolver::new(tree, &manifests);
-    let (mut all, mut pending): (_, Vec<_>) =
-        (BTreeSet::new(), tests.iter().map(|file| (codebase.outer(file), *file)).collect());
-    while let Some((file, test)) = pending.pop() {
-        let facts = Dialect::of(&file)
-            .zip(read(tree, &file).ok())
-            .and_then(|(dialect, bytes)| scan::contained(|| Ok(js::extract(&text::decode(&bytes), dialect))).ok());
-        for (load, sighting) in facts.iter().flat_map(|facts| &facts.loads) {
-            let Some(specifier) = load.target.as_text() else { continue };
-            let place = path::join_within(path::parent(&file), specifier);
-            let found = [Mode::Require, Mode::Import]
-                .into_iter()
-                .find_map(|mode| resolver.resolve(&path::child(path::parent(&file), "_.ts"), specifier, mode).found);
-            let found = found
-                .filter(|_| place.is_some())
-                .and_then(|found| if let Found::File(index) = found { Some(&*tree.files()[index].path) } else { None });
-            let is_outside = |place: &str| path::below(&codebase.folder, place).is_none();
-            match found.filter(|found| codebase.reads(found)) {
-                Some(found) if is_outside(found) && !is_installed(found) => {
-                    pending.extend(all.insert(found.to_owned()).then(|| (found.to_owned(), test)))
-                }
-                None if path::is_relative(specifier) && place.as_deref().is_none_or(is_outside) => {
-                    let why = if place.is_none() { "lies above --repository-root" } else { "is not in the commit" };
-                    match sighting.evidence.first().filter(|_| !is_outside(&file)) {
-                        Some(place) => {
-                            gaps.at(GapKind::Support, Cite::new(test, place.line), format!("{specifier} {why}"))
-                        }
-                        None => gaps.in_file(
-                            GapKind::Support,
-                            test,
-                            format!("{specifier}, which support{file} imports, {why}"),
-                        ),
-                    }
-                }
-                _ => {}
-            }
-        }
     }
     all
 }

@@ -80,7 +80,7 @@ fn uses(program: &Program, call: At, writer: &Writer) -> BTreeMap<String, Use> {
             for data in eval(writer.data, &env) {
                 if let Value::Serialised(value, env, format) = data {
                     used.format = Some(format);
-                    used.data.extend(program.eval(value, &env));
+                    used.data.extend(value.map_or(vec![Value::Unknown], |value| program.eval(value, &env)));
                 }
             }
         }

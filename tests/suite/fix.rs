@@ -39,6 +39,11 @@ fn from_is_rewritten_and_every_other_byte_stays() {
         ("ARG V=18\nFROM node:$V-slim\nFROM node:$V\n", &["ARG V=18\nFROM node:$V-slim\nFROM node:22\n"]),
         ("ARG V=18\nFROM node:$V\nARG V\nRUN get $V\n", &["ARG V=18\nFROM node:22\nARG V\nRUN get $V\n"]),
         ("# escape=`\nFROM `\n node:18\n", &["# escape=`\nFROM `\n node:22\n"]),
+        (
+            "ARG R=docker.io V=18\nFROM ${R}/library/node:${V}\n",
+            &["ARG R=docker.io V=22\nFROM ${R}/library/node:${V}\n"],
+        ),
+        ("FROM node:${V:-18}\n", &["FROM node:${V:-22}\n"]),
         ("FROM other/node:18\n", &["FROM other/node:18\n"]),
     ];
     table(rows, |text| {
@@ -89,6 +94,11 @@ fn a_new_image_warns_of_addons_and_of_commands_that_need_a_shell() {
     ] {
         assert!(matches!(&warnings(new)[..], [only] if only.starts_with(start)), "{:?}", warnings(new));
     }
+    let debian = on_disk(&[("Dockerfile_test", "FROM node:18\nRUN true && apt-get install a")]);
+    assert!(
+        row(&fix(debian.path(), "base-image node:18 node:22-alpine").1, "warnings/0")
+            .contains("Dockerfile_test:2: on node:22-alpine, this RUN uses")
+    );
     let (before, (status, report)) =
         (snapshot(folder.path()), fix(folder.path(), "base-image node:18 node:22-alpine --verify --write"));
     assert!(

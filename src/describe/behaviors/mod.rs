@@ -148,7 +148,7 @@ impl Maker<'_> {
             )
         };
         let own = node.map(|node| (node.file, program.own_span(node)));
-        let code: Vec<_> = reach
+        let mut code: Vec<_> = reach
             .bodies
             .iter()
             .take(roots.len())
@@ -174,11 +174,14 @@ impl Maker<'_> {
         let evidence = [Evidence { role: Role::Anchor, at: anchor.at.clone() }]
             .into_iter()
             .chain(cited.take(32).map(|at| Evidence { role: Role::Code, at }));
+        let evidence = evidence.collect::<BTreeSet<_>>().into_iter().collect();
+        let constants: BTreeSet<_> =
+            reach.bodies.iter().flat_map(|&body| self.flow.events(body).constants.clone()).collect();
+        code.extend(constants.into_iter().map(|at| (at.file, program.span(at))));
         inputs.extend(self.variables(&reach));
         let outputs = self.outputs(anchor.kind, roots, &reach);
         let (limits, defaults) = (self.limits(roots, &reach), self.defaults(roots, &inputs));
         let kind = self.kind(anchor.kind, &reach, &outputs);
-        let evidence = evidence.collect::<BTreeSet<_>>().into_iter().collect();
         let (description, tested_at) = Default::default();
         Behavior {
             id: String::new(),

@@ -12,9 +12,17 @@ impl Reader<'_> {
         chain.calls().try_fold(start, |owner, (method, call)| match method {
             "Option" | "Argument" | "createOption" | "createArgument" | "opts" => None,
             "Command" | "createCommand" => Some(Owner::Made(call)),
-            "command" if !self.is_executable(call) => Some(Owner::Made(call)),
+            "command" if !self.is_executable(call) => Some(Owner::Named(call, self.usage(call))),
             _ => Some(owner),
         })
+    }
+
+    fn usage(&self, call: At) -> String {
+        self.program
+            .arguments(call)
+            .first()
+            .and_then(|&first| self.program.text(first))
+            .unwrap_or_else(|| "(computed)".into())
     }
 
     /// With a description, `command` names another program and gives the parent back.
@@ -87,7 +95,11 @@ impl Reader<'_> {
             }
             "name" if !args.is_empty() => self.draft(owner, call, parser).word = text(0),
             "description" if !args.is_empty() => self.draft(owner, call, parser).command.description = text(0),
-            "command" => self.subcommand(owner, &Owner::Made(call), &text(0)?, call, parser).description = text(1),
+            "command" => {
+                let usage = self.usage(call);
+                self.subcommand(owner, &Owner::Named(call, usage.clone()), &usage, call, parser).description = text(1);
+                text(0)?;
+            }
             "addCommand" => {
                 let child =
                     program.values(*args.first()?).iter().find_map(|it| self.command_of(it.outside()?, call.file))?;

@@ -8,19 +8,29 @@ use super::{Flag, Owner, Parser, Reader};
 use crate::describe::program::{At, Value};
 use crate::js::outline::{Guard, Id, Kind, Outline};
 
-static FLAG: LazyLock<Regex> =
+pub(super) static FLAG: LazyLock<Regex> =
     LazyLock::new(|| Regex::new(r"^--?[A-Za-z][0-9A-Za-z_.:-]*=?$").expect("the pattern is valid"));
-static FIRST_WORD: LazyLock<Regex> = LazyLock::new(|| {
+pub(super) static FIRST_WORD: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(r"^(process\.argv\.2|process\.argv(\.slice)?\(\)\.(0|shift\(\))|util\.parseArgs\(\)\.positionals\.0)$")
         .expect("the pattern is valid")
 });
+
+static IN_PATTERN: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new(r"--[A-Za-z][0-9A-Za-z-]*=?").expect("the pattern is valid"));
 
 /// What is compared with what.
 fn compared(outline: &Outline, id: Id) -> Vec<(Id, Id)> {
     match (outline.kind(id), outline.parent(id), outline.method(id)) {
         (&Kind::Binary { op: "==" | "===" | "!=" | "!==", left, right }, ..) => vec![(left, right), (right, left)],
         (&Kind::Case(Some(label)), Some((_, &Kind::Switch(subject))), _) => vec![(subject, label)],
-        (.., Some((object, "includes" | "indexOf" | "lastIndexOf" | "startsWith" | "has", &[given, ..]))) => {
+        (
+            ..,
+            Some((
+                object,
+                "includes" | "indexOf" | "lastIndexOf" | "startsWith" | "has" | "test" | "exec" | "match",
+                &[given, ..],
+            )),
+        ) => {
             vec![(object, given), (given, object)]
         }
         _ => Vec::new(),
@@ -50,12 +60,12 @@ fn branch(outline: &Outline, site: Id) -> Option<Id> {
 }
 
 impl Reader<'_> {
-    fn paths(&self, at: At) -> Vec<String> {
+    pub(super) fn paths(&self, at: At) -> Vec<String> {
         self.program.values(at).iter().filter_map(|value| Some(value.outside()?.dotted())).collect()
     }
 
     /// A parameter called `argv` counts too, as a function that is only exported has no caller to tell.
-    fn is_argument(&self, at: At) -> bool {
+    pub(super) fn is_argument(&self, at: At) -> bool {
         let outline = self.program.outline(at);
         let (mut pending, mut visits) = (vec![at.id], 0..8);
         while let Some((value, _)) = pending.pop().zip(visits.next()) {
@@ -97,7 +107,13 @@ impl Reader<'_> {
             .flat_map(|(id, _)| compared(outline, id).into_iter().map(move |pair| (At { file, id }, pair)));
         let (mut flags, owner) = (Vec::new(), self.program_of(file));
         for (site, (subject, label)) in sites {
-            let values = program.values(site.to(label));
+            let values = match outline.kind(label) {
+                Kind::Regex => IN_PATTERN
+                    .find_iter(module.source.raw(outline[label].span()))
+                    .map(|flag| Value::Text(flag.as_str().to_owned()))
+                    .collect(),
+                _ => program.values(site.to(label)),
+            };
             let (words, branch) = (program.texts(&values), branch(outline, site.id));
             if words.iter().any(|word| FLAG.is_match(word)) && self.is_argument(site.to(subject)) {
                 flags.extend(

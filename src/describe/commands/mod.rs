@@ -1,6 +1,7 @@
 //! Commands and their flags.
 
 mod commander;
+mod lookups;
 mod loops;
 mod required;
 mod yargs;
@@ -76,6 +77,8 @@ enum Owner {
     Program(String),
     /// What that call or function makes.
     Made(At),
+    /// The subcommand of that usage, as one place may make several.
+    Named(At, String),
 }
 
 struct Draft {
@@ -183,7 +186,7 @@ impl Reader<'_> {
         match (owner, draft.and_then(|draft| draft.parent.as_ref()).filter(|_| depth < 8)) {
             (_, Some(parent)) if matches!(word, Some("$0" | "*" | "")) => self.name(parent, depth + 1),
             (_, Some(parent)) => format!("{} {}", self.name(parent, depth + 1), word.unwrap_or("*")),
-            (Owner::Made(at), None) => match self.program_of(at.file) {
+            (Owner::Made(at) | Owner::Named(at, _), None) => match self.program_of(at.file) {
                 Owner::Program(name) if word.is_none() || self.bins.iter().any(|(bin, ..)| *bin == name) => name,
                 _ => word.unwrap_or_default().to_owned(),
             },
@@ -287,15 +290,15 @@ pub fn all(flow: &Flow, repo: &Repo, gaps: &Gaps) -> Vec<Command> {
         }
     }
     let mut reader = Reader { program, flow, gaps, bins, drafts: BTreeMap::new(), demands: BTreeSet::new() };
-    for (call, callee) in &program.outside_calls {
-        match callee.package() {
-            "commander" | "@commander-js/extra-typings" => reader.commander(*call, callee),
-            "yargs" => reader.yargs(*call, callee),
-            "util" if callee.dotted() == "util.parseArgs" => reader.parse_args(*call),
-            _ => {}
-        }
-    }
+    let is_parser = |package: &str| matches!(package, "commander" | "@commander-js/extra-typings" | "yargs" | "util");
+    program.each_call(is_parser, |call, callee| match callee.package() {
+        "yargs" => reader.yargs(call, callee),
+        "util" if callee.dotted() == "util.parseArgs" => reader.parse_args(call),
+        "util" => {}
+        _ => reader.commander(call, callee),
+    });
     program.own().for_each(|(file, _)| reader.loops(file));
+    program.own().for_each(|(file, _)| reader.lookups(file));
     reader.infer_required();
     reader.finish()
 }

@@ -47,7 +47,7 @@ impl Reader<'_> {
         let written = outline.var(at.id).and_then(|var| outline.written(*var.writes.first()?));
         let keys = [Some(at.id), written].into_iter().flatten().flat_map(|id| match *outline.kind(id) {
             Kind::Member { key, .. } => program.texts(&program.values(at.to(key))),
-            Kind::Call { ref args, .. } if id == at.id => {
+            Kind::Call { ref args, .. } => {
                 args.iter().flat_map(|&arg| program.texts(&program.values(at.to(arg)))).collect()
             }
             Kind::Text(_) | Kind::Read(_) => program
@@ -69,7 +69,14 @@ impl Reader<'_> {
         {
             let (outline, mut values) = (program.outline(stop), Vec::new());
             let mut guards = outline.guards(stop.id);
-            if let Some(Guard::Test(test, outcome)) = guards.next()
+            let asserted = outline
+                .call(stop.id)
+                .filter(|(callee, _)| {
+                    self.paths(stop.to(*callee)).iter().any(|path| path.starts_with("assert") && !path.contains("qual"))
+                })
+                .and_then(|(_, args)| args.first());
+            if let Some(Guard::Test(test, outcome)) =
+                asserted.map(|&test| Guard::Test(test, false)).or_else(|| guards.next())
                 && guards.all(|guard| self.only_selects(stop, guard))
             {
                 lacking(outline, test, outcome, &mut values);
@@ -90,6 +97,7 @@ impl Reader<'_> {
             let files: BTreeSet<_> = command
                 .flags
                 .iter()
+                .chain(&command.arguments)
                 .map(|flag| flag.node.file)
                 .chain(self.bins.iter().filter(|(name, ..)| *name == self.name(owner, 0)).map(|(_, file, _)| *file))
                 .collect();
@@ -115,6 +123,7 @@ impl Reader<'_> {
             for flag in command
                 .flags
                 .iter()
+                .chain(&command.arguments)
                 .filter(|flag| flag.default.as_ref().is_none_or(|value| *value == false || *value == ""))
             {
                 let kept = self
@@ -122,7 +131,13 @@ impl Reader<'_> {
                     .into_iter()
                     .filter(|_| command.parser == Parser::Loop)
                     .filter_map(|id| program.outline(flag.node).filled(id));
-                let names: Vec<_> = kept.chain([&*flag.name]).map(plain).collect();
+                // In a table, a flag has the name of its option.
+                let listed = if let Kind::Prop { value, .. } = *program.kind(flag.node) {
+                    program.outline(flag.node).text(value)
+                } else {
+                    None
+                };
+                let names: Vec<_> = kept.chain(listed).chain([&*flag.name]).map(plain).collect();
                 for (stop, _) in demands.iter().filter(|(_, name)| names.contains(name)) {
                     let own = Some(self.owner_at(*stop))
                         .filter(|own| self.drafts.get(own).is_some_and(|draft| draft.parent.is_some()));
@@ -131,7 +146,8 @@ impl Reader<'_> {
             }
         }
         for (owner, flag) in found {
-            self.draft(&owner, flag.node, Parser::Loop).command.flags.push(flag);
+            let command = &mut self.draft(&owner, flag.node, Parser::Loop).command;
+            if flag.name.starts_with('-') { &mut command.flags } else { &mut command.arguments }.push(flag);
         }
     }
 }

@@ -60,7 +60,7 @@ impl Reader<'_> {
         };
         let (usage, builder) = (program.texts(&part("command", 0)).into_iter().next()?, part("builder", 2));
         let functions = program.functions(&builder);
-        let own = Owner::Made(functions.first().copied().unwrap_or(call));
+        let own = functions.first().map_or(Owner::Named(call, usage.clone()), |&builder| Owner::Made(builder));
         let command = self.subcommand(parent, &own, &usage, call, Parser::Yargs);
         command.description =
             ["describe", "description", "desc"].iter().find_map(|name| program.texts(&part(name, 1)).pop());

@@ -129,8 +129,11 @@ impl Program {
     fn of_outside(&self, call: At, callee: &Outside, env: &Env) -> Vec<Value> {
         let args = self.arguments(call);
         let first = || args.first().map_or(vec![Value::Unknown], |&first| self.eval(first, env));
-        let serialised =
-            |format| args.first().map(|&first| Value::Serialised(first, env.clone(), format)).into_iter().collect();
+        let serialised = |format| {
+            let is_replaced = format == "json"
+                && args.get(1).is_some_and(|&it| !matches!(self.kind(it), Kind::Null | Kind::Undefined));
+            vec![Value::Serialised(args.first().copied().filter(|_| !is_replaced), env.clone(), format)]
+        };
         let name = if callee.steps.len() < 4 { callee.dotted() } else { String::new() };
         match &*name {
             "Object.freeze" | "Object.seal" | "Object.assign" | "Object.defineProperty" | "Object.defineProperties" => {

@@ -24,8 +24,15 @@ enum How {
     Getter,
     Descriptor,
     Type,
+    Deleted,
     /// The property of that name in the value.
     Part,
+}
+
+impl Field {
+    pub fn is_deletion(&self) -> bool {
+        self.how == How::Deleted
+    }
 }
 
 #[derive(Default)]
@@ -137,6 +144,7 @@ impl Search<'_> {
                     !is_star || field.name != "default"
                 });
             }
+            What::Delete(key) => self.keyed(key, at, key, env, How::Deleted, false),
             What::Unknown => self.fields.open.push(at),
             What::Push(_) => {}
         }
@@ -238,6 +246,7 @@ impl Program {
         };
         let search = || match field.how {
             How::Plain => values(),
+            How::Deleted => vec![Value::Undefined],
             How::Type => self.of_type(field.value),
             How::Getter => gather(got(values())),
             How::Part => gather(values().iter().flat_map(|source| self.member(source, &field.name))),

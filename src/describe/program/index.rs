@@ -51,6 +51,7 @@ pub(super) enum What {
         of_getters: bool,
     },
     Push(Id),
+    Delete(Id),
     Unknown,
 }
 
@@ -146,7 +147,7 @@ impl Program {
                 return target(member).map(|(object, key)| (object, What::Store { key, value })).into_iter().collect();
             }
             Kind::Unary { operand, .. } => {
-                return target(operand).map(|(object, _)| (object, What::Unknown)).into_iter().collect();
+                return target(operand).map(|(object, key)| (object, What::Delete(key))).into_iter().collect();
             }
             Kind::Call { ref args, .. } => (&args[..], outline.method(at.id)),
             _ => return Vec::new(),
@@ -245,6 +246,49 @@ impl Program {
             }
         }
         if all.is_empty() { vec![None] } else { all }
+    }
+
+    /// The variable of the innermost loop or `forEach` around a node.
+    fn row_of(&self, at: At) -> Option<At> {
+        let outline = self.outline(at);
+        let element = |(parent, _): (Id, Id)| {
+            let head = matches!(outline.kind(parent), Kind::Loop).then(|| outline.children(parent).last())??;
+            outline.under(head).find(|(_, kind)| matches!(kind, Kind::Element(_) | Kind::Key(_))).map(|(id, _)| id)
+        };
+        let callback = outline[at.id].function.filter(|&it| matches!(self.index.callers(at.to(it)), [Caller::Each(_)]));
+        outline
+            .above(at.id)
+            .find_map(element)
+            .or_else(|| Some(outline.function(callback?)?.params.first()?.node))
+            .map(|id| at.to(id))
+    }
+
+    /// Visits each call into some packages. One in a loop over a table is visited for each row, during which the loop's variable is that row alone.
+    pub fn each_call(&self, is_wanted: impl Fn(&str) -> bool, mut visit: impl FnMut(At, &Outside)) {
+        for group in self.outside_calls.chunk_by(|a, b| a.0 == b.0) {
+            let (call, mut own) =
+                (group[0].0, group.iter().filter(|(_, callee)| is_wanted(callee.package())).peekable());
+            let table = own
+                .peek()
+                .and_then(|_| self.row_of(call))
+                .map(|row| (row, self.values(row)))
+                .filter(|(_, rows)| rows.len() > 1);
+            let Some((variable, rows)) = table else {
+                own.for_each(|(_, callee)| visit(call, callee));
+                continue;
+            };
+            let known = self.memo.take();
+            for row in rows {
+                self.memo.replace([(variable, vec![row])].into_iter().collect());
+                self.callees(call, &None)
+                    .0
+                    .iter()
+                    .filter_map(Value::outside)
+                    .filter(|it| is_wanted(it.package()))
+                    .for_each(|callee| visit(call, callee));
+            }
+            self.memo.replace(known);
+        }
     }
 
     /// Whether a node runs while its module loads, unless that throws.

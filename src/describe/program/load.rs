@@ -63,6 +63,17 @@ fn secret(source: &Source, outline: &Outline, id: Id) -> Option<Option<String>> 
         Some((_, &Kind::Binary { op: "==" | "===" | "!=" | "!==", left, .. })) if value.len() >= 6 => {
             outline.last_name(left)
         }
+        Some((list, Kind::Array(_))) => outline.holder(list).filter(|name| !name.to_lowercase().ends_with("token")),
+        // `setHeader('Authorization', value)`, and the default in `option('--token <t>', help, value)`.
+        Some((_, Kind::Call { args, callee, .. })) if args.last() == Some(&id) && args.len() > 1 => {
+            outline.text(args[0]).and_then(|first| match outline.last_name(*callee)? {
+                "option" | "requiredOption" if args.len() > 2 => {
+                    first.split([' ', ',']).find(|word| word.starts_with("--"))
+                }
+                "set" | "setHeader" | "header" | "append" | "get" | "default" => Some(first),
+                _ => None,
+            })
+        }
         _ => None,
     };
     let name = beside.filter(|name| names_a_credential(name)).or_else(|| outline.holder(id));

@@ -32,8 +32,8 @@ pub enum Value {
     OfType(&'static str),
     /// An array or object of a JSON file.
     Data(Rc<serde_json::Value>),
-    /// The argument of `JSON.stringify` or its kin, with the format.
-    Serialised(At, Env, &'static str),
+    /// The argument of `JSON.stringify` or its kin, unless a replacer changes that; with the format.
+    Serialised(Option<At>, Env, &'static str),
     Thing(Thing, Env),
     Outside(Rc<Outside>),
 }

@@ -37,6 +37,7 @@ vocabulary! {
 
 #[derive(Serialize, JsonSchema)]
 pub struct Route {
+    /// `USE` stands for a handler that takes all under a path.
     pub method: String,
     /// With the prefixes that it is mounted under. `*` stands for a computed part.
     pub path: String,

@@ -13,7 +13,7 @@ fn decorators(program: &Program, owner: At, nodes: impl Iterator<Item = Id>) -> 
         let name = callees
             .iter()
             .find_map(|callee| callee.outside().filter(|it| it.package() == "@nestjs/common")?.method())?;
-        Some((name.to_lowercase(), owner.to(call)))
+        Some((if name == "Sse" { "get".into() } else { name.to_lowercase() }, owner.to(call)))
     };
     nodes.filter_map(named).collect()
 }
@@ -42,18 +42,20 @@ fn inputs(program: &Program, handler: At) -> Vec<(Origin, String, At)> {
 }
 
 pub(super) fn all(program: &Program, gaps: &Gaps) -> Vec<Route> {
-    let (mut all, mut global) = (Vec::new(), String::new());
+    let (mut all, mut global, mut excluded) = (Vec::new(), String::new(), Vec::new());
     for (call, callee) in program.outside_calls.iter().filter(|(_, callee)| callee.package().starts_with("@nestjs/")) {
         let (method, cite) = (callee.method().unwrap_or_default(), program.cite(*call));
         let is_decorator = matches!(program.outline(*call).parent(call.id), Some((_, Kind::Decorator(_))));
         if method == "setGlobalPrefix" {
             global = given_paths(program, *call, gaps).pop().unwrap_or_default();
+            let options = program.arguments(*call).get(1).map(|&options| program.values(options)).unwrap_or_default();
+            excluded.extend(program.texts(&program.option(&options, "exclude")).iter().map(|path| joined("", path)));
         }
         if method == "enableVersioning"
             || method == "setGlobalPrefix" && program.arguments(*call).len() > 1
             || callee.dotted().ends_with("RouterModule.register")
         {
-            gaps.at(GapKind::Route, cite, format!("how {method} changes paths is not read"));
+            gaps.at(GapKind::Route, cite, format!("how {method} changes paths is not read in full"));
         } else if !is_decorator && method.starts_with(char::is_uppercase) && METHODS.contains(&&*method.to_lowercase())
         {
             gaps.at(
@@ -82,10 +84,11 @@ pub(super) fn all(program: &Program, gaps: &Gaps) -> Vec<Route> {
                     continue;
                 };
                 for prefix in given_paths(program, controller, gaps) {
-                    let (handler, prefix) = (class.to(value), joined(&global, &prefix));
+                    let handler = class.to(value);
+                    let whole = |own: String| if excluded.contains(&own) { own } else { joined(&global, &own) };
                     let route = |path: String| Route {
                         inputs: inputs(program, handler),
-                        ..Route::new(program, Framework::Nest, &method, joined(&prefix, &path), call, &[handler])
+                        ..Route::new(program, Framework::Nest, &method, whole(joined(&prefix, &path)), call, &[handler])
                     };
                     all.extend(given_paths(program, call, gaps).into_iter().map(route));
                 }

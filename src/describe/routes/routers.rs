@@ -11,8 +11,8 @@ use crate::js::outline::Kind;
 struct Routers<'r> {
     program: &'r Program,
     gaps: &'r Gaps,
-    /// For each app or router of Express, the `use` calls that mount it, each with the parent.
-    mounts: BTreeMap<At, Vec<(At, Option<Router>)>>,
+    /// For each app or router of Express, the paths that it is mounted under, each with the parent.
+    mounts: BTreeMap<At, Vec<(Vec<String>, Option<Router>)>>,
 }
 
 /// The call that made an app or a router, and whether it is an app.
@@ -40,6 +40,28 @@ impl Routers<'_> {
         all
     }
 
+    /// The paths of a `use`, if it names any; and the routers that it mounts.
+    fn mounted(&self, call: At) -> (Option<Vec<String>>, Vec<Router>) {
+        let (program, args) = (self.program, self.program.arguments(call));
+        let flat = |&arg: &At| {
+            program
+                .values(arg)
+                .into_iter()
+                .flat_map(|value| if program.is_list(&value) { program.elements(&value) } else { vec![value] })
+        };
+        let routers: Vec<_> = args.iter().flat_map(flat).filter_map(|value| router_of(value.outside()?)).collect();
+        let is_path = |first: &&At| {
+            let may_be = program.outline(call).call(first.id).is_none()
+                && !routers.is_empty()
+                && self.handlers(&args[..1]).is_empty();
+            let is_text = |value: Value| matches!(value, Value::Text(_) | Value::Pattern(_));
+            args.len() > 1
+                && (flat(first).any(is_text)
+                    || may_be && flat(first).all(|it| it.outside().is_none_or(|it| it.root == "process")))
+        };
+        (args.first().filter(is_path).map(|&first| paths(program, first, self.gaps)), routers)
+    }
+
     fn express_prefixes(&self, (router, is_app): Router, depth: usize) -> Vec<String> {
         let program = self.program;
         let Some(mounts) = self.mounts.get(&router).filter(|_| depth < 8) else {
@@ -53,16 +75,7 @@ impl Routers<'_> {
             return vec![String::new()];
         };
         let mut all = Vec::new();
-        for &(call, parent) in mounts {
-            let args = program.arguments(call);
-            let is_path = |first: &&At| {
-                args.len() > 1
-                    && program.outline(call).call(first.id).is_none()
-                    && self.handlers(&args[..1]).is_empty()
-                    && program.values(**first).iter().all(|it| it.outside().is_none_or(|it| it.root == "process"))
-            };
-            let own =
-                args.first().filter(is_path).map_or(vec![String::new()], |&first| paths(program, first, self.gaps));
+        for (own, parent) in mounts {
             let above = parent.map_or(vec![String::new()], |parent| self.express_prefixes(parent, depth + 1));
             all.extend(above.iter().flat_map(|above| own.iter().map(|own| joined(above, own))).take(64));
         }
@@ -139,7 +152,9 @@ impl Routers<'_> {
                 self.gaps.at(GapKind::Route, program.cite(call), "the method of this route is computed");
                 return Vec::new();
             }
-            (_, Some(path)) if METHODS.contains(&method) => (vec![method.to_owned()], paths(program, path, self.gaps)),
+            (_, Some(path)) if METHODS.contains(&method) || method == "use" => {
+                (vec![method.to_owned()], paths(program, path, self.gaps))
+            }
             _ => return Vec::new(),
         };
         let functions = self.handlers(&args);
@@ -220,52 +235,56 @@ impl Routers<'_> {
 
 pub(super) fn all(program: &Program, gaps: &Gaps) -> Vec<Route> {
     let (mut routers, mut all) = (Routers { program, gaps, mounts: BTreeMap::new() }, Vec::new());
-    for (call, callee) in program
-        .outside_calls
-        .iter()
-        .filter(|(_, callee)| callee.method() == Some("use") && callee.package() == "express")
-    {
-        let given = program.arguments(*call).into_iter().flat_map(|arg| program.values(arg));
-        let given =
-            given.flat_map(|value| if program.is_list(&value) { program.elements(&value) } else { vec![value] });
-        for (child, _) in given.filter_map(|value| router_of(value.outside()?)) {
-            routers.mounts.entry(child).or_default().push((*call, router_of(callee)));
-        }
-    }
+    program.each_call(
+        |package| package == "express",
+        |call, callee| {
+            let (paths, children) = if callee.method() == Some("use") { routers.mounted(call) } else { return };
+            for (child, _) in children {
+                routers
+                    .mounts
+                    .entry(child)
+                    .or_default()
+                    .push((paths.clone().unwrap_or(vec![String::new()]), router_of(callee)));
+            }
+        },
+    );
     // A type stands in for the caller only where none is known.
     let is_made =
         |callee: &Outside| callee.calls().next().is_some_and(|(_, made)| program.outline(made).call(made.id).is_some());
     let placed: BTreeSet<_> =
         program.outside_calls.iter().filter(|(_, callee)| is_made(callee)).map(|(call, _)| *call).collect();
-    for (call, callee) in
-        program.outside_calls.iter().filter(|(call, callee)| is_made(callee) || !placed.contains(call))
-    {
-        let Some(method) =
-            callee.method().filter(|method| METHODS.contains(method) || matches!(*method, "route" | "*"))
-        else {
-            continue;
-        };
-        if let Some(router) = router_of(callee).filter(|_| method != "route") {
-            let base = callee
-                .calls()
-                .rfind(|(name, _)| *name == "route")
-                .and_then(|(_, route)| program.arguments(route).first().copied());
-            if base.is_some() || program.arguments(*call).len() > 1 {
-                all.extend(routers.routes(
-                    Framework::Express,
-                    &routers.express_prefixes(router, 0),
-                    method,
-                    *call,
-                    base,
-                ));
+    program.each_call(
+        |package| matches!(package, "express" | "fastify"),
+        |call, callee| {
+            let is_route = |method: &&str| METHODS.contains(method) || matches!(*method, "route" | "use" | "*");
+            let Some(method) = callee.method().filter(is_route).filter(|_| is_made(callee) || !placed.contains(&call))
+            else {
+                return;
+            };
+            if let Some(router) = router_of(callee).filter(|_| method != "route") {
+                let base = callee
+                    .calls()
+                    .rfind(|(name, _)| *name == "route")
+                    .and_then(|(_, route)| program.arguments(route).first().copied());
+                let answers =
+                    method != "use" || matches!(routers.mounted(call), (Some(_), children) if children.is_empty());
+                if answers && (base.is_some() || program.arguments(call).len() > 1) {
+                    all.extend(routers.routes(
+                        Framework::Express,
+                        &routers.express_prefixes(router, 0),
+                        method,
+                        call,
+                        base,
+                    ));
+                }
+            } else if let Some(prefix) = Some(callee)
+                .filter(|callee| callee.package() == "fastify")
+                .and_then(|callee| routers.fastify_prefix(callee))
+            {
+                all.extend(routers.routes(Framework::Fastify, &[prefix], method, call, None));
             }
-        } else if let Some(prefix) = Some(callee)
-            .filter(|callee| callee.package() == "fastify")
-            .and_then(|callee| routers.fastify_prefix(callee))
-        {
-            all.extend(routers.routes(Framework::Fastify, &[prefix], method, *call, None));
-        }
-    }
+        },
+    );
     let uses = |package: &str| {
         program.nodes().any(|(_, kind)| matches!(kind, Kind::Import { specifier, .. } if specifier.contains(package)))
     };

@@ -79,6 +79,11 @@ fn command_faults(file: &Dockerfile, new: &Reference) -> Vec<String> {
     let all = dockerfile::instructions(&text).unwrap_or_default();
     let (is, mut place) =
         (|it: &dockerfile::Written, keyword: &str| text[it.keyword.clone()].eq_ignore_ascii_case(keyword), (0, 1));
+    let starts = |it: &dockerfile::Written, program: &str| {
+        text[it.arguments.clone()]
+            .split(|it: char| it.is_whitespace() || ";&|(\"".contains(it))
+            .any(|word| word == program)
+    };
     let stages = all.chunk_by(|_, next| !is(next, "from")).filter(|stage| is(&stage[0], "from")).enumerate();
     for (_, stage) in stages.filter(|(index, _)| on_new_image(file, *index).is_some()) {
         let (has_entry, own_shell) = (
@@ -96,6 +101,9 @@ fn command_faults(file: &Dockerfile, new: &Reference) -> Vec<String> {
                 }
                 Some("node") if new.starts_node() && is(it, "cmd") && !has_entry => {
                     "names node, which is the image's ENTRYPOINT already; give only the file"
+                }
+                Some(_) if is(it, "run") && new.lacks().iter().any(|manager| starts(it, manager)) => {
+                    "uses another distribution's package manager; install those packages with the image's own"
                 }
                 _ => continue,
             };
@@ -189,7 +197,7 @@ pub fn fix(repository: &Path, request: &Request, verifies: bool) -> io::Result<R
         };
         let is_old = |stage: &Stage| {
             stage.parent.is_none()
-                && stage.image != request.new.to_string()
+                && stage.image != request.new.spelled_as(&stage.image)
                 && stage.image.parse().is_ok_and(|image| request.old.means(&image))
         };
         let moves: Vec<_> = (0..stages.len()).filter(|&index| is_old(&stages[index])).collect();

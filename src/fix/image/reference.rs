@@ -70,6 +70,26 @@ impl Reference {
             && (self.digest.is_none() || self.digest == other.digest)
     }
 
+    /// As it is written, but with the name spelled as in another reference to the same repository.
+    pub fn spelled_as(&self, other: &str) -> String {
+        let name_end =
+            |it: &Self| it.written.len() - it.tag.iter().chain(&it.digest).map(|part| part.len() + 1).sum::<usize>();
+        let same = other.parse::<Self>().ok().filter(|other| other.name == self.name);
+        same.map_or_else(
+            || self.written.clone(),
+            |other| format!("{}{}", &other.written[..name_end(&other)], &self.written[name_end(self)..]),
+        )
+    }
+
+    /// The system's package managers that it does not have.
+    pub fn lacks(&self) -> &'static [&'static str] {
+        match self.libc() {
+            Some(libc) if libc == "musl" => &["apt-get", "apt", "dpkg", "yum", "dnf", "microdnf"],
+            Some(_) if !["chainguard/", "wolfi"].iter().any(|word| self.name.contains(word)) => &["apk"],
+            _ => &[],
+        }
+    }
+
     fn words(&self) -> String {
         format!("{}{}", self.name, self.tag.as_deref().unwrap_or_default().to_lowercase())
     }

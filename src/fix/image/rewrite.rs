@@ -20,8 +20,8 @@ fn stand_ins<'n>(old: &str, value: &str, new: &'n str) -> Vec<&'n str> {
         .collect()
 }
 
-/// The default of the one `ARG` that gives the stage its new image, and that nothing but `FROM` uses.
-fn by_argument(bytes: &[u8], index: usize, new: &str, moves: &[usize]) -> Option<Vec<u8>> {
+/// Changes the one default that gives the stage its new image: that in `${NAME:-default}`, or of an `ARG` that only `FROM` uses.
+fn by_argument(bytes: &[u8], index: usize, span: Range<usize>, new: &str, moves: &[usize]) -> Option<Vec<u8>> {
     let (text, before) = (text::decode(bytes), images(bytes)?);
     let all = dockerfile::instructions(&text).ok()?;
     let is_named = |name: &str| {
@@ -32,11 +32,15 @@ fn by_argument(bytes: &[u8], index: usize, new: &str, moves: &[usize]) -> Option
     };
     let defaults =
         dockerfile::defaults(&text).into_iter().rev().filter(|(name, span)| !is_named(name) && !span.is_empty());
-    let choices = defaults.flat_map(|(_, span): (_, Range<usize>)| {
-        stand_ins(&before[index], &text[span.clone()], new)
-            .into_iter()
-            .map(move |value| text::splice(bytes, span.clone(), value))
+    let inline = text[span.clone()].match_indices(":-").filter_map(|(at, _)| {
+        Some(("", span.start + at + 2..span.start + at + text[span.start + at..span.end].find('}')?))
     });
+    let choices =
+        defaults.chain(inline.filter(|(_, span)| !span.is_empty())).flat_map(|(_, span): (_, Range<usize>)| {
+            stand_ins(&before[index], &text[span.clone()], new)
+                .into_iter()
+                .map(move |value| text::splice(bytes, span.clone(), value))
+        });
     choices.into_iter().find(|changed| {
         images(changed).is_some_and(|after| {
             after[index] == new
@@ -51,21 +55,22 @@ fn by_argument(bytes: &[u8], index: usize, new: &str, moves: &[usize]) -> Option
 
 /// The new text, and the lines of the stages that lose their variables.
 pub(super) fn rewrite(bytes: &[u8], moves: &[usize], new: &Reference) -> Option<(Vec<u8>, Vec<usize>)> {
-    let (mut bytes, new, mut literal) = (bytes.to_vec(), new.to_string(), Vec::new());
-    let expected: Vec<_> = images(&bytes)?
-        .into_iter()
-        .enumerate()
-        .map(|(index, image)| if moves.contains(&index) { new.clone() } else { image })
-        .collect();
+    let (mut bytes, mut literal, before) = (bytes.to_vec(), Vec::new(), images(bytes)?);
+    let is_new = |image: &str| image == new.spelled_as(image);
     for &index in moves.iter().rev() {
         let text = text::decode(&bytes);
         let Stage { image, span, line, .. } = dockerfile::stages(&text).ok()?.swap_remove(index);
         let has_variable = text[span.clone()].contains('$');
-        if image != new {
-            let changed = has_variable.then(|| by_argument(&bytes, index, &new, moves)).flatten();
+        if !is_new(&image) {
+            let changed = has_variable
+                .then(|| by_argument(&bytes, index, span.clone(), &new.spelled_as(&image), moves))
+                .flatten();
             literal.extend((has_variable && changed.is_none()).then_some(line));
-            bytes = changed.unwrap_or_else(|| text::splice(&bytes, span, &new));
+            bytes = changed.unwrap_or_else(|| text::splice(&bytes, span, &new.to_string()));
         }
     }
-    (images(&bytes)? == expected).then_some((bytes, literal))
+    let after = images(&bytes).filter(|after| after.len() == before.len())?;
+    (0..after.len())
+        .all(|index| if moves.contains(&index) { is_new(&after[index]) } else { after[index] == before[index] })
+        .then_some((bytes, literal))
 }

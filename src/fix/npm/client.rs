@@ -94,6 +94,11 @@ impl Client {
         self.run(jail, copy, "install --package-lock-only", more)
     }
 
+    /// The same step, in which npm chooses each copy of one package again.
+    pub fn lock_again(&self, jail: &Jail, copy: &Path, package: &str, more: &[String]) -> io::Result<Ran> {
+        self.run(jail, copy, &format!("update {package} --package-lock-only"), more)
+    }
+
     pub fn install(&self, jail: &Jail, copy: &Path) -> io::Result<Ran> {
         self.run(jail, copy, "ci --include=dev --include=optional --include=peer", &[])
     }

@@ -7,7 +7,7 @@ use node_semver::Version;
 use serde_json::Value;
 
 use crate::fix::Conflict;
-use crate::lockfile::{Link, Lock};
+use crate::lockfile::{Link, Lock, Need};
 use crate::manifest::{DependencyKind, naming, range};
 use crate::record::Code;
 use crate::{document, limits, redact, text};
@@ -118,24 +118,15 @@ impl Locked {
         all
     }
 
-    /// The document without some copies and all under them, so that npm chooses those again.
-    pub fn without(&self, copies: &[usize]) -> Value {
-        let mut document = self.document.clone();
-        for folder in copies.iter().map(|&index| self.folder(index)) {
-            if let Some(packages) = document.get_mut("packages").and_then(Value::as_object_mut) {
-                packages.retain(|place, _| place != folder && !place.starts_with(&format!("{folder}/")));
-            }
-            let mut names: Vec<_> =
-                folder.split("node_modules/").skip(1).map(|name| name.trim_end_matches('/')).collect();
-            let last = names.pop().unwrap_or_default();
-            let owner =
-                names.into_iter().try_fold(&mut document, |owner, name| owner.get_mut("dependencies")?.get_mut(name));
-            owner
-                .and_then(|owner| owner.get_mut("dependencies")?.as_object_mut())
-                .into_iter()
-                .for_each(|nested| _ = nested.shift_remove(last));
-        }
-        document
+    /// Each package that needs another: its name and version, the need, and the version that it gets.
+    pub fn needs(&self) -> impl Iterator<Item = (String, &Need, Option<Version>)> {
+        self.lock.packages.iter().flat_map(move |package| {
+            let gets = |need: &Need| if let Some(Link::Package(index)) = need.to { self.version(index) } else { None };
+            package
+                .needs
+                .iter()
+                .map(move |need| (naming::label(&package.name, package.version.as_deref()), need, gets(need)))
+        })
     }
 
     /// Each package whose versions differ, as `name 1.0.0 → 1.0.1`.

@@ -19,7 +19,8 @@ pub use wanted::Wanted;
 use super::verify::{self, Signal};
 use super::{Reason, ReasonCode, Report, WorkingCopy, apply_first};
 use crate::jail::Isolation;
-use crate::manifest::naming;
+use crate::lockfile::{Link, Need};
+use crate::manifest::{DependencyKind, naming, range};
 use crate::record::Code;
 use crate::{limits, redact, store, text};
 use locked::Locked;
@@ -61,7 +62,30 @@ impl Plan {
             let version = new.lock.packages[copy].version.as_deref().unwrap_or_default();
             format!("{}@{version} would stay at {}, as it is bundled or held by another override; upgrade the package that brings it", self.package, new.folder(copy))
         });
-        left.or_else(|| new.new_registry(&self.project.locked))
+        left.or_else(|| self.unmet(new)).or_else(|| new.new_registry(&self.project.locked))
+    }
+
+    /// A need that the old lockfile met and the new one does not. npm writes such a lockfile without an error, and installs it.
+    fn unmet(&self, new: &Locked) -> Option<String> {
+        let old = &self.project.locked;
+        let meant = |need: &Need, gets: Option<Version>| {
+            if let Some(Link::Package(copy)) = need.to { self.moves.get(&copy).cloned().or(gets) } else { None }
+        };
+        let before: BTreeMap<_, _> = old
+            .needs()
+            .map(|(dependent, need, gets)| ((dependent, &need.dependency.name), meant(need, gets)))
+            .collect();
+        new.needs().filter(|(_, need, _)| need.dependency.kind == DependencyKind::Normal).find_map(|(dependent, need, gets)| {
+            let (wants, meant) = (&need.dependency, before.get(&(dependent.clone(), &need.dependency.name)));
+            let fits = |gets: &Version| range::parse(&wants.spec).is_none_or(|range| range.satisfies(gets));
+            let is_met = match (&gets, meant) {
+                (None, _) => need.to.is_some() || meant == Some(&None),
+                (Some(gets), Some(Some(meant))) => fits(gets) || wanted::line(gets) == wanted::line(meant),
+                _ => true,
+            };
+            let gets = gets.map_or("nothing".into(), |version| version.to_string());
+            (!is_met).then(|| format!("npm would give {dependent} {gets} for {}@{}; change package.json by hand, and make the lockfile anew", wants.name, wants.spec))
+        })
     }
 
     /// Finds the version to go to: one for all copies of a major release.
@@ -182,6 +206,11 @@ pub fn fix(repository: &Path, request: Request, settings: &verify::Settings, ver
             .lock_bytes
             .is_none()
             .then(|| "there is no lockfile, so what an install would choose today stands in for it".to_owned()),
+    );
+    warnings.extend(
+        project
+            .stale()
+            .map(|name| format!("the lockfile does not match package.json for {name}, so npm changes that too")),
     );
     let mut plan = Plan { package, wanted, allows_major, client, project, spares_later, moves: BTreeMap::new() };
     if let Some(reason) = plan.choose(&copy).map_err(explain)? {

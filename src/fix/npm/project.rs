@@ -3,12 +3,16 @@
 use std::collections::BTreeMap;
 use std::io;
 
+use node_semver::Version;
+
 use super::client::{Client, failure};
 use super::edit;
 use super::locked::Locked;
+use crate::document::Placed;
 use crate::fix::{Reason, ReasonCode, WorkingCopy};
 use crate::lockfile::{self, Link};
-use crate::manifest::{Dependency, Manifest, naming};
+use crate::manifest::{Dependency, DependencyKind, Manifest, naming, range};
+use crate::record::Code;
 use crate::{limits, path, store, text};
 
 pub(super) struct Project {
@@ -133,6 +137,44 @@ impl Project {
             }
         }
         all
+    }
+
+    /// The keys of each override, at any depth, that lets a package have a version.
+    pub fn overrides_of(&self, package: &str, version: &Version) -> Vec<Vec<String>> {
+        let root = Placed::json(&text::decode(&self.manifests["package.json"].0), Code::ManifestInvalid).ok();
+        let mut pending: Vec<_> = root
+            .iter()
+            .filter_map(|root| root.get("overrides"))
+            .map(|table| (vec!["overrides".to_owned()], table))
+            .collect();
+        let mut all = Vec::new();
+        while let Some((keys, table)) = pending.pop() {
+            for entry in table.entries() {
+                let (keys, value) = (
+                    [&keys[..], std::slice::from_ref(&entry.key)].concat(),
+                    entry.value.get(".").unwrap_or(&entry.value),
+                );
+                let is_its =
+                    entry.key.strip_prefix(package).is_some_and(|rest| rest.is_empty() || rest.starts_with('@'));
+                all.extend(
+                    (is_its && value.text().and_then(range::parse).is_some_and(|range| range.satisfies(version)))
+                        .then(|| keys.clone()),
+                );
+                pending.push((keys, &entry.value));
+            }
+        }
+        all
+    }
+
+    /// A dependency of the root that the lockfile has outside its range.
+    pub fn stale(&self) -> Option<&str> {
+        let is_stale = |it: &&Dependency| match self.locked.lock.lookup(it) {
+            Some(Link::Package(index)) => range::parse(&it.spec)
+                .zip(self.locked.version(*index))
+                .is_some_and(|(range, version)| !range.satisfies(&version)),
+            found => found.is_none() && matches!(it.kind, DependencyKind::Normal | DependencyKind::Dev),
+        };
+        self.manifests["package.json"].1.dependencies.iter().find(is_stale).map(|it| &*it.name)
     }
 
     /// Keeps the form that the lockfile has, whatever the user's npm would write.

@@ -8,7 +8,7 @@ use node_semver::Version;
 use super::client::failure;
 use super::locked::Locked;
 use super::project::Direct;
-use super::wanted::{Wanted, line};
+use super::wanted::line;
 use super::{Plan, edit};
 use crate::fix::{Conflict, Outcome, Reason, ReasonCode, Recipe, WorkingCopy};
 use crate::lockfile::Link;
@@ -23,7 +23,7 @@ pub(super) struct Override<'p>(pub &'p Plan);
 /// One string of a `package.json`.
 struct Edit {
     file: String,
-    keys: [String; 2],
+    keys: Vec<String>,
     /// What makes npm lock exactly the chosen version, so that a later release does not change the diff.
     pinned: String,
     styled: String,
@@ -117,20 +117,27 @@ impl Plan {
             let is_all = locked
                 .copies(package)
                 .all(|(copy, _)| ends(copy).is_some_and(|end| end == *to || Some(&end) == shared));
-            let styled = if let Wanted::Within(_, range) = &self.wanted { range.clone() } else { to.to_string() };
             let (pinned, styled) = if shared.is_some() {
                 (format!("${package}"), format!("${package}"))
             } else {
-                (to.to_string(), styled)
+                (to.to_string(), self.wanted.range_from(to))
             };
-            Edit {
+            let mut places = self.project.overrides_of(package, &from);
+            let dependents = locked
+                .needs()
+                .filter(|(_, need, gets)| need.dependency.name == *package && gets.as_ref() == Some(&from))
+                .count();
+            let own = vec!["overrides".into(), if is_all { package.clone() } else { format!("{package}@{from}") }];
+            places
+                .extend((places.len() < dependents.max(1) && places.iter().all(|keys| keys.len() > 2)).then_some(own));
+            places.into_iter().map(move |keys| Edit {
                 file: "package.json".into(),
-                keys: ["overrides".into(), if is_all { package.clone() } else { format!("{package}@{from}") }],
-                pinned,
-                styled,
-            }
+                keys,
+                pinned: pinned.clone(),
+                styled: styled.clone(),
+            })
         };
-        held.into_iter().map(edit).collect()
+        held.into_iter().flat_map(edit).collect()
     }
 
     /// The manifests that some edits change.
@@ -139,7 +146,11 @@ impl Plan {
         for (edit, (file, (bytes, _))) in
             edits.iter().filter_map(|edit| Some((edit, self.project.manifests.get_key_value(&edit.file)?)))
         {
-            let changed = edit::set(all.get(&**file).unwrap_or(bytes), &[&edit.keys[0], &edit.keys[1]], value(edit))?;
+            let changed = edit::set(
+                all.get(&**file).unwrap_or(bytes),
+                &edit.keys.iter().map(String::as_str).collect::<Vec<_>>(),
+                value(edit),
+            )?;
             all.insert(file, changed);
         }
         Ok(all)
@@ -188,15 +199,13 @@ impl Plan {
             self.edited(&edits, |edit| &edit.styled)?,
         );
         let mut locked = self.relock(copy, &pinned, &old.document)?;
-        // Some releases of npm do not apply a new override to what is locked.
-        if let Some(stale) = locked
-            .as_ref()
-            .ok()
-            .map(|new| (new, self.affected(new)))
-            .filter(|(_, left)| !left.is_empty())
-            .map(|(new, left)| new.without(&left))
-        {
-            locked = self.relock(copy, &pinned, &stale)?;
+        // npm does not apply a new override to what is locked under a workspace, and some releases to nothing that is locked.
+        if locked.as_ref().is_ok_and(|new| !self.affected(new).is_empty()) {
+            let ran = self.client.lock_again(&copy.jail, copy.folder(), &self.package, &self.project.lock_flags())?;
+            locked = Ok(Locked::read(
+                "the new lockfile",
+                &if ran.passed() { copy.read(self.project.lock_name)? } else { return Err(failure(&ran)) },
+            )?);
         }
         if let Some(start) = locked.as_ref().ok().filter(|_| styled != pinned).map(|new| new.document.clone()) {
             locked = self.relock(copy, &styled, &start)?;
@@ -281,7 +290,7 @@ impl Recipe for DirectBump<'_> {
         let mut edits = Vec::new();
         for (direct, to) in self.0.bumps() {
             let (keys, prefix) =
-                ([direct.dependency.kind.field().to_owned(), direct.dependency.name.clone()], direct.prefix);
+                (vec![direct.dependency.kind.field().to_owned(), direct.dependency.name.clone()], direct.prefix);
             edits.push(Edit {
                 file: direct.file.to_owned(),
                 keys,

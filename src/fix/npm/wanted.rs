@@ -181,6 +181,27 @@ impl Wanted {
         matches!(self, Self::Within(range, _) if self.affects(version) && range.min_version().is_some_and(|least| line(version) > line(&least)))
     }
 
+    /// The range for an override: from a version on, as far as neither its major release nor what is wanted ends.
+    pub fn range_from(&self, version: &Version) -> String {
+        let caret = Range::parse(format!("^{version}")).unwrap_or_else(|_| Range::any());
+        match self {
+            Self::Within(range, _) if range.allows_all(&caret) => format!("^{version}"),
+            Self::Within(range, written) if caret.allows_all(range) => written.clone(),
+            Self::Advisory(advisory)
+                if !advisory
+                    .ranges
+                    .iter()
+                    .flatten()
+                    .map(|(at, _)| at)
+                    .chain(&advisory.versions)
+                    .any(|at| at > version && caret.satisfies(at)) =>
+            {
+                format!("^{version}")
+            }
+            _ => version.to_string(),
+        }
+    }
+
     /// The ranges in which to look for a version to go to from `from`, in order.
     pub fn ways_out(&self, from: &Version) -> Vec<Range> {
         let advisory = match self {

@@ -54,9 +54,15 @@ impl Answer {
     }
 }
 
+pub struct Config {
+    file: String,
+    /// Another refers to it, and sees it only through the declarations that it emits.
+    is_needed: bool,
+}
+
 /// The `tsconfig.json` of a folder and of each project under it, with those that they refer to.
 /// One that only refers to others would check nothing.
-pub fn configs(repo: &Repo, folder: &str) -> BTreeSet<String> {
+pub fn configs(repo: &Repo, folder: &str) -> Vec<Config> {
     let folders = repo.projects().map(|project| project.folder).filter(|own| {
         repo.layout().workspaces.contains(*own) || repo.tree.file(&path::child(folder, "tsconfig.json")).is_none()
     });
@@ -64,28 +70,33 @@ pub fn configs(repo: &Repo, folder: &str) -> BTreeSet<String> {
     with_references(repo, folders.map(|own| path::child(own, "tsconfig.json")).collect())
 }
 
-fn with_references(repo: &Repo, mut pending: Vec<String>) -> BTreeSet<String> {
-    let (mut seen, mut all) = (BTreeSet::new(), BTreeSet::new());
-    while let Some(config) = pending.pop() {
-        let Some(file) = repo.tree.file(&config).filter(|_| seen.insert(config.clone())) else { continue };
+/// Each after those that it refers to.
+fn with_references(repo: &Repo, starts: Vec<String>) -> Vec<Config> {
+    fn visit(repo: &Repo, config: &str, seen: &mut BTreeSet<String>, all: &mut Vec<Config>) {
+        let Some(file) = repo.tree.file(config).filter(|_| seen.insert(config.to_owned())) else { return };
         let read = repo
             .tree
             .read(file, limits::MANIFEST_BYTES, Code::FileTooLarge)
             .and_then(|bytes| Placed::json(&text::decode(&bytes), Code::ManifestInvalid));
         let listed = |key| read.as_ref().ok().and_then(|root| root.get(key)).map(Placed::items);
-        let references = listed("references")
-            .unwrap_or_default()
-            .iter()
-            .filter_map(|it| it.get("path")?.text())
-            .map(|to| path::join(path::parent(&config), to));
-        let references: Vec<_> = references
-            .map(|to| if repo.tree.file(&to).is_some() { to } else { path::child(&to, "tsconfig.json") })
-            .collect();
-        let is_empty = listed("files").is_some_and(<[_]>::is_empty) && listed("include").is_none_or(<[_]>::is_empty);
-        all.extend((!is_empty || references.is_empty()).then_some(config));
-        pending.extend(references);
+        let references = listed("references").unwrap_or_default().iter().filter_map(|it| it.get("path")?.text());
+        let references: Vec<_> = references.map(|to| config_at(repo, path::join(path::parent(config), to))).collect();
+        references.iter().for_each(|to| visit(repo, to, seen, all));
+        if !listed("files").is_some_and(<[_]>::is_empty)
+            || listed("include").is_some_and(|it| !it.is_empty())
+            || references.is_empty()
+        {
+            all.iter_mut().for_each(|earlier| earlier.is_needed |= references.contains(&earlier.file));
+            all.push(Config { file: config.to_owned(), is_needed: false });
+        }
     }
+    let (mut seen, mut all) = (BTreeSet::new(), Vec::new());
+    starts.iter().for_each(|config| visit(repo, config, &mut seen, &mut all));
     all
+}
+
+fn config_at(repo: &Repo, place: String) -> String {
+    if repo.tree.file(&place).is_some() { place } else { path::child(&place, "tsconfig.json") }
 }
 
 /// The nearest installed compiler, as a path from the copy's root.
@@ -96,7 +107,7 @@ fn compiler(copy: &Path, config: &str) -> Option<String> {
 }
 
 /// Why there is no TypeScript to check.
-pub fn absence(repo: &Repo, folder: &str, configs: &BTreeSet<String>, installed: &Path) -> Option<&'static str> {
+pub fn absence(repo: &Repo, folder: &str, configs: &[Config], installed: &Path) -> Option<&'static str> {
     let projects =
         repo.projects().filter(|it| path::below(folder, it.folder).or(path::below(it.folder, folder)).is_some());
     let is_declared = projects
@@ -105,7 +116,7 @@ pub fn absence(repo: &Repo, folder: &str, configs: &BTreeSet<String>, installed:
         .any(|dependency| dependency.name == "typescript");
     match () {
         () if configs.is_empty() => Some("there is no tsconfig.json"),
-        () if !is_declared && configs.iter().all(|config| compiler(installed, config).is_none()) => {
+        () if !is_declared && configs.iter().all(|config| compiler(installed, &config.file).is_none()) => {
             Some("the project does not depend on typescript")
         }
         () => None,
@@ -115,12 +126,12 @@ pub fn absence(repo: &Repo, folder: &str, configs: &BTreeSet<String>, installed:
 fn errors_of(
     jail: &Jail,
     settings: &Settings,
-    configs: &BTreeSet<String>,
+    configs: &[Config],
     copy: &Path,
     side: &str,
 ) -> io::Result<Result<Vec<TypeError>, Answer>> {
     let mut all = BTreeSet::new();
-    for config in configs.iter().filter(|config| copy.join(&config[1..]).is_file()) {
+    for Config { file: config, is_needed } in configs.iter().filter(|config| copy.join(&config.file[1..]).is_file()) {
         let name = path::relative(config);
         let Some(tsc) = compiler(copy, config) else {
             return Ok(Err(Answer::new(
@@ -129,12 +140,15 @@ fn errors_of(
                 String::new(),
             )));
         };
-        let ran = jail.run(&settings.job(
-            Tool::Node,
-            &[&tsc, "--noEmit", "--pretty", "false", "--project", &format!(".{config}")],
-            copy,
-            "/",
-        ))?;
+        let mode = if *is_needed {
+            "--noEmit false --noEmitOnError false --emitDeclarationOnly --declaration"
+        } else {
+            "--noEmit"
+        };
+        let project = format!(".{config}");
+        let words: Vec<_> =
+            [&*tsc].into_iter().chain(mode.split(' ')).chain(["--pretty", "false", "--project", &project]).collect();
+        let ran = jail.run(&settings.job(Tool::Node, &words, copy, "/"))?;
         match errors::of(&ran) {
             Ok(found) => all.extend(found),
             Err(why) => return Ok(Err(Answer::new(Status::Failed, format!("{side}, for {name}: {why}"), ran.tail()))),
@@ -146,7 +160,7 @@ fn errors_of(
 pub fn compare(
     jail: &Jail,
     settings: &Settings,
-    configs: &BTreeSet<String>,
+    configs: &[Config],
     before: &Path,
     after: &Path,
 ) -> io::Result<Answer> {
@@ -184,15 +198,22 @@ pub fn against(folder: &Path, reference: &str, named: &[String], settings: &Sett
     let (jail, repo) =
         (Jail::new(top)?, Repo::new(Scanner::new(Options::default())?.open(top).map_err(unread)?, top, &[]));
     let inner = path::join("/", &path::escape(real.strip_prefix(top).unwrap_or(&real).as_os_str().as_encoded_bytes()));
-    let given = named
-        .iter()
-        .map(|name| path::join(&inner, name))
-        .map(|it| if repo.tree.file(&it).is_some() { it } else { path::child(&it, "tsconfig.json") });
-    let given: Vec<_> = given.collect();
+    let given: Vec<_> = named.iter().map(|name| config_at(&repo, path::join(&inner, name))).collect();
     if let Some(missing) = given.iter().find(|config| repo.tree.file(config).is_none()) {
         return Err(io::Error::other(format!("there is no {}; check --project", path::relative(missing))));
     }
-    let configs = if given.is_empty() { configs(&repo, &inner) } else { with_references(&repo, given) };
+    // As tsc does, it looks upwards from a folder that has none.
+    let nearest = || {
+        path::ancestors(&inner)
+            .map(|above| path::child(above, "tsconfig.json"))
+            .find(|config| repo.tree.file(config).is_some())
+    };
+    let found = || {
+        Some(configs(&repo, &inner))
+            .filter(|all| !all.is_empty())
+            .unwrap_or_else(|| with_references(&repo, nearest().into_iter().collect()))
+    };
+    let configs = if given.is_empty() { found() } else { with_references(&repo, given) };
     if let Some(why) = absence(&repo, &inner, &configs, top) {
         return Ok(Answer::new(Status::NotApplicable, why, String::new()));
     }
@@ -204,7 +225,7 @@ pub fn against(folder: &Path, reference: &str, named: &[String], settings: &Sett
     };
     repo.tree.copy_to(&after, is_read)?;
     let (commit, tracked) = jail::check_out(&real, reference, &before).map_err(unread)?;
-    if let Some(config) = configs.iter().find(|config| compiler(&after, config).is_none()) {
+    if let Some(config) = configs.iter().map(|config| &config.file).find(|config| compiler(&after, config).is_none()) {
         return Err(io::Error::other(format!(
             "no typescript is installed for {}; run `npm ci --ignore-scripts` first",
             path::relative(config)

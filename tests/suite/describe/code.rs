@@ -163,6 +163,20 @@ fn commands_have_their_flags_and_the_required_ones() {
              const a = value('--aa'), b = value('--bb'); if (!b) process.exit(1); if (process.argv[2] === 'init') { process.argv.includes('--force') }",
             &["t --aa --bb!", "t init --force"],
         ),
+        (
+            "const FLAGS = { '--in': 'input', '--out': 'output' }, o = {}, v = process.argv.slice(2);
+             for (let i = 0; i < v.length; i++) { const k = FLAGS[v[i]]; o[k] = v[++i]; if (/^--depth=/.test(v[i])) {} } if (!o.input) throw 1",
+            &["t --depth --in! --out"],
+        ),
+        (
+            "const argv = process.argv.slice(2), o = {}; for (let i = 0; i < argv.length; i += 2) o[argv[i].slice(2)] = argv[i + 1];
+             if (!o.repo || !o.sha) process.exit(2); use(o.depth ?? 1)",
+            &["t --repo! --sha! --depth,1"],
+        ),
+        ("const [from, to = 'out'] = process.argv.slice(2); require('assert')(from, 'no input')", &["t from! to,out"]),
+        ("const all = { build() {}, clean() {} }; all[process.argv[2]]()", &["t", "t build", "t clean"]),
+        ("function need(n) { const i = process.argv.indexOf(n); if (i === -1) throw 1; return process.argv[i + 1] } need('--src')", &["t --src!"]),
+        ("const p = require('commander').program; for (const n of ['up', 'down']) p.command(n).requiredOption('--env <e>')", &["t", "t down --env!", "t up --env!"]),
         ("const words = ['--a']; if (words[0] === '--a') {} other.option('--b')", &["t"]),
     ];
     table(forms, commands);
@@ -191,6 +205,12 @@ fn routes_have_the_prefixes_that_they_are_mounted_under() {
             "import { Controller, Get, Post } from '@nestjs/common'; import { NestFactory } from '@nestjs/core';
              (await NestFactory.create()).setGlobalPrefix('api'); @Controller('cats') class C { @Get(':id') a() {} @Post() b() {} c() {} }",
             &["POST /api/cats", "GET /api/cats/:id", "DELETE /users/:id"],
+        ),
+        (
+            "const app = require('express')(), other = require('express').Router().get('/', f); function f() {}
+             [{ at: '/a', router: require('./b') }, { at: '/b', router: other }].forEach((row) => app.use(row.at, row.router));
+             for (const [method, path] of [['get', '/c'], ['put', '/d']]) app[method](path, f); app.use('/health', f).use(f, f)",
+            &["DELETE /a/users/:id", "GET /b", "GET /c", "PUT /d", "USE /health"],
         ),
         ("const app = new Map(); cache.get('/a', () => {}); require('axios').get('/b', {})", &["DELETE /users/:id"]),
     ];
@@ -245,6 +265,22 @@ fn a_written_file_has_the_schema_that_its_value_shows() {
         (hidden.gaps("missing-written-file"), row(&hidden.part("record"), "completeness/writtenFiles/missing")),
         (vec!["a.js 2".into()], "1".into())
     );
+}
+
+#[test]
+fn a_schema_allows_what_later_code_makes_of_the_value() {
+    let forms: &[(&str, &[&str])] = &[
+        ("const o = { k: 1, tmp: 2 }; delete o.tmp; save(JSON.stringify(o))", &[r#"["k"] [1]"#]),
+        ("save(JSON.stringify({ k: 1, ...more }))", &[r#"["k"]"#]),
+        ("save(JSON.stringify({ ...more, k: 1 }))", &[r#"["k"] [1]"#]),
+        ("save(JSON.stringify({ k: 1 }, ['a']))", &[]),
+    ];
+    table(forms, |code| {
+        let described =
+            describe(&[("a.js", &format!("const save = (text) => require('fs').writeFileSync('a', text); {code}"))]);
+        let schemas = described.interfaces("writtenFiles", "schema").into_iter().filter(|file| !file.is_empty());
+        schemas.map(|file| row(&described.part(file.trim_end_matches(".json")), "required properties/k/enum")).collect()
+    });
 }
 
 #[test]

@@ -54,15 +54,14 @@ fn a_checkout_must_be_the_commit_and_runs_nothing() {
 
 #[test]
 fn drift_covers_what_changed_and_keeps_ids() {
-    let lib =
-        "exports.same = () => 'Same words';\nexports.deep = () => help();\nconst help = () => 1;\nexports.gone = 1;\n";
+    let lib = "exports.same = () => 'Same words';\nexports.deep = () => help();\nconst help = () => RATE;\nconst RATE = 3;\nexports.gone = 1;\n";
     let user = "const { same, deep, gone, fresh } = require('./lib');\nrequire('./old').moved();";
     let codebase =
         on_disk(&[("lib.js", lib), ("old.js", "exports.moved = () => {}"), ("use.js", user), ("a.test.js", "")]);
     let first = describe_with(codebase.path(), &[], &[]);
     write(
         &codebase.path().join("lib.js"),
-        format!("\n\n{}", lib.replace("=> 1", "=> 2").replace("gone = 1", "fresh = 'New words'")),
+        format!("\n\n{}", lib.replace("= 3", "= 4").replace("gone = 1", "fresh = 'New words'")),
     );
     std::fs::rename(codebase.path().join("old.js"), codebase.path().join("new.js")).unwrap();
     write(&codebase.path().join("use.js"), user.replace("./old", "./new"));

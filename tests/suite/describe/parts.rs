@@ -68,6 +68,22 @@ fn a_service_has_its_architecture_and_settings_but_no_credential() {
 }
 
 #[test]
+fn a_credential_is_withheld_in_each_usual_place() {
+    let code = "export const API_KEYS = ['sesame1'], db = { pass: 'sesame2' }, head = { Authorization: 'Basic sesame3' };
+        request.setHeader('Authorization', 'sesame4'); send('Bearer sesame5678'); program.option('--token <t>', 'Helps', 'sesame6')";
+    let described = describe(&[
+        ("a.mjs", code),
+        ("compose.yaml", "command: redis-server --requirepass sesame7"),
+        ("Dockerfile", "FROM a\nRUN A=1 NPM_TOKEN=sesame8 b"),
+    ]);
+    assert!(!described.text().contains("sesame") && described.text().contains("Helps"));
+    assert_eq!(
+        rows(&described.part("architecture")["credentials"], "name").join(" "),
+        "(unnamed) --requirepass --token API_KEYS Authorization NPM_TOKEN pass"
+    );
+}
+
+#[test]
 fn the_bill_has_each_kind_of_listing() {
     let lock =
         r#"{"lockfileVersion":3,"packages":{"":{"dependencies":{"a":"^1"}},"node_modules/a":{"version":"1.2.0"}}}"#;
@@ -79,8 +95,9 @@ fn the_bill_has_each_kind_of_listing() {
         ("bare/package.json", r#"{"dependencies":{"@s/b":"2.0.0"},"devDependencies":{"c":"~3.0.0"}}"#),
         (
             "requirements.txt",
-            "# c\nFlask_Login[x]==0.6.3 ; python_version>'3' \\\n  --hash=sha256:00\nrequests>=2\n-e ./local\n",
+            "# c\nFlask_Login[x]==0.6.3 ; python_version>'3' \\\n  --hash=sha256:00\nrequests>=2\n-e ./local\n-r base.txt",
         ),
+        ("base.txt", "six==1.16.0\n-r requirements.txt"),
         (
             "go.mod",
             "module m\nrequire (\n  a.io/x v1.0.0 // indirect\n  a.io/y v2.0.0+incompatible\n)\nreplace a.io/x => b.io/x v1.1.0\n",
@@ -90,7 +107,7 @@ fn the_bill_has_each_kind_of_listing() {
     let mut purls = rows(&described.part("sbom.cdx")["components"], "purl");
     purls.sort();
     purls.retain(|purl| !purl.is_empty());
-    let expected = "cargo/itoa@1.0.9 golang/a.io/y@v2.0.0%2Bincompatible golang/b.io/x@v1.1.0 npm/%40s/b@2.0.0 npm/a@1.2.0 npm/c npm/web npm/y@2.1.0 pypi/flask-login@0.6.3 pypi/requests";
+    let expected = "cargo/itoa@1.0.9 golang/a.io/y@v2.0.0%2Bincompatible golang/b.io/x@v1.1.0 npm/%40s/b@2.0.0 npm/a@1.2.0 npm/c npm/web npm/y@2.1.0 pypi/flask-login@0.6.3 pypi/requests pypi/six@1.16.0";
     assert_eq!(purls.join(" ").replace("pkg:", ""), expected);
     assert_eq!(described.gaps("unknown-version"), ["bare/package.json 1", "requirements.txt 4", "requirements.txt 5"]);
 }
@@ -103,7 +120,7 @@ fn tests_are_copied_with_what_they_import_from_outside() {
         ("app/a.js", "exports.a = () => {}; require('express')().get('/u/:id', () => {}).post('/u', () => {})"),
         ("app/test/a.test.js", test),
         ("app/test/fixtures/x.bin", "\0\u{1}"),
-        ("shared/help.js", "require('./data.json'); require('../../above')"),
+        ("shared/help.js", "read(join(__dirname, '..', 'shared', 'data.json')); require('../../above')"),
         ("shared/data.json", "1"),
         ("shared/idle.js", ""),
     ]);

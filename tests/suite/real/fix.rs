@@ -115,7 +115,7 @@ fn a_transitive_dependency_gets_an_override_that_npm_installs() {
     let app = App::new(json!({"dependencies": {"branch": "1.0.0"}}));
     app.advisory(json!([{"introduced": "0"}, {"last_affected": "1.0.0"}]));
     assert_eq!(row(&app.fix("--advisory osv.json --write"), "recipe notes/0"), "npm.overrides leaf 1.0.0 → 1.0.3");
-    assert_eq!(app.overrides(), json!({"leaf": "1.0.3"}));
+    assert_eq!(app.overrides(), json!({"leaf": "^1.0.3"}));
     assert_eq!(
         app.shell("npm ci --ignore-scripts --no-audit >&2; node -p 'require(\"leaf/package.json\").version'"),
         "1.0.3\n"
@@ -132,7 +132,7 @@ fn each_major_release_goes_to_its_own_fix() {
         row(&app.fix("leaf --advisory osv.json --write"), "recipe notes/0"),
         "npm.direct leaf 1.0.0, 2.0.0 → 1.0.4, 2.0.1"
     );
-    assert_eq!(app.overrides(), json!({"leaf@1.0.0": "$leaf", "leaf@2.0.0": "2.0.1"}));
+    assert_eq!(app.overrides(), json!({"leaf@1.0.0": "$leaf", "leaf@2.0.0": "^2.0.1"}));
     app.shell("npm ci --ignore-scripts --no-audit");
 }
 
@@ -156,6 +156,24 @@ fn workspaces_aliases_old_lockfiles_and_no_lockfile_are_fixed() {
             && old.read("package-lock.json").replace(' ', "").contains("\"lockfileVersion\":1")
     );
     assert_eq!(row(&App::with(&manifest, "true").fix("leaf --to 1.0.3"), "files"), r#"["package.json"]"#);
+}
+
+#[test]
+#[ignore = "tests/run"]
+fn an_override_reaches_under_a_workspace_and_stays_in_its_major_release() {
+    let member = ("w/package.json", r#"{"name":"w","version":"1.0.0","dependencies":{"twig":"1"}}"#);
+    for (root, notes) in [
+        (r#"{"workspaces":["w"]}"#, "leaf 2.0.0 → 2.0.1"),
+        (r#"{"workspaces":["w"],"dependencies":{"branch":"1"}}"#, "leaf 1.0.0, 2.0.0 → 1.0.3, 2.0.1"),
+    ] {
+        let app = App::with(&[("package.json", root), member], "lock");
+        app.advisory(json!([{"introduced": "0"}, {"fixed": "1.0.3"}, {"introduced": "2.0.0"}, {"fixed": "2.0.1"}]));
+        assert_eq!(row(&app.fix("--advisory osv.json --write"), "notes/0 reason/message"), notes);
+        app.shell("npm ci --ignore-scripts --no-audit; npm ls --all");
+    }
+    let nested = App::new(json!({"dependencies": {"branch": "1"}, "overrides": {"branch": {"leaf": "1.0.3"}}}));
+    nested.fix("leaf --to >=1.0.4 --write");
+    assert_eq!(nested.overrides(), json!({"branch": {"leaf": "^1.0.4"}}));
 }
 
 #[test]

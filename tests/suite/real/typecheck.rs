@@ -72,3 +72,21 @@ fn with_unshare_a_run_that_checks_nothing_never_passes() {
     std::fs::remove_file(folder.path().join("tsconfig.json")).unwrap();
     assert_eq!(answer(&folder, &[]), "0 not applicable: there is no tsconfig.json\n");
 }
+
+#[test]
+#[ignore = "tests/run"]
+fn with_unshare_a_project_sees_the_change_in_one_that_it_refers_to() {
+    let config =
+        |more| OPTIONS.replace("}}", &format!(r#","composite":true,"outDir":"../node_modules/out"}}{more}}}"#));
+    let (used, user) = (config(""), config(r#","references":[{"path":"../a"}]"#));
+    let code = "import { v } from '../../a/i'; export const s: string = v;";
+    let folder = checkout(&[
+        ("a/tsconfig.json", &used),
+        ("a/i.ts", "export const v = 'a';"),
+        ("b/tsconfig.json", &user),
+        ("b/src/j.ts", code),
+    ]);
+    assert_eq!(answer(&folder, &["b/src"]), "0 passed: 0 new errors, 0 old, 0 fixed\n");
+    write(&folder.path().join("a/i.ts"), "export const v = 1;");
+    assert!(answer(&folder, &["b/src"]).starts_with("1 b/src/j.ts:1:45: TS2322"));
+}
