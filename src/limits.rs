@@ -128,8 +128,10 @@ pub const DESCRIBE_BYTES: u64 = 16 * MIB;
 pub const PROGRAM_VALUE_STEPS: u32 = 4_000;
 /// Those of them for what one call gives, or for one of several callers. What needs more counts as computed.
 pub const PROGRAM_CALL_STEPS: u32 = 200;
-/// Steps of one round over all files. Past it, each value gets a hundredth of its own.
-pub const PROGRAM_STEPS: u64 = 20_000_000;
+/// Steps of one round over a file, for each node of its code. Past them, each value gets a hundredth of its own.
+pub const PROGRAM_STEPS_PER_NODE: u64 = 2;
+/// Steps of one round that even the smallest file gets.
+pub const PROGRAM_STEPS_BASE: u64 = 50_000;
 /// Alternatives of one such value.
 pub const PROGRAM_CHOICES: usize = 64;
 /// Functions that are followed from one export, command or route, and refusals that are listed of it.

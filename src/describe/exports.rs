@@ -6,13 +6,14 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value as Json;
 
-use super::flow::{Flow, Refusal, RefusalKind};
+use super::flow::Flow;
 use super::gap::{GapKind, Gaps};
 use super::importers::{self, Importer};
 use super::program::{At, Field, Program, Thing, Value};
 use super::shape::{self, by_name, read_all};
+use super::signature::{Signature, signature};
 use super::source::Cite;
-use crate::js::outline::{Kind, Parameter};
+use crate::js::outline::Kind;
 use crate::js::{self, Dialect};
 use crate::record::vocabulary;
 
@@ -72,66 +73,6 @@ pub struct Method {
     pub named: Named,
     #[serde(flatten)]
     pub signature: Signature,
-}
-
-#[derive(Serialize, JsonSchema)]
-#[serde(rename_all = "camelCase")]
-pub struct Signature {
-    pub defined_at: Cite,
-    pub parameters: Vec<Param>,
-    #[serde(rename = "async")]
-    pub is_async: bool,
-    #[serde(skip_serializing_if = "std::ops::Not::not")]
-    pub generator: bool,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub returns: Option<String>,
-    pub throws: Vec<Refusal>,
-    #[serde(skip)]
-    pub function: At,
-}
-
-#[derive(Serialize, JsonSchema)]
-pub struct Param {
-    /// Or the pattern, as it is written.
-    pub name: String,
-    #[serde(rename = "type", skip_serializing_if = "Option::is_none")]
-    pub ty: Option<String>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub default: Option<String>,
-    #[serde(skip_serializing_if = "std::ops::Not::not")]
-    pub optional: bool,
-    #[serde(skip_serializing_if = "std::ops::Not::not")]
-    pub rest: bool,
-}
-
-fn signature(flow: &Flow, function: At, gaps: &Gaps) -> Option<Signature> {
-    let program = flow.program;
-    let (written, shown) = (program.outline(function).function(function.id)?, |id| program.shown(function.to(id)));
-    let param = |param: &Parameter| Param {
-        name: shown(param.node),
-        ty: param.ty.map(shown),
-        default: param.default.map(shown),
-        optional: param.is_optional || param.default.is_some(),
-        rest: param.is_rest,
-    };
-    let mut reach = flow.reach(&[function.into()]);
-    if reach.is_cut {
-        gaps.at(
-            GapKind::Limit,
-            program.cite(function),
-            "it calls more functions than are followed, so it may throw more",
-        );
-    }
-    reach.refusals.retain(|refusal| matches!(refusal.kind, RefusalKind::Throw | RefusalKind::Reject));
-    Some(Signature {
-        defined_at: program.cite(function),
-        parameters: written.params.iter().map(param).collect(),
-        is_async: written.is_async,
-        generator: written.is_generator,
-        returns: written.return_type.map(shown),
-        throws: reach.refusals,
-        function,
-    })
 }
 
 /// An export before it is described, with the export of another file that it may be.

@@ -227,10 +227,6 @@ impl<'p> Flow<'p> {
             .collect()
     }
 
-    pub fn calls_any(&self, caller: Body, bodies: &[Body]) -> bool {
-        self.events(caller).calls.iter().any(|(_, function, _)| bodies.contains(&(*function).into()))
-    }
-
     pub fn reach(&self, roots: &[Body]) -> Reach {
         let (program, mut reach) = (self.program, Reach::default());
         let mut pending: VecDeque<_> = roots.iter().map(|&body| (body, true, Vec::<At>::new())).collect();

@@ -21,6 +21,7 @@ mod record;
 mod routes;
 mod settings;
 mod shape;
+mod signature;
 mod source;
 mod strings;
 mod support;
@@ -105,7 +106,7 @@ fn run(scanner: &Scanner, mut request: Request) -> Result<Vec<String>, String> {
     let index = ledger.index(&program, &mut behaviors);
     let mut test_files = testing::files(&program, &tests, &behaviors, gaps);
     support::copy(&codebase, &aides, &mut ledger, &mut files, gaps);
-    for &file in program.exhausted.borrow().iter() {
+    for &file in program.budget.exhausted.borrow().iter() {
         gaps.in_file(
             GapKind::Limit,
             &program.modules[file].source.path,

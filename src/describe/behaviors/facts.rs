@@ -5,11 +5,11 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value as Json;
 
 use super::{AnchorKind, Maker};
-use crate::describe::exports::Signature;
 use crate::describe::flow::{Body, Reach};
 use crate::describe::program::{At, Value};
 use crate::describe::routes::Origin;
 use crate::describe::shape::{self, Shape};
+use crate::describe::signature::Signature;
 use crate::describe::source::{Cite, Quote, names_a_credential};
 use crate::js::outline::{Guard, Kind};
 use crate::record::vocabulary;

@@ -61,10 +61,12 @@ impl Reader<'_> {
     }
 
     pub(super) fn lookups(&mut self, file: usize) {
-        let (program, module) = (self.program, &self.program.modules[file]);
-        let (outline, mut first_read) = (&module.outline, None);
-        for (id, kind) in outline.all().filter(|_| module.source.text.contains("argv")) {
+        let (program, outline, mut first_read) = (self.program, &self.program.modules[file].outline, None);
+        for (id, kind) in outline.all() {
             let (site, &Kind::Member { object, key }) = (At { file, id }, kind) else { continue };
+            if !self.reached.contains(&site) {
+                continue;
+            }
             let paths = self.paths(site);
             let place = paths.iter().find_map(|path| {
                 path.strip_prefix("process.argv")?

@@ -99,12 +99,10 @@ impl Reader<'_> {
     pub(super) fn loops(&mut self, file: usize) {
         let (program, module) = (self.program, &self.program.modules[file]);
         let outline = &module.outline;
-        let is_wanted =
-            ["argv", "parseArgs", "'--", "\"--", "`--"].iter().any(|word| module.source.text.contains(word));
         let sites = outline
             .all()
-            .filter(|_| is_wanted)
             .flat_map(|(id, _)| compared(outline, id).into_iter().map(move |pair| (At { file, id }, pair)));
+        let sites: Vec<_> = sites.filter(|(site, (subject, _))| self.reached.contains(&site.to(*subject))).collect();
         let (mut flags, owner) = (Vec::new(), self.program_of(file));
         for (site, (subject, label)) in sites {
             let values = match outline.kind(label) {

@@ -3,6 +3,7 @@
 mod commander;
 mod lookups;
 mod loops;
+mod reach;
 mod required;
 mod yargs;
 
@@ -97,6 +98,7 @@ struct Reader<'r> {
     drafts: BTreeMap<Owner, Draft>,
     /// The calls that have made a flag required.
     demands: BTreeSet<At>,
+    reached: BTreeSet<At>,
 }
 
 fn dashed(name: &str) -> String {
@@ -289,7 +291,15 @@ pub fn all(flow: &Flow, repo: &Repo, gaps: &Gaps) -> Vec<Command> {
             }
         }
     }
-    let mut reader = Reader { program, flow, gaps, bins, drafts: BTreeMap::new(), demands: BTreeSet::new() };
+    let mut reader = Reader {
+        program,
+        flow,
+        gaps,
+        bins,
+        drafts: BTreeMap::new(),
+        demands: BTreeSet::new(),
+        reached: reach::of_arguments(program),
+    };
     let is_parser = |package: &str| matches!(package, "commander" | "@commander-js/extra-typings" | "yargs" | "util");
     program.each_call(is_parser, |call, callee| match callee.package() {
         "yargs" => reader.yargs(call, callee),

@@ -111,14 +111,8 @@ impl Reader<'_> {
                     .into_iter()
                     .filter(|body| files.contains(&body.file)),
             );
-            let callers = files.iter().flat_map(|&file| {
-                program.modules[file]
-                    .outline
-                    .all()
-                    .filter(|(_, kind)| matches!(kind, Kind::Function(_)))
-                    .map(move |(id, _)| Body { file, id: Some(id) })
-            });
-            bodies.extend(callers.filter(|&caller| self.flow.calls_any(caller, &command.bodies)));
+            let functions = command.bodies.iter().filter_map(|body| Some(At { file: body.file, id: body.id? }));
+            bodies.extend(functions.flat_map(|function| program.calls_of(function)).map(|call| self.body_around(call)));
             let demands: Vec<_> = bodies.into_iter().flat_map(|body| self.demanded(body)).collect();
             for flag in command
                 .flags

@@ -7,6 +7,7 @@ use super::value::Frame;
 use super::{At, Env, Outside, Program, Step, Thing, Value};
 use crate::catalog::{self, DESCRIBE};
 use crate::js::outline::Kind;
+use crate::limits;
 
 /// Calls are followed this deep with their arguments.
 const DEPTH: usize = 4;
@@ -87,13 +88,18 @@ impl Program {
             (Value::Thing(_, outer), Some((function, Kind::Function(written)))) => {
                 let is_promise =
                     written.is_async && !matches!(outline.parent(call.id), Some((_, Kind::Await(_) | Kind::Return(_))));
-                let Some(frame) = self.frame(function, call, skip, env, outer).filter(|_| !is_promise) else {
+                let Some(frame) = self
+                    .frame(function, call, skip, env, outer)
+                    .filter(|_| !is_promise && !self.memo.borrow().costly.contains(&function))
+                else {
                     return vec![opaque.clone()];
                 };
-                self.aside(|| self.returned(function, &Some(frame)))
-                    .into_iter()
-                    .map(|value| if value == Value::Unknown { opaque.clone() } else { value })
-                    .collect()
+                let (start, values) =
+                    (self.budget.spent(), self.budget.aside(|| self.returned(function, &Some(frame))));
+                let is_vain = self.budget.spent() - start >= limits::PROGRAM_CALL_STEPS.into()
+                    && values.iter().all(Value::is_unknown);
+                self.memo.borrow_mut().costly.extend(is_vain.then_some(function));
+                values.into_iter().map(|value| if value == Value::Unknown { opaque.clone() } else { value }).collect()
             }
             (Value::Undefined | Value::Null, _) => Vec::new(),
             _ => self.of_method(call, env).unwrap_or_else(|| vec![opaque.clone()]),

@@ -1,4 +1,4 @@
-//! The properties and elements of a value.
+//! The properties of a value.
 
 use super::eval::gather;
 use super::index::{Change, What};
@@ -95,6 +95,7 @@ impl Search<'_> {
     }
 
     fn props(&mut self, owner: At, props: &[Id], statics: bool, env: &Env, is_type: bool) {
+        self.program.budget.spend(props.len() / 16);
         for &prop in props {
             let at = owner.to(prop);
             match *self.program.kind(at) {
@@ -166,10 +167,11 @@ impl Search<'_> {
         let Some(thing) = value.identity().filter(|thing| !self.within.contains(thing)) else { return };
         self.within.push(thing);
         let blamed = from.map_or(0, |from| from.file);
-        let searched = program.charged(blamed, || {
+        let searched = program.budget.step(blamed, || {
             if let Value::Thing(_, env) = value {
                 self.own(thing, env, from);
             }
+            program.budget.spend(program.index.changes(thing).len() / 16);
             program.index.changes(thing).iter().for_each(|change| self.change(change, thing));
         });
         self.fields.open.extend(from.filter(|_| searched.is_none()));
@@ -225,14 +227,9 @@ impl Program {
     pub fn fields_from(&self, value: &Value, wanted: Option<&str>, from: Option<At>) -> Fields {
         let mut search = Search { program: self, wanted, within: Vec::new(), fields: Fields::default() };
         // A list of all takes more steps than one value may.
-        let outer = (self.nesting.get() == 0).then(|| {
-            (
-                self.nesting.set(1),
-                self.steps_left.set(crate::limits::PROGRAM_VALUE_STEPS * if wanted.is_none() { 10 } else { 1 }),
-            )
+        self.budget.within(crate::limits::PROGRAM_VALUE_STEPS * if wanted.is_none() { 10 } else { 1 }, || {
+            search.of(value, from)
         });
-        search.of(value, from);
-        outer.into_iter().for_each(|_| self.nesting.set(0));
         search.fields
     }
 
@@ -254,7 +251,7 @@ impl Program {
                 gather(self.option(&values(), "value").into_iter().chain(got(self.option(&values(), "get"))))
             }
         };
-        self.charged(field.at.file, search).unwrap_or_else(|| vec![Value::Unknown])
+        self.budget.step(field.at.file, search).unwrap_or_else(|| vec![Value::Unknown])
     }
 
     /// The object from which a value, or its getter, takes the property of the same variable key.
@@ -301,6 +298,15 @@ impl Program {
     }
 
     pub fn member(&self, object: &Value, name: &str) -> Vec<Value> {
+        let &Value::Thing(thing, None) = object else { return self.find_member(object, name) };
+        let key = (thing, name.to_owned());
+        let known = self.memo.borrow().members.get(&key).cloned();
+        known.unwrap_or_else(|| {
+            self.remembering(|| self.find_member(object, name), |memo, values| _ = memo.members.insert(key, values))
+        })
+    }
+
+    fn find_member(&self, object: &Value, name: &str) -> Vec<Value> {
         let fields = self.fields(object, Some(name));
         let mut values = gather(fields.found.iter().flat_map(|field| self.read(field)));
         if values.len() > 1 {
@@ -333,65 +339,6 @@ impl Program {
                     Some((items, index)) => items.into_iter().nth(index).unwrap_or_else(|| vec![Value::Undefined]),
                     None => self.elements(object).into_iter().chain([Value::Undefined]).collect(),
                 }
-            }
-            _ => vec![Value::Unknown],
-        }
-    }
-
-    pub fn is_list(&self, value: &Value) -> bool {
-        match value {
-            Value::Thing(Thing::Literal(at) | Thing::Typed(at), _) => {
-                matches!(self.kind(*at), Kind::Array(_) | Kind::ListOf(_))
-            }
-            Value::Data(data) => data.is_array(),
-            _ => matches!(value, Value::Thing(Thing::Derived(_), _)),
-        }
-    }
-
-    /// The items of an array in their order, if nothing changes it.
-    pub fn items(&self, list: &Value) -> Option<Vec<Vec<Value>>> {
-        let Value::Thing(thing @ Thing::Literal(at), env) = list else { return None };
-        let Kind::Array(items) = self.kind(*at) else { return None };
-        let mut all = Vec::new();
-        for &item in items {
-            match *self.kind(at.to(item)) {
-                Kind::Spread(inner) => match &self.eval(at.to(inner), env)[..] {
-                    [inner] => all.extend(self.charged(at.file, || self.items(inner))??),
-                    _ => return None,
-                },
-                _ => all.push(self.eval(at.to(item), env)),
-            }
-        }
-        (self.index.changes(*thing).is_empty() && all.len() < 100_000).then_some(all)
-    }
-
-    pub fn elements(&self, list: &Value) -> Vec<Value> {
-        let item = |at: At, env: &Env| match *self.kind(at) {
-            Kind::Spread(inner) => self.eval(at.to(inner), env).iter().flat_map(|inner| self.elements(inner)).collect(),
-            _ => self.eval(at, env),
-        };
-        let added = |change: &Change| match change.what {
-            What::Push(value) | What::Store { value, .. } if value != change.at.id => {
-                item(change.at.to(value), &change.env)
-            }
-            _ => Vec::new(),
-        };
-        match list {
-            Value::Outside(outside) => vec![outside.then(Step::Member("*".into()))],
-            Value::Data(data) if data.is_array() => gather(data.as_array().into_iter().flatten().map(Value::of_json)),
-            Value::Undefined | Value::Null => Vec::new(),
-            Value::Thing(thing @ (Thing::Literal(at) | Thing::Typed(at) | Thing::Derived(at)), env)
-                if self.is_list(list) =>
-            {
-                let search = || {
-                    let own = match *self.kind(*at) {
-                        Kind::Array(ref items) => gather(items.iter().flat_map(|&id| item(at.to(id), env))),
-                        Kind::ListOf(ty) => self.of_type(at.to(ty)),
-                        _ => self.derived(*at, env),
-                    };
-                    gather(own.into_iter().chain(self.index.changes(*thing).iter().flat_map(added)))
-                };
-                self.charged(at.file, search).unwrap_or_else(|| vec![Value::Unknown])
             }
             _ => vec![Value::Unknown],
         }

@@ -4,7 +4,8 @@ use std::rc::Rc;
 
 use rustc_hash::FxHashMap;
 
-use super::{At, Env, Module, Outside, Program, Step, Thing, Value};
+use super::budget::Budget;
+use super::{At, Env, Memo, Module, Outside, Program, Step, Thing, Value};
 use crate::catalog::{self, DESCRIBE};
 use crate::js::outline::{Id, Kind};
 use crate::limits;
@@ -72,21 +73,16 @@ impl Index {
 impl Program {
     pub fn new(modules: Vec<Module>) -> Self {
         let mut program = Self {
+            budget: Budget::new(modules.iter().map(|module| module.outline.all().count())),
             modules,
             outside_calls: Vec::new(),
             index: Index::default(),
             memo: Default::default(),
             open: Default::default(),
             low: usize::MAX.into(),
-            nesting: Default::default(),
-            asides: Default::default(),
-            steps_left: Default::default(),
-            spent: Default::default(),
-            exhausted: Default::default(),
         };
         for _ in 0..ROUNDS {
-            program.exhausted.take();
-            program.spent.take();
+            program.budget.exhausted.take();
             let (mut next, mut outside_calls) = (Index::default(), Vec::new());
             for (at, _) in program.nodes().filter(|(_, kind)| {
                 matches!(kind, Kind::Call { .. } | Kind::Store { .. } | Kind::Unary { op: "delete", .. })
@@ -97,11 +93,11 @@ impl Program {
             let is_settled = next.size() == program.index.size();
             (program.index, program.outside_calls) = (next, outside_calls);
             program.memo.take();
+            program.budget.refill();
             if is_settled {
                 break;
             }
         }
-        program.spent.take();
         program
     }
 
@@ -248,6 +244,14 @@ impl Program {
         if all.is_empty() { vec![None] } else { all }
     }
 
+    pub fn calls_of(&self, function: At) -> Vec<At> {
+        self.index
+            .callers(function)
+            .iter()
+            .filter_map(|caller| if let Caller::Direct { call, .. } = caller { Some(*call) } else { None })
+            .collect()
+    }
+
     /// The variable of the innermost loop or `forEach` around a node.
     fn row_of(&self, at: At) -> Option<At> {
         let outline = self.outline(at);
@@ -279,7 +283,7 @@ impl Program {
             };
             let known = self.memo.take();
             for row in rows {
-                self.memo.replace([(variable, vec![row])].into_iter().collect());
+                self.memo.replace(Memo { nodes: [(variable, vec![row])].into_iter().collect(), ..Memo::default() });
                 self.callees(call, &None)
                     .0
                     .iter()

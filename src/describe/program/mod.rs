@@ -3,11 +3,15 @@
 //! `eval` works backwards from a node. `index` finds who calls each function and what is stored in each object,
 //! which `fields` then reads. `calls` knows what a call gives.
 
+mod budget;
 mod calls;
 mod eval;
 mod fields;
 mod index;
+mod lists;
 mod load;
+mod names;
+mod types;
 mod value;
 
 use std::cell::{Cell, RefCell};
@@ -38,22 +42,26 @@ pub enum Link {
     Unknown,
 }
 
+/// What is known already, whoever calls.
+#[derive(Default)]
+struct Memo {
+    nodes: FxHashMap<At, Vec<Value>>,
+    members: FxHashMap<(Thing, String), Vec<Value>>,
+    /// The functions whose result took more steps than a call may.
+    costly: BTreeSet<At>,
+}
+
 pub struct Program {
     pub modules: Vec<Module>,
     /// Each call of something outside the codebase, with its callee.
     pub outside_calls: Vec<(At, Rc<Outside>)>,
     index: index::Index,
-    memo: RefCell<FxHashMap<At, Vec<Value>>>,
+    memo: RefCell<Memo>,
     /// The nodes that are being worked out, each with its depth.
     open: RefCell<FxHashMap<(At, usize), usize>>,
     /// The least depth that a cycle has led back to.
     low: Cell<usize>,
-    nesting: Cell<u32>,
-    asides: Cell<u32>,
-    steps_left: Cell<u32>,
-    spent: Cell<u64>,
-    /// The files in which a value had too many steps.
-    pub exhausted: RefCell<BTreeSet<usize>>,
+    pub budget: budget::Budget,
 }
 
 impl Program {

@@ -12,11 +12,13 @@ struct Routers<'r> {
     program: &'r Program,
     gaps: &'r Gaps,
     /// For each app or router of Express, the paths that it is mounted under, each with the parent.
-    mounts: BTreeMap<At, Vec<(Vec<String>, Option<Router>)>>,
+    mounts: BTreeMap<At, Vec<Mount>>,
 }
 
 /// The call that made an app or a router, and whether it is an app.
 type Router = (At, bool);
+
+type Mount = (Vec<String>, Option<Router>);
 
 fn router_of(chain: &Outside) -> Option<Router> {
     let is_own = chain.package() == "express" && !chain.steps.iter().any(|step| matches!(step, Step::Given { .. }));

@@ -47,8 +47,8 @@ pub(super) fn of(ran: &Ran) -> Result<Vec<TypeError>, String> {
     }
     let is_early = |error: &TypeError| {
         error.line == 0
-            || error.file.ends_with(".json") && error.code.starts_with("TS5")
-            || error.code[2..].parse().is_ok_and(|code| SYNTAX.contains(&code))
+            || error.file.ends_with(".json")
+            || error.code[2..].parse().is_ok_and(|code| SYNTAX.contains(&code) || (8002..=8017).contains(&code))
     };
     let is_syntax =
         |error: &TypeError| is_early(error) || error.code.starts_with("TS1") && matches!(error.code.len(), 6 | 7);
@@ -158,6 +158,7 @@ mod tests {
             (&*crash, 1),
             (wrong, 134),
             ("error TS18003: No inputs.", 2),
+            ("tsconfig.json(1,9): error TS6377: Cannot write.", 2),
             ("a.ts(1,1): error TS1005: ';' expected.", 2),
         ] {
             assert!(errors(log, code).is_err(), "{log}");

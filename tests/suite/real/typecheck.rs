@@ -76,8 +76,7 @@ fn with_unshare_a_run_that_checks_nothing_never_passes() {
 #[test]
 #[ignore = "tests/run"]
 fn with_unshare_a_project_sees_the_change_in_one_that_it_refers_to() {
-    let config =
-        |more| OPTIONS.replace("}}", &format!(r#","composite":true,"outDir":"../node_modules/out"}}{more}}}"#));
+    let config = |more| OPTIONS.replace("}}", &format!(r#","composite":true,"outDir":"out"}}{more}}}"#));
     let (used, user) = (config(""), config(r#","references":[{"path":"../a"}]"#));
     let code = "import { v } from '../../a/i'; export const s: string = v;";
     let folder = checkout(&[
