@@ -183,10 +183,12 @@ pub fn bill(repo: &Repo, inventory: &Inventory, documents: &[Document], gaps: &G
     let (mut pending, mut seen): (Vec<_>, _) = (listings.map(str::to_owned).collect(), BTreeSet::new());
     while let Some(file) = pending.pop() {
         let Some(file) = seen.insert(file.clone()).then_some(&*file) else { continue };
-        let packages = read(&repo.tree, file).and_then(|bytes| match (path::name(file), text::decode(&bytes)) {
-            ("go.mod", text) => Ok(go_modules(file, &text)),
-            ("Cargo.lock", text) => crates(file, &text),
-            (_, text) => Ok(requirements(file, &text, &mut pending, gaps)),
+        let packages = read(&repo.tree, file).and_then(|bytes| {
+            match (path::name(file), text::decode(&bytes).replace("\r\n", "\n").replace('\r', "\n")) {
+                ("go.mod", text) => Ok(go_modules(file, &text)),
+                ("Cargo.lock", text) => crates(file, &text),
+                (_, text) => Ok(requirements(file, &text, &mut pending, gaps)),
+            }
         });
         match packages {
             Ok(packages) => all.extend(packages),

@@ -61,7 +61,7 @@ fn pairs(text: &str, separators: &[char]) -> Placed {
             value,
         })
     };
-    Placed { span: 0..text.len(), content: Content::Map(text.lines().filter_map(entry).collect()) }
+    Placed { span: 0..text.len(), content: Content::Map(text.split(['\r', '\n']).filter_map(entry).collect()) }
 }
 
 fn instructions(text: &str) -> Result<Placed, Problem> {

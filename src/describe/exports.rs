@@ -133,7 +133,16 @@ fn found_in(program: &Program, file: usize, gaps: &Gaps) -> Vec<Found> {
             field
         }));
     }
-    fields.retain(|field| !field.is_private && !matches!(&*field.name, "__esModule" | "constructor" | "prototype"));
+    fields.retain(|field| match &*field.name {
+        "__esModule" | "prototype" => false,
+        "constructor" => matches!(program.kind(field.at), Kind::Store { .. }),
+        // A function's own cannot be set.
+        "length" => program.functions(&wholes).is_empty() || field.is_certain,
+        _ => !field.is_private,
+    });
+    // What a file sets that this one does not import is there only once that file has loaded.
+    let loaded = std::cell::LazyCell::new(|| program.closure(file));
+    fields.iter_mut().for_each(|field| field.is_certain &= field.at.file == file || loaded.contains(&field.at.file));
     for group in by_name(fields) {
         let (field, mut values) = (&group[group.len() - 1], read_all(program, &group));
         let is_type =

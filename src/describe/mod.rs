@@ -67,7 +67,8 @@ pub fn describe(scanner: &Scanner, request: Request) -> Result<Vec<String>, Stri
 }
 
 fn run(scanner: &Scanner, mut request: Request) -> Result<Vec<String>, String> {
-    let (gaps, mut files, place) = (&Gaps::default(), Files::default(), output::check(&request.output)?);
+    let (gaps, place) = (&Gaps::default(), output::check(&request.output)?);
+    let mut files = Files::new(request.model.as_ref().and_then(|model| model.key.as_deref()));
     let repository = redact::command(&request.repository);
     let previous = request.previous.as_deref().map(output::previous).transpose()?;
     if request.previous.as_ref().and_then(|file| file.canonicalize().ok()).is_some_and(|file| file.starts_with(&place))

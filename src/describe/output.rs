@@ -11,17 +11,26 @@ use crate::digest::Digest;
 use crate::record::Code;
 use crate::{document, limits, redact, store, text};
 
-#[derive(Default)]
-pub struct Files(BTreeMap<String, Vec<u8>>);
+pub struct Files {
+    all: BTreeMap<String, Vec<u8>>,
+    /// The model's key, which the codebase or its tests' output may hold too.
+    key: Option<String>,
+}
 
 impl Files {
+    /// A key as short as a word is a local server's placeholder, and hiding it would only damage text.
+    pub fn new(key: Option<&str>) -> Self {
+        Self { all: BTreeMap::new(), key: key.filter(|key| key.len() >= 12).map(str::to_owned) }
+    }
+
     pub fn add(&mut self, path: impl Into<String>, bytes: impl Into<Vec<u8>>) {
-        self.0.insert(path.into(), bytes.into());
+        self.all.insert(path.into(), bytes.into());
     }
 
     /// The last defence: no marked token gets through, wherever the text came from.
     pub fn add_text(&mut self, path: &str, text: &str) {
-        self.add(path, redact::tokens(text).into_owned());
+        let text = redact::tokens(text);
+        self.add(path, self.key.as_ref().map_or_else(|| text.to_string(), |key| text.replace(key, "***")));
     }
 
     pub fn add_json(&mut self, path: &str, value: &impl Serialize) {
@@ -29,7 +38,7 @@ impl Files {
     }
 
     pub fn pieces(&self) -> Vec<Piece> {
-        self.0
+        self.all
             .iter()
             .map(|(path, bytes)| Piece { path: path.clone(), sha256: Digest::of(bytes).hex(), bytes: bytes.len() })
             .collect()
@@ -37,7 +46,7 @@ impl Files {
 
     pub fn write(&self, output: &Path) -> Result<(), String> {
         check(output)?;
-        store::replace_folder(output, &self.0)
+        store::replace_folder(output, &self.all)
             .map_err(|error| format!("cannot write {}: {error}; choose another --output", output.display()))
     }
 }

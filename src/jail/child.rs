@@ -40,7 +40,13 @@ impl std::fmt::Display for End {
 /// Whether a signal ends the process at once, and whether one has come.
 static SIGNALS: LazyLock<[Arc<AtomicBool>; 2]> = LazyLock::new(|| {
     let [at_once, came] = [true, false].map(|flag| Arc::new(AtomicBool::new(flag)));
-    for signal in [SIGINT, SIGTERM, SIGHUP] {
+    // SAFETY: a zeroed sigaction is valid, and the call only fills it.
+    let is_ignored = |signal: &i32| unsafe {
+        let mut action: libc::sigaction = std::mem::zeroed();
+        libc::sigaction(*signal, std::ptr::null(), &mut action) == 0 && action.sa_sigaction == libc::SIG_IGN
+    };
+    // What `nohup` has turned off stays off.
+    for signal in [SIGINT, SIGTERM, SIGHUP].into_iter().filter(|signal| !is_ignored(signal)) {
         // Without a handler the signal does what it always does.
         let _ = signal_hook::flag::register_conditional_default(signal, at_once.clone());
         let _ = signal_hook::flag::register_conditional_default(signal, came.clone());

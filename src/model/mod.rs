@@ -18,7 +18,7 @@ pub struct Model {
     pub name: String,
     pub protocol: Protocol,
     url: String,
-    key: Option<String>,
+    pub key: Option<String>,
     agent: ureq::Agent,
     /// The server refused the newer fields of OpenAI's API.
     is_plain: bool,

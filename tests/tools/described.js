@@ -51,7 +51,7 @@ async function checkExports(file, recorded, gaps) {
   const path = resolve(codebase, file);
   const isModule = /^(import|export)\b[^(]/m.test(lines(file).join(""));
   const loaded = isModule ? await import(pathToFileURL(path)) : createRequire(path)(path);
-  const builtIn = typeof loaded === "function" ? ["length", "name", "prototype", "arguments", "caller"] : [];
+  const builtIn = typeof loaded === "function" ? ["length", "name", "prototype", "arguments", "caller", "super_"] : [];
   const isObject = Object(loaded) === loaded && !Array.isArray(loaded) && !(loaded instanceof RegExp);
   const names = isObject ? Object.getOwnPropertyNames(loaded) : [];
   const isOpen = gaps.some((gap) => gap.kind === "missing-export" && gap.detail.startsWith(`${file} `));
@@ -62,7 +62,7 @@ async function checkExports(file, recorded, gaps) {
     else faults.push(`${file} exports ${name}, which is not recorded`);
   }
   for (const it of recorded) {
-    const isWhole = it.name === "module.exports";
+    const isWhole = it.name === "module.exports" && !isModule;
     if (!isWhole && !(it.name in Object(loaded))) {
       if (!it.conditional) faults.push(`${file} does not export ${it.name}`);
       continue;
@@ -72,11 +72,13 @@ async function checkExports(file, recorded, gaps) {
     const value = isWhole ? loaded : loaded[it.name];
     if ("value" in it) {
       counts.constants++;
-      if (!isDeepStrictEqual(JSON.parse(JSON.stringify(value ?? null)), it.value)) faults.push(`${file}: ${it.name} has another value`);
+      if (!isDeepStrictEqual(JSON.parse(JSON.stringify(value ?? null)), it.value))
+        faults.push(`${file}: ${it.name} has another value`);
     } else if (["function", "class"].includes(it.kind) && !it.conditional) {
       const isAsync = /^Async/.test(value?.constructor?.name);
       counts.functions++;
-      if (typeof value !== "function" || (it.async ?? isAsync) !== isAsync) faults.push(`${file}: ${it.name} is no such function`);
+      if (typeof value !== "function" || (it.async ?? isAsync) !== isAsync)
+        faults.push(`${file}: ${it.name} is no such function`);
     }
   }
 }
@@ -91,10 +93,14 @@ for (const name of ["record", "interfaces", "behaviors", "architecture", "tests-
 if (load) {
   const [{ exports }, { parts }, { gaps }] = ["interfaces.json", "architecture.json", "tests-and-gaps.json"].map(part);
   // Scripts and examples do their work on loading.
-  const isLibrary = (file) => /\.[cm]?js$/.test(file) && !/(^|\/)(\.|bin\b|build\/|examples?\/|scripts\/|benchmarks?\/|integration\/|docs\/|eslint\.config)/.test(file);
+  const isLibrary = (file) =>
+    /\.[cm]?js$/.test(file) &&
+    !/(^|\/)(\.|bin\b|build\/|examples?\/|scripts\/|benchmarks?\/|integration\/|docs\/|eslint\.config)/.test(file);
   for (const file of parts.flatMap((it) => it.files).filter(isLibrary)) {
     const recorded = exports.filter((it) => it.file === file);
-    await checkExports(file, recorded, gaps).catch((error) => faults.push(`${file} does not load: ${error.code ?? error}`));
+    await checkExports(file, recorded, gaps).catch((error) =>
+      faults.push(`${file} does not load: ${error.code ?? error}`),
+    );
   }
 }
 process.stdout.write(`${JSON.stringify({ ...counts, faults })}\n`, () => process.exit(0));

@@ -27,13 +27,21 @@ const address = `http://127.0.0.1:${server.address().port}`;
 async function publish(name, version, more = {}, files = {}, copied = undefined) {
   const [manifest, stage] = [{ name, version, ...more }, mkdtempSync(join(folder, "stage-"))];
   mkdirSync(join(stage, "package"));
-  if (copied) cpSync(copied, join(stage, "package"), { recursive: true, filter: (path) => !/typescript\.js$|lib\/..(-..)?$/.test(path) });
+  if (copied)
+    cpSync(copied, join(stage, "package"), {
+      recursive: true,
+      filter: (path) => !/typescript\.js$|lib\/..(-..)?$/.test(path),
+    });
   for (const [file, text] of Object.entries({ "package.json": JSON.stringify(manifest), ...files })) {
     writeFileSync(join(stage, "package", file), text);
   }
   const data = execFileSync("tar", ["-czf", "-", "-C", stage, "package"], { maxBuffer: 1 << 26 });
   const [file, hash] = [`${name}-${version}.tgz`, (kind, form) => createHash(kind).update(data).digest(form)];
-  const dist = { tarball: `${address}/${name}/-/${file}`, shasum: hash("sha1", "hex"), integrity: `sha512-${hash("sha512", "base64")}` };
+  const dist = {
+    tarball: `${address}/${name}/-/${file}`,
+    shasum: hash("sha1", "hex"),
+    integrity: `sha512-${hash("sha512", "base64")}`,
+  };
   const body = {
     name,
     "dist-tags": { latest: version },
@@ -54,8 +62,18 @@ await publish("greeter", "1.0.1", {}, greeter());
 await publish("greeter", "1.1.0", {}, greeter("'Hello'", "unknown"));
 await publish("greeter", "1.2.0", {}, greeter("'Bye'"));
 await publish("greeter", "1.3.0", {}, greeter("require('child_process').execSync && 'Hello'"));
-await publish("greeter", "1.4.0", { scripts: { postinstall: "node -e \"require('fs').writeFileSync('ran', '')\"" } }, greeter());
-await publish("greeter", "1.5.0", { dependencies: { leaf: `${address.replace("127.0.0.1", "localhost")}/leaf/-/leaf-1.0.0.tgz` } }, greeter());
+await publish(
+  "greeter",
+  "1.4.0",
+  { scripts: { postinstall: "node -e \"require('fs').writeFileSync('ran', '')\"" } },
+  greeter(),
+);
+await publish(
+  "greeter",
+  "1.5.0",
+  { dependencies: { leaf: `${address.replace("127.0.0.1", "localhost")}/leaf/-/leaf-1.0.0.tgz` } },
+  greeter(),
+);
 await publish("greeter", "2.0.0", {}, greeter());
 for (const version of ["1.0.0", "1.0.3", "1.0.4", "1.1.0", "2.0.0", "2.0.1"]) await publish("leaf", version);
 await publish("branch", "1.0.0", { dependencies: { leaf: "1.0.0" } });

@@ -145,7 +145,7 @@ impl Program {
             "Object.freeze" | "Object.seal" | "Object.assign" | "Object.defineProperty" | "Object.defineProperties" => {
                 first()
             }
-            "Object.keys" | "Object.values" => vec![Value::Thing(Thing::Derived(call), env.clone())],
+            "Object.keys" | "Object.values" | "Object.entries" => vec![Value::Thing(Thing::Derived(call), env.clone())],
             "Object.create" | "JSON.parse" => vec![Value::Thing(Thing::Opaque(call), None)],
             "JSON.stringify" => serialised("json"),
             "yaml.stringify" | "js-yaml.dump" | "js-yaml.safeDump" => serialised("yaml"),
@@ -179,6 +179,15 @@ impl Program {
         let given = || args.iter().take(1).flat_map(|&first| self.eval(call.to(first), env));
         match name {
             "keys" => given().flat_map(|object| self.keys(&object)).collect(),
+            "entries" => given()
+                .flat_map(|object| {
+                    let keys = self.keys(&object);
+                    let entry = move |key: Value| {
+                        key.text().map_or(Value::Unknown, |key| Value::Entry(key.to_owned(), Box::new(object.clone())))
+                    };
+                    keys.into_iter().map(entry)
+                })
+                .collect(),
             "values" => given()
                 .flat_map(|object| {
                     self.keys(&object)

@@ -72,7 +72,17 @@ impl Search<'_> {
         if let Some(name) = program.outline(at).text(key) {
             return self.add(name, at, value, env, how, is_certain);
         }
-        let keys = program.eval(at.to(key), env);
+        let (keys, outline) = (program.eval(at.to(key), env), program.outline(at));
+        // A loop may leave a key out with `continue` or `return`.
+        let around = outline
+            .above(at.id)
+            .map(|(parent, _)| parent)
+            .find(|&it| matches!(outline.kind(it), Kind::Loop))
+            .or(outline[at.id].function);
+        let may_skip = |around| {
+            outline.under(around).take(256).any(|(id, kind)| id < at.id && matches!(kind, Kind::Choice { .. }))
+        };
+        let is_certain = is_certain && (keys.len() == 1 || !around.is_some_and(may_skip));
         // `for (k in a) b[k] = a[k]` copies each property.
         let copied = program.copied(at.to(key), at.to(value));
         for name in &keys {
@@ -100,6 +110,7 @@ impl Search<'_> {
             let at = owner.to(prop);
             match *self.program.kind(at) {
                 Kind::Prop { form: Form::Setter, .. } => {}
+                Kind::Prop { key, .. } if self.program.outline(at).text(key) == Some("__proto__") => {}
                 Kind::Prop { key, value, form, is_static } if is_static == statics => {
                     let how = if is_type {
                         How::Type
@@ -332,6 +343,8 @@ impl Program {
                 let part = data.get(name).or_else(|| data.get(name.parse::<usize>().ok()?));
                 vec![part.map_or(if name == "default" { object.clone() } else { Value::Unknown }, Value::of_json)]
             }
+            (Value::Entry(key, _), "0", _) => vec![Value::Text(key.clone())],
+            (Value::Entry(key, owner), "1", _) => self.member(owner, key),
             (Value::Undefined | Value::Null, ..) => Vec::new(),
             (_, "length", _) => vec![Value::OfType("number")],
             _ if self.is_list(object) && name.parse::<usize>().is_ok() => {

@@ -34,6 +34,8 @@ pub enum Value {
     Data(Rc<serde_json::Value>),
     /// The argument of `JSON.stringify` or its kin, unless a replacer changes that; with the format.
     Serialised(Option<At>, Env, &'static str),
+    /// One of `Object.entries`: a key, and the object.
+    Entry(String, Box<Value>),
     Thing(Thing, Env),
     Outside(Rc<Outside>),
 }

@@ -26,6 +26,12 @@ fn exports_are_those_that_node_would_give() {
         ),
         ("['a', 'b'].forEach((name) => { exports[name] = () => {} })", &["a function", "b function"]),
         ("(function (f) { f(exports) })(function (it) { it.a = null })", &["a constant null"]),
+        (
+            "for (const k of ['a', 'b']) { if (k === x) continue; exports[k] = 1 }",
+            &["a constant 1 true", "b constant 1 true"],
+        ),
+        ("exports.a = { __proto__: null, b: 1 }", &[r#"a constant {"b":1}"#]),
+        ("exports.a = { b: { c: 1 } }; for (const [, it] of Object.entries(exports.a)) it[x] = 2", &["a object"]),
         ("if (process.env.A) exports.a = 1", &["a constant 1 true"]),
         (
             "export const a = Object.freeze({ b: [1, 'c'] }); export default class {}",
@@ -47,6 +53,8 @@ fn exports_are_those_that_node_would_give() {
         let own = all["exports"].as_array().unwrap().iter().filter(|export| export["file"] == "a.ts");
         own.map(|export| row(export, "name kind value passesOn/file conditional")).collect()
     });
+    let extended = describe(&[("a.js", "module.exports = {}"), ("b.js", "require('./a').late = 1")]);
+    assert_eq!(extended.interfaces("exports", "name file conditional"), ["late a.js true"]);
     assert_eq!(describe(&[("a.js", "\nexports[process.argv[2]] = 1")]).gaps("missing-export"), ["a.js 2"]);
 }
 
@@ -209,7 +217,7 @@ fn routes_have_the_prefixes_that_they_are_mounted_under() {
         (
             "const app = require('express')(), other = require('express').Router().get('/', f); function f() {}
              [{ at: '/a', router: require('./b') }, { at: '/b', router: other }].forEach((row) => app.use(row.at, row.router));
-             for (const [method, path] of [['get', '/c'], ['put', '/d']]) app[method](path, f); app.use('/health', f).use(f, f)",
+             for (const [method, path] of Object.entries({ get: '/c', put: '/d' })) app[method](path, f); app.use('/health', f).use(f, f)",
             &["DELETE /a/users/:id", "GET /b", "GET /c", "PUT /d", "USE /health"],
         ),
         ("const app = new Map(); cache.get('/a', () => {}); require('axios').get('/b', {})", &["DELETE /users/:id"]),

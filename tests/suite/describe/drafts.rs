@@ -67,7 +67,7 @@ fn completion(id: &str) -> (&'static str, String) {
 }
 
 fn codebase() -> tempfile::TempDir {
-    on_disk(&[("a.js", CODE), ("use.js", "require('./a').book(1)")])
+    on_disk(&[("a.js", CODE), ("use.js", &format!("require('./a').book('{KEY}')"))])
 }
 
 fn drafted(codebase: &std::path::Path, address: &str, protocol: &str, more: &[&str]) -> (Described, Value) {

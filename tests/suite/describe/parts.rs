@@ -97,7 +97,7 @@ fn the_bill_has_each_kind_of_listing() {
             "requirements.txt",
             "# c\nFlask_Login[x]==0.6.3 ; python_version>'3' \\\n  --hash=sha256:00\nrequests>=2\n-e ./local\n-r base.txt",
         ),
-        ("base.txt", "six==1.16.0\n-r requirements.txt"),
+        ("base.txt", "# c\rsix==1.16.0\r-r requirements.txt"),
         (
             "go.mod",
             "module m\nrequire (\n  a.io/x v1.0.0 // indirect\n  a.io/y v2.0.0+incompatible\n)\nreplace a.io/x => b.io/x v1.1.0\n",

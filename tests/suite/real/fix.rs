@@ -278,7 +278,7 @@ fn with_unshare_a_kill_halfway_leaves_the_repository_as_it_was() {
     let test = format!("echo > package.json; node -e 'setInterval(() => {{}}, 99)' {word}");
     let app = App::new(json!({"scripts": {"test": test}, "dependencies": {"greeter": "1.0.0"}}));
     let (before, copies) = (snapshot(app.folder.path()), || app.shell("ls ~ | grep -c node-scan || true"));
-    for (signal, left) in [("INT", "0\n"), ("KILL", "1\n")] {
+    for (signal, left) in [("TERM", "0\n"), ("KILL", "1\n")] {
         let mut child = app.command("greeter --to 1.0.1 --verify --write").stderr(Stdio::null()).spawn().unwrap();
         wait_until(|| is_running(&word));
         app.shell(&format!("kill -{signal} {}", child.id()));
