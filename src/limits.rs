@@ -122,7 +122,7 @@ pub const PROGRAM_BYTES: u64 = 64 * MIB;
 /// Bytes that are kept of the end of a log.
 pub const LOG_BYTES: usize = 32_768;
 
-/// Bytes of a file that `describe` reads or copies. It holds all of the code at once, in about ten times its size.
+/// Bytes of a file that `describe` reads or copies. It holds all of the code at once, in about 35 times its size.
 pub const DESCRIBE_BYTES: u64 = 16 * MIB;
 /// Steps to work out one value across files.
 pub const PROGRAM_VALUE_STEPS: u32 = 4_000;

@@ -86,7 +86,7 @@ impl Program {
         let (outline, span) = (self.outline(at), self.span(at));
         match outline.call(at.id).map(|(callee, _)| (callee, outline.kind(callee))) {
             Some((_, &Kind::Member { object, key }))
-                if outline.call(object).is_some() || self.cite_span(at.to(key)) != self.cite_span(at) =>
+                if outline.call(object).is_some() || self.start_line(at.to(key)) != self.start_line(at) =>
             {
                 outline[key].span().start..span.end
             }
@@ -94,7 +94,7 @@ impl Program {
         }
     }
 
-    fn cite_span(&self, at: At) -> u32 {
+    fn start_line(&self, at: At) -> u32 {
         self.source(at).line(self.span(at).start)
     }
 
