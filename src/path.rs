@@ -130,6 +130,11 @@ pub fn below<'a>(folder: &str, path: &'a str) -> Option<&'a str> {
     }
 }
 
+/// A relative path on disk as a rooted one.
+pub fn of_inner(inner: &std::path::Path) -> String {
+    join("/", &escape(inner.as_os_str().as_encoded_bytes()))
+}
+
 /// A file name as text, with `\xNN` for each byte that is not UTF-8.
 pub fn escape(bytes: &[u8]) -> Cow<'_, str> {
     if let Ok(text) = std::str::from_utf8(bytes) {

@@ -49,7 +49,7 @@ pub(super) fn run(arguments: Arguments) -> Outcome {
         None => default_root(&file).to_owned(),
     };
     let inner = file.strip_prefix(&root).map_err(|_| missing())?;
-    let from = path::join("/", &path::escape(inner.as_os_str().as_encoded_bytes()));
+    let from = path::of_inner(inner);
 
     let scanner = scan::scanner(Options::default())?;
     let tree = scan::open(&scanner, &root)?;

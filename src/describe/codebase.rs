@@ -59,9 +59,7 @@ impl Codebase {
         let real = input.canonicalize().map_err(|error| unreadable(input, error))?;
         let place =
             root.map_or(Ok(real.clone()), |root| root.canonicalize().map_err(|error| unreadable(root, error)))?;
-        let inside = |inner: &Path| {
-            Some(path::join("/", &path::escape(inner.strip_prefix(&place).ok()?.as_os_str().as_encoded_bytes())))
-        };
+        let inside = |inner: &Path| Some(path::of_inner(inner.strip_prefix(&place).ok()?));
         let folder = inside(&real).filter(|_| root.is_none() || real.is_dir());
         let folder =
             folder.ok_or("--repository-root must be a folder that holds the codebase's folder; name one above it")?;

@@ -133,8 +133,7 @@ pub fn checkout(folder: &Path, root: &Path, commit: &str) -> io::Result<Option<C
     // Each is a tag, the mode, the object and the stage, and behind a tab the path.
     let entries = git.list(&["ls-files", "-z", "--stage", "-v"])?;
     let under = |place: &Path| {
-        let prefix =
-            path::join("/", &path::escape(place.strip_prefix(top).unwrap_or(place).as_os_str().as_encoded_bytes()));
+        let prefix = path::of_inner(place.strip_prefix(top).unwrap_or(place));
         let inner = |entry: &String| {
             let (facts, file) = entry.split_once('\t')?;
             Some((facts.to_owned(), path::join("/", path::below(&prefix, &path::join("/", file))?)))

@@ -96,8 +96,7 @@ impl Repo {
     pub fn new(tree: Tree, root: &Path, outputs: &[PathBuf]) -> Self {
         let root = root.canonicalize().unwrap_or_else(|_| root.to_owned());
         let outputs = outputs.iter().filter_map(|output| output.strip_prefix(&root).ok());
-        let outputs: Vec<_> =
-            outputs.map(|inner| path::join("/", &path::escape(inner.as_os_str().as_encoded_bytes()))).collect();
+        let outputs: Vec<_> = outputs.map(path::of_inner).collect();
         let mut ignored = Ignored { tree: &tree, folders: FxHashMap::default() };
         let links = tree.links_under("/").iter().map(|link| &**link).filter(|link| tree.folder(link).is_none());
         let unread = tree.problems().iter().map(|(path, _)| path.as_str()).filter(|path| *path != "/");

@@ -57,13 +57,16 @@ impl Plan {
             .collect()
     }
 
+    /// Without those that the project has already.
+    fn only_new(&self, mut conflicts: BTreeSet<Conflict>) -> BTreeSet<Conflict> {
+        let known = self.project.locked.conflicts(&BTreeMap::new());
+        conflicts.retain(|it| !known.iter().any(|old| (&old.dependent, &old.peer) == (&it.dependent, &it.peer)));
+        conflicts
+    }
+
     /// Those that the moves bring, as far as the old lockfile tells.
     fn conflicts(&self) -> BTreeSet<Conflict> {
-        let (locked, bumps) = (&self.project.locked, self.bumps());
-        let known: BTreeSet<_> =
-            locked.conflicts(&BTreeMap::new()).into_iter().map(|it| (it.dependent, it.peer)).collect();
-        let mut all = locked.conflicts(&self.moves);
-        all.retain(|it| !known.contains(&(it.dependent.clone(), it.peer.clone())));
+        let (mut all, bumps) = (self.only_new(self.project.locked.conflicts(&self.moves)), self.bumps());
         for peer in self
             .project
             .directs(&self.package)
@@ -179,12 +182,11 @@ impl Plan {
         } else {
             return Err(failure(&ran));
         };
-        let known: BTreeSet<_> =
-            self.project.locked.conflicts(&BTreeMap::new()).into_iter().map(|it| (it.dependent, it.peer)).collect();
-        let mut conflicts = locked.conflicts(&BTreeMap::new());
-        conflicts.retain(|it| {
-            is_forced || !self.client.ignores_peers() && !known.contains(&(it.dependent.clone(), it.peer.clone()))
-        });
+        let conflicts = match locked.conflicts(&BTreeMap::new()) {
+            all if is_forced => all,
+            _ if self.client.ignores_peers() => BTreeSet::new(),
+            all => self.only_new(all),
+        };
         match (conflicts.is_empty(), is_forced) {
             (true, true) => Err(failure(&ran)),
             (true, false) => Ok(Ok(locked)),

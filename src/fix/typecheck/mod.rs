@@ -197,7 +197,7 @@ pub fn against(folder: &Path, reference: &str, named: &[String], settings: &Sett
     let top = jail::top_of(&real).unwrap_or(&real);
     let (jail, repo) =
         (Jail::new(top)?, Repo::new(Scanner::new(Options::default())?.open(top).map_err(unread)?, top, &[]));
-    let inner = path::join("/", &path::escape(real.strip_prefix(top).unwrap_or(&real).as_os_str().as_encoded_bytes()));
+    let inner = path::of_inner(real.strip_prefix(top).unwrap_or(&real));
     let given: Vec<_> = named.iter().map(|name| config_at(&repo, path::join(&inner, name))).collect();
     if let Some(missing) = given.iter().find(|config| repo.tree.file(config).is_none()) {
         return Err(io::Error::other(format!("there is no {}; check --project", path::relative(missing))));
