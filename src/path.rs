@@ -130,6 +130,11 @@ pub fn below<'a>(folder: &str, path: &'a str) -> Option<&'a str> {
     }
 }
 
+/// Whether it is a `node_modules`, or lies in one.
+pub fn is_installed(place: &str) -> bool {
+    place.split('/').any(|name| name == "node_modules")
+}
+
 /// A relative path on disk as a rooted one.
 pub fn of_inner(inner: &std::path::Path) -> String {
     join("/", &escape(inner.as_os_str().as_encoded_bytes()))

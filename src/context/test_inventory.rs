@@ -9,6 +9,7 @@ use super::warning::WarningId;
 use super::{Place, Used};
 use crate::catalog::{self, REPOSITORY};
 use crate::js::{self, Dialect};
+use crate::manifest::script;
 use crate::repo::{Repo, commands, is_fixture};
 use crate::{limits, path, redact};
 
@@ -69,10 +70,7 @@ fn run(reader: &Reader) -> Tests {
     }
     let (mut test_scripts, mut smoke_scripts) = (Vec::new(), Vec::new());
     for (folder, manifest) in repo.projects().filter_map(|project| Some((project.folder, project.manifest?))) {
-        // `npm init` writes a test script that only fails.
-        for (name, command) in
-            manifest.scripts.0.iter().filter(|(_, command)| !command.contains("Error: no test specified"))
-        {
+        for (name, command) in manifest.scripts.0.iter().filter(|(_, command)| !script::is_placeholder(command)) {
             let script = Script { project: Place::of(folder), name: name.clone(), command: redact::command(command) };
             if name.to_lowercase().contains("smoke") {
                 smoke_scripts.push(script);

@@ -15,7 +15,6 @@ use crate::catalog::REPOSITORY;
 use crate::jail::{Access, End, Isolation, Jail, Job, Tool};
 use crate::path;
 use crate::record::vocabulary;
-use crate::repo::is_installed;
 
 #[derive(Serialize, JsonSchema)]
 pub struct TestCommand {
@@ -121,7 +120,7 @@ fn counted(log: &str, word: &str) -> Option<u64> {
 fn run(codebase: &Codebase, command: &TestCommand, permission: &Permission, gaps: &Gaps) -> io::Result<Baseline> {
     let jail = Jail::new(&codebase.place)?;
     let (copy, isolation) = (jail.place("codebase"), jail.isolation()?);
-    codebase.around.copy_to(&copy, |file| codebase.reads(file) || is_installed(file))?;
+    codebase.around.copy_to(&copy, |file| codebase.reads(file) || path::is_installed(file))?;
     let mut words = command.command.split(' ').map(str::to_owned);
     let tool = if words.next().as_deref() == Some("npm") { Tool::Npm } else { Tool::Node };
     let (folder, access) = (path::join(&codebase.folder, &command.folder), Access::Project(&permission.variables));

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use super::gap::{GapKind, Gaps};
 use crate::record::{Code, Problem, vocabulary};
-use crate::repo::{Repo, is_installed};
+use crate::repo::Repo;
 use crate::scan::Scanner;
 use crate::tree::{Bytes, Tree};
 use crate::{jail, limits, path};
@@ -108,7 +108,7 @@ impl Codebase {
         }
         let mut codebase =
             Self { repo: Repo::whole(Tree::default(), &real), around, folder, place, tracked, output, commit, mode };
-        let own = codebase.around.part(&codebase.folder, |file| codebase.reads(file) && !is_installed(file));
+        let own = codebase.around.part(&codebase.folder, |file| codebase.reads(file) && !path::is_installed(file));
         if own.files().is_empty() {
             return Err(format!("{} holds no file to describe; check the path", input.display()));
         }

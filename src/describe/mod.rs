@@ -233,7 +233,7 @@ fn summary(behaviors: &[behaviors::Behavior], tests: &TestsAndGaps, calls: Optio
     let mut unread = tests
         .gaps
         .iter()
-        .filter(|gap| gap.kind == GapKind::Unread && !gap.file.as_deref().is_some_and(crate::repo::is_installed));
+        .filter(|gap| gap.kind == GapKind::Unread && !gap.file.as_deref().is_some_and(path::is_installed));
     if let Some(first) = unread.next() {
         let more =
             Some(unread.count()).filter(|more| *more > 0).map(|more| format!(" (and {more} more)")).unwrap_or_default();

@@ -14,7 +14,6 @@ use super::source::{Cite, Source};
 use crate::catalog::REPOSITORY;
 use crate::digest::Digest;
 use crate::js::{self, Dialect};
-use crate::repo::is_installed;
 use crate::resolve::{Found, Manifests, Mode, Resolver};
 use crate::{path, scan, text};
 
@@ -75,7 +74,7 @@ fn needed(codebase: &Codebase, tests: &BTreeSet<&str>, gaps: &Gaps) -> BTreeSet<
                 .find_map(|mode| resolver.resolve(&from, &specifier, mode).found);
             let found = if let Some(Found::File(index)) = found { Some(&*tree.files()[index].path) } else { None };
             match found.filter(|found| codebase.reads(found)) {
-                Some(found) if is_outside(found) && !is_installed(found) => pending.extend(
+                Some(found) if is_outside(found) && !path::is_installed(found) => pending.extend(
                     (all.insert(found.to_owned()) && Dialect::of(found).is_some()).then(|| (found.to_owned(), test)),
                 ),
                 None if path::is_relative(&specifier)

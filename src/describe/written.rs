@@ -171,7 +171,7 @@ fn count(program: &Program, inventory: &Inventory, seen: &BTreeSet<(usize, Optio
             if is_call || !seen.contains(&(file, None)) {
                 gaps.at(
                     GapKind::WrittenFile,
-                    source.cite(source.line_span(line).map_or(0, |span| span.start)),
+                    Cite::new(&source.path, line),
                     format!("{} is used here, but no file that it writes was found", edge.to),
                 );
             }

@@ -10,7 +10,7 @@ use regex::Regex;
 
 use crate::jail::Jail;
 use crate::record::Code;
-use crate::repo::{Repo, is_installed};
+use crate::repo::Repo;
 use crate::scan::{Options, Scanner};
 use crate::{limits, path, redact, store, text};
 
@@ -50,7 +50,7 @@ impl WorkingCopy {
     }
 
     pub(super) fn fill(&self, keep: impl Fn(&str) -> bool + Sync) -> io::Result<()> {
-        self.repo.tree.copy_to(&self.folder, |file| !is_installed(file) && keep(file))
+        self.repo.tree.copy_to(&self.folder, |file| !path::is_installed(file) && keep(file))
     }
 
     /// For an engine that works on files itself.

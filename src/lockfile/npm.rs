@@ -8,6 +8,7 @@ use serde::Deserialize;
 use super::{Importer, Link, Lock, Locked, invalid, is_source, link_all, unsupported, version};
 use crate::document::{self, Entries, Flag, Lenient};
 use crate::manifest::{Declared, DependencyKind, License, naming};
+use crate::path::is_installed;
 use crate::record::{Code, Problem};
 
 #[derive(Default, Deserialize)]
@@ -86,7 +87,6 @@ fn flatten(
 
 /// `optional` lists the folders that version 1 flags: it does not say which requirement is optional.
 fn build(entries: BTreeMap<String, Entry>, optional: &[String]) -> Lock {
-    let is_installed = |folder: &str| folder.split('/').any(|segment| segment == "node_modules");
     let mut links: FxHashMap<String, Link> = FxHashMap::default();
     let mut count = 0;
     for (folder, entry) in entries.iter().filter(|(folder, _)| is_installed(folder)) {

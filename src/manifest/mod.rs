@@ -124,12 +124,11 @@ impl License {
 }
 
 impl Manifest {
-    /// `npm init` writes one that only fails.
     pub fn test_script(&self) -> Option<&str> {
         self.scripts
             .get("test")
             .map(|script| script.trim())
-            .filter(|script| !script.is_empty() && !script.contains("Error: no test specified"))
+            .filter(|script| !script.is_empty() && !script::is_placeholder(script))
     }
 
     pub fn parse(text: &str) -> Result<Self, Problem> {

@@ -97,6 +97,11 @@ const VALUED: [&str; 27] = [
 ];
 const PRELOADS: [&str; 5] = ["-r", "--require", "--import", "--loader", "--experimental-loader"];
 
+/// The test script that `npm init` writes, which only fails.
+pub fn is_placeholder(line: &str) -> bool {
+    line.contains("Error: no test specified")
+}
+
 /// What a command line starts, in order. Paths are relative to the folder in which it starts.
 pub fn started(line: &str) -> Vec<Started> {
     let mut reader = Reader { folder: ".".into(), found: Vec::new(), depth: 0 };

@@ -83,10 +83,6 @@ impl<'t> Ignored<'t> {
     }
 }
 
-pub fn is_installed(place: &str) -> bool {
-    place.split('/').any(|name| name == "node_modules")
-}
-
 pub fn is_fixture(place: &str) -> bool {
     place.split('/').any(|name| catalog::lists(&catalog::REPOSITORY.tests.fixtures, name))
 }

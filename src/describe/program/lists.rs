@@ -16,6 +16,14 @@ impl Program {
         }
     }
 
+    /// The values of a node, with the elements of each array in its place.
+    pub fn flattened(&self, at: At) -> Vec<Value> {
+        self.values(at)
+            .into_iter()
+            .flat_map(|value| if self.is_list(&value) { self.elements(&value) } else { vec![value] })
+            .collect()
+    }
+
     /// The items of an array in their order, if nothing changes it.
     pub fn items(&self, list: &Value) -> Option<Vec<Vec<Value>>> {
         let Value::Thing(thing @ Thing::Literal(at), env) = list else { return None };

@@ -71,11 +71,7 @@ fn paths(program: &Program, at: At, gaps: &Gaps) -> Vec<String> {
     if matches!(program.kind(at), crate::js::outline::Kind::Regex) {
         return vec![program.shown(at)];
     }
-    let all = program
-        .values(at)
-        .into_iter()
-        .flat_map(|value| if program.is_list(&value) { program.elements(&value) } else { vec![value] });
-    let all: Vec<_> = all.collect();
+    let all = program.flattened(at);
     if all.iter().any(|value| value.text().is_none()) {
         gaps.at(GapKind::Route, program.cite(at), format!("a path is computed: {}", program.shown(at)));
     }

@@ -45,12 +45,7 @@ impl Routers<'_> {
     /// The paths of a `use`, if it names any; and the routers that it mounts.
     fn mounted(&self, call: At) -> (Option<Vec<String>>, Vec<Router>) {
         let (program, args) = (self.program, self.program.arguments(call));
-        let flat = |&arg: &At| {
-            program
-                .values(arg)
-                .into_iter()
-                .flat_map(|value| if program.is_list(&value) { program.elements(&value) } else { vec![value] })
-        };
+        let flat = |&arg: &At| program.flattened(arg).into_iter();
         let routers: Vec<_> = args.iter().flat_map(flat).filter_map(|value| router_of(value.outside()?)).collect();
         let is_path = |first: &&At| {
             let may_be = program.outline(call).call(first.id).is_none()

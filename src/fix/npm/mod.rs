@@ -22,7 +22,7 @@ use crate::jail::Isolation;
 use crate::lockfile::{Link, Need};
 use crate::manifest::{DependencyKind, naming, range};
 use crate::record::Code;
-use crate::{limits, redact, store, text};
+use crate::{limits, path, redact, store, text};
 use locked::Locked;
 use project::Project;
 
@@ -231,7 +231,7 @@ pub fn fix(repository: &Path, request: Request, settings: &verify::Settings, ver
     let mut report = Report::new(&copy, chosen.map_err(explain)?, warnings)?;
     if verifies && report.patch.is_some() {
         let before = copy.jail.place("before");
-        copy.repo.tree.copy_to(&before, |file| !crate::repo::is_installed(file))?;
+        copy.repo.tree.copy_to(&before, |file| !path::is_installed(file))?;
         store::replace(&before.join(plan.project.lock_name), false, |out| {
             out.write_all(text::json(&plan.project.locked.document).as_bytes())
         })?;

@@ -13,7 +13,7 @@ use super::verify::{REFUSAL, Settings, Status};
 use crate::document::Placed;
 use crate::jail::{self, Jail, Tool};
 use crate::record::Code;
-use crate::repo::{Repo, is_installed};
+use crate::repo::Repo;
 use crate::scan::{Options, Scanner};
 use crate::{limits, lockfile, path, store, text};
 use errors::TypeError;
@@ -245,7 +245,7 @@ pub fn against(folder: &Path, reference: &str, named: &[String], settings: &Sett
     let changed = locks.into_iter().find(|name| tracked.contains(&format!("/{name}")) && is_changed(name));
     repo.tree.copy_to(&before, |file| {
         is_read(file)
-            && (is_installed(file)
+            && (path::is_installed(file)
                 || !repo.is_source(file) && !tracked.contains(file) && repo.tree.folder(file).is_none())
     })?;
     let mut answer = compare(&jail, settings, &configs, &before, &after)?;
