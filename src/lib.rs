@@ -2,42 +2,22 @@
 
 #[doc(hidden)]
 pub mod cli;
-pub mod fix;
 #[doc(hidden)]
 pub mod js;
 pub mod limits;
 pub mod record;
 pub mod views;
 
-mod allocator;
-mod cache;
 mod catalog;
-mod context;
-mod describe;
-mod digest;
-mod dockerfile;
-mod document;
-mod encoding;
-mod jail;
-mod lockfile;
-mod manifest;
-mod model;
-mod native;
-mod path;
-mod pattern;
-mod query;
-mod redact;
+mod formats;
+mod input;
 mod repo;
-mod resolve;
 mod scan;
-mod sourcemap;
-mod store;
-mod text;
-mod tree;
-mod wasm;
+mod support;
 
-pub use allocator::Allocator;
-pub use cache::Cache;
-pub use path::Rooted;
+pub use input::{MemoryTree, Selection, Tree};
+pub use repo::fix;
+pub use scan::cache::Cache;
 pub use scan::{Options, Progress, Scanner};
-pub use tree::{MemoryTree, Selection, Tree};
+pub use support::allocator::Allocator;
+pub use support::path::Rooted;

@@ -7,7 +7,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::fits;
-use crate::path;
+use crate::support::path;
 
 pub static REPOSITORY: LazyLock<Repository> = LazyLock::new(|| super::load(include_str!("repository.toml")));
 pub static NATIVE_MODULES: LazyLock<NativeModules> = LazyLock::new(|| super::load(include_str!("native_modules.toml")));

@@ -4,8 +4,9 @@ use std::path::{Path, PathBuf};
 use super::output::Destination;
 use super::show::{self, Show};
 use super::{Failure, Outcome, Verdict, note, source};
+use crate::limits;
+use crate::support::text;
 use crate::views::{Check, Policy, Target};
-use crate::{limits, text};
 
 const POLICY: &str = "node-scan.toml";
 

@@ -2,11 +2,12 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use super::{Failure, Outcome, Verdict, note, progress, scan};
-use crate::context::{self, FOLDERS, MAIN_FILE, Settings};
-use crate::repo::Repo;
+use crate::limits;
+use crate::repo::checkout::Repo;
+use crate::repo::context::{self, FOLDERS, MAIN_FILE, Settings};
 use crate::scan::Options;
-use crate::store::Folder;
-use crate::{limits, text};
+use crate::support::store::Folder;
+use crate::support::text;
 
 #[derive(clap::Args)]
 pub(super) struct Arguments {

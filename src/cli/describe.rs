@@ -1,10 +1,11 @@
 use std::path::PathBuf;
 
 use super::{Failure, Outcome, Verdict, note, progress, scan};
-use crate::describe::{self, Permission, Request};
-use crate::model::Model;
+use crate::limits;
+use crate::repo::describe::{self, Permission, Request};
+use crate::repo::jail;
+use crate::repo::model::Model;
 use crate::scan::Options;
-use crate::{jail, limits};
 
 #[derive(clap::Args)]
 #[command(after_help = "With MODEL_NAME, MODEL_ENDPOINT, MODEL_KEY and MODEL_PROTOCOL (openai or anthropic), \

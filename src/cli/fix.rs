@@ -6,12 +6,13 @@ use clap::{ArgGroup, Subcommand};
 use super::output::Destination;
 use super::show::{self, Format};
 use super::{Failure, Outcome, Verdict, note, progress, source};
-use crate::fix::image::{self, Reference};
-use crate::fix::npm::{self, Wanted};
-use crate::fix::verify::{Settings, Status};
-use crate::fix::{self, Report};
+use crate::limits;
+use crate::repo::fix::image::{self, Reference};
+use crate::repo::fix::npm::{self, Wanted};
+use crate::repo::fix::verify::{Settings, Status};
+use crate::repo::fix::{self, Report};
+use crate::support::text;
 use crate::views::Target;
-use crate::{limits, text};
 
 #[derive(clap::Args)]
 pub(super) struct Arguments {

@@ -26,7 +26,7 @@ use std::process::ExitCode;
 
 use clap::{Parser, Subcommand};
 
-use crate::text;
+use crate::support::text;
 
 /// Says what is in a Node.js deployment, what it can do, and where the proof is, without running any of it.
 #[derive(Parser)]

@@ -4,11 +4,13 @@ use std::path::{Path, PathBuf};
 
 use super::show::{Format, Show};
 use super::{Failure, Outcome, Verdict, note, progress, scan};
-use crate::manifest::naming;
-use crate::query::{Consumers, Importers, Imports, Index, Refs, Selected};
-use crate::repo::Repo;
+use crate::formats::manifest::naming;
+use crate::repo::checkout::Repo;
+use crate::repo::jail;
+use crate::repo::query::{Consumers, Importers, Imports, Index, Refs, Selected};
 use crate::scan::Options;
-use crate::{catalog, jail, limits, path, text};
+use crate::support::{path, text};
+use crate::{catalog, limits};
 
 #[derive(clap::Args)]
 pub(super) struct Arguments {

@@ -2,9 +2,9 @@ use std::path::{Path, PathBuf};
 
 use super::{Failure, Outcome, Verdict, output, scan};
 use crate::record::Format;
-use crate::resolve::{Found, Manifests, Mode, Resolver};
 use crate::scan::Options;
-use crate::{path, redact, text};
+use crate::scan::resolve::{Found, Manifests, Mode, Resolver};
+use crate::support::{path, redact, text};
 
 #[derive(clap::Args)]
 pub(super) struct Arguments {

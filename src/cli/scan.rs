@@ -5,12 +5,12 @@ use std::time::Instant;
 
 use super::output::Destination;
 use super::{Failure, Outcome, Verdict, note, progress};
-use crate::cache::Cache;
+use crate::input::{Selection, Tree};
 use crate::limits;
 use crate::record::{PHASE22, RecordType};
+use crate::scan::cache::Cache;
 use crate::scan::{Options, Scanner};
-use crate::text::count;
-use crate::tree::{Selection, Tree};
+use crate::support::text::count;
 
 #[derive(clap::Args)]
 pub(super) struct Arguments {

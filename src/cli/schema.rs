@@ -2,7 +2,7 @@ use schemars::{JsonSchema, Schema};
 
 use super::{Failure, Outcome, Verdict, output};
 use crate::record::Record;
-use crate::{context, describe, fix};
+use crate::repo::{context, describe, fix};
 
 #[derive(clap::Args)]
 pub(super) struct Arguments {

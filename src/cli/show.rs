@@ -61,5 +61,5 @@ impl Screen {
 }
 
 pub(super) fn json(destination: &Destination, value: &impl Serialize) -> Result<(), Failure> {
-    destination.text(&crate::text::json(value))
+    destination.text(&crate::support::text::json(value))
 }

@@ -4,8 +4,8 @@ use super::fix::{Running, harmless_lines};
 use super::output::Destination;
 use super::show::{self, Format};
 use super::{Outcome, Verdict, note, progress};
-use crate::fix::typecheck;
-use crate::fix::verify::Status;
+use crate::repo::fix::typecheck;
+use crate::repo::fix::verify::Status;
 
 #[derive(clap::Args)]
 pub(super) struct Arguments {

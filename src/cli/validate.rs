@@ -3,7 +3,7 @@ use std::path::{Path, PathBuf};
 
 use super::{Failure, Outcome, Verdict, output};
 use crate::record::{self, Violation};
-use crate::text;
+use crate::support::text;
 
 /// More would only repeat one fault.
 const SHOWN: usize = 100;
@@ -31,7 +31,11 @@ pub(super) fn run(Arguments { file }: Arguments) -> Outcome {
     let lines = lines.map_err(unreadable)?;
     output::print(|out| {
         for Violation { line, rule, detail } in &violations {
-            writeln!(out, "line {line}: {rule}: {}", text::harmless(text::cut(&crate::redact::url(detail), 300)))?;
+            writeln!(
+                out,
+                "line {line}: {rule}: {}",
+                text::harmless(text::cut(&crate::support::redact::url(detail), 300))
+            )?;
         }
         match count {
             0 => writeln!(out, "valid: {lines} lines"),

@@ -2,9 +2,9 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::pattern::Pattern;
+use crate::formats::wasm::WasmFacts;
 use crate::record::{Confidence, Format, Position, Problem, Reason};
-use crate::wasm::WasmFacts;
+use crate::support::pattern::Pattern;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct CodeFacts {

@@ -5,8 +5,8 @@ use super::comments::{self, Comment};
 use super::facts::{Capability, Load, LoadKind, Trailer};
 use super::findings::Findings;
 use crate::catalog::APIS;
-use crate::pattern::Pattern;
 use crate::record::{Confidence, Problem};
+use crate::support::pattern::Pattern;
 
 #[derive(Clone, Copy, PartialEq)]
 enum Lexeme<'a> {

@@ -4,11 +4,11 @@ use std::collections::BTreeMap;
 
 use super::facts::{Capability, CodeFacts, Load, LoadKind, Sighting};
 use super::positions;
-use crate::digest::Digest;
+use crate::formats::wasm::WasmFacts;
 use crate::limits;
-use crate::pattern::Pattern;
 use crate::record::{Confidence, Problem};
-use crate::wasm::WasmFacts;
+use crate::support::digest::Digest;
+use crate::support::pattern::Pattern;
 
 #[derive(Default)]
 pub(super) struct Findings {
@@ -79,7 +79,7 @@ impl Findings {
         let sha256 = Digest::of(bytes);
         match self.wasm.iter().position(|known| known.sha256 == sha256) {
             Some(index) => Ok(index),
-            None => crate::wasm::extract(bytes).map(|facts| self.add_wasm(facts)),
+            None => crate::formats::wasm::extract(bytes).map(|facts| self.add_wasm(facts)),
         }
     }
 

@@ -33,7 +33,7 @@ use findings::Findings;
 /// Call it on a thread with a stack of [`crate::limits::WORKER_STACK_BYTES`].
 pub fn extract(text: &str, dialect: Dialect) -> CodeFacts {
     stack::start();
-    let (findings, outline) = crate::allocator::freeing_in_order(|| analyse(text, dialect, 0));
+    let (findings, outline) = crate::support::allocator::freeing_in_order(|| analyse(text, dialect, 0));
     let Outline { format, bundler, trailer, packages } = outline;
     CodeFacts { format, bundler, trailer, packages, ..findings.into_facts(text) }
 }

@@ -12,8 +12,9 @@ use swc_ecma_parser::{EsSyntax, Lexer, Parser, StringInput, Syntax, TsSyntax};
 
 use super::guard::{Guard, Refusal};
 use super::positions;
+use crate::limits;
 use crate::record::{Code, Problem};
-use crate::{allocator, limits, path};
+use crate::support::{allocator, path};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum Dialect {

@@ -4,7 +4,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{Basis, Format, MapStatus, Owner};
-use crate::path::Rooted;
+use crate::support::path::Rooted;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(tag = "componentType", rename_all = "lowercase")]

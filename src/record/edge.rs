@@ -4,8 +4,9 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{Basis, Confidence, EdgeType, Owner, Resolution, Step};
-use crate::path::Rooted;
-use crate::{limits, redact, text};
+use crate::limits;
+use crate::support::path::Rooted;
+use crate::support::{redact, text};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]

@@ -22,7 +22,7 @@ pub use saved::{Unreadable, read};
 pub use stream::{Line, Stream};
 pub use validate::{Violation, validate};
 
-use crate::path::Rooted;
+use crate::support::path::Rooted;
 
 /// The version of the record format.
 pub const SCHEMA: u32 = 1;
@@ -95,8 +95,8 @@ pub struct Problem {
 impl Problem {
     pub fn new(code: Code, message: impl AsRef<str>) -> Self {
         // A parser's message may quote any amount of scanned text.
-        let message = crate::redact::url(message.as_ref());
-        Self { code, message: crate::text::cut(&message, 400).to_owned() }
+        let message = crate::support::redact::url(message.as_ref());
+        Self { code, message: crate::support::text::cut(&message, 400).to_owned() }
     }
 
     pub fn too_large(code: Code, size: u64, limit: u64) -> Self {

@@ -6,7 +6,7 @@ use rayon::prelude::*;
 use serde::Deserialize;
 
 use super::{Record, RecordType, SCHEMA};
-use crate::text;
+use crate::support::text;
 
 /// Why some bytes are no whole scan that this release can read.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -76,7 +76,7 @@ pub(super) fn parse(line: &str) -> serde_json::Result<Record> {
 }
 
 fn fault(line: usize, error: &serde_json::Error) -> Unreadable {
-    let message = crate::redact::url(&error.to_string()).into_owned();
+    let message = crate::support::redact::url(&error.to_string()).into_owned();
     let cause =
         message.split(", expected one of").next().and_then(|cause| cause.split(" at line ").next()).unwrap_or_default();
     let cure = if cause.starts_with("unknown variant") {

@@ -6,7 +6,8 @@ use serde::Deserialize;
 use serde_json::{Map, Value};
 
 use super::{Code, Confidence, EdgeType, Reason, Record, RecordType, Resolution, SCHEMA, Trace};
-use crate::{limits, path, redact};
+use crate::limits;
+use crate::support::{path, redact};
 
 /// Keys that would make a record a verdict, or make two scans of one tree differ.
 const FORBIDDEN_KEYS: &[&str] = &[

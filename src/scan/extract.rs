@@ -6,13 +6,14 @@ use std::sync::atomic::Ordering::Relaxed;
 use super::maps::BundleMap;
 use super::memo::{Memo, contained};
 use super::{Options, Progress, schedule};
-use crate::digest::Digest;
+use crate::formats::native::{self, NativeFacts};
+use crate::formats::wasm::{self, WasmFacts};
+use crate::input::{File, Opened, Tree};
 use crate::js::{self, CodeFacts, Dialect, Mention};
-use crate::native::{self, NativeFacts};
+use crate::limits;
 use crate::record::{Code, Problem};
-use crate::tree::{File, Opened, Tree};
-use crate::wasm::{self, WasmFacts};
-use crate::{limits, path, text};
+use crate::support::digest::Digest;
+use crate::support::{path, text};
 
 /// Enough for any magic number and for a shebang line.
 const HEAD_BYTES: u64 = 256;

@@ -6,12 +6,14 @@ use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 
 use super::extract::{Extractor, Facts};
-use crate::digest::Digest;
-use crate::encoding::DataUrl;
+use crate::formats::encoding::DataUrl;
+use crate::formats::manifest::Manifest;
+use crate::formats::sourcemap;
 use crate::js::{self, Clue, CodeFacts, Dialect, Mention, Trailer};
-use crate::manifest::Manifest;
+use crate::limits;
 use crate::record::{Code, MapStatus, Problem};
-use crate::{limits, path, sourcemap, text};
+use crate::support::digest::Digest;
+use crate::support::{path, text};
 
 /// Endings of sources that are no code, whatever they would parse as.
 pub(super) const ASSETS: [&str; 24] = [
@@ -181,7 +183,7 @@ fn with_manifest_version(mention: Mention, name: &str, content: Option<&[u8]>) -
     let stated =
         manifest.filter(|manifest| manifest.name.as_ref() == Some(&mention.name)).and_then(|manifest| manifest.version);
     Mention {
-        version: mention.version.or(stated.filter(|version| crate::manifest::naming::is_version(version))),
+        version: mention.version.or(stated.filter(|version| crate::formats::manifest::naming::is_version(version))),
         ..mention
     }
 }

@@ -7,10 +7,10 @@ use std::sync::{Arc, Mutex, OnceLock};
 use rustc_hash::FxHashMap;
 
 use super::maps::{BundleMap, MapFacts};
-use crate::cache::{Cache, Kind};
-use crate::digest::Digest;
 use crate::js::{self, CodeFacts, Dialect};
 use crate::record::{Code, Problem};
+use crate::scan::cache::{Cache, Kind};
+use crate::support::digest::Digest;
 
 /// Values that are each made once. A thread that wants one in the making waits for it.
 pub(super) struct Slots<K, V>(Mutex<FxHashMap<K, Arc<OnceLock<V>>>>);
@@ -44,7 +44,7 @@ impl<'a> Memo<'a> {
     /// The facts of the code whose bytes have that digest.
     pub fn code(&self, digest: Digest, dialect: Dialect, bytes: &[u8]) -> Arc<CodeFacts> {
         let analyse = || {
-            let extract = || contained(|| Ok(js::extract(&crate::text::decode(bytes), dialect)));
+            let extract = || contained(|| Ok(js::extract(&crate::support::text::decode(bytes), dialect)));
             let kind = match dialect {
                 Dialect::JavaScript => Kind::JavaScript,
                 Dialect::TypeScript => Kind::TypeScript,

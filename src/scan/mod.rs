@@ -1,10 +1,12 @@
 //! A scan: list the tree, turn each file's bytes into facts, and link the facts into records.
 
+pub mod cache;
 mod extract;
 mod link;
 mod maps;
 mod memo;
 mod packages;
+pub mod resolve;
 mod schedule;
 
 use std::io;
@@ -12,11 +14,11 @@ use std::path::Path;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
-use crate::cache::Cache;
+use crate::input::{Selection, Tree};
 use crate::limits;
 use crate::record::{Format, RecordType, Stream};
-use crate::resolve::{Manifests, Resolver};
-use crate::tree::{Selection, Tree};
+use crate::scan::cache::Cache;
+use crate::scan::resolve::{Manifests, Resolver};
 
 pub(crate) use memo::contained;
 pub(crate) use packages::{Layout, layout};

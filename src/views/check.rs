@@ -9,9 +9,9 @@ use super::page::{Look, Page, Tone, View};
 use super::policy::Case;
 use super::target::Misfit;
 use super::{Capability, Error, Evidence, Inventory, Policy, Target};
-use crate::path::relative;
 use crate::record::{Code, Record};
-use crate::text::count;
+use crate::support::path::relative;
+use crate::support::text::count;
 
 #[derive(Clone, Debug, Serialize)]
 #[serde(rename_all = "camelCase")]

@@ -10,9 +10,9 @@ use serde::{Deserialize, Serialize};
 use super::package::{Need, Origin, Package, title};
 use super::page::{Look, Page, Tone, View};
 use super::{Capability, Error, Evidence, Inventory};
-use crate::path;
 use crate::record::{Component, Record, vocabulary};
-use crate::text::count;
+use crate::support::path;
+use crate::support::text::count;
 
 #[derive(Clone, Debug, Serialize)]
 #[non_exhaustive]

@@ -3,8 +3,8 @@
 use serde::Serialize;
 
 use super::page::{Page, Tone};
-use crate::path::relative;
 use crate::record::{Component, Confidence, Reason, Record, Resolution, Step};
+use crate::support::path::relative;
 
 /// Where a record points, and what stands there.
 #[derive(Clone, Debug, PartialEq, Serialize)]

@@ -5,9 +5,9 @@ use rustc_hash::FxHashMap;
 use super::Capability;
 use super::evidence::recovered_from;
 use super::package::{Finding, Need, Origin, Package, PackageRef};
-use crate::manifest::naming;
-use crate::path;
+use crate::formats::manifest::naming;
 use crate::record::{self, Component, EdgeType, Owner, Reason, Record, Resolution, Step};
+use crate::support::path;
 
 #[derive(Default)]
 pub(super) struct Gathering<'r> {

@@ -9,8 +9,8 @@ use super::evidence::recovered_from;
 use super::gather::Gathering;
 use super::package::{Need, Origin, Package};
 use super::{Error, Evidence};
-use crate::path;
 use crate::record::{self, FeatureState, PHASE22, Record, RecordType, Step, Stream};
+use crate::support::path;
 
 /// What every view is made from.
 pub struct Inventory {

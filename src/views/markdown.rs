@@ -5,7 +5,7 @@ use std::fmt::Write;
 use super::Diff;
 use super::diff::{Change, by_package};
 use crate::limits;
-use crate::text::{self, code_span as code};
+use crate::support::text::{self, code_span as code};
 
 /// The lines of a list, where each change is an item under its package.
 fn items(changes: &[Change]) -> Vec<String> {

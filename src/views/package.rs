@@ -4,9 +4,9 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::Capability;
-use crate::manifest::naming;
-use crate::path::relative;
+use crate::formats::manifest::naming;
 use crate::record::{Scope, vocabulary};
+use crate::support::path::relative;
 
 vocabulary! {
     /// How a package comes to be in the input.

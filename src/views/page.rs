@@ -4,7 +4,7 @@ use std::fmt::Write;
 
 use anstyle::{AnsiColor, Style};
 
-use crate::text;
+use crate::support::text;
 
 /// How text is shown.
 #[derive(Clone, Copy, Debug)]

@@ -6,8 +6,9 @@ use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde::Serialize;
 
 use super::{Check, Evidence, Level, Objection, Subject};
-use crate::digest::Digest;
-use crate::{limits, path, text};
+use crate::limits;
+use crate::support::digest::Digest;
+use crate::support::{path, text};
 
 #[derive(Serialize)]
 struct Log {

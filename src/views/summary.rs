@@ -8,9 +8,9 @@ use super::inventory::is_aside;
 use super::package::{Need, Origin, Package, PackageRef};
 use super::page::{Look, Page, Tone, View};
 use super::{Capability, Error, Evidence, Inventory};
-use crate::path::relative;
 use crate::record::{Code, Component, MapStatus, Record};
-use crate::text::count;
+use crate::support::path::relative;
+use crate::support::text::count;
 
 #[derive(Clone, Debug, Serialize)]
 #[serde(rename_all = "camelCase")]

@@ -1,9 +1,9 @@
 //! The packages that licence banners name.
 
 use crate::catalog::BUNDLERS;
+use crate::formats::manifest::naming;
 use crate::js::comments::{self, Comment};
 use crate::js::facts::{Clue, Mention};
-use crate::manifest::naming;
 
 /// Words that stand before a version in a banner without being a package.
 const NOT_NAMES: [&str; 12] = [

@@ -63,7 +63,7 @@ impl<'a> Survey<'a> {
                     }
                     survey.tables.note_prop(node, name, *value);
                 }
-                Kind::Bytes(index) if graph.byte_arrays[*index as usize].starts_with(crate::wasm::MAGIC) => {
+                Kind::Bytes(index) if graph.byte_arrays[*index as usize].starts_with(crate::formats::wasm::MAGIC) => {
                     survey.wasm_starts.push(node)
                 }
                 _ => {}

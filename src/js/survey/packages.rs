@@ -4,11 +4,11 @@ use serde::Deserialize;
 
 use super::{Survey, banners};
 use crate::catalog;
+use crate::formats::manifest::naming;
 use crate::js::comments::Comment;
 use crate::js::facts::{Clue, Mention};
 use crate::js::graph::{Kind, NodeId};
 use crate::js::track::Tracker;
-use crate::manifest::naming;
 
 /// Fields that a `package.json` has, and that the description of a command or a plugin lacks.
 const MANIFEST_FIELDS: [&str; 12] = [
@@ -44,8 +44,10 @@ pub(super) fn path_in_comment<'a>(comment: &Comment<'a>) -> Option<&'a str> {
     let frames = ["#region ", "CONCATENATED MODULE: ", "EXTERNAL MODULE: "];
     let path = frames.iter().find_map(|frame| text.strip_prefix(frame)).unwrap_or(text);
     let path = path.split_once(" + ").filter(|(_, count)| count.ends_with(" modules")).map_or(path, |(path, _)| path);
-    let file =
-        matches!(crate::path::extension(path), "js" | "cjs" | "mjs" | "jsx" | "ts" | "tsx" | "mts" | "cts" | "json");
+    let file = matches!(
+        crate::support::path::extension(path),
+        "js" | "cjs" | "mjs" | "jsx" | "ts" | "tsx" | "mts" | "cts" | "json"
+    );
     // A scheme is a link in prose, or the mark of a module that the bundler left out, as in `(disabled):`.
     (file && !path.contains([' ', ':']) && naming::package_in_path(path).is_some()).then_some(path)
 }

@@ -9,7 +9,7 @@ use super::{Args, Site, Tracker};
 use crate::catalog::Role;
 use crate::js::graph::{FuncId, Kind, List, NodeId, VarId};
 use crate::limits;
-use crate::pattern::{Part, Pattern};
+use crate::support::pattern::{Part, Pattern};
 
 /// The state of one question.
 #[derive(Default)]

@@ -5,9 +5,10 @@ use std::rc::Rc;
 use super::value::{Array, Env, Value, Values};
 use super::{Args, Site, Tracker};
 use crate::catalog::Role;
+use crate::formats::encoding;
 use crate::js::graph::{Kind, NodeId};
-use crate::pattern::{Part, Pattern};
-use crate::{encoding, path};
+use crate::support::path;
+use crate::support::pattern::{Part, Pattern};
 
 pub(super) fn is_method(name: &str) -> bool {
     matches!(

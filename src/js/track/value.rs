@@ -7,7 +7,7 @@ use smallvec::{SmallVec, smallvec};
 use super::Site;
 use crate::js::graph::{FuncId, List, VarId};
 use crate::limits;
-use crate::pattern::{Part, Pattern};
+use crate::support::pattern::{Part, Pattern};
 
 #[derive(Clone)]
 pub(in crate::js) enum Value {

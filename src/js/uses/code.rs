@@ -2,12 +2,13 @@
 
 use super::{Deferred, Finder, Held};
 use crate::catalog::{APIS, Role};
-use crate::encoding::DataUrl;
+use crate::formats::encoding::DataUrl;
 use crate::js::graph::NodeId;
 use crate::js::track::{Site, Value};
 use crate::js::{self, Dialect, lower};
+use crate::limits;
 use crate::record::{Code, Problem};
-use crate::{limits, text};
+use crate::support::text;
 
 impl Finder<'_, '_> {
     pub(super) fn evaluate(&mut self, call: &Deferred) {

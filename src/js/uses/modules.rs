@@ -6,8 +6,8 @@ use crate::js::facts::{Capability, Load, LoadKind};
 use crate::js::graph::{ImportForm, Kind, NodeId};
 use crate::js::track::{Args, Doubt, Flow, Site, Value, Values};
 use crate::limits;
-use crate::pattern::{Anchor, Part, Pattern};
 use crate::record::{Confidence, Reason};
+use crate::support::pattern::{Anchor, Part, Pattern};
 
 impl Finder<'_, '_> {
     pub(super) fn seed_modules(&mut self) {

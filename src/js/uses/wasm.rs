@@ -4,13 +4,14 @@ use std::io::Read;
 
 use super::{Deferred, Finder};
 use crate::catalog::APIS;
-use crate::encoding::{self, DataUrl};
+use crate::formats::encoding::{self, DataUrl};
+use crate::formats::wasm;
 use crate::js::facts::{Load, LoadKind};
 use crate::js::graph::{Kind, NodeId};
 use crate::js::track::Value;
-use crate::pattern::{Part, Pattern};
+use crate::limits;
 use crate::record::Confidence;
-use crate::{limits, wasm};
+use crate::support::pattern::{Part, Pattern};
 
 /// The bytes of text that starts like a WASM module in some encoding.
 fn decode(text: &str) -> Vec<u8> {

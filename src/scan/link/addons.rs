@@ -3,11 +3,11 @@
 use super::Linker;
 use super::code::{Unit, Wanted};
 use crate::catalog::{LOADERS, Loader, Root};
-use crate::manifest::{DependencyKind, Manifest};
-use crate::path::{self, Rooted};
-use crate::pattern::{Anchor, Part, Pattern};
+use crate::formats::manifest::{DependencyKind, Manifest};
 use crate::record::{Confidence, Reason, Target};
 use crate::scan::extract::Facts;
+use crate::support::path::{self, Rooted};
+use crate::support::pattern::{Anchor, Part, Pattern};
 
 impl Linker<'_, '_> {
     fn is_addon(&self, index: usize) -> bool {

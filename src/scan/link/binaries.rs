@@ -2,12 +2,12 @@
 
 use super::{Linker, Output};
 use crate::catalog::SYMBOLS;
-use crate::native::{NativeFacts, Slice};
-use crate::path::{self, Rooted};
+use crate::formats::native::{NativeFacts, Slice};
+use crate::formats::wasm::WasmFacts;
 use crate::record::{
     Basis, Component, Confidence, Edge, Format, Native, Owner, Reason, Record, Step, Target, Trace, Wasm,
 };
-use crate::wasm::WasmFacts;
+use crate::support::path::{self, Rooted};
 
 /// An imported function shows what the file may do, not that it does.
 fn capability(from: &str, reason: Reason, symbol: &str, owner: &Owner, trace: &Trace) -> Edge {

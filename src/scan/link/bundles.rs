@@ -4,17 +4,17 @@ use std::collections::BTreeMap;
 
 use super::code::Unit;
 use super::{Linker, Output};
+use crate::formats::manifest::naming;
+use crate::formats::sourcemap;
 use crate::js::{Clue, Mention, Trailer};
-use crate::manifest::naming;
-use crate::path::{self, Rooted};
 use crate::record::{
     Basis, Bundle, Code, Component, Confidence, Format, MapStatus, Owner, Package, Problem, Reason, Record, Step, Trace,
 };
-use crate::resolve::{Found, Mode};
 use crate::scan::extract::CodeFile;
 use crate::scan::maps::{BundleMap, Recovered};
 use crate::scan::packages::{Kind, Vendored};
-use crate::sourcemap;
+use crate::scan::resolve::{Found, Mode};
+use crate::support::path::{self, Rooted};
 
 impl Linker<'_, '_> {
     /// The path of each module of a bundle's map, in order.

@@ -3,10 +3,10 @@
 use super::{Linker, Output};
 use crate::js::{Capability, CodeFacts, Load, LoadKind, Sighting};
 use crate::limits;
-use crate::path::{self, Rooted};
-use crate::pattern::{Anchor, Pattern};
 use crate::record::{Basis, Confidence, Edge, Owner, Problem, Reason, Record, Step, Target, Trace};
 use crate::scan::extract::CodeFile;
+use crate::support::path::{self, Rooted};
+use crate::support::pattern::{Anchor, Pattern};
 
 /// A piece of code at its place, with the edges found for it so far.
 pub(super) struct Unit<'u> {

@@ -3,10 +3,10 @@
 use super::code::Unit;
 use super::entrypoints::{Start, through_scripts};
 use super::{Linker, Output};
-use crate::manifest::script;
-use crate::path::{self, Rooted};
+use crate::formats::manifest::script;
 use crate::record::{Basis, Confidence, Entrypoint, Format, Reason, Record, Step, Trace};
-use crate::redact;
+use crate::support::path::{self, Rooted};
+use crate::support::redact;
 
 const DEFAULT_PATH: &str = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin";
 

@@ -6,16 +6,16 @@ use rustc_hash::FxHashSet;
 
 use super::code::Unit;
 use super::{Linker, Output};
-use crate::digest::Digest;
+use crate::formats::manifest::script::{self, Started};
+use crate::formats::manifest::{Exports, Manifest};
 use crate::js::Dialect;
-use crate::manifest::script::{self, Started};
-use crate::manifest::{Exports, Manifest};
-use crate::path::{self, Rooted};
 use crate::record::{Basis, Confidence, Entrypoint, Format, Reason, Record, Resolution, Step, Trace};
-use crate::redact;
-use crate::resolve::{Found, Mode};
 use crate::scan::extract::CodeFile;
 use crate::scan::packages::{Kind, Package};
+use crate::scan::resolve::{Found, Mode};
+use crate::support::digest::Digest;
+use crate::support::path::{self, Rooted};
+use crate::support::redact;
 
 const INSTALL_SCRIPTS: [&str; 3] = ["preinstall", "install", "postinstall"];
 /// `npm install` runs these too, but only for the project itself.

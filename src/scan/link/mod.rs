@@ -16,10 +16,10 @@ use rustc_hash::FxHashSet;
 use super::extract::{CodeFile, Extractor, Facts};
 use super::maps::ASSETS;
 use super::packages::Packages;
-use crate::path;
+use crate::input::Tree;
 use crate::record::{Code, Line, Problem, Record, Step, Trace};
-use crate::resolve::Resolver;
-use crate::tree::Tree;
+use crate::scan::resolve::Resolver;
+use crate::support::path;
 
 struct Linker<'l, 'a> {
     tree: &'a Tree,

@@ -4,11 +4,11 @@ use super::code::{Unit, Wanted};
 use super::paths::Located;
 use super::{Linker, Output};
 use crate::js::{Dialect, LoadKind};
-use crate::path::{self, Rooted};
-use crate::pattern::{Anchor, Part, Pattern};
 use crate::record::{Confidence, Reason, Target};
-use crate::resolve::{Answer, Found, Mode};
 use crate::scan::extract::Facts;
+use crate::scan::resolve::{Answer, Found, Mode};
+use crate::support::path::{self, Rooted};
+use crate::support::pattern::{Anchor, Part, Pattern};
 
 fn mode(kind: LoadKind) -> Mode {
     match kind {

@@ -2,12 +2,12 @@
 
 use super::Linker;
 use super::code::{Unit, Wanted};
+use crate::formats::manifest::naming;
 use crate::limits;
-use crate::manifest::naming;
-use crate::path::{self, Rooted};
-use crate::pattern::{Anchor, Pattern};
 use crate::record::{Code, Confidence, Problem, Reason, Target};
-use crate::resolve::{Found, Mode};
+use crate::scan::resolve::{Found, Mode};
+use crate::support::path::{self, Rooted};
+use crate::support::pattern::{Anchor, Pattern};
 
 pub(super) enum Located {
     File(usize),

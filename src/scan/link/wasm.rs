@@ -4,11 +4,11 @@ use super::Linker;
 use super::code::{Unit, Wanted, embedded_path};
 use super::paths::Located;
 use crate::js::{CodeFacts, Load, LoadKind};
-use crate::path::{self, Rooted};
-use crate::pattern::{Anchor, Part, Pattern};
 use crate::record::{Confidence, Reason, Target};
-use crate::resolve::{Found, Mode};
 use crate::scan::extract::Facts;
+use crate::scan::resolve::{Found, Mode};
+use crate::support::path::{self, Rooted};
+use crate::support::pattern::{Anchor, Part, Pattern};
 
 const REASON: Reason = Reason::WasmImport;
 

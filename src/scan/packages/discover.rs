@@ -4,10 +4,12 @@ use globset::{GlobBuilder, GlobSet, GlobSetBuilder};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{Kind, Packages};
-use crate::manifest::{self, Manifest, naming};
+use crate::formats::manifest::{self, Manifest, naming};
+use crate::formats::{document, lockfile};
+use crate::limits;
 use crate::record::{Code, Problem};
-use crate::resolve::Resolver;
-use crate::{document, limits, lockfile, path, text};
+use crate::scan::resolve::Resolver;
+use crate::support::{path, text};
 
 /// Folders whose manifests are test data or templates.
 const FIXTURES: [&str; 19] = [

@@ -6,12 +6,13 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::discover::is_fixture;
 use super::{Kind, Need, Packages};
-use crate::lockfile::{self, Link, Lock};
-use crate::manifest::{Dependency, DependencyKind, naming};
-use crate::path::{self, Rooted};
+use crate::formats::lockfile::{self, Link, Lock};
+use crate::formats::manifest::{Dependency, DependencyKind, naming};
+use crate::limits;
 use crate::record::{Code, Problem};
-use crate::resolve::Resolver;
-use crate::{limits, redact, text};
+use crate::scan::resolve::Resolver;
+use crate::support::path::{self, Rooted};
+use crate::support::{redact, text};
 
 /// One lockfile on its way into the graph.
 struct Merge<'m, 'a> {

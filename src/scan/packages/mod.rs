@@ -11,10 +11,10 @@ use rustc_hash::FxHashMap;
 
 pub(super) use discover::Vendored;
 
-use crate::manifest::{Dependency, Manifest, naming};
-use crate::path;
+use crate::formats::manifest::{Dependency, Manifest, naming};
 use crate::record::{Owner, Problem};
-use crate::resolve::Resolver;
+use crate::scan::resolve::Resolver;
+use crate::support::path;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Kind {
@@ -160,7 +160,7 @@ impl<'a> Packages<'a> {
             let package = &self.all[index];
             let declared = package.manifest.into_iter().flat_map(|manifest| &manifest.dependencies);
             let wanted = declared.filter(|dependency| {
-                package.kind == Kind::Project || dependency.kind != crate::manifest::DependencyKind::Dev
+                package.kind == Kind::Project || dependency.kind != crate::formats::manifest::DependencyKind::Dev
             });
             let need = |dependency: &Dependency| Need {
                 to: self.on_disk(resolver, &package.path, &dependency.name),

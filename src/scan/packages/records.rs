@@ -1,9 +1,9 @@
 //! A package as records: its component and its dependency edges.
 
 use super::{Kind, Need, Package, Packages};
-use crate::manifest::{DependencyKind, naming};
-use crate::path::{self, Rooted};
+use crate::formats::manifest::{DependencyKind, naming};
 use crate::record::{self, Basis, Component, Confidence, Edge, Format, Reason, Record, Step, Target, Trace};
+use crate::support::path::{self, Rooted};
 
 impl Package<'_> {
     /// The file that tells of it: its manifest, or its lockfile.
@@ -34,8 +34,8 @@ impl Package<'_> {
             name: self.name.clone(),
             version: self.version.clone(),
             purl: self.name.as_deref().map(|name| naming::purl(name, self.version.as_deref(), qualifier)),
-            license: self.license.as_deref().map(|license| crate::redact::url(license).into_owned()),
-            integrity: self.integrity.as_deref().map(|integrity| crate::redact::url(integrity).into_owned()),
+            license: self.license.as_deref().map(|license| crate::support::redact::url(license).into_owned()),
+            integrity: self.integrity.as_deref().map(|integrity| crate::support::redact::url(integrity).into_owned()),
             ..record::Package::new(
                 Rooted::new(&self.path),
                 format,

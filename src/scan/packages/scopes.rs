@@ -1,7 +1,7 @@
 //! Why each package is there, by walking the graph from the projects.
 
 use super::{Need, Packages};
-use crate::manifest::DependencyKind::{Dev, Normal, Peer};
+use crate::formats::manifest::DependencyKind::{Dev, Normal, Peer};
 use crate::record::Scope;
 
 impl Packages<'_> {

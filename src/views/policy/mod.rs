@@ -11,8 +11,9 @@ use selectors::{Any, Many, PathPattern, ScopeWord};
 
 use super::package::PackageRef;
 use super::{Capability, Error, Subject, Target};
+use crate::limits;
 use crate::record::Code;
-use crate::{limits, text};
+use crate::support::text;
 
 /// The rules of a policy file.
 #[derive(Default)]

@@ -8,8 +8,8 @@ use globset::{Glob, GlobBuilder, GlobMatcher};
 use node_semver::{Range, Version};
 use serde::de::{self, Deserialize, Deserializer, SeqAccess, Visitor};
 
-use crate::path;
 use crate::record::Code;
+use crate::support::path;
 use crate::views::{Capability, Need, PackageRef, Target};
 
 /// One string, or a list of them.
@@ -232,7 +232,7 @@ impl FromStr for PackagePattern {
 }
 
 fn parse_range(range: &str) -> Result<Range, String> {
-    crate::manifest::range::parse(range)
+    crate::formats::manifest::range::parse(range)
         .ok_or_else(|| format!("\"{range}\" is no range of versions; write one as npm does, such as ^1.2.0 or >=1 <3"))
 }
 

@@ -8,9 +8,9 @@ use serde::Serialize;
 use super::evidence::recovered_from;
 use super::why::Explainer;
 use super::{Answer, Capability, Error, Evidence, Inventory};
-use crate::digest::Digest;
-use crate::manifest::naming;
+use crate::formats::manifest::naming;
 use crate::record::{Component, MapStatus, Reason, Record, Step};
+use crate::support::digest::Digest;
 
 /// Serialised, it is the data of the page. `page/types.d.ts` describes the same shape.
 #[derive(Clone, Debug, Serialize)]

@@ -8,9 +8,10 @@ use serde::Serialize;
 
 use super::package::{Need, Origin, Package};
 use super::{Error, Inventory};
-use crate::digest::Digest;
+use crate::formats::encoding;
 use crate::record::{self, EdgeType, Reason, Record, RecordType, Resolution};
-use crate::{encoding, path};
+use crate::support::digest::Digest;
+use crate::support::path;
 use document::*;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -143,7 +144,7 @@ impl<'r> Writer<'r> {
             reference: id.path.clone(),
             name: id.name.clone(),
             // CycloneDX 1.6 bounds a version's length.
-            version: id.version.as_deref().map(|version| crate::text::cut(version, 1_024).to_owned()),
+            version: id.version.as_deref().map(|version| crate::support::text::cut(version, 1_024).to_owned()),
             scope: scope(id.scope),
             hashes: record.integrity.as_deref().map(hashes).unwrap_or_default(),
             licenses: record.license.as_deref().map(|license| [licensing(license)]),

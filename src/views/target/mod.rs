@@ -8,8 +8,8 @@ use std::str::FromStr;
 pub(super) use addons::Misfit;
 
 use super::Error;
-use crate::path;
 use crate::record::NativeHeader;
+use crate::support::path;
 
 /// As in `linux-x64-musl`, `linux-arm64-glibc-2.28` or `darwin-arm64`.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, serde::Serialize)]

@@ -3,8 +3,8 @@
 use std::collections::BTreeSet;
 
 use super::{Answer, Dependent, Proof, Route};
-use crate::path;
 use crate::record::{Record, Step};
+use crate::support::path;
 use crate::views::graph::Graph;
 use crate::views::package::Finding;
 use crate::views::policy::PackagePattern;
@@ -95,7 +95,7 @@ impl<'r> Explainer<'r> {
     }
 
     pub(super) fn similar(&self, word: &str) -> Vec<String> {
-        let name = crate::manifest::naming::split_descriptor(word).map_or(word, |(name, _)| name);
+        let name = crate::formats::manifest::naming::split_descriptor(word).map_or(word, |(name, _)| name);
         let is_near = |known: &str| known.contains(name) || strsim::osa_distance(known, name) <= name.len().div_ceil(5);
         let packages = self
             .inventory

@@ -1,9 +1,9 @@
 //! An answer for a person.
 
 use super::{Answer, Route, Why};
-use crate::path::relative;
 use crate::record::Reason;
-use crate::text;
+use crate::support::path::relative;
+use crate::support::text;
 use crate::views::evidence::place;
 use crate::views::page::{Look, Page, Tone, View};
 use crate::views::{Capability, Chain, Hop, Origin};

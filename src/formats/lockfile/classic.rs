@@ -1,0 +1,86 @@
+//! `yarn.lock` version 1, which only looks like YAML.
+
+use super::{Link, Lock, Locked, Need, invalid, is_source, version};
+use crate::formats::manifest::{Dependency, DependencyKind, naming};
+use crate::record::Problem;
+
+pub(super) fn read(text: &str) -> Result<Lock, Problem> {
+    let mut lock = Lock { keeps_optional_peers: true, ..Lock::default() };
+    // The kind of the list that is open, and the indentation of its heading.
+    let mut list: Option<(Option<DependencyKind>, usize)> = None;
+    for (number, line) in text.split('\n').enumerate() {
+        let (content, indent) = (line.trim(), line.len() - line.trim_start().len());
+        if content.is_empty() || content.starts_with('#') {
+            continue;
+        }
+        let fault = || invalid(format!("line {} is not part of a Yarn lockfile", number + 1));
+        list = list.filter(|&(_, heading)| indent > heading);
+        if indent == 0 {
+            let descriptors = words(content.strip_suffix(':').ok_or_else(fault)?);
+            start_entry(&mut lock, &descriptors).ok_or_else(fault)?;
+            continue;
+        }
+        let package = lock.packages.last_mut().ok_or_else(fault)?;
+        match (&words(content)[..], list) {
+            (_, Some((None, _))) => {}
+            ([name, spec], Some((Some(kind), _))) => {
+                package.needs.push(Need {
+                    dependency: Dependency { name: (*name).to_owned(), spec: (*spec).to_owned(), kind },
+                    to: None,
+                });
+            }
+            (["dependencies:"], None) => list = Some((Some(DependencyKind::Normal), indent)),
+            (["optionalDependencies:"], None) => list = Some((Some(DependencyKind::Optional), indent)),
+            ([heading], None) if heading.ends_with(':') => list = Some((None, indent)),
+            // Yarn writes 0.0.0 for a linked folder, whose version it never reads.
+            (["version", "0.0.0"], None) if package.source.is_some() => {}
+            (["version", stated], None) => package.version = version(Some((*stated).to_owned())),
+            (["resolved", url], None) => package.source = package.source.as_ref().map(|_| (*url).to_owned()),
+            (["integrity", hashes @ ..], None) => {
+                package.integrity = Some(hashes.join(" ")).filter(|hashes| !hashes.is_empty())
+            }
+            ([_, _], None) => {}
+            _ => return Err(fault()),
+        }
+    }
+    for index in 0..lock.packages.len() {
+        let links: Vec<_> =
+            lock.packages[index].needs.iter().map(|need| lock.lookup(&need.dependency).cloned()).collect();
+        lock.packages[index].needs.iter_mut().zip(links).for_each(|(need, link)| need.to = link);
+    }
+    Ok(lock)
+}
+
+fn start_entry(lock: &mut Lock, descriptors: &[&str]) -> Option<()> {
+    let split: Vec<_> =
+        descriptors.iter().map(|descriptor| naming::split_descriptor(descriptor).unwrap_or((descriptor, ""))).collect();
+    let aliased = split
+        .iter()
+        .find_map(|(_, spec)| spec.strip_prefix("npm:"))
+        .map(|real| naming::split_descriptor(real).map_or(real, |(name, _)| name));
+    let name = aliased.filter(|name| naming::is_name(name) && !naming::is_version(name)).unwrap_or(split.first()?.0);
+    let source = split.iter().map(|(_, spec)| *spec).find(|spec| is_source(spec)).map(str::to_owned);
+    lock.descriptors
+        .extend(descriptors.iter().map(|&descriptor| (descriptor.to_owned(), Link::Package(lock.packages.len()))));
+    // Yarn rewrites a workspace's relative path to start at the root, so only the name leads to such an entry.
+    for (alias, _) in split.iter().filter(|(_, spec)| spec.starts_with("file:") || spec.starts_with("link:")) {
+        lock.descriptors.insert((*alias).to_owned(), Link::Package(lock.packages.len()));
+    }
+    lock.packages.push(Locked { name: name.to_owned(), source, ..Locked::default() });
+    Some(())
+}
+
+/// The quoted and bare words of a line.
+fn words(mut line: &str) -> Vec<&str> {
+    let mut words = Vec::new();
+    loop {
+        line = line.trim_start_matches([' ', '\t', ',']);
+        let (word, rest) = match line.strip_prefix('"') {
+            Some(quoted) => quoted.split_once('"').unwrap_or((quoted, "")),
+            None if line.is_empty() => return words,
+            None => line.split_once([' ', '\t', ',']).unwrap_or((line, "")),
+        };
+        words.push(word);
+        line = rest;
+    }
+}

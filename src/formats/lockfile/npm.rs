@@ -1,0 +1,164 @@
+//! `package-lock.json` and `npm-shrinkwrap.json`, versions 1 to 3.
+
+use std::collections::BTreeMap;
+
+use rustc_hash::FxHashMap;
+use serde::Deserialize;
+
+use super::{Importer, Link, Lock, Locked, invalid, is_source, link_all, unsupported, version};
+use crate::formats::document::{self, Entries, Flag, Lenient};
+use crate::formats::manifest::{Declared, DependencyKind, License, naming};
+use crate::record::{Code, Problem};
+use crate::support::path::is_installed;
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct File {
+    lockfile_version: Lenient<u32>,
+    packages: Option<BTreeMap<String, Entry>>,
+    dependencies: Option<BTreeMap<String, Nested>>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Entry {
+    name: Lenient<String>,
+    version: Lenient<String>,
+    resolved: Lenient<String>,
+    integrity: Lenient<String>,
+    license: Lenient<License>,
+    link: Flag,
+    #[serde(flatten)]
+    declared: Declared,
+}
+
+/// An entry of version 1.
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Nested {
+    version: String,
+    resolved: Lenient<String>,
+    integrity: Lenient<String>,
+    optional: Flag,
+    requires: Entries<String>,
+    dependencies: BTreeMap<String, Nested>,
+}
+
+pub(super) fn read(text: &str) -> Result<Lock, Problem> {
+    let file: File = document::typed(document::json(text, Code::LockfileInvalid)?, Code::LockfileInvalid)?;
+    let mut optional = Vec::new();
+    let entries = match (file.packages, file.dependencies, file.lockfile_version.0) {
+        (Some(packages), ..) => packages,
+        (None, _, Some(newer @ 4..)) => return Err(unsupported("npm", newer)),
+        (None, None, None) => return Err(invalid("it has neither a lockfileVersion nor packages")),
+        (None, nested, _) => {
+            let mut entries = BTreeMap::new();
+            flatten("", nested.unwrap_or_default(), &mut entries, &mut optional);
+            entries
+        }
+    };
+    Ok(build(entries, &optional))
+}
+
+/// Writes version 1's tree as the folders that later versions list.
+fn flatten(
+    parent: &str,
+    nested: BTreeMap<String, Nested>,
+    entries: &mut BTreeMap<String, Entry>,
+    optional: &mut Vec<String>,
+) {
+    for (alias, package) in nested {
+        let folder = format!("{parent}node_modules/{alias}");
+        let aliased = package.version.strip_prefix("npm:").and_then(naming::split_descriptor);
+        let (name, reference) = aliased.unwrap_or((&alias, &package.version));
+        let mut entry = Entry {
+            name: Lenient(Some(name.to_owned())),
+            integrity: package.integrity,
+            resolved: package.resolved,
+            ..Entry::default()
+        };
+        entry.version = Lenient(Some(reference.to_owned()));
+        entry.declared.dependencies = package.requires;
+        optional.extend(package.optional.0.then(|| folder.clone()));
+        flatten(&format!("{folder}/"), package.dependencies, entries, optional);
+        entries.insert(folder, entry);
+    }
+}
+
+/// `optional` lists the folders that version 1 flags: it does not say which requirement is optional.
+fn build(entries: BTreeMap<String, Entry>, optional: &[String]) -> Lock {
+    let mut links: FxHashMap<String, Link> = FxHashMap::default();
+    let mut count = 0;
+    for (folder, entry) in entries.iter().filter(|(folder, _)| is_installed(folder)) {
+        let link = if entry.link.0 {
+            Link::Folder(entry.resolved.0.clone().unwrap_or_default())
+        } else {
+            Link::Package(count)
+        };
+        count += usize::from(!entry.link.0);
+        links.insert(folder.clone(), link);
+    }
+    let flagged: rustc_hash::FxHashSet<_> = optional
+        .iter()
+        .filter_map(|folder| if let Link::Package(index) = links[folder] { Some(index) } else { None })
+        .collect();
+    let find = |folder: &str, name: &str| {
+        let above = folder.rmatch_indices('/').map(|(slash, _)| &folder[..slash]);
+        let nested =
+            [folder].into_iter().chain(above).find_map(|base| links.get(&format!("{base}/node_modules/{name}")));
+        nested.or_else(|| links.get(&format!("node_modules/{name}"))).cloned()
+    };
+
+    let mut lock = Lock::default();
+    for (folder, entry) in entries.into_iter().filter(|(_, entry)| !entry.link.0) {
+        let mut needs = link_all(entry.declared.into_list(), |dependency| find(&folder, &dependency.name));
+        if !is_installed(&folder) {
+            let name = entry.name.text();
+            lock.importers.push(Importer {
+                folder,
+                name,
+                version: version(entry.version.0),
+                needs,
+                mixes_kinds: false,
+            });
+            continue;
+        }
+        if !flagged.contains(&lock.packages.len()) {
+            let to_flagged = needs
+                .iter_mut()
+                .filter(|need| matches!(need.to, Some(Link::Package(index)) if flagged.contains(&index)));
+            to_flagged.for_each(|need| need.dependency.kind = DependencyKind::Optional);
+        }
+        let name =
+            entry.name.text().unwrap_or_else(|| folder.rsplit("node_modules/").next().unwrap_or_default().to_owned());
+        let plain = Locked::new(&name, &entry.version.0.unwrap_or_default());
+        let url = entry.resolved.text();
+        lock.packages.push(Locked {
+            source: plain.source.clone().or(url.clone().filter(|url| is_source(url) && !url.starts_with("http"))),
+            integrity: entry.integrity.text(),
+            license: entry.license.0.and_then(License::expression),
+            folder: Some(folder),
+            url,
+            needs,
+            ..plain
+        });
+    }
+
+    // A registry's tarball has a URL too. Only the spec that asks for a package tells the two apart.
+    let needs = lock
+        .packages
+        .iter()
+        .flat_map(|package| &package.needs)
+        .chain(lock.importers.iter().flat_map(|importer| &importer.needs));
+    let asked: Vec<_> =
+        needs.filter(|need| is_source(&need.dependency.spec)).filter_map(|need| need.to.clone()).collect();
+    for link in asked {
+        if let Link::Package(index) = link {
+            let package = &mut lock.packages[index];
+            package.source = package.source.take().or_else(|| package.url.clone());
+        }
+    }
+    let top = |(folder, link): (String, Link)| Some((folder.strip_prefix("node_modules/")?.to_owned(), link));
+    lock.descriptors = links.into_iter().filter_map(top).collect();
+    lock
+}

@@ -1,0 +1,13 @@
+//! Readers for the file formats that a scan meets, other than JavaScript.
+//!
+//! Each reader takes the bytes or text of one file and returns typed facts. None of them opens a file or knows where
+//! the file lies.
+
+pub mod dockerfile;
+pub mod document;
+pub mod encoding;
+pub mod lockfile;
+pub mod manifest;
+pub mod native;
+pub mod sourcemap;
+pub mod wasm;

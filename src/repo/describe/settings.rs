@@ -1,0 +1,143 @@
+//! Environment variables and settings, by name.
+
+use std::collections::BTreeMap;
+
+use schemars::JsonSchema;
+use serde::Serialize;
+use serde_json::Value as Json;
+
+use super::documents::{Document, DocumentKind};
+use super::gap::{GapKind, Gaps};
+use super::program::{At, Program, Value};
+use super::shape;
+use super::source::{Cite, names_a_credential};
+use crate::catalog::{self, DESCRIBE};
+use crate::formats::manifest::script;
+use crate::js::outline::Kind;
+use crate::record::{Reason, Record, Step};
+use crate::views::Inventory;
+
+#[derive(Default, Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Setting {
+    pub name: String,
+    pub read_at: Vec<Cite>,
+    /// In an env file or a Dockerfile.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub declared_at: Vec<Cite>,
+    /// What the code takes where it is not set. A credential has none here.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub defaults: Vec<Json>,
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub credential: bool,
+    #[serde(skip)]
+    pub nodes: Vec<At>,
+}
+
+#[derive(Default)]
+struct Table(BTreeMap<String, Setting>);
+
+impl Table {
+    fn get(&mut self, name: &str) -> &mut Setting {
+        let credential = names_a_credential(name) || name.to_uppercase().ends_with("_KEY");
+        self.0.entry(name.to_owned()).or_insert_with(|| Setting {
+            name: name.to_owned(),
+            credential,
+            ..Setting::default()
+        })
+    }
+
+    fn read(&mut self, program: &Program, name: At, at: At, given: Option<At>, gaps: &Gaps) {
+        let fallback = given.or(program.outline(at).fallback(at.id).map(|id| at.to(id)));
+        for name in program.values(name) {
+            let Value::Text(name) = name else {
+                gaps.at(GapKind::Variable, program.cite(at), format!("a name is computed: {}", program.shown(at)));
+                continue;
+            };
+            let setting = self.get(&name);
+            setting.read_at.push(program.cite(at));
+            setting.nodes.push(at);
+            let default = fallback.and_then(|value| shape::constant(program, &program.values(value)));
+            setting.defaults.extend(default.filter(|value| !setting.credential && !setting.defaults.contains(value)));
+        }
+    }
+
+    fn sorted(mut self) -> Vec<Setting> {
+        for setting in self.0.values_mut() {
+            setting.read_at.sort();
+            setting.read_at.dedup();
+        }
+        self.0.into_values().collect()
+    }
+}
+
+pub fn variables(program: &Program, inventory: &Inventory, documents: &[Document], gaps: &Gaps) -> Vec<Setting> {
+    let mut table = Table::default();
+    let is_environment = |value: &Value| {
+        value
+            .outside()
+            .is_some_and(|it| it.steps.len() == 1 && matches!(&*it.dotted(), "process.env" | "import.meta.env"))
+    };
+    for (file, module) in program.own().filter(|(_, module)| module.source.text.contains("env")) {
+        for (id, kind) in module.outline.all() {
+            let (at, &Kind::Member { object, key }) = (At { file, id }, kind) else { continue };
+            let is_used = !matches!(module.outline.parent(id), Some((_, &Kind::Store { target, .. } | &Kind::Call { callee: target, .. })) if target == id);
+            if is_used && program.values(at.to(object)).iter().any(is_environment) {
+                table.read(program, at.to(key), at, None, gaps);
+            }
+        }
+    }
+    // The scanner follows values further within a file.
+    for record in inventory.records().iter().filter(|record| {
+        record.basis().reason == Reason::CapabilityEnv && record.basis().resolver_trace.value(Step::Bundle).is_none()
+    }) {
+        let Record::Edge(edge) = record else { continue };
+        let Some(place) = edge
+            .evidence
+            .first()
+            .filter(|_| program.file(&edge.from).is_some_and(|file| !program.modules[file].is_test))
+        else {
+            continue;
+        };
+        match edge.to.strip_prefix("process.env.").filter(|name| !name.contains('*')) {
+            Some(name) if table.0.contains_key(name) => {}
+            Some(name) => table.get(name).read_at.push(Cite::new(&edge.from, place.line)),
+            None => gaps.at(
+                GapKind::Variable,
+                Cite::new(&edge.from, place.line),
+                "the environment is used as a whole, so other variables may count",
+            ),
+        }
+    }
+    for (document, entry) in documents
+        .iter()
+        .filter(|document| !document.is_test)
+        .flat_map(|document| document.entries().map(move |entry| (document, entry)))
+    {
+        let names = match document.kind {
+            DocumentKind::Variables => vec![entry.key.clone()],
+            DocumentKind::Dockerfile if entry.key == "ENV" => {
+                let words = script::commands(entry.value.text().unwrap_or_default()).concat();
+                let count = if words.first().is_some_and(|first| first.contains('=')) { words.len() } else { 1 };
+                words.iter().take(count).filter_map(|word| word.split('=').next()).map(str::to_owned).collect()
+            }
+            _ => Vec::new(),
+        };
+        names.iter().for_each(|name| table.get(name).declared_at.push(document.cite(entry)));
+    }
+    table.sorted()
+}
+
+pub fn settings(program: &Program, gaps: &Gaps) -> Vec<Setting> {
+    let mut table = Table::default();
+    for (call, callee) in &program.outside_calls {
+        if catalog::lists(&DESCRIBE.settings, callee.package())
+            && matches!(callee.method(), Some("get" | "getOrThrow" | "has"))
+        {
+            let args = program.arguments(*call);
+            let default = args.get(1).copied().filter(|&second| !matches!(program.kind(second), Kind::Object(_)));
+            args.first().into_iter().for_each(|&name| table.read(program, name, *call, default, gaps));
+        }
+    }
+    table.sorted()
+}
