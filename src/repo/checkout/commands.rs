@@ -1,4 +1,7 @@
-//! What a line of shell is for, as far as its words tell.
+//! Tells whether a line of shell runs tests, lints, or builds an image, as far as its words show.
+//!
+//! The catalog has the vocabulary. A *runner* is a program such as `npm` or `make` that runs the *task* which its
+//! arguments name. A *phrase* is a program with the arguments that it must have, such as `docker build`.
 
 use std::collections::BTreeSet;
 
@@ -7,91 +10,104 @@ use crate::formats::document::Entries;
 use crate::formats::manifest::script;
 use crate::support::path;
 
+/// What a line of shell does.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct Purposes {
     pub test: bool,
     pub lint: bool,
+    /// Whether it builds a container image.
     pub image: bool,
-    /// A variable names the program or the task.
+    /// Whether a variable names the program or the task, so that the line may do more.
     pub computed: bool,
 }
 
-/// Each command of a line from its program on, and also what a package manager is asked to run, as in `yarn jest`.
+/// Returns whether the program of a command is a runner.
+fn is_runner(words: &[String]) -> bool {
+    words.first().is_some_and(|program| catalog::lists(&REPOSITORY.commands.runners, path::name(program)))
+}
+
+/// Returns the words of each command in a line, from its program on. None of the lists is empty.
+///
+/// A command that another one may start is returned too, so `yarn jest` also gives `jest`.
 fn invocations(line: &str) -> Vec<Vec<String>> {
-    let mut all = Vec::new();
+    let mut invocations = Vec::new();
     for words in script::commands(line) {
         let words = script::unwrapped(&words);
-        let is_runner =
-            words.first().is_some_and(|program| catalog::lists(&REPOSITORY.commands.runners, path::name(program)));
-        // The command in a container follows any number of options and an image.
-        let in_container =
-            words.first().is_some_and(|program| matches!(path::name(program), "docker" | "docker-compose" | "podman"))
-                && words.iter().any(|word| word == "run" || word == "exec");
-        let starts: Vec<_> = match () {
-            () if is_runner => tasks(words).take(3).collect(),
-            () if in_container => (3..words.len().min(64)).collect(),
-            () => Vec::new(),
-        };
-        all.extend(
-            [0].into_iter().chain(starts).map(|start| words[start..].to_vec()).filter(|words| !words.is_empty()),
-        );
+        let Some(program) = words.first() else { continue };
+        let is_container_tool = matches!(path::name(program), "docker" | "docker-compose" | "podman");
+        let mut starts = vec![0];
+        if is_runner(words) {
+            starts.extend(task_positions(words).into_iter().take(3));
+        } else if is_container_tool && words.iter().any(|word| word == "run" || word == "exec") {
+            // The command in a container follows any number of options and an image, so every start is tried.
+            starts.extend(3..words.len().min(64));
+        }
+        invocations.extend(starts.into_iter().map(|start| words[start..].to_vec()));
     }
-    all
+    invocations
 }
 
-/// The places of the words that may name a runner's task.
-fn tasks(words: &[String]) -> impl Iterator<Item = usize> {
+/// Returns the positions of the words that may name a task. There are none unless the program is a runner.
+fn task_positions(words: &[String]) -> Vec<usize> {
+    if !is_runner(words) {
+        return Vec::new();
+    }
     let rules = &REPOSITORY.commands;
-    let plain = (1..words.len()).filter(|&at| {
-        !catalog::lists(&rules.valued, &words[at - 1]) && !words[at].starts_with('-')
-            || words[at].starts_with("--target")
-    });
-    let is_manager = matches!(path::name(&words[0]), "npm" | "pnpm" | "yarn" | "bun");
-    let installs = is_manager && plain.clone().next().is_some_and(|at| catalog::lists(&rules.installs, &words[at]));
+    let is_operand = |at: usize| !words[at].starts_with('-') && !catalog::lists(&rules.valued, &words[at - 1]);
     let end = words.iter().position(|word| word == "--").unwrap_or(words.len());
-    plain.filter(move |&at| !installs && at < end)
+    // Nx names its tasks in an option, as in `--targets=lint,test`.
+    let positions: Vec<_> = (1..end).filter(|&at| is_operand(at) || words[at].starts_with("--target")).collect();
+    // The words after `npm install` are packages.
+    let is_manager = matches!(path::name(&words[0]), "npm" | "pnpm" | "yarn" | "bun");
+    let installs = is_manager && positions.first().is_some_and(|&at| catalog::lists(&rules.installs, &words[at]));
+    if installs { Vec::new() } else { positions }
 }
 
-fn has_phrase(words: &[String], phrases: &[String]) -> bool {
+/// Returns whether a command has the program of one of the phrases, and that phrase's other words in order.
+fn matches_phrase(words: &[String], phrases: &[String]) -> bool {
+    // `jest@29` is jest, as npx takes it.
+    let program = path::name(&words[0]).split('@').next();
     phrases.iter().any(|phrase| {
-        let (mut wanted, mut rest) =
-            (phrase.split(' '), words[1..].iter().map(|word| word.split('=').next().unwrap_or(word)));
-        // `jest@29` is jest, as npx takes it.
-        wanted.next() == path::name(&words[0]).split('@').next() && wanted.all(|wanted| rest.any(|word| word == wanted))
+        let mut wanted = phrase.split(' ');
+        let mut arguments = words[1..].iter().map(|word| word.split('=').next().unwrap_or(word));
+        wanted.next() == program && wanted.all(|wanted| arguments.any(|argument| argument == wanted))
     })
 }
 
-/// Whether a line runs one of the phrases itself.
-pub fn says(line: &str, phrases: &[String]) -> bool {
-    invocations(line).iter().any(|words| has_phrase(words, phrases))
+/// Returns whether a variable names the program of a command, or the task of a runner.
+fn is_computed(words: &[String]) -> bool {
+    let mut tasks = task_positions(words).into_iter().map(|at| &words[at]);
+    let name = if is_runner(words) { tasks.find(|word| *word != "run") } else { words.first() };
+    // `$HOME/bin/a` still has a known name, and `$a = 1` is an assignment in PowerShell.
+    name.is_some_and(|name| name.starts_with('$') && !name.contains(['/', '=']))
+        && words.get(1).is_none_or(|word| word != "=")
 }
 
-/// What a line does, itself or through the project's scripts that it runs.
+/// Returns whether a line runs one of the phrases. The project's scripts are not followed.
+pub fn runs_any(line: &str, phrases: &[String]) -> bool {
+    invocations(line).iter().any(|words| matches_phrase(words, phrases))
+}
+
+/// Returns what a line does, itself or through those of the project's `scripts` that it runs.
 pub fn purposes(line: &str, scripts: &Entries<String>) -> Purposes {
     const MOST_SCRIPTS: usize = 32;
-    let (rules, mut found) = (&REPOSITORY.commands, Purposes::default());
-    let (mut pending, mut seen) = (vec![line], BTreeSet::new());
-    for words in script::commands(line) {
-        let words = script::unwrapped(&words);
-        let is_runner = words.first().is_some_and(|program| catalog::lists(&rules.runners, path::name(program)));
-        let named =
-            if is_runner { tasks(words).map(|at| &words[at]).find(|word| *word != "run") } else { words.first() };
-        found.computed |= named.is_some_and(|word| word.starts_with('$') && !word.contains(['/', '=']))
-            && words.get(1).is_none_or(|word| word != "=");
-    }
+    let rules = &REPOSITORY.commands;
+    let computed = script::commands(line).into_iter().any(|words| is_computed(script::unwrapped(&words)));
+    let mut found = Purposes { computed, ..Purposes::default() };
+    let mut pending = vec![line];
+    let mut seen = BTreeSet::new();
     while let Some(line) = pending.pop() {
         for words in invocations(line) {
-            let is_runner = catalog::lists(&rules.runners, path::name(&words[0]));
-            let names: Vec<_> =
-                tasks(&words).filter(|_| is_runner).flat_map(|at| words[at].split([',', '='])).collect();
-            let does = |purpose: &catalog::Purpose| {
-                has_phrase(&words, &purpose.phrases) || names.iter().any(|name| catalog::lists(&purpose.tasks, name))
+            let tasks: Vec<_> = task_positions(&words).iter().flat_map(|&at| words[at].split([',', '='])).collect();
+            let serves = |purpose: &catalog::Purpose| {
+                matches_phrase(&words, &purpose.phrases)
+                    || tasks.iter().any(|task| catalog::lists(&purpose.tasks, task))
             };
-            found.test |=
-                does(&rules.test) || REPOSITORY.test_framework.iter().any(|tool| has_phrase(&words, &tool.phrases));
-            found.lint |= does(&rules.lint);
-            found.image |= does(&rules.image);
-            let called = names.iter().filter_map(|name| scripts.get(name)).map(String::as_str);
+            let runs_framework = REPOSITORY.test_framework.iter().any(|tool| matches_phrase(&words, &tool.phrases));
+            found.test |= serves(&rules.test) || runs_framework;
+            found.lint |= serves(&rules.lint);
+            found.image |= serves(&rules.image);
+            let called = tasks.iter().filter_map(|task| scripts.get(task)).map(String::as_str);
             pending.extend(called.filter(|script| seen.len() < MOST_SCRIPTS && seen.insert(*script)));
         }
     }

@@ -1,31 +1,34 @@
-//! How a repository is built, tested and deployed: six probes, and the files that they fill.
+//! The `context` command, which describes how a repository is built, tested and deployed.
+//!
+//! Six probes each read one aspect of the repository and return a typed result, called a slice. `probe` defines what a
+//! probe is, `runner` runs them in parallel or takes them from the cache, and `output` writes the files. Probes read
+//! through `reader` and `document`, which turn everything unreadable into a `warning`.
 
 mod build_system;
 mod ci;
 mod dependencies;
 mod deployment;
+mod document;
 mod languages;
-mod node;
+mod node_version;
 mod output;
 mod probe;
 mod reader;
+mod repo_path;
 mod runner;
-mod runtime;
 mod test_inventory;
+mod tools;
 mod typescript;
 mod warning;
 
-use schemars::JsonSchema;
-use serde::Serialize;
-
-pub use output::{FOLDERS, MAIN_FILE, Settings, gather, schema, schema_names};
+pub use output::{FOLDERS, MAIN_FILE, Settings};
 pub use runner::Outcome;
 pub use warning::Certainty;
 
-use crate::catalog::Tool;
 use crate::repo::checkout::Repo;
-use crate::support::path;
+use crate::support::store::Folder;
 
+/// Returns every probe, in the order of the output.
 fn probes() -> Vec<probe::Probe> {
     vec![
         languages::probe(),
@@ -37,31 +40,23 @@ fn probes() -> Vec<probe::Probe> {
     ]
 }
 
-/// A path from the repository's root, which itself is `.`.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, JsonSchema)]
-#[schemars(extend("pattern" = "^[^/]"))]
-struct Place(String);
-
-impl Place {
-    fn of(rooted: &str) -> Self {
-        Self(path::relative(rooted).to_owned())
-    }
+/// Runs every probe, writes the results into `folder`, and returns the audit record of the run.
+pub fn gather(repo: Repo, folder: Folder, settings: &Settings) -> std::io::Result<output::Audit> {
+    output::gather(probes(), repo, folder, settings)
 }
 
-/// A tool that some project uses.
-#[derive(Serialize, JsonSchema)]
-struct Used {
-    name: &'static str,
-    /// Each a file, or a field of a `package.json`.
-    evidence: Vec<String>,
+/// Returns the names that [`schema`] accepts.
+pub fn schema_names() -> Vec<&'static str> {
+    ["context", "run"].into_iter().chain(probes().iter().map(|probe| probe.name)).collect()
 }
 
-impl Used {
-    fn among(repo: &Repo, tools: &'static [Tool]) -> Vec<Self> {
-        let used = |tool: &'static Tool| Self {
-            name: &tool.name,
-            evidence: repo.projects().flat_map(|project| repo.signs(project, tool)).collect(),
-        };
-        tools.iter().map(used).filter(|used| !used.evidence.is_empty()).collect()
-    }
+/// Returns the JSON Schema of the whole context, of an audit record, or of one probe's slice.
+pub fn schema(name: &str) -> Option<schemars::Schema> {
+    let mut schema = match name {
+        "run" => probe::strict_schema::<output::Audit>(),
+        "context" => output::context_schema(&probes())?,
+        _ => (probes().iter().find(|probe| probe.name == name)?.schema)(),
+    };
+    schema.insert("title".into(), name.into());
+    Some(schema)
 }

@@ -1,8 +1,11 @@
-//! What a probe is: a function from the repository to a slice, with its schema and the inputs that key its cache.
+//! Defines a probe: a function from the repository to a slice, with the slice's schema and the inputs of its cache key.
+//!
+//! The function's return type gives both the JSON and its schema, so the two cannot disagree.
 
 use std::collections::BTreeSet;
 use std::fmt::Write;
 
+use schemars::generate::SchemaSettings;
 use schemars::{JsonSchema, Schema};
 use serde::Serialize;
 use serde_json::Value;
@@ -17,25 +20,31 @@ use crate::{catalog, limits};
 
 pub(super) struct Probe {
     pub name: &'static str,
-    /// A repository without a `package.json` has no such slice.
+    /// Whether the probe is skipped in a repository without a `package.json`.
     pub needs_node: bool,
     pub inputs: Inputs,
+    /// Returns the slice as JSON, with its confidence and warnings, and with credentials hidden.
     pub run: Box<dyn Fn(&Reader) -> Value + Send + Sync>,
     pub schema: fn() -> Schema,
 }
 
-/// The lists hold the catalog's file patterns. A file that one of these leads to, such as a base or an include, is an input too.
+/// What a probe declares that its slice depends on. The lists hold file patterns as the catalog writes them.
+///
+/// A file that is found only while the probe runs, such as a base or an include, need not be declared: the [`Reader`]
+/// records it.
 #[derive(Default)]
 pub(super) struct Inputs {
+    /// The files whose content matters.
     pub content: Vec<&'static str>,
-    /// Files that count only by being there.
+    /// The files of which only the presence matters.
     pub names: Vec<&'static str>,
-    /// `content` also covers what is installed or ignored.
+    /// Whether `content` also covers installed and ignored files.
     pub installed: bool,
-    /// Anything else that the slice depends on, as text.
-    pub host: Option<fn(&Reader) -> String>,
+    /// Describes anything else that the slice depends on, such as the host's version of Node.
+    pub other: Option<fn(&Repo) -> String>,
 }
 
+// A probe's own facts, after the two fields that every slice has.
 #[derive(Serialize, JsonSchema)]
 struct Slice<T> {
     confidence: Certainty,
@@ -44,7 +53,7 @@ struct Slice<T> {
     facts: T,
 }
 
-/// The schema of what `T` serialises to, in which every field is required and no other is allowed.
+/// Returns the schema of what `T` serialises to, in which every field is required and no other is allowed.
 pub(super) fn strict_schema<T: JsonSchema>() -> Schema {
     let close = |schema: &mut Schema| {
         if let Some(fields) = schema.get("properties").and_then(Value::as_object) {
@@ -53,71 +62,72 @@ pub(super) fn strict_schema<T: JsonSchema>() -> Schema {
             schema.insert("additionalProperties".into(), false.into());
         }
     };
-    let settings = schemars::generate::SchemaSettings::draft2020_12()
-        .for_serialize()
-        .with(|settings| settings.inline_subschemas = true);
+    let settings = SchemaSettings::draft2020_12().for_serialize().with(|settings| settings.inline_subschemas = true);
     settings.with_transform(schemars::transform::RecursiveTransform(close)).into_generator().into_root_schema_for::<T>()
 }
 
-/// The last defence: wherever a repository's text came through, it has no credential and does not name the repository's place.
-fn clean(value: &mut Value, root: &str) {
-    let cleaned = |text: &str| {
+/// Hides credentials, and the repository's path on disk, in every string and key of a slice.
+///
+/// This is the last line of defence for text that a probe copied from the repository.
+fn sanitise(value: &mut Value, root: &str) {
+    let sanitised = |text: &str| {
         let text = redact::tokens(&redact::url(text)).into_owned();
-        // A short root such as `/app` also stands in scripts that mean a container's folder.
+        // A short root such as `/app` is kept, because scripts also use it to mean a folder in a container.
         if root.matches('/').count() > 1 { text.replace(root, ".") } else { text }
     };
     match value {
-        Value::String(text) => *text = cleaned(text),
-        Value::Array(items) => items.iter_mut().for_each(|item| clean(item, root)),
+        Value::String(text) => *text = sanitised(text),
+        Value::Array(items) => {
+            for item in items {
+                sanitise(item, root);
+            }
+        }
         Value::Object(fields) => {
-            fields.values_mut().for_each(|field| clean(field, root));
-            *fields = std::mem::take(fields).into_iter().map(|(key, field)| (cleaned(&key), field)).collect();
+            for (key, mut field) in std::mem::take(fields) {
+                sanitise(&mut field, root);
+                fields.insert(sanitised(&key), field);
+            }
         }
         _ => {}
     }
 }
 
 impl Probe {
-    pub fn new<T: Serialize + JsonSchema + 'static>(
-        name: &'static str,
-        inputs: Inputs,
-        facts: fn(&Reader) -> T,
-    ) -> Self {
+    /// Makes a probe from the function that gathers its facts.
+    pub fn new<T: Serialize + JsonSchema + 'static>(name: &'static str, inputs: Inputs, run: fn(&Reader) -> T) -> Self {
         let run = move |reader: &Reader| {
-            let (facts, warnings) = (facts(reader), Vec::from_iter(reader.warnings.take()));
+            let facts = run(reader);
+            let warnings = Vec::from_iter(reader.warnings.take());
             let confidence = warnings.iter().map(|warning| warning.id.cap()).min().unwrap_or(Certainty::High);
             let mut slice = serde_json::to_value(Slice { confidence, warnings, facts }).expect("a slice is plain data");
-            clean(&mut slice, &reader.repo.root.to_string_lossy());
+            sanitise(&mut slice, &reader.repo.root.to_string_lossy());
             slice
         };
         Self { name, needs_node: false, inputs, run: Box::new(run), schema: strict_schema::<Slice<T>> }
     }
 
-    /// The digest of its declared inputs, and of the `asked` paths and patterns that a run led to.
-    pub fn key(&self, repo: &Repo, asked: &BTreeSet<String>) -> String {
-        let Inputs { content, names, installed, host } = &self.inputs;
-        let mut key = format!(
-            "{} {} {:?} {:?}",
-            env!("ANALYSER_VERSION"),
-            self.name,
-            repo.layout().projects,
-            host.map(|host| host(&Reader::new(repo)))
-        );
-        let _ = write!(key, "{:?} {:?}", repo.tree.problems(), repo.named(names).collect::<Vec<_>>());
-        let mut files: BTreeSet<&str> = repo.named(content).chain(asked.iter().map(String::as_str)).collect();
+    /// Returns a digest of the declared inputs, of the paths and patterns that a run `asked` for, and of its output.
+    ///
+    /// The output is included so that an edited slice is refused even if the digest in its cache entry was updated too.
+    pub fn cache_key(&self, repo: &Repo, asked: &BTreeSet<String>, output_digest: &str) -> String {
+        let Inputs { content, names, installed, other } = &self.inputs;
+        let other = other.map(|describe| describe(repo));
+        let present: Vec<_> = repo.named(names).collect();
+        let mut key = format!("{} {} {output_digest} {other:?}", env!("ANALYSER_VERSION"), self.name);
+        let _ = write!(key, "{:?}", (&repo.layout().projects, repo.tree.problems(), present));
+
+        let mut paths: BTreeSet<&str> = repo.named(content).chain(asked.iter().map(String::as_str)).collect();
         if *installed {
-            let all = repo.tree.files().iter().map(|file| &*file.path).filter(|file| catalog::names(content, file));
-            files.extend(all.chain(repo.tree.links_under("/").iter().map(|link| &**link)));
+            paths.extend(repo.tree.files().iter().map(|file| &*file.path).filter(|file| catalog::names(content, file)));
+            paths.extend(repo.tree.links_under("/").iter().map(|link| &**link));
         }
-        for place in files {
-            let file = repo.tree.file(place);
-            // Past this size no probe reads a file, and an addon counts by being there.
-            let content = file.map(|file| {
-                repo.tree.read(file, limits::COVERAGE_BYTES, Code::FileTooLarge).map(|bytes| Digest::of(&bytes).hex())
-            });
-            let fitting = place.contains('*').then(|| repo.fitting(place).collect::<Vec<_>>());
-            let _ =
-                write!(key, "{:?}", (place, file.map(|file| &file.path), content, repo.tree.folder(place), fitting));
+        for path in paths {
+            let file = repo.tree.file(path);
+            // No probe reads a file that is larger than this. A large addon matters only by being there.
+            let bytes = file.map(|file| repo.tree.read(file, limits::COVERAGE_BYTES, Code::FileTooLarge));
+            let digest = bytes.map(|bytes| bytes.map(|bytes| Digest::of(&bytes).hex()));
+            let matches = path.contains('*').then(|| repo.matching(path).collect::<Vec<_>>());
+            let _ = write!(key, "{:?}", (path, file.map(|file| &file.path), digest, repo.tree.folder(path), matches));
         }
         Digest::of(key.as_bytes()).hex()
     }

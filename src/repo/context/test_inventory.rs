@@ -1,12 +1,13 @@
-//! The probe `test_inventory`.
+//! The `test_inventory` probe: lists test frameworks, test files and test scripts, and sums up lcov reports.
 
 use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::probe::{Inputs, Probe};
 use super::reader::Reader;
+use super::repo_path::RepoPath;
+use super::tools::{self, UsedTool};
 use super::warning::WarningId;
-use super::{Place, Used};
 use crate::catalog::{self, REPOSITORY};
 use crate::formats::manifest::script;
 use crate::js::{self, Dialect};
@@ -15,33 +16,33 @@ use crate::repo::checkout::{Repo, commands, is_fixture};
 use crate::support::{path, redact};
 
 pub(super) fn probe() -> Probe {
-    let host = |reader: &Reader| format!("{:?}", reports(reader.repo));
-    let inputs = Inputs { content: vec!["package.json"], names: vec!["*"], host: Some(host), ..Inputs::default() };
+    let other = |repo: &Repo| format!("{:?}", lcov_files(repo));
+    let inputs = Inputs { content: vec!["package.json"], names: vec!["*"], other: Some(other), ..Inputs::default() };
     Probe { needs_node: true, ..Probe::new("test_inventory", inputs, run) }
 }
 
 #[derive(Serialize, JsonSchema)]
 struct Tests {
-    frameworks: Vec<Used>,
-    test_files: Vec<Place>,
+    frameworks: Vec<UsedTool>,
+    test_files: Vec<RepoPath>,
     test_scripts: Vec<Script>,
     smoke_scripts: Vec<Script>,
-    /// Code and shell scripts with `smoke` in their path.
-    smoke_files: Vec<Place>,
+    /// The code files and shell scripts with `smoke` in their path.
+    smoke_files: Vec<RepoPath>,
     coverage: Option<Coverage>,
 }
 
 #[derive(Serialize, JsonSchema)]
 struct Script {
-    project: Place,
+    project: RepoPath,
     name: String,
     command: String,
 }
 
-/// The sums over every report.
+/// The sums over all lcov reports.
 #[derive(Default, Serialize, JsonSchema)]
 struct Coverage {
-    reports: Vec<Place>,
+    reports: Vec<RepoPath>,
     source_files: u64,
     lines: Tally,
     functions: Tally,
@@ -54,25 +55,28 @@ struct Tally {
     hit: u64,
 }
 
-/// Coverage is mostly ignored by git, so it is looked for among all files.
-fn reports(repo: &Repo) -> Vec<&str> {
+/// Returns the lcov reports. Git usually ignores them, so the search is not limited to the repository's own files.
+fn lcov_files(repo: &Repo) -> Vec<&str> {
     let all = repo.tree.files().iter().map(|file| &file.path).chain(repo.tree.links_under("/")).map(|path| &**path);
     all.filter(|file| file.ends_with("/lcov.info") && !file.contains("/node_modules/") && !is_fixture(file)).collect()
 }
 
 fn run(reader: &Reader) -> Tests {
     reader.check_manifests();
-    let (repo, files) = (reader.repo, reader.repo.tests());
-    let mut frameworks = Used::among(repo, &REPOSITORY.test_framework);
+    let repo = reader.repo;
+    let files = repo.tests();
+    let mut frameworks = tools::used(repo, &REPOSITORY.test_framework);
+    // Node's own runner is no dependency, so an import may be the only sign of it.
     if frameworks.iter().all(|used| used.name != "node:test")
         && let Some(file) = files.iter().find(|file| imports_node_test(reader, file))
     {
-        frameworks.push(Used { name: "node:test", evidence: vec![path::relative(file).to_owned()] });
+        frameworks.push(UsedTool { name: "node:test", evidence: vec![path::relative(file).to_owned()] });
     }
     let (mut test_scripts, mut smoke_scripts) = (Vec::new(), Vec::new());
-    for (folder, manifest) in repo.projects().filter_map(|project| Some((project.folder, project.manifest?))) {
+    for (project, manifest) in repo.manifests() {
         for (name, command) in manifest.scripts.0.iter().filter(|(_, command)| !script::is_placeholder(command)) {
-            let script = Script { project: Place::of(folder), name: name.clone(), command: redact::command(command) };
+            let project = RepoPath::of(project.folder);
+            let script = Script { project, name: name.clone(), command: redact::command(command) };
             if name.to_lowercase().contains("smoke") {
                 smoke_scripts.push(script);
             } else if catalog::lists(&REPOSITORY.commands.test.tasks, name)
@@ -88,10 +92,10 @@ fn run(reader: &Reader) -> Tests {
     };
     Tests {
         frameworks,
-        test_files: files.iter().map(|file| Place::of(file)).collect(),
+        test_files: files.iter().map(|file| RepoPath::of(file)).collect(),
         test_scripts,
         smoke_scripts,
-        smoke_files: repo.sources().iter().filter(is_smoke).map(|file| Place::of(file)).collect(),
+        smoke_files: repo.sources().iter().filter(is_smoke).map(|file| RepoPath::of(file)).collect(),
         coverage: coverage(reader),
     }
 }
@@ -102,42 +106,51 @@ fn imports_node_test(reader: &Reader, file: &str) -> bool {
     facts.is_some_and(|facts| facts.loads.iter().any(|(load, _)| load.target.as_text() == Some("node:test")))
 }
 
+/// Sums up the valid lcov reports, or returns `None` if there is none.
 fn coverage(reader: &Reader) -> Option<Coverage> {
     let mut total = Coverage::default();
-    for file in reports(reader.repo) {
+    for file in lcov_files(reader.repo) {
         let Some(text) = reader.text(file, limits::COVERAGE_BYTES) else { continue };
-        let mut records: Vec<_> = text.split("end_of_record").collect();
-        let is_cut = records.pop().is_some_and(|rest| !rest.trim().is_empty());
-        let Some(tallies) =
-            records.into_iter().map(tally).collect::<Option<Vec<_>>>().filter(|tallies| !tallies.is_empty() && !is_cut)
-        else {
+        let Some(source_files) = parse_lcov(&text) else {
             reader.warn(WarningId::LcovInvalid, file, "it is empty, cut short or no lcov report, and is left out");
             continue;
         };
-        total.reports.push(Place::of(file));
-        total.source_files += tallies.len() as u64;
-        for each in tallies {
-            for (sum, part) in [&mut total.lines, &mut total.functions, &mut total.branches].into_iter().zip(each) {
-                *sum = Tally { found: sum.found + part.found, hit: sum.hit + part.hit };
+        total.reports.push(RepoPath::of(file));
+        total.source_files += source_files.len() as u64;
+        for tallies in source_files {
+            for (sum, part) in [&mut total.lines, &mut total.functions, &mut total.branches].into_iter().zip(tallies) {
+                sum.found += part.found;
+                sum.hit += part.hit;
             }
         }
     }
-    (!total.reports.is_empty()).then_some(total)
+    if total.reports.is_empty() { None } else { Some(total) }
 }
 
-/// The lines, functions and branches of one source file: as the record states them, or else counted.
-fn tally(record: &str) -> Option<[Tally; 3]> {
+/// Returns the tallies of each source file in a report, or `None` if the report is empty, cut short or invalid.
+fn parse_lcov(text: &str) -> Option<Vec<[Tally; 3]>> {
+    let records = text.trim_end().strip_suffix("end_of_record")?;
+    records.split("end_of_record").map(parse_lcov_record).collect()
+}
+
+/// Returns the tallies of lines, functions and branches in the record of one source file.
+///
+/// A record may state a total, as in `LF:12`. Where it does not, its detail lines, such as `DA:3,1`, are counted.
+fn parse_lcov_record(record: &str) -> Option<[Tally; 3]> {
     let values =
         |key: &'static str| record.lines().filter_map(move |line| line.trim().strip_prefix(key)?.strip_prefix(':'));
-    values("SF").next()?;
-    let one = |(found, hit, each, field): (_, _, _, usize)| {
-        let ran = |value: &&str| value.split(',').nth(field).is_some_and(|count| !matches!(count, "0" | "-"));
-        let stated = |key, counted: usize| {
-            values(key).next().map_or(Some(counted as u64), |value| value.trim().parse::<u32>().ok().map(u64::from))
-        };
-        let tally =
-            Tally { found: stated(found, values(each).count())?, hit: stated(hit, values(each).filter(ran).count())? };
-        (tally.hit <= tally.found).then_some(tally)
+    let stated_or = |key, counted: usize| match values(key).next() {
+        Some(value) => value.trim().parse::<u32>().ok().map(u64::from),
+        None => Some(counted as u64),
     };
-    Some([one(("LF", "LH", "DA", 1))?, one(("FNF", "FNH", "FNDA", 0))?, one(("BRF", "BRH", "BRDA", 3))?])
+    // `hits_column` is the position of the execution count in a detail line.
+    let tally = |found_key, hit_key, detail_key, hits_column: usize| {
+        let ran = |detail: &&str| detail.split(',').nth(hits_column).is_some_and(|hits| !matches!(hits, "0" | "-"));
+        let found = stated_or(found_key, values(detail_key).count())?;
+        let hit = stated_or(hit_key, values(detail_key).filter(ran).count())?;
+        if hit <= found { Some(Tally { found, hit }) } else { None }
+    };
+    // Every record names its source file.
+    values("SF").next()?;
+    Some([tally("LF", "LH", "DA", 1)?, tally("FNF", "FNH", "FNDA", 0)?, tally("BRF", "BRH", "BRDA", 3)?])
 }

@@ -1,12 +1,13 @@
-//! What a probe could not read or decide, and how far that lowers its confidence.
+//! The warnings of a probe. Each says what could not be read or decided, and limits the confidence of the slice.
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use super::repo_path::RepoPath;
 use crate::record::vocabulary;
 
 vocabulary! {
-    /// `high` unless a warning lowers it.
+    /// The confidence in a slice, which is `high` unless a warning lowers it.
     Certainty {
         Low = "low",
         Medium = "medium",
@@ -58,11 +59,11 @@ vocabulary! {
 }
 
 impl WarningId {
-    /// The most that a slice with this warning may claim.
+    /// Returns the highest confidence that a slice with this warning can have.
     pub fn cap(self) -> Certainty {
         use WarningId::*;
         match self {
-            // These say something of the host or the install, not of how well the repository was read.
+            // These describe the host or the install, not how well the repository was read.
             NodeLocalMismatch | NodeLocalUnknown | NodeNoRange | LockfileMismatch => Certainty::High,
             FileUnreadable | FileTooLarge | DocumentInvalid | DocumentTooDeep | DocumentAliases | MultipleLockfiles
             | ManagerDisagrees | LockfileUnread | DockerfileInvalid => Certainty::Low,
@@ -72,8 +73,8 @@ impl WarningId {
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, JsonSchema)]
-pub struct Warning {
+pub(super) struct Warning {
     pub id: WarningId,
-    pub file: Option<super::Place>,
+    pub file: Option<RepoPath>,
     pub message: String,
 }

@@ -1,4 +1,4 @@
-//! Each input here must end in its warning, with every probe still there and no secret out.
+//! Tests `context` on hostile input. Each input must give its warning, fail no probe, and leak no secret.
 
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::symlink;
@@ -9,7 +9,7 @@ use crate::kit::write;
 const WORKFLOW: &str = ".github/workflows/a.yml";
 const POD: &str = "apiVersion: v1\nkind: Pod\n";
 
-/// A Node repository with these files, and beside it a file with a secret.
+/// Returns a Node repository with these files. A file with a secret lies outside it.
 fn place(files: &[(String, String)]) -> Place {
     let files: Vec<_> = files.iter().map(|(path, text)| (path.as_str(), text.as_str())).collect();
     let place = Place::new(
@@ -24,13 +24,14 @@ fn one(path: &str, text: impl Into<String>) -> Vec<(String, String)> {
     vec![(path.to_owned(), text.into())]
 }
 
+/// Returns YAML whose aliases expand to billions of values.
 fn bomb() -> String {
     (0..12).fold("k0: &k0 [a]\n".to_owned(), |text, level| {
         format!("{text}k{}: &k{0} [{}]\n", level + 1, format!("*k{level},").repeat(9))
     })
 }
 
-/// A chain of `length` configurations behind the first.
+/// Returns a `tsconfig.json` that extends a chain of `length` others.
 fn extends(length: usize) -> Vec<(String, String)> {
     let name = |number: usize| if number == 0 { "tsconfig.json".to_owned() } else { format!("{number}.json") };
     (0..=length)
@@ -43,6 +44,7 @@ fn extends(length: usize) -> Vec<(String, String)> {
         .collect()
 }
 
+/// Returns a kustomization with a chain of `length` bases.
 fn bases(length: usize) -> Vec<(String, String)> {
     (0..=length)
         .map(|number| {
@@ -54,6 +56,7 @@ fn bases(length: usize) -> Vec<(String, String)> {
         .collect()
 }
 
+/// Returns a kustomization with `count` resources.
 fn resources(count: usize) -> Vec<(String, String)> {
     let names: Vec<_> = (0..count).map(|number| format!("{number}.yaml")).collect();
     [
@@ -208,7 +211,9 @@ fn odd_names_stay_text() {
     let place = place(&[]);
     let names: [&[u8]; 5] =
         [b"\xff.test.js", b"a\nb: c.test.js", b"\x1b[2J.test.js", b"- #*&!.test.js", "\u{202e}.test.js".as_bytes()];
-    names.iter().for_each(|name| write(&place.at("repo").join(std::ffi::OsStr::from_bytes(name)), ""));
+    for name in names {
+        write(&place.at("repo").join(std::ffi::OsStr::from_bytes(name)), "");
+    }
     let files = ["\u{1b}[2J.test.js", "- #*&!.test.js", "\\xff.test.js", "a\nb: c.test.js", "\u{202e}.test.js"];
     assert_eq!(place.slice("test_inventory")["test_files"], serde_json::json!(files));
 }

@@ -1,4 +1,4 @@
-//! `context`, through the binary.
+//! Tests `context` through the binary. Every run that goes through [`Place`] is validated against the printed schemas.
 
 mod hostile;
 mod probes;
@@ -7,15 +7,17 @@ mod runs;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
+use saphyr_parser::{Event, Parser, ScalarStyle};
 use serde_json::Value;
 
-use crate::kit::{command, on_disk, project, run, write};
+use crate::kit::{command, fits_schema, on_disk, project, run, write};
 
 pub const REPOS: [&str; 5] = ["service", "pnpm-monorepo", "yarn-classic", "yarn-berry", "no-node"];
 
 /// A scratch folder with a repository in `repo`, the output in `out`, and a `node` of its own in `bin`.
 pub struct Place(tempfile::TempDir);
 
+/// Writes an executable shell script.
 pub fn program(path: &Path, script: &str) {
     // A file that a child inherits open for writing cannot be run, so the script is written by a process of its own.
     std::fs::create_dir_all(path.parent().unwrap()).unwrap();
@@ -36,7 +38,9 @@ impl Place {
     pub fn new(files: &[(&str, &str)]) -> Self {
         let place = Self(on_disk(&[]));
         std::fs::create_dir(place.at("repo")).unwrap();
-        files.iter().for_each(|(path, text)| write(&place.at("repo").join(path), text));
+        for (path, text) in files {
+            write(&place.at("repo").join(path), text);
+        }
         program(&place.at("bin/node"), "echo v20.19.0");
         place
     }
@@ -45,7 +49,10 @@ impl Place {
         self.0.path().join(name)
     }
 
-    /// Runs `context`, and gives the audit record. No run may fail a probe, or let a secret or the folder's place out.
+    /// Runs `context`, and returns the audit record.
+    ///
+    /// It asserts that every probe succeeds, that the output fits its schemas, and that no file holds a secret, the path
+    /// of the scratch folder or a terminal escape.
     pub fn run_on(&self, repo: &Path, flags: &[&str]) -> Value {
         let mut context = command(self.0.path(), &["context", "--output", "out"]);
         let output = context
@@ -71,51 +78,82 @@ impl Place {
                 "{file:?}\n{text}"
             );
         }
-        serde_json::from_slice(&std::fs::read(files("out/runs").max().unwrap()).unwrap()).unwrap()
+        let audit = read_json(&files("out/runs").max().unwrap());
+        self.assert_fits_schemas(&audit);
+        audit
+    }
+
+    /// Validates the audit record, each slice, and the whole context. The product does not check them when it runs.
+    fn assert_fits_schemas(&self, audit: &Value) {
+        fits_schema("run", audit);
+        for probe in audit["probes"].as_array().unwrap().iter().filter(|probe| probe["outcome"] != "skipped") {
+            let name = probe["name"].as_str().unwrap();
+            fits_schema(name, &self.stored(name));
+        }
+        fits_schema("context", &self.context());
+    }
+
+    /// Returns the content of `repo-context.yaml`.
+    fn context(&self) -> Value {
+        let text = std::fs::read_to_string(self.at("out/repo-context.yaml")).unwrap();
+        yaml_value(&mut Parser::new_from_str(&text).map(|event| event.unwrap().0).skip(2)).unwrap()
     }
 
     pub fn run(&self) -> Value {
         self.run_on(&self.at("repo"), &[])
     }
 
+    /// Returns the slice that the last run wrote for a probe.
     pub fn stored(&self, probe: &str) -> Value {
-        serde_json::from_slice(&std::fs::read(self.at(&format!("out/raw/{probe}.json"))).unwrap()).unwrap()
+        read_json(&self.at(&format!("out/raw/{probe}.json")))
     }
 
+    /// Runs `context`, and returns one probe's slice.
     pub fn slice(&self, probe: &str) -> Value {
         self.run();
         self.stored(probe)
     }
 }
 
+fn read_json(path: &Path) -> Value {
+    serde_json::from_slice(&std::fs::read(path).unwrap()).unwrap()
+}
+
+/// Builds the next value from YAML events, or returns `None` at the end of a list or mapping.
+fn yaml_value<'t>(events: &mut dyn Iterator<Item = Event<'t>>) -> Option<Value> {
+    match events.next()? {
+        Event::Scalar(text, ScalarStyle::Plain, ..) => {
+            Some(serde_json::from_str(&text).unwrap_or_else(|_| text.into()))
+        }
+        Event::Scalar(text, ..) => Some(text.into()),
+        Event::SequenceStart(..) => Some(std::iter::from_fn(|| yaml_value(events)).collect()),
+        Event::MappingStart(..) => {
+            let entry = || Some((yaml_value(events)?.as_str().unwrap().to_owned(), yaml_value(events)?));
+            Some(Value::Object(std::iter::from_fn(entry).collect()))
+        }
+        _ => None,
+    }
+}
+
+/// Returns the ids of a slice's warnings.
 pub fn warnings(slice: &Value) -> Vec<&str> {
     slice["warnings"].as_array().unwrap().iter().map(|warning| warning["id"].as_str().unwrap()).collect()
 }
 
 #[test]
 fn golden_contexts_are_current_and_fit_the_printed_schemas() {
-    let validator = |name| {
-        jsonschema::validator_for(&serde_json::from_str(&run(&project(""), &["schema", name]).1).unwrap()).unwrap()
-    };
-    let (of_context, of_run) = (validator("context"), validator("run"));
+    let schema = serde_json::from_str(&run(&project(""), &["schema", "context"]).1).unwrap();
+    let of_context = jsonschema::validator_for(&schema).unwrap();
     for name in REPOS {
         let place = Place::new(&[]);
-        let audit = place.run_on(&project(&format!("fixtures/repos/{name}")), &[]);
+        place.run_on(&project(&format!("fixtures/repos/{name}")), &[]);
         crate::golden::holds(
             &format!("fixtures/repos/{name}.yaml"),
             &std::fs::read(place.at("out/repo-context.yaml")).unwrap(),
         );
-        assert!(of_run.is_valid(&audit));
 
-        let ran = audit["probes"]
-            .as_array()
-            .unwrap()
-            .iter()
-            .filter(|probe| probe["outcome"] == "ran")
-            .map(|probe| probe["name"].as_str().unwrap());
-        let probes: serde_json::Map<_, _> = ran.map(|probe| (probe.to_owned(), place.stored(probe))).collect();
-        assert_eq!(probes.len(), if name == "no-node" { 3 } else { 6 });
-        let mut context = serde_json::json!({"schema_version": 1, "failures": [], "probes": probes});
+        let mut context = place.context();
+        assert_eq!(context["probes"].as_object().unwrap().len(), if name == "no-node" { 3 } else { 6 });
         assert!(of_context.is_valid(&context));
         context["probes"]["ci"]["pipelines"][0]["unknown"] = 1.into();
         assert!(!of_context.is_valid(&context));

@@ -1,4 +1,4 @@
-//! The rules of each probe that the goldens do not show.
+//! Tests the rules of each probe that the golden files do not show.
 
 use serde_json::json;
 

@@ -1,9 +1,11 @@
-//! The cache, the audit record and the output folder.
+//! Tests the cache, the audit record and the output folder.
 
-use super::{Place, program};
+use sha2::{Digest, Sha256};
+
+use super::{Place, program, read_json};
 use crate::kit::{command, run, write};
 
-/// The probes that did not come from the cache.
+/// Runs `context`, and returns the probes that did not come from the cache.
 fn ran(place: &Place, flags: &[&str]) -> Vec<String> {
     let audit = place.run_on(&place.at("repo"), flags);
     let probes = audit["probes"].as_array().unwrap().iter().filter(|probe| probe["outcome"] != "cache_hit");
@@ -59,6 +61,22 @@ fn a_probe_runs_again_exactly_when_one_of_its_inputs_changes() {
 }
 
 #[test]
+fn an_edited_slice_is_not_believed_even_with_a_matching_digest() {
+    let place = Place::new(&[("package.json", "{}")]);
+    let genuine = place.slice("ci");
+    let mut plausible = genuine.clone();
+    plausible["builds_image"] = true.into();
+    for edited in ["{}".to_owned(), plausible.to_string()] {
+        let mut entry = read_json(&place.at("out/cache/ci.json"));
+        entry["output_digest"] = format!("sha256:{}", hex::encode(Sha256::digest(&edited))).into();
+        write(&place.at("out/cache/ci.json"), entry.to_string());
+        write(&place.at("out/raw/ci.json"), edited);
+        assert_eq!(ran(&place, &[]), ["ci"]);
+        assert_eq!(place.stored("ci"), genuine);
+    }
+}
+
+#[test]
 fn an_output_inside_the_repository_is_no_part_of_it_and_follows_no_link() {
     let place = Place::new(&[("a.js", "")]);
     write(&place.at("victim"), "kept");
@@ -98,5 +116,6 @@ fn a_probe_past_its_limit_costs_its_own_slice() {
     assert!(
         output.status.success() && String::from_utf8_lossy(&output.stderr).contains("node_build_system: took over 2 s")
     );
+    crate::kit::fits_schema("context", &place.context());
     assert!(!place.at("out/raw/node_build_system.json").exists() && place.at("out/raw/ci.json").exists());
 }

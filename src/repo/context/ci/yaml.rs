@@ -1,21 +1,23 @@
-//! The pipelines of GitHub, GitLab, CircleCI and Azure. One walk serves all; the catalog says which keys hold shell.
+//! Reads the pipelines that are written in YAML, such as those of GitHub, GitLab, CircleCI and Azure.
+//!
+//! One walk over the document serves every provider. The catalog says which keys hold shell commands and includes.
 
 use std::sync::LazyLock;
 
 use regex::Regex;
 use serde_json::Value;
 
-use super::Reading;
+use super::pipeline::PipelineBuilder;
 use crate::catalog;
 use crate::limits;
-use crate::repo::context::Place;
-use crate::repo::context::node::Node;
+use crate::repo::context::document::{DocNode, YamlFile};
+use crate::repo::context::repo_path::RepoPath;
 use crate::repo::context::warning::WarningId;
 use crate::support::{path, redact};
 
-/// Under these keys stand names that people choose, which may be `run` or `script` too.
-const DATA: [&str; 8] = ["env", "variables", "environment", "outputs", "matrix", "secrets", "services", "defaults"];
-/// The keys at the top of a GitLab pipeline that are no jobs.
+/// The keys under which users choose the names, so that a `run` or `script` below them is no command.
+const DATA_KEYS: &[&str] = &["env", "variables", "environment", "outputs", "matrix", "secrets", "services", "defaults"];
+/// The top-level keys of a GitLab pipeline that are not jobs.
 const GITLAB_KEYWORDS: [&str; 11] = [
     "default",
     "include",
@@ -30,8 +32,8 @@ const GITLAB_KEYWORDS: [&str; 11] = [
     "spec",
 ];
 
-/// Each finds the names of secrets: in GitHub's expressions, and among the variables that a text refers to.
-static SECRETS: LazyLock<[Regex; 3]> = LazyLock::new(|| {
+/// The patterns for a GitHub expression, for a secret inside such an expression, and for a reference to a variable.
+static PATTERNS: LazyLock<[Regex; 3]> = LazyLock::new(|| {
     [
         r"(?s)\$\{\{.*?\}\}",
         r"(?i)(?:^|[^.0-9A-Za-z_-])secrets\s*(?:\.\s*|\[\s*')([A-Za-z_][0-9A-Za-z_-]*)",
@@ -40,203 +42,197 @@ static SECRETS: LazyLock<[Regex; 3]> = LazyLock::new(|| {
     .map(|pattern| Regex::new(pattern).expect("the pattern is valid"))
 });
 
-impl Reading<'_> {
+impl PipelineBuilder<'_> {
     fn is_github(&self) -> bool {
         self.provider.name == "github_actions"
     }
 
-    pub(super) fn yaml(&mut self, file: &str) {
-        let (mut pending, mut seen) = (vec![file.to_owned()], vec![file.to_owned()]);
-        while let Some(next) = pending.pop() {
-            let Some(documents) = self.reader.yaml(&next) else { continue };
-            // GitLab lets a header of inputs come first.
-            let roots: Vec<_> =
-                if self.provider.name == "gitlab_ci" { documents.all().collect() } else { vec![documents.one()] };
+    /// Reads the pipeline's main file, and the files of the repository that it includes at any depth.
+    pub(super) fn read_yaml(&mut self) {
+        let mut pending = vec![self.file.to_owned()];
+        let mut seen = pending.clone();
+        while let Some(file) = pending.pop() {
+            let Some(yaml) = YamlFile::read(self.reader, &file) else { continue };
+            // GitLab allows a document with a header of inputs before the pipeline.
+            let is_gitlab = self.provider.name == "gitlab_ci";
+            let roots = if is_gitlab { yaml.documents().collect() } else { vec![yaml.only_document()] };
             let mut includes = Vec::new();
             for root in roots {
-                self.outline(root, next == file);
+                self.read_outline(root);
                 self.walk(root, false, &mut includes);
             }
-            for found in includes.iter().flat_map(|written| self.locate(&next, written)) {
+            for included in includes.iter().flat_map(|include| self.resolve_include(&file, include)) {
                 if seen.len() > limits::PROBE_FILES {
-                    self.reader.warn(
-                        WarningId::IncludeUnread,
-                        file,
-                        format!("it includes more than {} files", limits::PROBE_FILES),
-                    );
-                } else if !seen.contains(&found) {
-                    seen.push(found.clone());
-                    pending.push(found);
+                    let message = format!("it includes more than {} files", limits::PROBE_FILES);
+                    self.reader.warn(WarningId::IncludeUnread, self.file, message);
+                } else if !seen.contains(&included) {
+                    seen.push(included.clone());
+                    pending.push(included);
                 }
             }
         }
-        self.pipeline.includes = seen[1..].iter().map(|file| Place::of(file)).collect();
+        self.pipeline.includes = seen[1..].iter().map(|file| RepoPath::of(file)).collect();
     }
 
-    /// The name, triggers and jobs.
-    fn outline(&mut self, root: Node, is_main: bool) {
-        let keys = |node: Node| node.entries().map(|entry| entry.key.to_owned()).collect::<Vec<_>>();
+    /// Reads the name, the triggers and the jobs from the top level of a document.
+    fn read_outline(&mut self, root: DocNode) {
         match self.provider.name.as_str() {
-            "github_actions" if is_main => {
-                let on = root.need("on");
+            "github_actions" if root.file == self.file => {
+                let on = root.require("on");
                 self.pipeline.name = root.get("name").text();
                 self.pipeline.triggers = match on.value {
-                    Value::Object(_) => keys(on),
+                    Value::Object(_) => on.keys(),
                     Value::Array(_) => on.texts(),
                     _ => on.text().into_iter().collect(),
                 };
-                self.pipeline.jobs = keys(root.need("jobs"));
-                root.get("jobs").entries().for_each(|job| self.check_job(job));
+                for job in root.require("jobs").entries() {
+                    self.pipeline.jobs.push(job.key.to_owned());
+                    self.check_github_job(job);
+                }
             }
             "gitlab_ci" => {
-                let jobs = root.entries().filter(|entry| {
-                    entry.value.is_object() && !entry.key.starts_with('.') && !GITLAB_KEYWORDS.contains(&entry.key)
-                });
-                self.pipeline.jobs.extend(jobs.map(|job| job.key.to_owned()));
+                for entry in root.entries() {
+                    if entry.value.is_object() && !entry.key.starts_with('.') && !GITLAB_KEYWORDS.contains(&entry.key) {
+                        self.pipeline.jobs.push(entry.key.to_owned());
+                    }
+                }
             }
             "circleci" => {
-                self.pipeline.jobs.extend(keys(root.get("jobs")));
-                let orbs = root.get("orbs").entries().filter_map(|orb| orb.value.as_str());
-                orbs.for_each(|orb| self.unread(root.file, &format!("the orb {orb}")));
+                self.pipeline.jobs.extend(root.get("jobs").keys());
+                for orb in root.get("orbs").entries().filter_map(|orb| orb.value.as_str()) {
+                    self.warn_unread(root.file, &format!("the orb {orb}"));
+                }
             }
             _ => {}
         }
     }
 
-    /// GitHub refuses a workflow that fails these, and a walk would only find nothing in it.
-    fn check_job(&self, job: Node) {
+    /// Warns about a job that calls a remote workflow, or that GitHub would refuse. The walk would find nothing in it.
+    fn check_github_job(&self, job: DocNode) {
         match job.get("uses").text() {
-            Some(workflow) if !workflow.starts_with("./") => self.unread(job.file, &workflow),
+            Some(workflow) if !workflow.starts_with("./") => self.warn_unread(job.file, &workflow),
             Some(_) => {}
             None => {
-                for step in job
-                    .need("steps")
-                    .items()
-                    .filter(|step| step.get("run").text().is_none() && step.get("uses").text().is_none())
-                {
-                    step.complain("has a step with neither run nor uses");
+                for step in job.require("steps").items() {
+                    if step.get("run").text().is_none() && step.get("uses").text().is_none() {
+                        step.warn("has a step with neither run nor uses");
+                    }
                 }
             }
         }
     }
 
-    fn unread(&self, file: &str, what: &str) {
+    fn warn_unread(&self, file: &str, what: &str) {
         self.reader.warn(WarningId::IncludeUnread, file, format!("{what} is not in the repository, and is not read"));
     }
 
-    /// `in_data`: no key below is a command.
-    fn walk(&mut self, node: Node, in_data: bool, includes: &mut Vec<String>) {
+    /// Visits a value and all below it, and adds the includes that it finds to `includes`, as they are written.
+    ///
+    /// `in_data` is true below one of the [`DATA_KEYS`], where only secrets are looked for.
+    fn walk(&mut self, node: DocNode, in_data: bool, includes: &mut Vec<String>) {
         if let Some(text) = node.value.as_str() {
-            self.secrets_in(text);
-            match node.key {
-                _ if in_data => {}
-                key if catalog::lists(&self.provider.commands, key) => self.shell(text),
-                "uses" if text.starts_with("./") => includes.push(text.to_owned()),
-                "uses" | "steps" | "jobs" => self.step(text),
-                "job" | "deployment" if self.provider.name == "azure_pipelines" => {
-                    self.pipeline.jobs.push(text.to_owned())
-                }
-                "context" if self.provider.name == "circleci" => {
-                    self.pipeline.work.secrets.extend([format!("context {text}")])
-                }
-                key if catalog::lists(&self.provider.includes, key) => includes.push(text.to_owned()),
-                _ => {}
+            self.add_secrets(text);
+            if !in_data {
+                self.visit_string(node.key, text, includes);
             }
-            return;
-        }
-        if node.value.is_object() && !in_data {
-            self.mapping(node, includes);
+        } else if node.value.is_object() && !in_data {
+            self.visit_mapping(node, includes);
         }
         for child in node.children() {
-            // A job may have any name.
-            let is_data = node.key != "jobs" && node.value.is_object() && DATA.contains(&child.key);
-            if is_data && child.key == "secrets" && child.value.is_object() {
-                let is_declared = !self.is_github() || node.key == "workflow_call";
-                self.pipeline
-                    .work
-                    .secrets
-                    .extend(child.entries().filter(|_| is_declared).map(|secret| secret.key.to_owned()));
+            // A job may have any name, such as `env`.
+            let is_data = node.key != "jobs" && node.value.is_object() && DATA_KEYS.contains(&child.key);
+            // On GitHub, only a reusable workflow declares secrets. Elsewhere there, the keys are another workflow's.
+            let may_declare = !self.is_github() || node.key == "workflow_call";
+            if is_data && child.key == "secrets" && child.value.is_object() && may_declare {
+                self.pipeline.work.secrets.extend(child.keys());
             }
             self.walk(child, in_data || is_data, includes);
         }
     }
 
-    /// What a mapping says as a whole: a ready-made step, or an include.
-    fn mapping(&mut self, node: Node, includes: &mut Vec<String>) {
-        let text = |pointer: &str| node.value.pointer(pointer).and_then(Value::as_str);
-        match (node.key, text("/task")) {
-            (_, Some(task)) if task.starts_with("Npm@") => {
-                self.shell(&format!("npm {}", text("/inputs/customCommand").unwrap_or_default()))
+    /// Interprets a string by the key that it stands under.
+    fn visit_string(&mut self, key: &str, text: &str, includes: &mut Vec<String>) {
+        match key {
+            _ if catalog::lists(&self.provider.commands, key) => self.add_script(text),
+            "uses" if text.starts_with("./") => includes.push(text.to_owned()),
+            "uses" | "steps" | "jobs" => self.add_named_step(text),
+            "job" | "deployment" if self.provider.name == "azure_pipelines" => self.pipeline.jobs.push(text.to_owned()),
+            "context" if self.provider.name == "circleci" => {
+                self.pipeline.work.secrets.insert(format!("context {text}"));
             }
-            // Azure's Docker task also logs in and pushes.
-            (_, Some(task))
-                if text("/inputs/command").is_none_or(|command| command.to_lowercase().starts_with("build")) =>
-            {
-                self.step(task)
-            }
-            ("include", _) if self.provider.name == "gitlab_ci" => match text("/local") {
-                Some(local) => includes.push(local.to_owned()),
-                None => self.unread(
-                    node.file,
-                    ["/project", "/remote", "/template", "/component"]
-                        .into_iter()
-                        .find_map(text)
-                        .unwrap_or("an include"),
-                ),
-            },
-            ("steps" | "jobs", _) => node.entries().for_each(|entry| self.step(entry.key)),
+            _ if catalog::lists(&self.provider.includes, key) => includes.push(text.to_owned()),
             _ => {}
         }
     }
 
-    fn step(&mut self, name: &str) {
-        self.pipeline.work.builds_image |= catalog::lists(&self.provider.image_steps, name);
-        self.pipeline
-            .work
-            .test_commands
-            .extend(catalog::lists(&self.provider.test_steps, name).then(|| name.to_owned()));
+    /// Interprets a mapping that means something as a whole: an Azure task, a GitLab include, or a named step.
+    fn visit_mapping(&mut self, node: DocNode, includes: &mut Vec<String>) {
+        let text = |pointer: &str| node.value.pointer(pointer).and_then(Value::as_str);
+        // Azure's Docker task also logs in and pushes, so its command decides whether it counts.
+        let may_build = text("/inputs/command").is_none_or(|command| command.to_lowercase().starts_with("build"));
+        match (node.key, text("/task")) {
+            (_, Some(task)) if task.starts_with("Npm@") => {
+                self.add_script(&format!("npm {}", text("/inputs/customCommand").unwrap_or_default()))
+            }
+            (_, Some(task)) if may_build => self.add_named_step(task),
+            ("include", _) if self.provider.name == "gitlab_ci" => match text("/local") {
+                Some(local) => includes.push(local.to_owned()),
+                None => {
+                    let remote = ["/project", "/remote", "/template", "/component"].into_iter().find_map(text);
+                    self.warn_unread(node.file, remote.unwrap_or("an include"));
+                }
+            },
+            ("steps" | "jobs", _) => {
+                for entry in node.entries() {
+                    self.add_named_step(entry.key);
+                }
+            }
+            _ => {}
+        }
     }
 
-    /// GitHub says which names are secrets, in any letter case. Elsewhere a secret is a variable like any other, so its name must tell.
-    fn secrets_in(&mut self, text: &str) {
+    /// Records a ready-made step, such as an action, if the catalog knows that it builds an image or runs tests.
+    fn add_named_step(&mut self, name: &str) {
+        self.pipeline.work.builds_image |= catalog::lists(&self.provider.image_steps, name);
+        if catalog::lists(&self.provider.test_steps, name) {
+            self.pipeline.work.test_commands.insert(name.to_owned());
+        }
+    }
+
+    /// Records the names of the secrets that a string refers to.
+    ///
+    /// GitHub marks them as `secrets.NAME`, in any letter case. For other providers a secret is an ordinary variable,
+    /// so only its name can tell.
+    fn add_secrets(&mut self, text: &str) {
         if !text.contains('$') {
             return;
         }
-        let [expressions, named, variables] = &*SECRETS;
-        let names = |pattern: &Regex, text: &str| {
-            pattern.captures_iter(text).map(|found| found[1].to_owned()).collect::<Vec<_>>()
-        };
-        let found: Vec<_> = match self.is_github() {
-            true => expressions
-                .find_iter(text)
-                .flat_map(|expression| names(named, &expression.as_str().to_uppercase()))
-                .collect(),
-            false => names(variables, text)
-                .into_iter()
-                .filter(|name| name != "PWD" && redact::names_a_secret(name))
-                .collect(),
-        };
-        self.pipeline.work.secrets.extend(found);
+        let [expression, secret, variable] = &*PATTERNS;
+        if self.is_github() {
+            for inner in expression.find_iter(text).map(|found| found.as_str().to_uppercase()) {
+                self.pipeline.work.secrets.extend(secret.captures_iter(&inner).map(|found| found[1].to_owned()));
+            }
+        } else {
+            let names = variable.captures_iter(text).map(|found| found[1].to_owned());
+            self.pipeline.work.secrets.extend(names.filter(|name| name != "PWD" && redact::names_a_secret(name)));
+        }
     }
 
-    /// The files that an include names.
-    fn locate(&self, from: &str, written: &str) -> Vec<String> {
+    /// Returns the files that an include in the file `from` names, and warns if the repository has none.
+    fn resolve_include(&self, from: &str, include: &str) -> Vec<String> {
         let base = if self.provider.name == "azure_pipelines" { path::parent(from) } else { "/" };
-        let place =
-            path::join_within(base, written.trim_end_matches("@self")).filter(|_| path::scheme(written).is_none());
-        let found = place.map_or_else(Vec::new, |place| match place.contains('*') {
-            true => self.reader.matching(&place),
-            false => {
-                let mut candidates =
-                    [path::child(&place, "action.yml"), path::child(&place, "action.yaml"), place].into_iter();
-                Vec::from_iter(
-                    candidates.find(|file| self.reader.exists(file) && self.reader.repo.tree.file(file).is_some()),
-                )
+        let is_url = path::scheme(include).is_some();
+        let files = match path::join_within(base, include.trim_end_matches("@self")) {
+            Some(pattern) if !is_url && pattern.contains('*') => self.reader.matching(&pattern),
+            Some(target) if !is_url => {
+                let candidates = [path::child(&target, "action.yml"), path::child(&target, "action.yaml"), target];
+                Vec::from_iter(candidates.into_iter().find(|file| self.reader.file(file).is_some()))
             }
-        });
-        if found.is_empty() {
-            self.unread(from, written);
+            _ => Vec::new(),
+        };
+        if files.is_empty() {
+            self.warn_unread(from, include);
         }
-        found
+        files
     }
 }

@@ -1,21 +1,24 @@
-//! The probe `deployment`. Nothing is rendered or run.
+//! The `deployment` probe: describes Helm charts, kustomizations, Kubernetes workloads and Dockerfiles, and lists
+//! Terraform files. Nothing is rendered or run.
 
 mod helm;
 mod kustomize;
 mod workloads;
 
+use std::collections::BTreeSet;
+
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use super::Place;
 use super::probe::{Inputs, Probe};
 use super::reader::Reader;
+use super::repo_path::RepoPath;
 use super::warning::WarningId;
 use crate::formats::dockerfile;
 use crate::limits;
 
 const YAML: [&str; 2] = ["*.yaml", "*.yml"];
-/// They are only listed. A `.tfvars` file holds secrets.
+/// Terraform files are listed but never read, because a `.tfvars` file holds secrets.
 const TERRAFORM: [&str; 4] = ["*.tf", "*.tf.json", "*.tfvars", "terragrunt.hcl"];
 
 pub(super) fn probe() -> Probe {
@@ -29,18 +32,19 @@ struct Deployment {
     kustomize: Vec<kustomize::Kustomization>,
     workloads: Vec<workloads::Workload>,
     dockerfiles: Vec<Dockerfile>,
-    terraform: Vec<Place>,
+    terraform: Vec<RepoPath>,
 }
 
 #[derive(Serialize, JsonSchema)]
 struct Dockerfile {
-    file: Place,
+    file: RepoPath,
     /// The images that its stages start from, each once.
     base_images: Vec<String>,
-    /// The image under the last stage.
+    /// The image that the last stage starts from, directly or through earlier stages.
     final_image: Option<String>,
-    /// Those of the last stage.
+    /// The user of the last stage.
     user: Option<String>,
+    /// The ports of the last stage.
     ports: Vec<String>,
     stages: Vec<Stage>,
 }
@@ -49,57 +53,41 @@ struct Dockerfile {
 struct Stage {
     name: Option<String>,
     line: usize,
-    /// An image, or an earlier stage.
+    /// The image or the earlier stage that it starts from.
     from: String,
     platform: Option<String>,
 }
 
 fn run(reader: &Reader) -> Deployment {
-    let (helm, (kustomize, parts)) = (helm::charts(reader), kustomize::all(reader));
-    Deployment {
-        workloads: workloads::all(reader, &parts),
-        helm,
-        kustomize,
-        dockerfiles: reader
-            .repo
-            .in_use(&dockerfile::NAMES)
-            .filter(|file| dockerfile::is_named(file))
-            .filter_map(|file| read_dockerfile(reader, file))
-            .collect(),
-        terraform: reader
-            .repo
-            .in_use(&TERRAFORM)
-            .filter(|file| !file.contains("/.terraform/"))
-            .map(Place::of)
-            .collect(),
-    }
+    let helm = helm::charts(reader);
+    let (kustomize, referenced) = kustomize::kustomizations(reader);
+    let workloads = workloads::workloads(reader, &referenced);
+    let dockerfiles = reader.repo.in_use(&dockerfile::NAMES).filter(|file| dockerfile::is_named(file));
+    let dockerfiles = dockerfiles.filter_map(|file| read_dockerfile(reader, file)).collect();
+    let terraform = reader.repo.in_use(&TERRAFORM).filter(|file| !file.contains("/.terraform/"));
+    Deployment { helm, kustomize, workloads, dockerfiles, terraform: terraform.map(RepoPath::of).collect() }
 }
 
+/// Describes a Dockerfile, or returns `None` if it cannot be read. One that does not parse has no stages.
 fn read_dockerfile(reader: &Reader, file: &str) -> Option<Dockerfile> {
-    let parsed = dockerfile::stages(&reader.text(file, limits::DOCKERFILE_BYTES)?);
-    let stages = parsed
-        .map_err(|line| {
-            reader.warn(WarningId::DockerfileInvalid, file, format!("it does not parse at line {}", line.max(1)))
-        })
-        .unwrap_or_default();
-    let (mut base_images, mut seen) = (Vec::new(), std::collections::BTreeSet::new());
+    let stages = dockerfile::stages(&reader.text(file, limits::DOCKERFILE_BYTES)?).unwrap_or_else(|line| {
+        reader.warn(WarningId::DockerfileInvalid, file, format!("it does not parse at line {}", line.max(1)));
+        Vec::new()
+    });
+    let (mut base_images, mut seen) = (Vec::new(), BTreeSet::new());
     for stage in stages.iter().filter(|stage| stage.parent.is_none() && seen.insert(&stage.image)) {
         if stage.image.contains('$') {
-            reader.warn(
-                WarningId::DockerfileArgument,
-                file,
-                format!("the image at line {} depends on an argument without a default", stage.line),
-            );
+            let message = format!("the image at line {} depends on an argument without a default", stage.line);
+            reader.warn(WarningId::DockerfileArgument, file, message);
         }
         base_images.push(stage.image.clone());
     }
     let last = stages.last();
+    let first_ancestor = std::iter::successors(last, |stage| stage.parent.map(|parent| &stages[parent])).last();
     Some(Dockerfile {
-        file: Place::of(file),
+        file: RepoPath::of(file),
         base_images,
-        final_image: std::iter::successors(last, |stage| stage.parent.map(|parent| &stages[parent]))
-            .last()
-            .map(|stage| stage.image.clone()),
+        final_image: first_ancestor.map(|stage| stage.image.clone()),
         user: last.and_then(|stage| stage.user.clone()),
         ports: last.map(|stage| stage.ports.clone()).unwrap_or_default(),
         stages: stages

@@ -1,20 +1,20 @@
-//! The Kubernetes objects that run containers.
+//! Finds the Kubernetes objects that run containers, in plain YAML files and in the files that kustomizations name.
 
 use std::collections::BTreeSet;
 
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use super::kustomize::Parts;
+use super::kustomize::ReferencedFiles;
 use crate::formats::lockfile;
 use crate::limits;
-use crate::repo::context::Place;
-use crate::repo::context::node::Node;
+use crate::repo::context::document::{DocNode, YamlFile};
 use crate::repo::context::reader::Reader;
+use crate::repo::context::repo_path::RepoPath;
 use crate::repo::context::warning::WarningId;
 use crate::support::path;
 
-/// Each kind, with the keys that lead to the spec of its pods.
+/// The kinds of workload, each with the keys that lead to the spec of its pods.
 const KINDS: [(&str, &[&str]); 10] = [
     ("Rollout", &["spec", "template", "spec"]),
     ("DeploymentConfig", &["spec", "template", "spec"]),
@@ -30,11 +30,11 @@ const KINDS: [(&str, &[&str]); 10] = [
 
 #[derive(Serialize, JsonSchema)]
 pub(super) struct Workload {
-    file: Place,
+    file: RepoPath,
     kind: &'static str,
     name: Option<String>,
     namespace: Option<String>,
-    /// A kustomization names its file as a patch, so it is only a part of an object.
+    /// Whether a kustomization names its file as a patch, so that it is only a part of an object.
     is_patch: bool,
     replicas: Option<u32>,
     service_account: Option<String>,
@@ -49,9 +49,9 @@ struct Container {
     is_init: bool,
     image: Option<String>,
     ports: Vec<Port>,
-    /// Names only.
+    /// The names of the environment variables, never their values.
     variables: Vec<String>,
-    /// Each as `secret/<name>` or `configmap/<name>`.
+    /// The sources of further variables, each as `secret/<name>` or `configmap/<name>`.
     variables_from: Vec<String>,
     security_context: Option<SecurityContext>,
 }
@@ -78,38 +78,44 @@ struct SecurityContext {
     seccomp_profile: Option<String>,
 }
 
-pub(super) fn all(reader: &Reader, parts: &Parts) -> Vec<Workload> {
+/// Returns the workloads of the repository. Helm's templates are left out, because they are not rendered.
+pub(super) fn workloads(reader: &Reader, referenced: &ReferencedFiles) -> Vec<Workload> {
     let is_lockfile = |file: &str| lockfile::NAMES.iter().any(|names| names.contains(&path::name(file)));
-    let loose = reader
-        .repo
-        .in_use(&super::YAML)
-        .filter(|file| !is_lockfile(file) && !super::helm::is_template(reader.repo, file));
-    let files: BTreeSet<&str> = loose.chain(parts.resources.iter().chain(&parts.patches).map(String::as_str)).collect();
+    let mut files: BTreeSet<&str> = reader.repo.in_use(&super::YAML).collect();
+    files.retain(|file| !is_lockfile(file) && !super::helm::is_template(reader.repo, file));
+    files.extend(referenced.resources.iter().chain(&referenced.patches).map(String::as_str));
     let mut workloads = Vec::new();
     for file in files {
-        // Most YAML is something else, whose faults are not this probe's to report.
-        let may_hold = |text: &String| {
-            let lower = text.to_ascii_lowercase();
-            lower.contains("apiversion")
-                && lower.contains("kind")
-                && KINDS.iter().any(|(kind, _)| lower.contains(&kind.to_ascii_lowercase()))
-        };
-        let Some(text) = reader.text(file, limits::YAML_BYTES).filter(may_hold) else { continue };
+        let Some(text) = reader.text(file, limits::YAML_BYTES).filter(|text| may_have_workload(text)) else { continue };
         if text.lines().any(|line| line.trim_start().starts_with("{{") || line.contains(": {{")) {
             reader.warn(WarningId::Templated, file, "it is a template, which is not rendered");
             continue;
         }
-        let Some(documents) = reader.parse_yaml(file, &text) else { continue };
-        let objects = documents.all().filter(|document| document.value.is_object());
-        let objects = objects.flat_map(|object| {
-            if object.value["kind"] == "List" { object.get("items").items().collect() } else { vec![object] }
-        });
-        workloads.extend(objects.filter_map(|object| workload(object, parts.patches.contains(file))));
+        let Some(yaml) = YamlFile::parse(reader, file, &text) else { continue };
+        let is_patch = referenced.patches.contains(file);
+        for document in yaml.documents().filter(|document| document.value.is_object()) {
+            if document.value["kind"] == "List" {
+                workloads.extend(document.get("items").items().filter_map(|object| workload(object, is_patch)));
+            } else {
+                workloads.extend(workload(document, is_patch));
+            }
+        }
     }
     workloads
 }
 
-fn workload(object: Node, is_patch: bool) -> Option<Workload> {
+/// Returns whether a text has the words that every workload has.
+///
+/// Most YAML files are something else. They are not parsed, so that this probe does not report their faults.
+fn may_have_workload(text: &str) -> bool {
+    let lower = text.to_ascii_lowercase();
+    lower.contains("apiversion")
+        && lower.contains("kind")
+        && KINDS.iter().any(|(kind, _)| lower.contains(&kind.to_ascii_lowercase()))
+}
+
+/// Describes a Kubernetes object, or returns `None` if its kind runs no containers.
+fn workload(object: DocNode, is_patch: bool) -> Option<Workload> {
     let written = object.get("kind").text()?;
     let (kind, keys) = KINDS.into_iter().find(|(kind, _)| kind.eq_ignore_ascii_case(written.trim()))?;
     // Only Knative's services run containers.
@@ -117,43 +123,45 @@ fn workload(object: Node, is_patch: bool) -> Option<Workload> {
         return None;
     }
     if kind != written {
-        object.get("kind").complain(&format!("should be spelt {kind}"));
+        object.get("kind").warn(&format!("should be spelt {kind}"));
     }
-    let pod = keys
-        .iter()
-        .fold(object, |node, &key| if is_patch || node.is_absent() { node.get(key) } else { node.need(key) });
-    let listed = |key, is_init| pod.get(key).items().map(move |node| container(node, is_init));
+    // A patch may leave out any key. In a whole object, only the first missing key is worth a warning.
+    let mut pod = object;
+    for key in keys {
+        pod = if is_patch || pod.is_absent() { pod.get(key) } else { pod.require(key) };
+    }
+    let containers = |key, is_init| pod.get(key).items().map(move |node| container(node, is_init));
     if !is_patch && !pod.is_absent() {
-        pod.need("containers");
+        pod.require("containers");
     }
     Some(Workload {
-        file: Place::of(object.file),
+        file: RepoPath::of(object.file),
         kind,
         name: object.get("metadata").get("name").text(),
         namespace: object.get("metadata").get("namespace").text(),
         is_patch,
         replicas: object.get("spec").get("replicas").number(),
         service_account: pod.get("serviceAccountName").text(),
-        host_network: pod.get("hostNetwork").flag(),
+        host_network: pod.get("hostNetwork").yaml_bool(),
         security_context: security_context(pod.get("securityContext")),
-        containers: listed("initContainers", true).chain(listed("containers", false)).collect(),
+        containers: containers("initContainers", true).chain(containers("containers", false)).collect(),
     })
 }
 
-fn container(node: Node, is_init: bool) -> Container {
-    let port = |node: Node| {
-        let port = node.need("containerPort").number()?;
-        if !(1..=65_535).contains(&port) {
-            node.get("containerPort").complain("is no port");
-            return None;
-        }
-        Some(Port {
-            port,
-            protocol: node.get("protocol").text().unwrap_or_else(|| "TCP".to_owned()),
-            name: node.get("name").text(),
-        })
-    };
-    let sources = |node: Node| {
+/// Describes a container's port, or returns `None` with a warning if its number is outside the range in the schema.
+fn port(node: DocNode) -> Option<Port> {
+    let number = node.require("containerPort");
+    let port = number.number()?;
+    if !(1..=65_535).contains(&port) {
+        number.warn("is no port");
+        return None;
+    }
+    let protocol = node.get("protocol").text().unwrap_or_else(|| "TCP".to_owned());
+    Some(Port { port, protocol, name: node.get("name").text() })
+}
+
+fn container(node: DocNode, is_init: bool) -> Container {
+    let sources = |node: DocNode| {
         [("secretRef", "secret"), ("configMapRef", "configmap")]
             .map(|(key, kind)| node.get(key).get("name").text().map(|name| format!("{kind}/{name}")))
     };
@@ -162,21 +170,21 @@ fn container(node: Node, is_init: bool) -> Container {
         is_init,
         image: node.get("image").text(),
         ports: node.get("ports").items().filter_map(port).collect(),
-        variables: node.get("env").items().filter_map(|variable| variable.need("name").text()).collect(),
+        variables: node.get("env").items().filter_map(|variable| variable.require("name").text()).collect(),
         variables_from: node.get("envFrom").items().flat_map(sources).flatten().collect(),
         security_context: security_context(node.get("securityContext")),
     }
 }
 
-fn security_context(node: Node) -> Option<SecurityContext> {
+fn security_context(node: DocNode) -> Option<SecurityContext> {
     (!node.is_absent()).then(|| SecurityContext {
-        run_as_non_root: node.get("runAsNonRoot").flag(),
+        run_as_non_root: node.get("runAsNonRoot").yaml_bool(),
         run_as_user: node.get("runAsUser").number(),
         run_as_group: node.get("runAsGroup").number(),
         fs_group: node.get("fsGroup").number(),
-        privileged: node.get("privileged").flag(),
-        allow_privilege_escalation: node.get("allowPrivilegeEscalation").flag(),
-        read_only_root_filesystem: node.get("readOnlyRootFilesystem").flag(),
+        privileged: node.get("privileged").yaml_bool(),
+        allow_privilege_escalation: node.get("allowPrivilegeEscalation").yaml_bool(),
+        read_only_root_filesystem: node.get("readOnlyRootFilesystem").yaml_bool(),
         capabilities_added: node.get("capabilities").get("add").texts(),
         capabilities_dropped: node.get("capabilities").get("drop").texts(),
         seccomp_profile: node.get("seccompProfile").get("type").text(),
