@@ -1,4 +1,4 @@
-//! `query`, through the binary.
+//! Tests `query` through the binary.
 
 use std::path::Path;
 
@@ -7,6 +7,7 @@ use serde_json::Value;
 use crate::kit::{on_disk, project, run, table, write};
 use crate::real::shell;
 
+/// Runs `query` with the words of `question`, and returns its JSON answer.
 pub fn ask(folder: &Path, question: &str) -> Value {
     let arguments: Vec<_> = ["query"].into_iter().chain(question.split(' ')).chain(["--format", "json"]).collect();
     let (status, stdout, stderr) = run(folder, &arguments);
@@ -14,23 +15,24 @@ pub fn ask(folder: &Path, question: &str) -> Value {
     serde_json::from_str(&stdout).unwrap()
 }
 
+/// Returns one line for each item of a list, with the values of `keys`.
 fn column(list: &Value, keys: &[&str]) -> Vec<String> {
     let row =
         |item: &Value| keys.iter().map(|key| item[key].to_string().replace('"', "")).collect::<Vec<_>>().join(" ");
     list.as_array().unwrap().iter().map(row).collect()
 }
 
-/// The confidence, then each symbol as its definition or package with its uses.
+/// Runs `query refs`, and returns the confidence, then a line for each symbol with its origin and its uses.
 pub fn refs(folder: &Path, question: &str) -> Vec<String> {
     let answer = ask(folder, &format!("refs {question}"));
-    let spot = |spot: &Value| format!("{}:{}:{}", spot["file"].as_str().unwrap(), spot["line"], spot["column"]);
+    let position = |at: &Value| format!("{}:{}:{}", at["file"].as_str().unwrap(), at["line"], at["column"]);
     let symbol = |symbol: &Value| {
         let origin = symbol
             .get("definition")
-            .map(spot)
+            .map(position)
             .or(symbol["package"].as_str().map(str::to_owned))
             .unwrap_or_else(|| "?".into());
-        format!("{origin} <- {}", symbol["uses"].as_array().unwrap().iter().map(spot).collect::<Vec<_>>().join(" "))
+        format!("{origin} <- {}", symbol["uses"].as_array().unwrap().iter().map(position).collect::<Vec<_>>().join(" "))
     };
     [answer["confidence"].as_str().unwrap().to_owned()]
         .into_iter()
@@ -107,6 +109,7 @@ fn importers_cross_workspaces_that_are_neither_installed_nor_built() {
     assert_eq!(answer["uncertain"]["d.js"], "loads something computed at line 1");
 }
 
+/// Returns a repository with a test for each way of reaching a file.
 fn tested() -> tempfile::TempDir {
     on_disk(&[
         (".gitignore", "dist"),
@@ -188,7 +191,7 @@ fn a_change_is_what_git_says_and_the_checkouts_configuration_runs_nothing() {
     }
 }
 
-/// Code with each way to pass a name on, and look-alikes that are something else.
+/// Returns a repository with each way to pass a name on, and with unrelated symbols of the same name.
 pub fn symbols() -> tempfile::TempDir {
     on_disk(&[
         ("package.json", r#"{"name":"a","version":"1.0.0"}"#),

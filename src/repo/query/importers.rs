@@ -1,4 +1,4 @@
-//! The files that import a file or a package.
+//! `query importers`: finds the files that import a file or a package, by a breadth-first search of the import graph.
 
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
 
@@ -12,12 +12,13 @@ use crate::support::path;
 use crate::support::text::count;
 use crate::views::{Look, Page, Tone, View, place};
 
+/// The answer of `query importers`.
 #[derive(Serialize)]
 pub struct Importers {
     target: String,
-    /// The nearest first.
+    /// One import for each importing file, the nearest first.
     importers: Vec<Importer>,
-    /// The files with a load that could lead there unseen, each with what it is.
+    /// The other files with a load that could lead to the target, each with a phrase that says why.
     uncertain: BTreeMap<String, String>,
 }
 
@@ -25,61 +26,55 @@ pub struct Importers {
 struct Importer {
     #[serde(flatten)]
     import: Import,
-    /// 1 for a direct one.
+    /// The number of imports between the file and the target, which is 1 for a direct importer.
     depth: usize,
 }
 
-/// The imports of a package from outside it.
-fn of_package<'i>(repo: &Repo, imports: &'i Imports, name: &str) -> Vec<&'i Import> {
+/// Returns the imports that name a package or builtin module, or that lead into the package from outside it.
+fn imports_of_package<'i>(repo: &Repo, imports: &'i Imports, name: &str) -> Vec<&'i Import> {
     let builtin = catalog::builtin(name).map(|name| format!("node:{name}"));
-    let workspace =
-        repo.projects().find(|project| project.manifest.is_some_and(|manifest| manifest.name.as_deref() == Some(name)));
-    let is_in = |file: &str| {
-        let installed = naming::package_in_path(file).map(|(installed, _)| installed == name);
-        installed.unwrap_or_else(|| {
-            workspace.is_some_and(|workspace| {
-                file.starts_with('/') && repo.project_of(file).is_some_and(|own| own.folder == workspace.folder)
-            })
-        })
+    let workspace = repo.manifests().find(|(_, manifest)| manifest.name.as_deref() == Some(name));
+    let is_inside = |file: &str| match (naming::package_in_path(file), workspace) {
+        (Some((installed, _)), _) => installed == name,
+        (None, Some((workspace, _))) => {
+            file.starts_with('/') && repo.project_of(file).is_some_and(|project| project.folder == workspace.folder)
+        }
+        (None, None) => false,
     };
-    let is_named = |import: &Import| {
+    let names_it = |import: &Import| {
         path::below(name, &import.specifier).is_some()
             || builtin.as_ref().is_some_and(|builtin| path::below(builtin, &import.to).is_some())
     };
-    imports
-        .to
-        .values()
-        .flatten()
-        .filter(|import| is_named(import) || is_in(&import.to) && !is_in(&import.from))
-        .collect()
+    let all = imports.to.values().flatten();
+    all.filter(|import| names_it(import) || is_inside(&import.to) && !is_inside(&import.from)).collect()
+}
+
+/// Pairs imports with their depth. Only a file's first import is reported, so certain imports of values come first.
+fn best_first(mut imports: Vec<&Import>, depth: usize) -> impl Iterator<Item = (&Import, usize)> {
+    imports.sort_by_key(|import| (!import.sure, import.types_only));
+    imports.into_iter().map(move |import| (import, depth))
 }
 
 impl Importers {
-    /// `target` is a rooted path, or else a package or a module of Node.
+    /// Finds the importers of `target`, which is a rooted path, or else the name of a package or builtin module.
     pub fn new(repo: &Repo, imports: &Imports, target: &str, transitive: bool) -> Self {
-        let direct = if target.starts_with('/') { imports.of(repo, target) } else { of_package(repo, imports, target) };
-        let (mut pending, mut seen, mut importers) = (VecDeque::new(), BTreeSet::from([target]), Vec::new());
-        let sure_first = |mut found: Vec<_>, depth| {
-            found.sort_by_key(|import: &&Import| (!import.sure, import.types_only));
-            found.into_iter().map(move |import| (import, depth))
-        };
-        pending.extend(sure_first(direct, 1));
+        let is_file = target.starts_with('/');
+        let direct = if is_file { imports.of(repo, target) } else { imports_of_package(repo, imports, target) };
+        let mut pending: VecDeque<_> = best_first(direct, 1).collect();
+        let mut seen = BTreeSet::from([target]);
+        let mut importers = Vec::new();
         while let Some((import, depth)) = pending.pop_front() {
             if seen.insert(&import.from) {
                 importers.push(Importer { import: import.clone(), depth });
-                pending.extend(sure_first(
-                    if transitive { imports.of(repo, &import.from) } else { Vec::new() },
-                    depth + 1,
-                ));
+                if transitive {
+                    pending.extend(best_first(imports.of(repo, &import.from), depth + 1));
+                }
             }
         }
         importers.sort_by(|a, b| (a.depth, &a.import.from).cmp(&(b.depth, &b.import.from)));
-        let open = imports.open.iter().filter(|(file, _)| !seen.contains(file.as_str()));
-        Self {
-            target: path::relative(target).to_owned(),
-            importers,
-            uncertain: open.map(|(file, what)| (path::relative(file).to_owned(), what.clone())).collect(),
-        }
+        let others = imports.uncertain.iter().filter(|(file, _)| !seen.contains(file.as_str()));
+        let uncertain = others.map(|(file, cause)| (path::relative(file).to_owned(), cause.clone())).collect();
+        Self { target: path::relative(target).to_owned(), importers, uncertain }
     }
 }
 
@@ -88,24 +83,23 @@ impl View for Importers {
         Page::fill(look, |page| {
             page.put(Tone::Strong, &self.target).text(format!(": {}", count(self.importers.len(), "importer"))).end();
             for Importer { import, depth } in &self.importers {
-                let what = if *depth == 1 {
-                    import.specifier.clone()
-                } else {
-                    format!("through {}", path::relative(&import.to))
+                let route = match depth {
+                    1 => import.specifier.clone(),
+                    _ => format!("through {}", path::relative(&import.to)),
                 };
-                let notes = [(import.types_only, "  (types only)"), (!import.sure, "  (perhaps)")]
-                    .map(|(holds, note)| if holds { note } else { "" });
+                let types_only = if import.types_only { "  (types only)" } else { "" };
+                let perhaps = if import.sure { "" } else { "  (perhaps)" };
                 page.text("  ").put(Tone::Place, place(&import.from, Some((import.line, import.column))));
-                page.text(format!("  {what}")).put(Tone::Faint, notes.concat()).end();
+                page.text(format!("  {route}")).put(Tone::Faint, [types_only, perhaps].concat()).end();
             }
             let uncertain: Vec<_> = self.uncertain.iter().collect();
             let (shown, left) = page.some(&uncertain, 3);
             if !shown.is_empty() {
-                page.put(Tone::Warning, format!("{} could import it unseen:", count(uncertain.len(), "more file")))
-                    .end();
+                let heading = format!("{} could import it unseen:", count(uncertain.len(), "more file"));
+                page.put(Tone::Warning, heading).end();
             }
-            for (file, what) in shown {
-                page.text("  ").put(Tone::Place, file).text(format!(" {what}")).end();
+            for (file, cause) in shown {
+                page.text("  ").put(Tone::Place, file).text(format!(" {cause}")).end();
             }
             page.more(2, left);
         })

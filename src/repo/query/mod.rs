@@ -1,6 +1,10 @@
-//! What a change to a repository touches: who depends on a package, imports a file, tests it, or uses a symbol.
+//! The `query` command, which says what a change to a repository touches.
+//!
+//! Each question has a module: `consumers` of a package, `importers` of a file, the `selection` of tests, and `refs` of
+//! a symbol. All but the first search the graph in `imports`, which `gather` builds from a scan and from `tooling`.
 
 mod consumers;
+mod gather;
 mod importers;
 mod imports;
 mod refs;

@@ -1,169 +1,198 @@
-//! The tests that exercise some files.
+//! `query tests`: selects the tests that exercise some files.
+//!
+//! It walks the import graph backwards from the files. A test is also selected if its snapshot is among them, or if
+//! the walk reaches settings that apply to it.
 
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
 
 use serde::Serialize;
 
 use super::imports::Imports;
+use super::tooling;
 use crate::catalog::{self, REPOSITORY};
 use crate::repo::checkout::Repo;
 use crate::support::path;
 use crate::support::text::count;
 use crate::views::{Look, Page, View};
 
+/// The answer of `query tests`.
 #[derive(Serialize)]
 pub struct Selected {
+    /// The files that were asked about.
     files: Vec<String>,
     tests: Vec<Test>,
     /// The files that no test is known to reach.
     unreached: Vec<String>,
-    /// Other tests that reach a load which could lead to any file, each with the file that has it.
+    /// The other tests that reach a load which could lead to any file, each with a description of that load.
     uncertain: BTreeMap<String, String>,
 }
 
 #[derive(Serialize)]
 struct Test {
     file: String,
-    /// `given`, `imports`, `snapshot`, or `settings` where a file bears on every test around it.
+    /// Why the test is selected: `given`, `imports`, `snapshot`, `settings` or `uncertain`.
     reason: &'static str,
-    /// From the test to one of the files.
+    /// The files that lead from the test to one of the given files.
     chain: Vec<String>,
 }
 
-/// For each file that leads to one of the starts, the next file on the shortest way.
-struct Reach<'a>(BTreeMap<&'a str, Option<&'a str>>);
+/// The files that import one of some start files at any depth, and the start files themselves.
+struct Dependents<'a> {
+    /// For each file, the next one on its shortest path to a start. A start has none.
+    next: BTreeMap<&'a str, Option<&'a str>>,
+}
 
-impl<'a> Reach<'a> {
-    fn new(repo: &Repo, imports: &'a Imports, starts: impl Iterator<Item = &'a str>) -> Self {
-        let mut ways: BTreeMap<_, _> = starts.map(|start| (start, None)).collect();
-        let mut pending: VecDeque<_> = ways.keys().copied().collect();
+impl<'a> Dependents<'a> {
+    /// Searches breadth first. Imports of types are not followed, because they load nothing.
+    fn of(repo: &Repo, imports: &'a Imports, starts: impl IntoIterator<Item = &'a String>) -> Self {
+        let mut next: BTreeMap<_, _> = starts.into_iter().map(|start| (start.as_str(), None)).collect();
+        let mut pending: VecDeque<_> = next.keys().copied().collect();
         while let Some(file) = pending.pop_front() {
+            let mut importers = imports.of(repo, file);
             // A manual mock takes the place of the module beside its folder.
-            let mocked = file.contains("/__mocks__/").then(|| file.replacen("/__mocks__/", "/", 1));
-            let importers =
-                imports.of(repo, file).into_iter().chain(mocked.iter().flat_map(|mocked| imports.of(repo, mocked)));
-            for from in importers.filter(|import| !import.types_only).map(|import| import.from.as_str()) {
-                if !ways.contains_key(from) {
-                    ways.insert(from, Some(file));
-                    pending.push_back(from);
+            if file.contains("/__mocks__/") {
+                importers.extend(imports.of(repo, &file.replacen("/__mocks__/", "/", 1)));
+            }
+            for import in importers {
+                if !import.types_only && !next.contains_key(import.from.as_str()) {
+                    next.insert(&import.from, Some(file));
+                    pending.push_back(&import.from);
                 }
             }
         }
-        Self(ways)
+        Self { next }
     }
 
-    fn chain(&self, file: &'a str) -> impl Iterator<Item = &'a str> {
-        std::iter::successors(Some(file), |file| self.0[file])
+    fn files(&self) -> impl Iterator<Item = &'a str> {
+        self.next.keys().copied()
+    }
+
+    fn contains(&self, file: &str) -> bool {
+        self.next.contains_key(file)
+    }
+
+    /// Returns the shortest path from one of the files to a start, with both ends.
+    fn chain(&self, file: &'a str) -> Vec<&'a str> {
+        std::iter::successors(Some(file), |file| self.next[file]).collect()
+    }
+
+    /// Returns `roots`, and those of the files that they import at any depth.
+    fn imported_by(&self, repo: &Repo, imports: &'a Imports, mut roots: Vec<&'a str>) -> BTreeSet<&'a str> {
+        let mut imported = BTreeMap::<&str, Vec<&str>>::new();
+        for file in self.files() {
+            for import in imports.of(repo, file).into_iter().filter(|import| !import.types_only) {
+                imported.entry(&import.from).or_default().push(file);
+            }
+        }
+        let mut reached: BTreeSet<&str> = roots.iter().copied().collect();
+        while let Some(file) = roots.pop() {
+            roots.extend(imported.get(file).into_iter().flatten().filter(|next| reached.insert(next)));
+        }
+        reached
     }
 }
 
-/// The folder whose tests a file bears on, without their importing it.
-fn realm<'r>(repo: &'r Repo, file: &'r str) -> Option<&'r str> {
+/// Returns the folder whose tests a file affects without their importing it, or `None` for an ordinary file.
+///
+/// Settings apply to their own folder. A setup file, or the mock of a package, applies to its whole project.
+fn affected_folder<'r>(repo: &'r Repo, file: &'r str) -> Option<&'r str> {
+    if tooling::is_settings(file) {
+        return Some(path::parent(file));
+    }
     let project = repo.project_of(file).map_or("/", |project| project.folder);
     let mocks_a_package = path::parent(file) == path::child(project, "__mocks__");
-    let is_setup = mocks_a_package || catalog::names(&REPOSITORY.tests.setup, file);
-    if super::tooling::is_settings(file) { Some(path::parent(file)) } else { is_setup.then_some(project) }
+    if mocks_a_package || catalog::names(&REPOSITORY.tests.setup, file) { Some(project) } else { None }
 }
 
+/// Returns the test that a snapshot file belongs to, or `None` if the file is no snapshot.
 fn snapshot_owner(file: &str) -> Option<String> {
     file.strip_suffix(".snap").map(|rest| rest.replacen("/__snapshots__/", "/", 1))
 }
 
+/// Returns a rooted path as the answer shows it.
+fn shown(file: &str) -> String {
+    path::relative(file).to_owned()
+}
+
 impl Selected {
-    /// `files` are rooted, and need not be there any more.
+    /// Selects the tests for some rooted paths. A path may be that of a deleted file.
     pub fn new(repo: &Repo, imports: &Imports, files: &BTreeSet<String>) -> Self {
-        let (all, shown) = (repo.tests(), |file: &str| path::relative(file).to_owned());
-        let reach = Reach::new(repo, imports, files.iter().map(String::as_str));
-        let mut chosen = BTreeMap::new();
-        for &file in reach.0.keys().filter(|file| all.contains(*file)) {
-            chosen.insert(
-                file,
-                (if files.contains(file) { "given" } else { "imports" }, reach.chain(file).collect::<Vec<_>>()),
-            );
+        let all_tests = repo.tests();
+        let dependents = Dependents::of(repo, imports, files);
+
+        // Each selected test has its reason and its chain. The first reason that is found stays.
+        let mut selected = BTreeMap::new();
+        for test in dependents.files().filter(|file| all_tests.contains(file)) {
+            let reason = if files.contains(test) { "given" } else { "imports" };
+            selected.insert(test, (reason, dependents.chain(test)));
         }
-        for (file, test) in files.iter().filter_map(|file| Some((file, *all.get(snapshot_owner(file)?.as_str())?))) {
-            chosen.entry(test).or_insert(("snapshot", vec![test, file]));
-        }
-        let (mut bearing, mut searched) = (Vec::new(), BTreeSet::new());
-        for (file, folder) in reach.0.keys().filter_map(|&file| Some((file, realm(repo, file)?))) {
-            bearing.push(file);
-            if !searched.insert(folder) {
-                continue;
-            }
-            // A workspace's settings also bear on whoever imports from it.
-            let around = Reach::new(repo, imports, repo.sources_under(folder).iter().map(String::as_str));
-            for &test in all.iter().filter(|test| around.0.contains_key(*test)) {
-                chosen
-                    .entry(test)
-                    .or_insert_with(|| ("settings", [test].into_iter().chain(reach.chain(file)).collect()));
+        for file in files {
+            if let Some(&test) = snapshot_owner(file).and_then(|owner| all_tests.get(owner.as_str())) {
+                selected.entry(test).or_insert(("snapshot", vec![test, file]));
             }
         }
+        let mut exercised = Vec::new();
+        let mut searched = BTreeSet::new();
+        for file in dependents.files() {
+            let Some(folder) = affected_folder(repo, file) else { continue };
+            exercised.push(file);
+            if searched.insert(folder) {
+                // A workspace's settings also affect the tests that import from it.
+                let affected = Dependents::of(repo, imports, repo.sources_under(folder));
+                for &test in all_tests.iter().filter(|test| affected.contains(test)) {
+                    selected.entry(test).or_insert_with(|| ("settings", [vec![test], dependents.chain(file)].concat()));
+                }
+            }
+        }
+        // A chain ends at the nearest given file, but its test may reach others too.
+        exercised.extend(selected.values().flat_map(|(_, chain)| chain));
+        let exercised = dependents.imported_by(repo, imports, exercised);
 
-        let mut leads_to = BTreeMap::<&str, Vec<&str>>::new();
-        for (&file, import) in
-            reach.0.keys().flat_map(|file| imports.of(repo, file).into_iter().map(move |import| (file, import)))
-        {
-            leads_to.entry(&import.from).or_default().extend((!import.types_only).then_some(file));
+        let mut uncertain = BTreeMap::new();
+        if !files.is_empty() {
+            let loaders = Dependents::of(repo, imports, imports.uncertain.keys());
+            for &test in all_tests.iter().filter(|test| !selected.contains_key(*test) && loaders.contains(test)) {
+                let loader = loaders.chain(test).pop().unwrap_or(test);
+                uncertain.insert(shown(test), format!("{} {}", shown(loader), imports.uncertain[loader]));
+            }
         }
-        let mut pending: Vec<&str> = chosen.values().flat_map(|(_, chain)| chain).copied().chain(bearing).collect();
-        let mut tested: BTreeSet<&str> = pending.iter().copied().collect();
-        while let Some(file) = pending.pop() {
-            pending.extend(leads_to.get(file).into_iter().flatten().filter(|next| tested.insert(next)));
+        let mut tests = Vec::new();
+        for (file, (reason, chain)) in selected {
+            tests.push(Test { file: shown(file), reason, chain: chain.into_iter().map(shown).collect() });
         }
-
-        let open = Reach::new(repo, imports, imports.open.keys().map(String::as_str).filter(|_| !files.is_empty()));
-        let doubtful = all.iter().filter(|test| !chosen.contains_key(*test) && open.0.contains_key(*test));
-        let cause = |test| {
-            open.chain(test).last().map(|file| format!("{} {}", shown(file), imports.open[file])).unwrap_or_default()
-        };
-        Self {
-            uncertain: doubtful.map(|&test| (shown(test), cause(test))).collect(),
-            files: files.iter().map(|file| shown(file)).collect(),
-            unreached: files.iter().filter(|file| !tested.contains(file.as_str())).map(|file| shown(file)).collect(),
-            tests: chosen
-                .into_iter()
-                .map(|(file, (reason, chain))| Test {
-                    file: shown(file),
-                    reason,
-                    chain: chain.into_iter().map(shown).collect(),
-                })
-                .collect(),
-        }
+        let files = files.iter().map(String::as_str);
+        let unreached = files.clone().filter(|file| !exercised.contains(file)).map(shown).collect();
+        Self { files: files.map(shown).collect(), tests, unreached, uncertain }
     }
 
-    /// Counts the uncertain tests among those to run.
+    /// Adds the uncertain tests to those that are selected.
     pub fn widen(&mut self) {
-        self.tests.extend(std::mem::take(&mut self.uncertain).into_keys().map(|file| Test {
-            chain: vec![file.clone()],
-            file,
-            reason: "uncertain",
-        }));
+        for file in std::mem::take(&mut self.uncertain).into_keys() {
+            self.tests.push(Test { chain: vec![file.clone()], file, reason: "uncertain" });
+        }
         self.tests.sort_by(|a, b| a.file.cmp(&b.file));
     }
 
-    /// What a person should know beside the list.
+    /// Returns the notes for stderr about unreached files and uncertain tests, which the plain list leaves out.
     pub fn notes(&self) -> Vec<String> {
-        let unreached = self
-            .unreached
-            .first()
-            .map(|first| format!("no test is known to reach {}, such as {first}", count(self.unreached.len(), "file")));
-        let cause = self.uncertain.values().next();
-        let uncertain = cause.map(|cause| {
-            format!(
-                "{} could be affected unseen, as {cause}; --uncertain adds them",
-                count(self.uncertain.len(), "more test")
-            )
-        });
-        unreached.into_iter().chain(uncertain).collect()
+        let mut notes = Vec::new();
+        if let Some(first) = self.unreached.first() {
+            notes.push(format!("no test is known to reach {}, such as {first}", count(self.unreached.len(), "file")));
+        }
+        if let Some(cause) = self.uncertain.values().next() {
+            let tests = count(self.uncertain.len(), "more test");
+            notes.push(format!("{tests} could be affected unseen, as {cause}; --uncertain adds them"));
+        }
+        notes
     }
 }
 
-/// Only the paths, to be handed to a test runner.
+/// The text has only the paths, so that it can be handed to a test runner.
 impl View for Selected {
     fn text(&self, look: Look) -> String {
         Page::fill(look, |page| {
             for test in &self.tests {
-                // A name that starts with a dash would be an option there.
+                // The runner would take a name that starts with a dash for an option.
                 page.text(if test.file.starts_with('-') { "./" } else { "" }).text(&test.file).end();
             }
         })

@@ -1,8 +1,11 @@
-//! The loads that only a test runner or a bundler understands, and that a scan therefore lacks.
+//! Finds the loads that only a test runner or a bundler understands, and that a scan therefore lacks.
+//!
+//! Regular expressions find calls such as `jest.requireActual` and `import.meta.glob`, and settings such as
+//! `setupFiles`. The scripts of Vue, Svelte and Astro components are parsed.
 
 use std::sync::LazyLock;
 
-use globset::GlobBuilder;
+use globset::{GlobBuilder, GlobMatcher};
 use regex::Regex;
 
 use super::imports::Import;
@@ -13,16 +16,19 @@ use crate::record::Code;
 use crate::repo::checkout::Repo;
 use crate::support::{path, text};
 
+/// The loads of one file. They are not resolved yet, so each has an empty `to`.
 #[derive(Default)]
 pub(super) struct Loads {
+    /// The loads whose specifier is written out.
     pub named: Vec<Import>,
-    /// These count only where they lead to a file of the repository.
+    /// The strings that may name a file. They count only where they lead to a file of the repository.
     pub guessed: Vec<Import>,
-    /// What could lead anywhere.
-    pub open: Option<String>,
+    /// Why the file could load anything, if it could.
+    pub uncertain: Option<String>,
 }
 
-/// A call that loads the real module past a mock, a call with globs, a setting that names files, and a string.
+/// The patterns for a call that loads the real module behind a mock, for `import.meta.glob`, and for a setting that names
+/// files. Each captures the arguments or the value, in which the last pattern then finds the strings.
 static PATTERNS: LazyLock<[Regex; 4]> = LazyLock::new(|| {
     let actual = "requireActual|requireMock|createMockFromModule|genMockFromModule|importActual|importMock";
     let keys = REPOSITORY.tests.file_settings.join("|");
@@ -35,99 +41,112 @@ static PATTERNS: LazyLock<[Regex; 4]> = LazyLock::new(|| {
     .map(|pattern| Regex::new(&pattern).expect("the pattern is valid"))
 });
 
+/// Returns whether a file is a component that holds its code in script blocks.
 pub(super) fn is_component(file: &str) -> bool {
     matches!(path::extension(file), "vue" | "svelte" | "astro")
 }
 
+/// Returns the text of a file, or `None` if it cannot be read. A link gives `None`, so that its target counts once.
 fn text_of(repo: &Repo, file: &str) -> Option<String> {
     let real = repo.tree.file(file).filter(|found| *found.path == *file)?;
     Some(text::decode(&repo.tree.read(real, limits::CODE_BYTES, Code::FileTooLarge).ok()?).into_owned())
 }
 
-/// The code of a file: of a declaration file too, and the scripts of a component.
+/// Returns the code of a file with its dialect. Declaration files count, and of a component only its scripts.
 pub(super) fn code(repo: &Repo, file: &str) -> Option<(String, Dialect)> {
-    match Dialect::of(file).or(is_declaration(file).then_some(Dialect::TypeScript)) {
+    match Dialect::of(file) {
         Some(dialect) => Some((text_of(repo, file)?, dialect)),
+        None if is_declaration(file) => Some((text_of(repo, file)?, Dialect::TypeScript)),
         None if is_component(file) => js::scripts_of(&text_of(repo, file)?),
         None => None,
     }
 }
 
-/// Whether a file holds settings that bear on every test under its folder.
+/// Returns whether a file holds settings that affect every test under its folder.
 pub(super) fn is_settings(file: &str) -> bool {
     catalog::names(&REPOSITORY.tests.shared, file)
         || REPOSITORY.test_framework.iter().any(|tool| catalog::names(&tool.files, file))
 }
 
+/// Returns the phrase for a load whose target is not known.
+pub(super) fn computed_at(line: u32) -> String {
+    format!("loads something computed at line {line}")
+}
+
+/// Returns each string inside what a pattern captures, with the line on which the capture starts.
+fn captured_strings(pattern: &Regex, text: &str) -> Vec<(u32, String)> {
+    let [.., string] = &*PATTERNS;
+    let mut strings = Vec::new();
+    let (mut line, mut counted_to) = (1, 0);
+    for capture in pattern.captures_iter(text).filter_map(|found| found.get(1)) {
+        line += text[counted_to..capture.start()].matches('\n').count() as u32;
+        counted_to = capture.start();
+        strings.extend(string.captures_iter(capture.as_str()).map(|found| (line, found[1].to_owned())));
+    }
+    strings
+}
+
+/// Compiles a glob in `file` to match rooted paths. Returns `None` if it is invalid or starts with an alias.
+fn compile_glob(repo: &Repo, file: &str, glob: &str) -> Option<GlobMatcher> {
+    let base = match glob.chars().next()? {
+        '/' => repo.project_of(file).map_or("/", |project| project.folder),
+        '.' => path::parent(file),
+        _ => return None,
+    };
+    let rooted = path::join(&globset::escape(base), glob.trim_start_matches('/'));
+    Some(GlobBuilder::new(&rooted).literal_separator(true).build().ok()?.compile_matcher())
+}
+
+fn import_at(file: &str, line: u32, specifier: String) -> Import {
+    Import { from: file.to_owned(), line, column: 1, specifier, to: String::new(), sure: true, types_only: false }
+}
+
+/// Returns the loads of a file that a scan does not report.
 pub(super) fn loads(repo: &Repo, file: &str) -> Loads {
     let mut loads = Loads::default();
-    let import = |line, column, specifier: String, sure| Import {
-        from: file.to_owned(),
-        line,
-        column,
-        specifier,
-        to: String::new(),
-        sure,
-        types_only: false,
+    let (text, component_dialect) = match code(repo, file) {
+        Some((text, dialect)) => (text, is_component(file).then_some(dialect)),
+        // Settings may also be JSON or YAML. A lockfile is large, and names no code to load.
+        None if is_settings(file) && !file.contains("lock") => (text_of(repo, file).unwrap_or_default(), None),
+        None => return loads,
     };
-    let (code, [actual, globs, settings, string]) = (code(repo, file), &*PATTERNS);
-    let json = (code.is_none() && is_settings(file) && !file.contains("lock")).then(|| text_of(repo, file)).flatten();
-    let Some(text) = code.as_ref().map(|(text, _)| text).or(json.as_ref()) else { return loads };
-    // Each string in what a pattern captures, with its line.
-    let strings = |pattern: &Regex| {
-        let (mut found, mut done, mut line) = (Vec::new(), 0, 1);
-        for inner in pattern.captures_iter(text).filter_map(|each| each.get(1)) {
-            line += text[done..inner.start()].matches('\n').count() as u32;
-            done = inner.start();
-            found.extend(string.captures_iter(inner.as_str()).map(|each| (line, each[1].to_owned())));
-        }
-        found
-    };
-    loads.named.extend(strings(actual).into_iter().map(|(line, specifier)| import(line, 1, specifier, true)));
-    for (line, glob) in strings(globs).into_iter().filter(|(_, glob)| !glob.starts_with('!')) {
-        let base = if glob.starts_with('/') {
-            repo.project_of(file).map_or("/", |project| project.folder)
+    let [actual_calls, glob_calls, settings, _] = &*PATTERNS;
+    for (line, specifier) in captured_strings(actual_calls, &text) {
+        loads.named.push(import_at(file, line, specifier));
+    }
+    for (line, glob) in captured_strings(glob_calls, &text).into_iter().filter(|(_, glob)| !glob.starts_with('!')) {
+        if let Some(glob) = compile_glob(repo, file, &glob) {
+            let matches = repo.sources().iter().filter(|source| glob.is_match(source));
+            loads.guessed.extend(matches.map(|source| import_at(file, line, source.clone())));
         } else {
-            path::parent(file)
-        };
-        let rooted = path::join(&globset::escape(base), glob.trim_start_matches('/'));
-        match GlobBuilder::new(&rooted)
-            .literal_separator(true)
-            .build()
-            .ok()
-            .filter(|_| glob.starts_with(['.', '/']))
-            .map(|glob| glob.compile_matcher())
-        {
-            Some(glob) => loads.guessed.extend(
-                repo.sources()
-                    .iter()
-                    .filter(|other| glob.is_match(other))
-                    .map(|other| import(line, 1, other.clone(), false)),
-            ),
-            None => loads.open = Some(format!("loads something computed at line {line}")),
+            loads.uncertain = Some(computed_at(line));
         }
     }
     if is_settings(file) {
-        let named =
-            strings(settings).into_iter().map(|(line, name)| (line, name.trim_start_matches("<rootDir>/").to_owned()));
-        loads.guessed.extend(named.map(|(line, name)| import(line, 1, format!("./{name}"), false)));
+        for (line, name) in captured_strings(settings, &text) {
+            loads.guessed.push(import_at(file, line, format!("./{}", name.trim_start_matches("<rootDir>/"))));
+        }
     }
-    if let Some((text, dialect)) = code.filter(|_| is_component(file)) {
-        let facts = crate::scan::contained(|| Ok(js::extract(&text, dialect))).ok();
-        if facts.as_ref().is_none_or(|facts| !facts.problems.is_empty()) {
-            loads.open = Some("has a script that is not analysed whole".to_owned());
-        }
-        for (load, place) in
-            facts.iter().flat_map(|facts| &facts.loads).filter_map(|(load, seen)| Some((load, seen.evidence.first()?)))
-        {
-            match load.target.as_text() {
-                Some(specifier) => loads.named.push(Import {
-                    types_only: load.kind == LoadKind::ImportType,
-                    ..import(place.line, place.column, specifier.to_owned(), true)
-                }),
-                None => loads.open = Some(format!("loads something computed at line {}", place.line)),
-            }
-        }
+    if let Some(dialect) = component_dialect {
+        add_component_loads(&mut loads, file, &text, dialect);
     }
     loads
+}
+
+/// Parses the scripts of a component, and adds their imports.
+fn add_component_loads(loads: &mut Loads, file: &str, scripts: &str, dialect: Dialect) {
+    let facts = crate::scan::contained(|| Ok(js::extract(scripts, dialect))).ok();
+    if facts.as_ref().is_none_or(|facts| !facts.problems.is_empty()) {
+        loads.uncertain = Some("has a script that is not analysed whole".to_owned());
+    }
+    for (load, seen) in facts.iter().flat_map(|facts| &facts.loads) {
+        let Some(position) = seen.evidence.first() else { continue };
+        if let Some(specifier) = load.target.as_text() {
+            let import = import_at(file, position.line, specifier.to_owned());
+            let types_only = load.kind == LoadKind::ImportType;
+            loads.named.push(Import { column: position.column, types_only, ..import });
+        } else {
+            loads.uncertain = Some(computed_at(position.line));
+        }
+    }
 }
