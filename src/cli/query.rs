@@ -153,8 +153,10 @@ pub(super) fn run(Arguments { question }: Arguments) -> Outcome {
         Ok::<_, Failure>(scanner.on_worker(|| Imports::new(repo, &inventory)))
     };
     match question {
-        Question::Consumers { package, .. } => screen
-            .view(&Consumers::new(repo, &repo.scan_packages().map_err(threads)?, &package).map_err(Failure)?, format),
+        Question::Consumers { package, .. } => {
+            let pattern = package.parse().map_err(Failure)?;
+            screen.view(&Consumers::new(repo, &repo.scan_packages().map_err(threads)?, &package, &pattern), format)
+        }
         Question::Importers { target, transitive, dependencies, .. } => {
             let name = naming::split_specifier(&target).0;
             // A mistyped file must not pass for a package that nobody imports.

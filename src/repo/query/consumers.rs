@@ -74,9 +74,8 @@ fn search(inventory: &Inventory, pattern: &PackagePattern, targets: &[usize]) ->
 }
 
 impl Consumers {
-    /// Finds the consumers of `wanted`, which is a name or `name@range`.
-    pub fn new(repo: &Repo, inventory: &Inventory, wanted: &str) -> Result<Self, String> {
-        let pattern: PackagePattern = wanted.parse()?;
+    /// Finds the consumers of the packages that match `pattern`. `wanted` is the pattern as the user wrote it.
+    pub fn new(repo: &Repo, inventory: &Inventory, wanted: &str, pattern: &PackagePattern) -> Self {
         let packages = &inventory.packages;
         // A package that is installed under an alias is also found by the name of its folder.
         let folder = format!("/node_modules/{wanted}");
@@ -85,7 +84,7 @@ impl Consumers {
         let targets: Vec<_> = (0..packages.len()).filter(is_target).collect();
 
         // A development dependency is reported if the consumer has no other, or if only that one is direct.
-        let [hops, mut reported] = search(inventory, &pattern, &targets);
+        let [hops, mut reported] = search(inventory, pattern, &targets);
         for (&index, &hop) in &hops {
             if hop.via.is_none() || reported.get(&index).is_none_or(|dev_hop| dev_hop.via.is_some()) {
                 reported.insert(index, hop);
@@ -113,7 +112,7 @@ impl Consumers {
         let versions: BTreeSet<_> = targets.iter().map(|&index| packages[index].id.title()).collect();
         let unknown =
             inventory.undelivered().into_iter().filter(|name| !pattern.may_name(name)).map(str::to_owned).collect();
-        Ok(Self { package: wanted.to_owned(), versions: Vec::from_iter(versions), consumers, unknown })
+        Self { package: wanted.to_owned(), versions: Vec::from_iter(versions), consumers, unknown }
     }
 }
 
