@@ -57,7 +57,7 @@ pub fn is_fixture(path: &str) -> bool {
 impl Repo {
     /// Makes a repository whose own files are those that are neither installed nor ignored.
     ///
-    /// `outputs` are the paths on disk that the command writes. They are left out even where they lie in the repository.
+    /// `outputs` are the paths on disk that the command writes. They are never among its own files.
     pub fn new(tree: Tree, root: &Path, outputs: &[PathBuf]) -> Self {
         let root = root.canonicalize().unwrap_or_else(|_| root.to_owned());
         let outputs = outputs.iter().filter_map(|output| output.strip_prefix(&root).ok());

@@ -25,8 +25,8 @@ fn is_test_support(test_folder: &str, file: &str) -> bool {
 impl Repo {
     /// Returns the test files.
     ///
-    /// A name such as `a.test.js` makes a test anywhere. Other code in a test folder is a test unless its neighbours have
-    /// such names, which suggests that the framework runs only those.
+    /// A name such as `a.test.js` makes a test anywhere. Other code in a test folder is a test unless its neighbours
+    /// have such names, which suggests that the framework runs only those.
     pub fn tests(&self) -> BTreeSet<&str> {
         let rules = &REPOSITORY.tests;
         let is_code = |file: &&str| Dialect::of(file).is_some() && !path::name(file).contains(".config.");

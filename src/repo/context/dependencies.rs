@@ -89,7 +89,7 @@ fn run(reader: &Reader) -> Dependencies {
     }
 }
 
-/// Returns whether a manifest or lockfile is the repository's own. One in a project's folder is, even if git ignores it.
+/// Returns whether a manifest or lockfile is the repository's own. One in a project's folder is, even if ignored.
 fn belongs_to_repo(repo: &Repo, file: &str) -> bool {
     repo.is_source(file) && !checkout::is_fixture(file) || repo.layout().projects.contains(path::parent(file))
 }
