@@ -1,4 +1,7 @@
-//! A Dockerfile's stages and the images that they start from. Nothing in it is run.
+//! Reads the stages and instructions of a Dockerfile, with their places in the text.
+//!
+//! The `parse-dockerfile` crate parses the file. This module fills in the defaults of `ARG` and links each stage to the
+//! stage that it builds on. Nothing in the file is run.
 
 use std::collections::BTreeMap;
 use std::ops::Range;
@@ -8,9 +11,11 @@ use parse_dockerfile::{Command, HealthcheckArguments, Instruction};
 use regex::{Captures, Regex};
 
 use crate::catalog;
-use crate::formats::manifest::script;
+use crate::formats::shell;
 use crate::support::path;
+use crate::support::text::cut;
 
+/// The patterns of file names that a Dockerfile may have.
 pub const NAMES: [&str; 8] = [
     "Dockerfile",
     "Dockerfile.*",
@@ -22,33 +27,35 @@ pub const NAMES: [&str; 8] = [
     "Containerfile*",
 ];
 
+/// Returns whether `file` is named like a Dockerfile, and not like code, notes or a backup beside one.
 pub fn is_named(file: &str) -> bool {
     let is_other = ["dockerignore", "md", "bak", "orig", "js", "cjs", "mjs", "jsx", "ts", "mts", "cts", "tsx"]
         .contains(&path::extension(file));
     catalog::names(&NAMES, file) && !is_other
 }
 
-/// An instruction, by its places in the text.
+/// One instruction, as byte ranges in the text.
 pub struct Written {
     pub keyword: Range<usize>,
-    /// Up to the end of its last continuation, without a heredoc's body.
+    /// The text up to the end of the last continuation line, without the body of a heredoc.
     pub arguments: Range<usize>,
-    /// The program that it starts, where it starts one: `/bin/sh` for the shell form.
+    /// The program that the instruction starts, if any. It is `/bin/sh` for the shell form.
     pub program: Option<String>,
 }
 
+/// One build stage, which starts at a `FROM` instruction.
 #[derive(Debug, PartialEq)]
 pub struct Stage {
     pub name: Option<String>,
     pub line: usize,
-    /// With the defaults of `ARG` filled in. A variable without one stays as it is written.
+    /// The base image, with the defaults of `ARG` filled in. A variable without a default stays as it is written.
     pub image: String,
     /// Where the image is written, without any quotes.
     pub span: Range<usize>,
     pub platform: Option<String>,
-    /// The earlier stage that `image` names, if it is no image.
+    /// The index of the earlier stage that `image` names, if it names a stage.
     pub parent: Option<usize>,
-    /// Its own, or else those of its parent.
+    /// The stage's own `USER`, or else that of its parent.
     pub user: Option<String>,
     pub ports: Vec<String>,
 }
@@ -67,52 +74,53 @@ fn expand(text: &str, arguments: &BTreeMap<String, String>) -> String {
             _ => value.map_or(&found[0], String::as_str),
         };
         // Arguments that repeat each other would grow without bound.
-        room.checked_sub(filled.len())
-            .map_or(&found[0], |left| {
-                room = left;
-                filled
-            })
-            .to_owned()
+        let Some(left) = room.checked_sub(filled.len()) else { return found[0].to_owned() };
+        room = left;
+        filled.to_owned()
     };
     VARIABLE.replace_all(text, fill).into_owned()
 }
 
-/// The stages in order, or else the line at which the text is no Dockerfile.
+/// Returns the stages in order, or the number of the line at which parsing failed.
 pub fn stages(text: &str) -> Result<Vec<Stage>, usize> {
     let file = parse_dockerfile::parse(text).map_err(|error| error.line())?;
     let mut arguments = BTreeMap::new();
-    for word in file.global_args().flat_map(|argument| script::commands(&argument.arguments.value)).flatten() {
+    for word in file.global_args().flat_map(|argument| shell::commands(&argument.arguments.value)).flatten() {
         if let Some((name, value)) = word.split_once('=') {
             arguments.insert(name.to_owned(), expand(value, &arguments));
         }
     }
-    let (mut stages, mut named, mut place) = (Vec::<Stage>::new(), BTreeMap::new(), (0, 1));
+    let mut stages = Vec::<Stage>::new();
+    let mut by_name = BTreeMap::new();
+    let (mut offset, mut line) = (0, 1);
     for stage in file.stages() {
-        let (from, start) = (stage.from, stage.from.from.span.start);
-        place = (start, place.1 + text[place.0..start].matches('\n').count());
+        let from = stage.from;
+        line += text[offset..from.from.span.start].matches('\n').count();
+        offset = from.from.span.start;
         let image = expand(from.image.value.trim_matches(['"', '\'']), &arguments);
-        let parent: Option<usize> = named.get(&image.to_lowercase()).copied();
+        let parent: Option<usize> = by_name.get(&image.to_lowercase()).copied();
         let (mut user, mut ports) =
             parent.map(|parent| (stages[parent].user.clone(), stages[parent].ports.clone())).unwrap_or_default();
         for instruction in stage.instructions {
             match instruction {
-                Instruction::User(named) => {
-                    user = Some(crate::support::text::cut(&named.arguments.value, 200).to_owned())
+                Instruction::User(named) => user = Some(cut(&named.arguments.value, 200).to_owned()),
+                Instruction::Expose(listed) => {
+                    ports.extend(listed.arguments.iter().map(|port| cut(&port.value, 40).to_owned()));
                 }
-                Instruction::Expose(listed) => ports
-                    .extend(listed.arguments.iter().map(|port| crate::support::text::cut(&port.value, 40).to_owned())),
                 _ => {}
             }
         }
-        // Each later stage may inherit them.
+        // Each later stage may inherit the ports, so their number is bounded.
         ports.truncate(100);
         let name = from.as_.as_ref().map(|(_, name)| name.value.to_string());
-        named.extend(name.as_ref().map(|name| (name.to_lowercase(), stages.len())));
+        if let Some(name) = &name {
+            by_name.insert(name.to_lowercase(), stages.len());
+        }
         let platform =
             from.options.iter().find(|flag| flag.name.value == "platform").and_then(|flag| flag.value.as_ref());
         stages.push(Stage {
             name,
-            line: place.1,
+            line,
             span: unquoted(text, from.image.span.clone()),
             image,
             platform: platform.map(|value| expand(&value.value, &arguments)),
@@ -124,40 +132,40 @@ pub fn stages(text: &str) -> Result<Vec<Stage>, usize> {
     Ok(stages)
 }
 
-/// Each instruction in order, or else the line at which the text is no Dockerfile.
+/// Returns the instructions in order, or the number of the line at which parsing failed.
 pub fn instructions(text: &str) -> Result<Vec<Written>, usize> {
     let file = parse_dockerfile::parse(text).map_err(|error| error.line())?;
     let escape = file.parser_directives.escape.as_ref().map_or('\\', |escape| escape.value.value);
     let written = |instruction: &Instruction| {
         let (keyword, command) = match instruction {
-            Instruction::Run(it) => (&it.run, Some(&it.arguments)),
-            Instruction::Cmd(it) => (&it.cmd, Some(&it.arguments)),
-            Instruction::Entrypoint(it) => (&it.entrypoint, Some(&it.arguments)),
-            Instruction::Healthcheck(it) => (
-                &it.healthcheck,
-                if let HealthcheckArguments::Cmd { arguments, .. } = &it.arguments { Some(arguments) } else { None },
-            ),
-            Instruction::Add(it) => (&it.add, None),
-            Instruction::Arg(it) => (&it.arg, None),
-            Instruction::Copy(it) => (&it.copy, None),
-            Instruction::Env(it) => (&it.env, None),
-            Instruction::Expose(it) => (&it.expose, None),
-            Instruction::From(it) => (&it.from, None),
-            Instruction::Label(it) => (&it.label, None),
-            Instruction::Maintainer(it) => (&it.maintainer, None),
-            Instruction::Onbuild(it) => (&it.onbuild, None),
-            Instruction::Shell(it) => (&it.shell, None),
-            Instruction::Stopsignal(it) => (&it.stopsignal, None),
-            Instruction::User(it) => (&it.user, None),
-            Instruction::Volume(it) => (&it.volume, None),
-            Instruction::Workdir(it) => (&it.workdir, None),
+            Instruction::Run(parsed) => (&parsed.run, Some(&parsed.arguments)),
+            Instruction::Cmd(parsed) => (&parsed.cmd, Some(&parsed.arguments)),
+            Instruction::Entrypoint(parsed) => (&parsed.entrypoint, Some(&parsed.arguments)),
+            Instruction::Healthcheck(parsed) => match &parsed.arguments {
+                HealthcheckArguments::Cmd { arguments, .. } => (&parsed.healthcheck, Some(arguments)),
+                _ => (&parsed.healthcheck, None),
+            },
+            Instruction::Add(parsed) => (&parsed.add, None),
+            Instruction::Arg(parsed) => (&parsed.arg, None),
+            Instruction::Copy(parsed) => (&parsed.copy, None),
+            Instruction::Env(parsed) => (&parsed.env, None),
+            Instruction::Expose(parsed) => (&parsed.expose, None),
+            Instruction::From(parsed) => (&parsed.from, None),
+            Instruction::Label(parsed) => (&parsed.label, None),
+            Instruction::Maintainer(parsed) => (&parsed.maintainer, None),
+            Instruction::Onbuild(parsed) => (&parsed.onbuild, None),
+            Instruction::Shell(parsed) => (&parsed.shell, None),
+            Instruction::Stopsignal(parsed) => (&parsed.stopsignal, None),
+            Instruction::User(parsed) => (&parsed.user, None),
+            Instruction::Volume(parsed) => (&parsed.volume, None),
+            Instruction::Workdir(parsed) => (&parsed.workdir, None),
             _ => return None,
         };
         let (start, mut end) = (keyword.span.end, keyword.span.end);
         for line in text[start..].split_inclusive('\n') {
-            let is_between = end > start && (line.trim().is_empty() || line.trim_start().starts_with('#'));
+            let is_blank_or_comment = end > start && (line.trim().is_empty() || line.trim_start().starts_with('#'));
             end += line.len();
-            if !is_between && !line.trim_end().ends_with(escape) {
+            if !is_blank_or_comment && !line.trim_end().ends_with(escape) {
                 break;
             }
         }
@@ -170,15 +178,13 @@ pub fn instructions(text: &str) -> Result<Vec<Written>, usize> {
     Ok(file.instructions.iter().filter_map(written).collect())
 }
 
+/// Returns `span` without the quotes around its text, if it has any.
 fn unquoted(text: &str, span: Range<usize>) -> Range<usize> {
-    let is_quoted = span.len() > 1
-        && ['"', '\'']
-            .iter()
-            .any(|&quote| text[span.clone()].starts_with(quote) && text[span.clone()].ends_with(quote));
+    let is_quoted = matches!(text[span.clone()].as_bytes(), [b'"', .., b'"'] | [b'\'', .., b'\'']);
     if is_quoted { span.start + 1..span.end - 1 } else { span }
 }
 
-/// Each `ARG` before the first stage that has a default, with where that is written.
+/// Returns the name of each `ARG` before the first stage that has a default, and the span of that default.
 pub fn defaults(text: &str) -> Vec<(&str, Range<usize>)> {
     static DEFAULT: LazyLock<Regex> =
         LazyLock::new(|| Regex::new(r#"([0-9A-Za-z_]+)=("[^"]*"|'[^']*'|\S*)"#).expect("the pattern is valid"));

@@ -1,4 +1,6 @@
-//! The encodings in which code carries bytes: base64, hex and `data:` URLs.
+//! Decodes the encodings in which code carries bytes: base64, hex and `data:` URLs.
+//!
+//! The decoders are as lenient as Node's, so that they give the bytes that the running code would get.
 
 use base64::Engine;
 use base64::engine::{DecodePaddingMode, GeneralPurpose, GeneralPurposeConfig};
@@ -24,12 +26,12 @@ pub fn base64(text: &str) -> Vec<u8> {
     })
 }
 
-/// Each character as one byte.
+/// Returns the low byte of each character.
 pub fn latin1(text: &str) -> Vec<u8> {
     text.chars().map(|character| character as u8).collect()
 }
 
-/// `Buffer.from(text, encoding)`.
+/// Returns what `Buffer.from(text, encoding)` gives, or `None` for an encoding that is not supported.
 pub fn to_bytes(text: &str, encoding: &str) -> Option<Vec<u8>> {
     match encoding.to_ascii_lowercase().as_str() {
         "utf8" | "utf-8" => Some(text.into()),
@@ -43,7 +45,7 @@ pub fn to_bytes(text: &str, encoding: &str) -> Option<Vec<u8>> {
     }
 }
 
-/// `buffer.toString(encoding)`.
+/// Returns what `buffer.toString(encoding)` gives, or `None` for an encoding that is not supported.
 pub fn to_text(bytes: &[u8], encoding: &str) -> Option<String> {
     match encoding.to_ascii_lowercase().as_str() {
         "utf8" | "utf-8" => Some(String::from_utf8_lossy(bytes).into_owned()),
@@ -54,6 +56,7 @@ pub fn to_text(bytes: &[u8], encoding: &str) -> Option<String> {
     }
 }
 
+/// A `data:` URL whose body is not decoded yet.
 pub struct DataUrl<'a> {
     pub media_type: &'a str,
     base64: bool,
@@ -67,13 +70,10 @@ impl<'a> DataUrl<'a> {
         Some(Self { media_type: head.split(';').next()?, base64, body })
     }
 
-    /// How many bytes [`Self::bytes`] gives, found without decoding them.
+    /// Returns how many bytes [`Self::bytes`] would give, without decoding them.
     pub fn size(&self) -> u64 {
-        let characters = self
-            .body
-            .trim_end_matches('=')
-            .len()
-            .saturating_sub(2 * memchr::memchr_iter(b'%', self.body.as_bytes()).count());
+        let escapes = memchr::memchr_iter(b'%', self.body.as_bytes()).count();
+        let characters = self.body.trim_end_matches('=').len().saturating_sub(2 * escapes);
         (if self.base64 { characters * 3 / 4 } else { characters }) as u64
     }
 

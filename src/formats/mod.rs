@@ -9,5 +9,6 @@ pub mod encoding;
 pub mod lockfile;
 pub mod manifest;
 pub mod native;
+pub mod shell;
 pub mod sourcemap;
 pub mod wasm;

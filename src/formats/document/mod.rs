@@ -1,4 +1,7 @@
-//! JSON and YAML within the limits. A reader turns the result into its own types at once.
+//! Parses JSON and YAML within the limits, and offers lenient field types for serde.
+//!
+//! Each parser returns a `serde_json::Value`, which the caller turns into its own types with [`typed`]. The parameter
+//! `invalid` is always the diagnostic code for text that cannot be read.
 
 mod placed;
 mod yaml;
@@ -13,20 +16,18 @@ pub use yaml::{yaml, yaml_with_repeats};
 use crate::limits;
 use crate::record::{Code, Problem};
 
-/// `invalid` is the code for text that is not JSON.
+/// Parses strict JSON.
 pub fn json(text: &str, invalid: Code) -> Result<Value, Problem> {
     if nests_too_deep(text.as_bytes()) {
-        return Err(Problem::new(
-            Code::JsonTooDeep,
-            format!("nested deeper than the limit of {} levels", limits::DOCUMENT_NESTING),
-        ));
+        let message = format!("nested deeper than the limit of {} levels", limits::DOCUMENT_NESTING);
+        return Err(Problem::new(Code::JsonTooDeep, message));
     }
     serde_json::from_str(text).map_err(|error| Problem::new(invalid, format!("not valid JSON: {error}")))
 }
 
-/// JSON that may have comments and trailing commas.
+/// Parses JSON that may have comments and trailing commas. Blank text counts as an empty object.
 pub fn jsonc(text: &str, invalid: Code) -> Result<Value, Problem> {
-    // A comment that never ends would swallow the mark.
+    // The added `0` detects a comment that never ends, because such a comment swallows it.
     let mut text = format!("{text}\n0");
     if json_strip_comments::strip(&mut text).is_err() || text.pop() != Some('0') {
         return Err(Problem::new(invalid, "not valid JSON: a comment is malformed"));
@@ -38,6 +39,7 @@ pub fn to_yaml(document: &Value) -> String {
     serde_saphyr::to_string(document).expect("a document is plain data")
 }
 
+/// Returns whether the brackets outside strings nest deeper than [`limits::DOCUMENT_NESTING`].
 fn nests_too_deep(text: &[u8]) -> bool {
     let (mut depth, mut quoted, mut escaped) = (0usize, false, false);
     text.iter().any(|&byte| {
@@ -52,7 +54,7 @@ fn nests_too_deep(text: &[u8]) -> bool {
     })
 }
 
-/// The document as `T`, which must be an object.
+/// Converts a document, which must be an object, into `T`.
 pub fn typed<T: DeserializeOwned>(document: Value, invalid: Code) -> Result<T, Problem> {
     if !document.is_object() {
         return Err(Problem::new(invalid, "the document is not an object"));
@@ -60,10 +62,8 @@ pub fn typed<T: DeserializeOwned>(document: Value, invalid: Code) -> Result<T, P
     // serde quotes the value that it did not expect, and that may be a secret.
     T::deserialize(document).map_err(|error| {
         let error = error.to_string();
-        Problem::new(
-            invalid,
-            format!("an entry has the wrong type: expected {}", error.rsplit("expected ").next().unwrap_or_default()),
-        )
+        let expected = error.rsplit("expected ").next().unwrap_or_default();
+        Problem::new(invalid, format!("an entry has the wrong type: expected {expected}"))
     })
 }
 
@@ -84,13 +84,14 @@ impl<'de, T: DeserializeOwned> Deserialize<'de> for Lenient<T> {
 }
 
 impl Lenient<String> {
-    /// The text, unless it is empty.
+    /// Returns the text, or `None` if it is absent or empty.
     pub fn text(self) -> Option<String> {
         self.0.filter(|text| !text.is_empty())
     }
 }
 
-/// An object's entries in their order, without those of another type. Anything but an object has none.
+/// The entries of an object in their written order, without those whose value is not a `T`. A value that is not an
+/// object has no entries.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Entries<T>(pub Vec<(String, T)>);
 
@@ -113,7 +114,7 @@ impl<T> Entries<T> {
     }
 }
 
-/// One text or a list of them.
+/// A field that is one string or a list of strings. Values of other types are dropped.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Texts(pub Vec<String>);
 
@@ -127,7 +128,7 @@ impl<'de> Deserialize<'de> for Texts {
     }
 }
 
-/// `true` in JSON, or as YAML's text.
+/// A field that is set if it is `true`, or the text `true` as the YAML reader gives it.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct Flag(pub bool);
 

@@ -1,4 +1,7 @@
-//! YAML with every scalar as text, so that the version `1.10` stays what it is.
+//! Parses YAML into JSON values, with every scalar but null as text, so that the version `1.10` stays what it is.
+//!
+//! The values are subtree from the parser's events on an explicit stack. That bounds their depth, and how much aliases
+//! can add to them.
 
 use rustc_hash::{FxHashMap, FxHashSet};
 use saphyr_parser::{Event, Parser, ScalarStyle};
@@ -7,110 +10,103 @@ use serde_json::{Map, Value};
 use crate::limits;
 use crate::record::{Code, Problem};
 
-/// A finished value with its weight, which is about its size as text, and its depth.
+/// A value with its depth and its weight, which is about its size as text.
 #[derive(Clone)]
-struct Built {
+struct Subtree {
     value: Value,
     weight: usize,
     depth: usize,
 }
 
-/// A list or mapping that is still open.
-struct Open {
-    built: Built,
+/// A list or mapping whose end has not been read yet.
+struct OpenCollection {
+    subtree: Subtree,
     anchor: usize,
+    /// The key whose value comes next.
     key: Option<String>,
     /// The keys that came by `<<`, which the mapping may set again.
     merged: FxHashSet<String>,
 }
 
-/// Each document of the text. `invalid` is the code for text that is not YAML.
+/// Returns each document of the text that is not empty. `invalid` is the code for text that is not YAML.
 pub fn yaml(text: &str, invalid: Code) -> Result<Vec<Value>, Problem> {
     yaml_with_repeats(text, invalid).map(|(documents, _)| documents)
 }
 
-/// The same, with the line of the first key that a mapping has twice.
+/// Like [`yaml`], and also returns the line of the first key that a mapping has twice.
 pub fn yaml_with_repeats(text: &str, invalid: Code) -> Result<(Vec<Value>, Option<usize>), Problem> {
     let mut repeated = None;
-    let (mut documents, mut open) = (Vec::new(), Vec::<Open>::new());
-    let mut anchors: FxHashMap<usize, Built> = FxHashMap::default();
+    let mut documents = Vec::new();
+    let mut open = Vec::<OpenCollection>::new();
+    let mut anchors: FxHashMap<usize, Subtree> = FxHashMap::default();
     // Copies for anchors and aliases may add as much again as the text holds.
     let mut copies_left = text.len() + (1 << 16);
-    let mut copy = |built: &Built| {
+    let mut copy = |subtree: &Subtree| {
         copies_left = copies_left
-            .checked_sub(built.weight)
+            .checked_sub(subtree.weight)
             .ok_or_else(|| Problem::new(Code::YamlAliases, "its aliases would multiply the document"))?;
-        Ok(built.clone())
+        Ok(subtree.clone())
     };
     let too_deep = || {
         Problem::new(Code::YamlTooDeep, format!("nested deeper than the limit of {} levels", limits::DOCUMENT_NESTING))
     };
 
     for event in Parser::new_from_str(text) {
-        let event = event.map_err(|error| match error.info().contains("recursion limit") {
-            true => too_deep(),
-            false => {
-                Problem::new(invalid, format!("not valid YAML at line {}: {}", error.marker().line(), error.info()))
+        let (event, span) = event.map_err(|error| {
+            if error.info().contains("recursion limit") {
+                return too_deep();
             }
-        });
-        let (event, span) = event?;
-        let (built, anchor) = match event {
-            ref start @ (Event::SequenceStart(anchor, _) | Event::MappingStart(anchor, _)) => {
-                let value = if matches!(start, Event::MappingStart(..)) {
-                    Value::Object(Map::new())
-                } else {
-                    Value::Array(Vec::new())
-                };
-                open.push(Open {
-                    built: Built { value, weight: 1, depth: 1 },
-                    anchor,
-                    key: None,
-                    merged: FxHashSet::default(),
-                });
+            Problem::new(invalid, format!("not valid YAML at line {}: {}", error.marker().line(), error.info()))
+        })?;
+        let (subtree, anchor) = match event {
+            Event::SequenceStart(anchor, _) | Event::MappingStart(anchor, _) => {
+                let is_mapping = matches!(event, Event::MappingStart(..));
+                let value = if is_mapping { Value::Object(Map::new()) } else { Value::Array(Vec::new()) };
+                let subtree = Subtree { value, weight: 1, depth: 1 };
+                open.push(OpenCollection { subtree, anchor, key: None, merged: FxHashSet::default() });
                 if open.len() > limits::DOCUMENT_NESTING {
                     return Err(too_deep());
                 }
                 continue;
             }
             Event::SequenceEnd | Event::MappingEnd => match open.pop() {
-                Some(closed) => (closed.built, closed.anchor),
+                Some(closed) => (closed.subtree, closed.anchor),
                 None => continue,
             },
             Event::Scalar(text, style, anchor, _) => {
-                let null = style == ScalarStyle::Plain && matches!(&*text, "" | "~" | "null" | "Null" | "NULL");
-                (
-                    Built { weight: text.len() + 1, depth: 0, value: if null { Value::Null } else { text.into() } },
-                    anchor,
-                )
+                let is_null = style == ScalarStyle::Plain && matches!(&*text, "" | "~" | "null" | "Null" | "NULL");
+                let weight = text.len() + 1;
+                (Subtree { value: if is_null { Value::Null } else { text.into() }, weight, depth: 0 }, anchor)
             }
-            Event::Alias(anchor) => (
-                copy(
-                    anchors.get(&anchor).ok_or_else(|| Problem::new(invalid, "an alias lies inside its own anchor"))?,
-                )?,
-                0,
-            ),
+            Event::Alias(anchor) => match anchors.get(&anchor) {
+                Some(anchored) => (copy(anchored)?, 0),
+                None => return Err(Problem::new(invalid, "an alias lies inside its own anchor")),
+            },
             _ => continue,
         };
-        if open.len() + built.depth > limits::DOCUMENT_NESTING {
+        if open.len() + subtree.depth > limits::DOCUMENT_NESTING {
             return Err(too_deep());
         }
         if anchor != 0 {
-            anchors.insert(anchor, copy(&built)?);
+            anchors.insert(anchor, copy(&subtree)?);
         }
-        match open.last_mut() {
-            Some(parent) => repeated = repeated.or(parent.add(built).then_some(span.start.line())),
-            None => documents.extend(Some(built.value).filter(|value| !value.is_null())),
+        if let Some(parent) = open.last_mut() {
+            if parent.add(subtree) {
+                repeated.get_or_insert(span.start.line());
+            }
+        } else if !subtree.value.is_null() {
+            documents.push(subtree.value);
         }
     }
     Ok((documents, repeated))
 }
 
-impl Open {
-    /// Whether the child is a key that the mapping has already.
-    fn add(&mut self, child: Built) -> bool {
-        self.built.weight += child.weight;
-        self.built.depth = self.built.depth.max(child.depth + 1);
-        match (&mut self.built.value, self.key.take()) {
+impl OpenCollection {
+    /// Adds the next item, key or value. Returns whether it is a key that the mapping already has.
+    fn add(&mut self, child: Subtree) -> bool {
+        self.subtree.weight += child.weight;
+        self.subtree.depth = self.subtree.depth.max(child.depth + 1);
+        match (&mut self.subtree.value, self.key.take()) {
             (Value::Array(items), _) => items.push(child.value),
             (Value::Object(fields), Some(key)) if key == "<<" => {
                 let sources = if let Value::Array(sources) = child.value { sources } else { vec![child.value] };
@@ -124,7 +120,9 @@ impl Open {
                     }
                 }
             }
-            (Value::Object(fields), Some(key)) => drop(fields.insert(key, child.value)),
+            (Value::Object(fields), Some(key)) => {
+                fields.insert(key, child.value);
+            }
             (mapping, _) => {
                 let key = self.key.insert(child.value.as_str().unwrap_or("null").to_owned());
                 return mapping.get(&*key).is_some() && !self.merged.remove(key);

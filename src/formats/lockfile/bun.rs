@@ -1,14 +1,18 @@
-//! `bun.lock`: JSON with trailing commas, keyed by the chain of names under which a package lies.
+//! Reads `bun.lock`, which is JSON with trailing commas.
+//!
+//! A package's key is the chain of names under which it is installed, such as `a/@s/b`. A dependency is looked up under
+//! its dependent's chain first, and then under each shorter one.
 
 use std::collections::BTreeMap;
 
 use rustc_hash::FxHashMap;
 use serde::Deserialize;
 
-use super::{Importer, Link, Lock, Locked, invalid, link_all, version};
+use super::graph::{Importer, Link, Lock, Locked, exact_version, invalid, link_all};
 use crate::formats::document::{self, Lenient};
 use crate::formats::manifest::{Declared, naming};
 use crate::record::{Code, Problem};
+use crate::support::path;
 
 #[derive(Deserialize)]
 struct File {
@@ -27,7 +31,8 @@ struct Workspace {
     declared: Declared,
 }
 
-/// An entry is `name@reference`, then by its kind a registry, the dependencies, and a hash or a tag.
+/// One item of a package's entry. The first is `name@reference`. Depending on the kind of package, a registry, the
+/// dependencies, and a hash or a tag follow.
 #[derive(Deserialize)]
 #[serde(untagged)]
 enum Field {
@@ -40,7 +45,8 @@ pub(super) fn read(text: &str) -> Result<Lock, Problem> {
     if file.workspaces.is_empty() && file.packages.is_empty() {
         return Err(invalid("it has neither workspaces nor packages"));
     }
-    let (mut lock, mut declared) = (Lock::default(), Vec::new());
+    let mut lock = Lock::default();
+    let mut declared = Vec::new();
     let mut links: FxHashMap<String, Link> = FxHashMap::default();
     for (key, fields) in file.packages {
         let (mut texts, mut dependencies) = (Vec::new(), Vec::new());
@@ -50,19 +56,14 @@ pub(super) fn read(text: &str) -> Result<Lock, Problem> {
                 Field::Declared(fields) => dependencies = fields.into_list(),
             }
         }
-        let (name, reference) = texts
-            .first()
-            .and_then(|first| naming::split_descriptor(first))
-            .ok_or_else(|| invalid("an entry has no name"))?;
+        let descriptor = texts.first().and_then(|first| naming::split_descriptor(first));
+        let (name, reference) = descriptor.ok_or_else(|| invalid("an entry has no name"))?;
         if let Some(folder) = reference.strip_prefix("workspace:").or(reference.strip_prefix("root:")) {
             links.insert(key, Link::Folder(folder.to_owned()));
             continue;
         }
-        let integrity = texts
-            .iter()
-            .skip(1)
-            .find(|text| text.starts_with("sha") && text.ends_with('=') || text.starts_with("sha384-"))
-            .cloned();
+        let is_hash = |text: &&String| text.starts_with("sha") && text.ends_with('=') || text.starts_with("sha384-");
+        let integrity = texts.iter().skip(1).find(is_hash).cloned();
         links.insert(key.clone(), Link::Package(lock.packages.len()));
         lock.packages.push(Locked { integrity, ..Locked::new(name, reference) });
         declared.push((key, dependencies));
@@ -70,31 +71,19 @@ pub(super) fn read(text: &str) -> Result<Lock, Problem> {
 
     let find = |key: &str, name: &str| {
         // A chain can end after any name, but not after a scope.
-        let ends = key
-            .rmatch_indices('/')
-            .map(|(slash, _)| &key[..slash])
-            .filter(|chain| !crate::support::path::name(chain).starts_with('@'));
-        [key]
-            .into_iter()
-            .chain(ends)
-            .find_map(|chain| links.get(&format!("{chain}/{name}")))
-            .or_else(|| links.get(name))
-            .cloned()
+        let prefixes = key.rmatch_indices('/').map(|(slash, _)| &key[..slash]);
+        let shorter = prefixes.filter(|chain| !path::name(chain).starts_with('@'));
+        let nested = [key].into_iter().chain(shorter).find_map(|chain| links.get(&format!("{chain}/{name}")));
+        nested.or_else(|| links.get(name)).cloned()
     };
     for (package, (key, dependencies)) in lock.packages.iter_mut().zip(declared) {
         package.needs = link_all(dependencies, |dependency| find(&key, &dependency.name));
     }
     for (folder, workspace) in file.workspaces {
-        let name = workspace.name.text();
-        let key = name.as_deref().filter(|_| !folder.is_empty()).unwrap_or_default();
+        let (name, version) = (workspace.name.text(), exact_version(workspace.version.0));
+        let key = if folder.is_empty() { "" } else { name.as_deref().unwrap_or_default() };
         let needs = link_all(workspace.declared.into_list(), |dependency| find(key, &dependency.name));
-        lock.importers.push(Importer {
-            folder,
-            name,
-            version: version(workspace.version.0),
-            needs,
-            mixes_kinds: false,
-        });
+        lock.importers.push(Importer { folder, name, version, needs, mixes_kinds: false });
     }
     Ok(lock)
 }

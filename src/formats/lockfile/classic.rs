@@ -1,12 +1,15 @@
-//! `yarn.lock` version 1, which only looks like YAML.
+//! Reads the `yarn.lock` of Yarn 1, which only looks like YAML.
+//!
+//! It is read line by line. A line without indentation starts an entry and lists its descriptors (`name@range`). The
+//! indented lines after it are the entry's fields and lists.
 
-use super::{Link, Lock, Locked, Need, invalid, is_source, version};
+use super::graph::{Link, Lock, Locked, Need, exact_version, invalid, is_source};
 use crate::formats::manifest::{Dependency, DependencyKind, naming};
 use crate::record::Problem;
 
 pub(super) fn read(text: &str) -> Result<Lock, Problem> {
     let mut lock = Lock { keeps_optional_peers: true, ..Lock::default() };
-    // The kind of the list that is open, and the indentation of its heading.
+    // The open list: the kind of its dependencies (`None` for a list to skip), and the indentation of its heading.
     let mut list: Option<(Option<DependencyKind>, usize)> = None;
     for (number, line) in text.split('\n').enumerate() {
         let (content, indent) = (line.trim(), line.len() - line.trim_start().len());
@@ -24,33 +27,35 @@ pub(super) fn read(text: &str) -> Result<Lock, Problem> {
         match (&words(content)[..], list) {
             (_, Some((None, _))) => {}
             ([name, spec], Some((Some(kind), _))) => {
-                package.needs.push(Need {
-                    dependency: Dependency { name: (*name).to_owned(), spec: (*spec).to_owned(), kind },
-                    to: None,
-                });
+                let dependency = Dependency { name: (*name).to_owned(), spec: (*spec).to_owned(), kind };
+                package.needs.push(Need { dependency, to: None });
             }
             (["dependencies:"], None) => list = Some((Some(DependencyKind::Normal), indent)),
             (["optionalDependencies:"], None) => list = Some((Some(DependencyKind::Optional), indent)),
             ([heading], None) if heading.ends_with(':') => list = Some((None, indent)),
             // Yarn writes 0.0.0 for a linked folder, whose version it never reads.
             (["version", "0.0.0"], None) if package.source.is_some() => {}
-            (["version", stated], None) => package.version = version(Some((*stated).to_owned())),
-            (["resolved", url], None) => package.source = package.source.as_ref().map(|_| (*url).to_owned()),
+            (["version", stated], None) => package.version = exact_version(Some((*stated).to_owned())),
+            (["resolved", url], None) if package.source.is_some() => package.source = Some((*url).to_owned()),
             (["integrity", hashes @ ..], None) => {
-                package.integrity = Some(hashes.join(" ")).filter(|hashes| !hashes.is_empty())
+                let hashes = hashes.join(" ");
+                package.integrity = if hashes.is_empty() { None } else { Some(hashes) };
             }
             ([_, _], None) => {}
             _ => return Err(fault()),
         }
     }
     for index in 0..lock.packages.len() {
-        let links: Vec<_> =
-            lock.packages[index].needs.iter().map(|need| lock.lookup(&need.dependency).cloned()).collect();
-        lock.packages[index].needs.iter_mut().zip(links).for_each(|(need, link)| need.to = link);
+        let mut needs = std::mem::take(&mut lock.packages[index].needs);
+        for need in &mut needs {
+            need.to = lock.lookup(&need.dependency).cloned();
+        }
+        lock.packages[index].needs = needs;
     }
     Ok(lock)
 }
 
+/// Adds a package for the descriptors of an entry's first line. Returns `None` if there are none.
 fn start_entry(lock: &mut Lock, descriptors: &[&str]) -> Option<()> {
     let split: Vec<_> =
         descriptors.iter().map(|descriptor| naming::split_descriptor(descriptor).unwrap_or((descriptor, ""))).collect();
@@ -70,7 +75,7 @@ fn start_entry(lock: &mut Lock, descriptors: &[&str]) -> Option<()> {
     Some(())
 }
 
-/// The quoted and bare words of a line.
+/// Splits a line into its quoted and bare words.
 fn words(mut line: &str) -> Vec<&str> {
     let mut words = Vec::new();
     loop {

@@ -1,11 +1,14 @@
-//! `package-lock.json` and `npm-shrinkwrap.json`, versions 1 to 3.
+//! Reads `package-lock.json` and `npm-shrinkwrap.json`, versions 1 to 3.
+//!
+//! Versions 2 and 3 list each package by the folder that it is installed in. The tree of version 1 is first flattened
+//! into that form. A dependency is then linked as Node would find it, in the nearest `node_modules`.
 
 use std::collections::BTreeMap;
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use serde::Deserialize;
 
-use super::{Importer, Link, Lock, Locked, invalid, is_source, link_all, unsupported, version};
+use super::graph::{Importer, Link, Lock, Locked, exact_version, invalid, is_source, link_all, unsupported};
 use crate::formats::document::{self, Entries, Flag, Lenient};
 use crate::formats::manifest::{Declared, DependencyKind, License, naming};
 use crate::record::{Code, Problem};
@@ -19,6 +22,7 @@ struct File {
     dependencies: Option<BTreeMap<String, Nested>>,
 }
 
+/// An entry of `packages`, in versions 2 and 3.
 #[derive(Default, Deserialize)]
 #[serde(default)]
 struct Entry {
@@ -60,7 +64,7 @@ pub(super) fn read(text: &str) -> Result<Lock, Problem> {
     Ok(build(entries, &optional))
 }
 
-/// Writes version 1's tree as the folders that later versions list.
+/// Adds the tree of version 1 to `entries` by folder, and the folders that it flags as optional to `optional`.
 fn flatten(
     parent: &str,
     nested: BTreeMap<String, Nested>,
@@ -73,32 +77,34 @@ fn flatten(
         let (name, reference) = aliased.unwrap_or((&alias, &package.version));
         let mut entry = Entry {
             name: Lenient(Some(name.to_owned())),
+            version: Lenient(Some(reference.to_owned())),
             integrity: package.integrity,
             resolved: package.resolved,
             ..Entry::default()
         };
-        entry.version = Lenient(Some(reference.to_owned()));
         entry.declared.dependencies = package.requires;
-        optional.extend(package.optional.0.then(|| folder.clone()));
+        if package.optional.0 {
+            optional.push(folder.clone());
+        }
         flatten(&format!("{folder}/"), package.dependencies, entries, optional);
         entries.insert(folder, entry);
     }
 }
 
-/// `optional` lists the folders that version 1 flags: it does not say which requirement is optional.
+/// Builds the graph. `optional` lists the folders that version 1 flags as optional; it does not say which dependencies
+/// are, so that is inferred from their targets.
 fn build(entries: BTreeMap<String, Entry>, optional: &[String]) -> Lock {
     let mut links: FxHashMap<String, Link> = FxHashMap::default();
     let mut count = 0;
     for (folder, entry) in entries.iter().filter(|(folder, _)| is_installed(folder)) {
-        let link = if entry.link.0 {
-            Link::Folder(entry.resolved.0.clone().unwrap_or_default())
+        if entry.link.0 {
+            links.insert(folder.clone(), Link::Folder(entry.resolved.0.clone().unwrap_or_default()));
         } else {
-            Link::Package(count)
-        };
-        count += usize::from(!entry.link.0);
-        links.insert(folder.clone(), link);
+            links.insert(folder.clone(), Link::Package(count));
+            count += 1;
+        }
     }
-    let flagged: rustc_hash::FxHashSet<_> = optional
+    let flagged: FxHashSet<_> = optional
         .iter()
         .filter_map(|folder| if let Link::Package(index) = links[folder] { Some(index) } else { None })
         .collect();
@@ -113,21 +119,16 @@ fn build(entries: BTreeMap<String, Entry>, optional: &[String]) -> Lock {
     for (folder, entry) in entries.into_iter().filter(|(_, entry)| !entry.link.0) {
         let mut needs = link_all(entry.declared.into_list(), |dependency| find(&folder, &dependency.name));
         if !is_installed(&folder) {
-            let name = entry.name.text();
-            lock.importers.push(Importer {
-                folder,
-                name,
-                version: version(entry.version.0),
-                needs,
-                mixes_kinds: false,
-            });
+            let (name, version) = (entry.name.text(), exact_version(entry.version.0));
+            lock.importers.push(Importer { folder, name, version, needs, mixes_kinds: false });
             continue;
         }
         if !flagged.contains(&lock.packages.len()) {
-            let to_flagged = needs
-                .iter_mut()
-                .filter(|need| matches!(need.to, Some(Link::Package(index)) if flagged.contains(&index)));
-            to_flagged.for_each(|need| need.dependency.kind = DependencyKind::Optional);
+            for need in &mut needs {
+                if need.package_index().is_some_and(|index| flagged.contains(&index)) {
+                    need.dependency.kind = DependencyKind::Optional;
+                }
+            }
         }
         let name =
             entry.name.text().unwrap_or_else(|| folder.rsplit("node_modules/").next().unwrap_or_default().to_owned());
@@ -145,18 +146,13 @@ fn build(entries: BTreeMap<String, Entry>, optional: &[String]) -> Lock {
     }
 
     // A registry's tarball has a URL too. Only the spec that asks for a package tells the two apart.
-    let needs = lock
-        .packages
-        .iter()
-        .flat_map(|package| &package.needs)
-        .chain(lock.importers.iter().flat_map(|importer| &importer.needs));
-    let asked: Vec<_> =
-        needs.filter(|need| is_source(&need.dependency.spec)).filter_map(|need| need.to.clone()).collect();
-    for link in asked {
-        if let Link::Package(index) = link {
-            let package = &mut lock.packages[index];
-            package.source = package.source.take().or_else(|| package.url.clone());
-        }
+    let of_packages = lock.packages.iter().flat_map(|package| &package.needs);
+    let needs = of_packages.chain(lock.importers.iter().flat_map(|importer| &importer.needs));
+    let outside_registry: Vec<_> =
+        needs.filter(|need| is_source(&need.dependency.spec)).filter_map(|need| need.package_index()).collect();
+    for index in outside_registry {
+        let package = &mut lock.packages[index];
+        package.source = package.source.take().or_else(|| package.url.clone());
     }
     let top = |(folder, link): (String, Link)| Some((folder.strip_prefix("node_modules/")?.to_owned(), link));
     lock.descriptors = links.into_iter().filter_map(top).collect();

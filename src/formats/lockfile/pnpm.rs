@@ -1,11 +1,14 @@
-//! `pnpm-lock.yaml`, versions 5 to 9.
+//! Reads `pnpm-lock.yaml`, versions 5 to 9.
+//!
+//! `packages` lists each package under a key made of its name and version. Version 9 keeps their dependencies apart in
+//! `snapshots`, once for each set of peers. `importers` lists the projects.
 
 use std::collections::BTreeMap;
 
 use rustc_hash::FxHashMap;
 use serde::Deserialize;
 
-use super::{Importer, Link, Lock, Locked, Need, invalid, link_all, unsupported, version};
+use super::graph::{Importer, Link, Lock, Locked, Need, exact_version, invalid, is_peer, link_all, unsupported};
 use crate::formats::document::{self, Entries, Lenient};
 use crate::formats::manifest::{Declared, Dependency, DependencyKind, naming};
 use crate::record::{Code, Problem};
@@ -33,6 +36,7 @@ struct Project {
     package_manager_dependencies: Entries<Reference>,
 }
 
+/// What a project's dependency is locked to. Version 5 keeps the specifier apart, in `specifiers`.
 #[derive(Deserialize)]
 #[serde(untagged)]
 enum Reference {
@@ -68,11 +72,15 @@ pub(super) fn read(text: &str) -> Result<Lock, Problem> {
     Ok(lock)
 }
 
+/// Returns a key or reference without the peers that follow it in parentheses.
 fn without_peers(key: &str) -> &str {
     key.split('(').next().unwrap_or(key)
 }
 
-/// The name and reference in a key: `/name/1.0.0_peer@2` in version 5, `/name@1.0.0(peer@2)` in 6, and that without the `/` in 9.
+/// Splits a key into the name and the reference.
+///
+/// A key is `/name/1.0.0_peer@2` in version 5, `/name@1.0.0(peer@2)` in version 6, and that without the `/` in version
+/// 9.
 fn split_key(key: &str, major: u32) -> Option<(&str, &str)> {
     let key = without_peers(if major < 7 { key.strip_prefix('/')? } else { key.trim_start_matches('/') });
     if major > 5 {
@@ -82,32 +90,36 @@ fn split_key(key: &str, major: u32) -> Option<(&str, &str)> {
     Some((name, rest.get(1..)?.split('_').next()?))
 }
 
+/// Returns the package that an entry of `packages` describes, without its dependencies.
+fn package(key: &str, entry: &Entry, major: u32) -> Locked {
+    let (name_in_key, reference) = split_key(key, major).unwrap_or((key, key));
+    let name = entry.name.clone().text().unwrap_or_else(|| name_in_key.to_owned());
+    let mut package = Locked::new(&name, reference);
+    let field = |name| entry.resolution.get(name);
+    // Before version 9, a package of another registry has that registry's host in its key.
+    let stated = exact_version(entry.version.0.clone());
+    let in_registry = stated.as_ref().is_some_and(|version| {
+        ['/', '@'].iter().any(|mark| key.contains(&format!("/{name}{mark}{version}")) && !key.ends_with("gz"))
+    });
+    if package.version.is_none() && !in_registry {
+        let commit = field("commit").map_or("", String::as_str);
+        let repository = field("repo").map(|repo| format!("git+{}#{commit}", repo.trim_start_matches("git+")));
+        package.source = repository.or(field("tarball").cloned()).or(package.source);
+    } else {
+        package.source = None;
+    }
+    Locked { version: package.version.or(stated), integrity: field("integrity").cloned(), ..package }
+}
+
+/// Adds the packages and projects of one YAML document to `lock`.
 fn add(lock: &mut Lock, file: File, major: u32) {
-    let (first, mut declared) = (lock.packages.len(), Vec::new());
-    let mut places: FxHashMap<String, usize> = FxHashMap::default();
+    let first = lock.packages.len();
+    let mut declared = Vec::new();
+    let mut by_key: FxHashMap<String, usize> = FxHashMap::default();
     for (key, entry) in file.packages.into_iter().flatten() {
         let entry = entry.unwrap_or_default();
-        let split = split_key(&key, major);
-        let name = entry.name.text().unwrap_or_else(|| split.map_or(key.as_str(), |(name, _)| name).to_owned());
-        let mut package = Locked::new(&name, split.map_or(&key, |(_, reference)| reference));
-        let field = |name| entry.resolution.get(name);
-        // Before version 9, a package of another registry has that registry's host in its key.
-        let stated = version(entry.version.0);
-        let in_registry = stated.as_ref().is_some_and(|version| {
-            ['/', '@'].iter().any(|mark| key.contains(&format!("/{name}{mark}{version}")) && !key.ends_with("gz"))
-        });
-        if package.version.is_none() && !in_registry {
-            let repository = field("repo").map(|repo| {
-                format!("git+{}#{}", repo.trim_start_matches("git+"), field("commit").map_or("", String::as_str))
-            });
-            package.source = repository.or(field("tarball").cloned()).or(package.source);
-        } else {
-            package.source = None;
-        }
-        package.version = package.version.or(stated);
-        package.integrity = field("integrity").cloned();
-        places.insert(key, lock.packages.len());
-        lock.packages.push(package);
+        lock.packages.push(package(&key, &entry, major));
+        by_key.insert(key, lock.packages.len() - 1);
         declared.push(entry.declared.into_list());
     }
 
@@ -121,17 +133,14 @@ fn add(lock: &mut Lock, file: File, major: u32) {
             format!("/{name}/{reference}"),
             reference.to_owned(),
         ];
-        keys.iter()
-            .find_map(|key| places.get(key).or_else(|| places.get(without_peers(key))))
-            .copied()
-            .map(Link::Package)
+        let index = keys.iter().find_map(|key| by_key.get(key).or_else(|| by_key.get(without_peers(key))))?;
+        Some(Link::Package(*index))
     };
-    // A peer stands twice: with its range, and among the dependencies with the version that it got.
+    // A peer is listed twice: with its range, and among the dependencies with the version that it got.
     let needs = |stated: &[Dependency], resolved: Vec<Dependency>| -> Vec<Need> {
-        let is_peer =
-            |dependency: &&Dependency| matches!(dependency.kind, DependencyKind::Peer | DependencyKind::OptionalPeer);
-        let peers: FxHashMap<_, _> = stated.iter().filter(is_peer).map(|peer| (&peer.name, peer)).collect();
-        let resolved = resolved.into_iter().filter(|dependency| !is_peer(&dependency)).collect();
+        let peers: FxHashMap<_, _> =
+            stated.iter().filter(|peer| is_peer(peer)).map(|peer| (&peer.name, peer)).collect();
+        let resolved = resolved.into_iter().filter(|dependency| !is_peer(dependency)).collect();
         let mut needs = link_all(resolved, |dependency| link(".", &dependency.name, &dependency.spec));
         for need in &mut needs {
             let plain =
@@ -144,33 +153,25 @@ fn add(lock: &mut Lock, file: File, major: u32) {
         package.needs = needs(stated, stated.clone());
     }
     for (key, snapshot) in file.snapshots.into_iter().flatten() {
-        if let Some(&place) = places.get(without_peers(&key)) {
-            lock.packages[place]
-                .needs
-                .extend(needs(&declared[place - first], snapshot.unwrap_or_default().into_list()));
+        if let Some(&index) = by_key.get(without_peers(&key)) {
+            let resolved = snapshot.unwrap_or_default().into_list();
+            lock.packages[index].needs.extend(needs(&declared[index - first], resolved));
         }
     }
 
     for (folder, project) in file.importers.unwrap_or_else(|| [(".".to_owned(), Some(file.root))].into()) {
-        let Project {
-            specifiers,
-            dependencies,
-            optional_dependencies,
-            dev_dependencies,
-            config_dependencies,
-            package_manager_dependencies,
-        } = project.unwrap_or_default();
-        let tools = [dev_dependencies, config_dependencies, package_manager_dependencies]
-            .map(|entries| (DependencyKind::Dev, entries));
+        let project = project.unwrap_or_default();
         let mut needs = Vec::new();
-        for (kind, entries) in
-            [(DependencyKind::Normal, dependencies), (DependencyKind::Optional, optional_dependencies)]
-                .into_iter()
-                .chain(tools)
-        {
+        for (kind, entries) in [
+            (DependencyKind::Normal, project.dependencies),
+            (DependencyKind::Optional, project.optional_dependencies),
+            (DependencyKind::Dev, project.dev_dependencies),
+            (DependencyKind::Dev, project.config_dependencies),
+            (DependencyKind::Dev, project.package_manager_dependencies),
+        ] {
             for (name, reference) in entries.0 {
                 let (spec, reference) = match reference {
-                    Reference::Plain(version) => (specifiers.get(&name).unwrap_or(&version).clone(), version),
+                    Reference::Plain(version) => (project.specifiers.get(&name).unwrap_or(&version).clone(), version),
                     Reference::Specified { specifier, version } => (specifier, version),
                 };
                 needs.push(Need { to: link(&folder, &name, &reference), dependency: Dependency { name, spec, kind } });

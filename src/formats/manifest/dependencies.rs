@@ -1,4 +1,4 @@
-//! The dependency fields, which lockfiles repeat from manifests.
+//! Reads the dependency fields of a manifest into one list. Lockfiles repeat these fields, so their readers use it too.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -16,6 +16,7 @@ pub enum DependencyKind {
 }
 
 impl DependencyKind {
+    /// Returns the field of `package.json` that lists dependencies of this kind.
     pub fn field(self) -> &'static str {
         match self {
             Self::Normal => "dependencies",
@@ -35,6 +36,7 @@ pub struct Dependency {
     pub kind: DependencyKind,
 }
 
+/// The dependency fields as they are written.
 #[derive(Clone, Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub struct Declared {
@@ -51,6 +53,7 @@ pub struct Declared {
     bundled_dependencies: Lenient<Vec<String>>,
 }
 
+/// An entry of `peerDependenciesMeta` or `dependenciesMeta`.
 #[derive(Clone, Default, Deserialize)]
 #[serde(default)]
 struct Meta {
@@ -58,7 +61,8 @@ struct Meta {
 }
 
 impl Declared {
-    /// Sorted by name and kind. As in npm, an optional dependency replaces a plain one of the same name.
+    /// Returns all dependencies, sorted by name and kind. As in npm, an optional dependency replaces a plain one of the
+    /// same name.
     pub fn into_list(self) -> Vec<Dependency> {
         use DependencyKind::*;
         let marked = |meta: Entries<Meta>| meta.0.into_iter().filter(|(_, meta)| meta.optional.0).map(|(name, _)| name);

@@ -1,19 +1,21 @@
-//! The `exports` and `imports` fields.
+//! Reads the `exports` and `imports` fields, and finds the entry for a subpath as Node does.
 
 use serde::{Deserialize, Deserializer};
 use serde_json::Value;
 
+/// The value of `exports` or `imports`, or any entry nested in it.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Exports {
-    /// `null`, or any value that is no target.
+    /// `null`, or any other value that is not a target.
     Blocked,
     Target(String),
+    /// Alternatives, of which the first valid one is taken.
     Fallbacks(Vec<Exports>),
-    /// Subpaths or conditions, in the order that decides.
+    /// Subpaths or conditions, in their written order, which decides between conditions.
     Map(Vec<(String, Exports)>),
 }
 
-/// The entry for a subpath.
+/// The entry that matches a subpath.
 pub struct Match<'a> {
     pub key: &'a str,
     pub entry: &'a Exports,
@@ -40,20 +42,20 @@ impl<'de> Deserialize<'de> for Exports {
 
 impl Exports {
     /// Each subpath with its entry. Without any, the whole is the entry of `.`.
+    /// Returns each subpath with its entry. If no subpaths are listed, the whole value is the entry of `.`.
     pub fn subpaths(&self) -> impl Iterator<Item = (&str, &Self)> {
-        let listed = match self {
-            Self::Map(entries) if entries.first().is_some_and(|(key, _)| key.starts_with(['.', '#'])) => Some(entries),
-            _ => None,
+        let is_subpath = |(key, _): &(String, Self)| key.starts_with(['.', '#']);
+        let (listed, whole) = match self {
+            Self::Map(entries) if entries.first().is_some_and(is_subpath) => (&entries[..], None),
+            _ => (&[][..], Some((".", self))),
         };
-        let entries = listed.into_iter().flatten().map(|(key, entry)| (key.as_str(), entry));
-        entries.chain(listed.is_none().then_some((".", self)))
+        listed.iter().map(|(key, entry)| (key.as_str(), entry)).chain(whole)
     }
 
-    /// The exact key, or else the pattern with the longest part before its `*`.
+    /// Returns the entry with exactly that key, or else the matching pattern with the longest part before its `*`.
     pub fn find<'a>(&'a self, subpath: &'a str) -> Option<Match<'a>> {
-        if let Some((key, entry)) =
-            self.subpaths().find(|(key, _)| *key == subpath && !key.contains('*') && !key.ends_with('/'))
-        {
+        let is_exact = |key: &str| key == subpath && !key.contains('*') && !key.ends_with('/');
+        if let Some((key, entry)) = self.subpaths().find(|(key, _)| is_exact(key)) {
             return Some(Match { key, entry, star: None });
         }
         let patterns = self.subpaths().filter_map(|(key, entry)| {
@@ -69,7 +71,11 @@ impl Exports {
         match self {
             Self::Blocked => {}
             Self::Target(target) => visit(target, conditions),
-            Self::Fallbacks(entries) => entries.iter().for_each(|entry| entry.each_target(conditions, visit)),
+            Self::Fallbacks(entries) => {
+                for entry in entries {
+                    entry.each_target(conditions, visit);
+                }
+            }
             Self::Map(entries) => {
                 for (condition, entry) in entries {
                     conditions.push(condition);

@@ -1,4 +1,7 @@
-//! `package.json`, in today's spellings and older ones.
+//! Reads `package.json`, in today's spellings and in older ones.
+//!
+//! The file is deserialised leniently into `RawManifest`, where a field of the wrong type counts as absent. That is
+//! then normalised into a [`Manifest`].
 
 mod dependencies;
 mod exports;
@@ -13,44 +16,47 @@ pub use exports::Exports;
 
 use crate::formats::document::{self, Entries, Flag, Lenient, Texts};
 use crate::record::{Code, Problem};
+use crate::support::{path, redact};
 
+/// The fields of a `package.json` that node-scan uses.
 #[derive(Clone, Debug, Default)]
 pub struct Manifest {
     pub name: Option<String>,
     pub version: Option<String>,
     pub license: Option<String>,
-    /// `"type": "module"`.
+    /// Whether it has `"type": "module"`.
     pub is_module: bool,
     pub is_private: bool,
-    /// Yarn's stand-in for a package of another platform.
+    /// Whether it is the placeholder that Yarn installs for a package of another platform.
     pub is_mock: bool,
     pub main: Option<String>,
-    /// The entry for bundlers.
+    /// The entry file for bundlers.
     pub module: Option<String>,
     pub types: Option<String>,
     pub exports: Option<Exports>,
     pub imports: Option<Exports>,
-    /// Each command with its file.
+    /// The name and the file of each command in `bin`.
     pub bins: Vec<(String, String)>,
-    /// `directories.bin`: every file in it is a command.
+    /// The folder `directories.bin`, in which every file is a command. It is ignored if `bin` lists any.
     pub bin_folder: Option<String>,
     pub scripts: Entries<String>,
     pub dependencies: Vec<Dependency>,
     pub workspaces: Vec<String>,
     pub package_manager: Option<String>,
-    /// `engines.node`.
+    /// The range in `engines.node`.
     pub node_engine: Option<String>,
-    /// It names an `os` or a `cpu`.
+    /// Whether it names an `os` or a `cpu`.
     pub is_platform_bound: bool,
-    /// `"gypfile": false`.
+    /// Whether it has `"gypfile": false`, which stops npm from building a `binding.gyp`.
     pub declines_gyp: bool,
     /// The `binary` field of node-pre-gyp.
     pub binary: Entries<String>,
 }
 
+/// A `package.json` as it is written.
 #[derive(Default, Deserialize)]
 #[serde(default)]
-struct Written {
+struct RawManifest {
     name: Lenient<String>,
     version: Lenient<Version>,
     license: Lenient<License>,
@@ -86,6 +92,7 @@ enum Version {
     Number(serde_json::Number),
 }
 
+/// A licence as a name, as a list of alternatives, or as the older object with a `type`.
 #[derive(Deserialize)]
 #[serde(untagged)]
 pub(crate) enum License {
@@ -110,11 +117,11 @@ enum Workspaces {
 }
 
 impl License {
+    /// Returns the licence as one expression, with alternatives joined by `OR`, or `None` if it is blank.
     pub(crate) fn expression(self) -> Option<String> {
         match self {
-            Self::Name(name) | Self::Described { r#type: name } => {
-                Some(name.trim().to_owned()).filter(|name| !name.is_empty())
-            }
+            Self::Name(name) | Self::Described { r#type: name } if name.trim().is_empty() => None,
+            Self::Name(name) | Self::Described { r#type: name } => Some(name.trim().to_owned()),
             Self::Choice(choices) => {
                 let mut names: Vec<_> = choices.into_iter().filter_map(Self::expression).collect();
                 if names.len() > 1 { Some(format!("({})", names.join(" OR "))) } else { names.pop() }
@@ -124,58 +131,54 @@ impl License {
 }
 
 impl Manifest {
+    /// Returns the `test` script, unless it is blank or the placeholder of `npm init`.
     pub fn test_script(&self) -> Option<&str> {
-        self.scripts
-            .get("test")
-            .map(|script| script.trim())
-            .filter(|script| !script.is_empty() && !script::is_placeholder(script))
+        let command = self.scripts.get("test")?.trim();
+        if command.is_empty() || script::is_placeholder(command) { None } else { Some(command) }
     }
 
+    /// Parses the text of a `package.json`. It fails only if the text is not a JSON object within the limits.
     pub fn parse(text: &str) -> Result<Self, Problem> {
-        let written: Written = document::typed(document::json(text, Code::ManifestInvalid)?, Code::ManifestInvalid)?;
-        let plain =
-            |text: &str| Some(crate::support::redact::url(text.trim()).into_owned()).filter(|text| !text.is_empty());
-        let name = written.name.0.as_deref().and_then(plain);
-        let version = written.version.0.and_then(|version| match version {
-            // npm cleans `v1.0.0` and `=1.0.0`.
-            Version::Text(text) => plain(
-                Some(text.trim().trim_start_matches(['v', '=']))
-                    .filter(|rest| naming::is_version(rest))
-                    .unwrap_or(&text),
-            ),
+        let raw: RawManifest = document::typed(document::json(text, Code::ManifestInvalid)?, Code::ManifestInvalid)?;
+        let name = raw.name.0.as_deref().and_then(cleaned);
+        let version = raw.version.0.and_then(|version| match version {
+            Version::Text(text) => {
+                // npm reads `v1.0.0` and `=1.0.0` as `1.0.0`.
+                let bare = text.trim().trim_start_matches(['v', '=']);
+                cleaned(if naming::is_version(bare) { bare } else { &text })
+            }
             Version::Number(number) => Some(number.to_string()),
         });
-        let command = |file: &str| crate::support::path::name(file).to_owned();
-        let bins = match written.bin.0 {
+        let workspaces = match raw.workspaces.0 {
+            Some(Workspaces::Globs(globs) | Workspaces::Yarn { packages: globs }) => globs,
+            None => Vec::new(),
+        };
+        let command = |file: &str| path::name(file).to_owned();
+        let bins = match raw.bin.0 {
             Some(Bin::One(file)) => vec![(command(name.as_deref().unwrap_or(&file)), file)],
             Some(Bin::Files(files)) => files.into_iter().map(|file| (command(&file), file)).collect(),
             Some(Bin::Named(named)) => named.0,
             None => Vec::new(),
         };
         Ok(Self {
-            license: [written.license, written.licenses]
-                .into_iter()
-                .find_map(|license| plain(&license.0?.expression()?)),
-            is_module: written.r#type.0.as_deref() == Some("module"),
-            is_private: written.private.0,
-            is_mock: written.mocked.0,
-            main: written.main.text(),
-            module: written.module.text(),
-            types: written.types.text().or(written.typings.text()),
-            exports: written.exports,
-            imports: written.imports,
-            bin_folder: written.directories.get("bin").filter(|_| bins.is_empty()).cloned(),
-            scripts: written.scripts,
-            dependencies: written.declared.into_list(),
-            workspaces: written
-                .workspaces
-                .0
-                .map_or_else(Vec::new, |(Workspaces::Globs(globs) | Workspaces::Yarn { packages: globs })| globs),
-            package_manager: written.package_manager.0.as_deref().and_then(plain),
-            node_engine: written.engines.get("node").and_then(|range| plain(range)),
-            is_platform_bound: !written.os.0.is_empty() || !written.cpu.0.is_empty(),
-            declines_gyp: written.gypfile.0 == Some(false),
-            binary: written.binary,
+            license: [raw.license, raw.licenses].into_iter().find_map(|license| cleaned(&license.0?.expression()?)),
+            is_module: raw.r#type.0.as_deref() == Some("module"),
+            is_private: raw.private.0,
+            is_mock: raw.mocked.0,
+            main: raw.main.text(),
+            module: raw.module.text(),
+            types: raw.types.text().or(raw.typings.text()),
+            exports: raw.exports,
+            imports: raw.imports,
+            bin_folder: if bins.is_empty() { raw.directories.get("bin").cloned() } else { None },
+            scripts: raw.scripts,
+            dependencies: raw.declared.into_list(),
+            workspaces,
+            package_manager: raw.package_manager.0.as_deref().and_then(cleaned),
+            node_engine: raw.engines.get("node").and_then(|range| cleaned(range)),
+            is_platform_bound: !raw.os.0.is_empty() || !raw.cpu.0.is_empty(),
+            declines_gyp: raw.gypfile.0 == Some(false),
+            binary: raw.binary,
             name,
             version,
             bins,
@@ -183,7 +186,13 @@ impl Manifest {
     }
 }
 
-/// The globs in `pnpm-workspace.yaml` or `lerna.json`.
+/// Returns the text trimmed and without the credentials of a URL, or `None` if it is blank.
+fn cleaned(text: &str) -> Option<String> {
+    let text = text.trim();
+    if text.is_empty() { None } else { Some(redact::url(text).into_owned()) }
+}
+
+/// Returns the workspace globs in a parsed `pnpm-workspace.yaml` or `lerna.json`.
 pub fn workspace_globs(document: serde_json::Value) -> Result<Vec<String>, Problem> {
     #[derive(Deserialize)]
     struct Listing {

@@ -1,8 +1,10 @@
-//! Package names, versions and purls, and how paths and specifiers spell them.
+//! Checks, splits and formats package names, versions and purls, and finds them in paths and specifiers.
 
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 
-/// Whether npm would take the name. Old packages may have capitals.
+use crate::support::redact;
+
+/// Returns whether npm would accept the name. Capitals are allowed, because old packages have them.
 pub fn is_name(name: &str) -> bool {
     let part = |part: &str| {
         !part.is_empty()
@@ -16,7 +18,7 @@ pub fn is_name(name: &str) -> bool {
         }
 }
 
-/// Whether the text is one exact version, not a range, tag or URL.
+/// Returns whether the text is one exact version, and not a range, tag or URL.
 pub fn is_version(text: &str) -> bool {
     let (core, rest) = text.split_at(text.find(['-', '+']).unwrap_or(text.len()));
     let number = |part: &str| !part.is_empty() && part.bytes().all(|byte| byte.is_ascii_digit());
@@ -26,47 +28,47 @@ pub fn is_version(text: &str) -> bool {
         && rest.bytes().all(|byte| byte.is_ascii_alphanumeric() || matches!(byte, b'.' | b'-' | b'+'))
 }
 
-/// A bare specifier's package name, and what follows it from the `/` on.
+/// Splits a bare specifier into the package name and the subpath, which is empty or starts with `/`.
 pub fn split_specifier(specifier: &str) -> (&str, &str) {
     let mut slashes = specifier.match_indices('/').map(|(at, _)| at);
     specifier.split_at(slashes.nth(usize::from(specifier.starts_with('@'))).unwrap_or(specifier.len()))
 }
 
-/// `name@rest` as its two parts, where the name may have a scope.
+/// Splits `name@rest` into its two parts. The name may have a scope.
 pub fn split_descriptor(descriptor: &str) -> Option<(&str, &str)> {
     let at = 1 + descriptor.get(1..)?.find('@')?;
     Some((&descriptor[..at], &descriptor[at + 1..]))
 }
 
-/// The folder or archive that a `file:`, `link:` or `portal:` dependency names.
+/// Returns the folder or archive that a `file:`, `link:` or `portal:` dependency names.
 pub fn local_path(spec: &str) -> Option<&str> {
     ["file:", "link:", "portal:"].iter().find_map(|protocol| spec.strip_prefix(protocol))
 }
 
+/// Returns `name@version`, or the name alone if there is no version.
 pub fn label(name: &str, version: Option<&str>) -> String {
-    version.map_or_else(
-        || name.to_owned(),
-        |version| crate::support::redact::url(&format!("{name}@{version}")).into_owned(),
-    )
+    version.map_or_else(|| name.to_owned(), |version| redact::url(&format!("{name}@{version}")).into_owned())
 }
 
-/// The package URL. A qualifier says where a package comes from that is not in a registry.
+/// Returns the package URL. The `qualifier` is a key and a URL that say where a package outside a registry comes from.
 pub fn purl(name: &str, version: Option<&str>, qualifier: Option<(&str, &str)>) -> String {
     const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'.').remove(b'-').remove(b'_').remove(b'~').remove(b':');
     let escape = |text| utf8_percent_encode(text, ESCAPED).to_string();
-    let mut purl = match name.split_once('/').filter(|_| name.starts_with('@')) {
-        Some((scope, name)) => format!("pkg:npm/{}/{}", escape(scope), escape(name)),
-        None => format!("pkg:npm/{}", escape(name)),
+    let mut purl = match name.split_once('/') {
+        Some((scope, name)) if scope.starts_with('@') => format!("pkg:npm/{}/{}", escape(scope), escape(name)),
+        _ => format!("pkg:npm/{}", escape(name)),
     };
-    purl.extend(version.map(|version| format!("@{}", escape(version))));
-    purl.extend(
-        qualifier
-            .map(|(key, url)| format!("?{key}={}", utf8_percent_encode(&crate::support::redact::url(url), ESCAPED))),
-    );
+    if let Some(version) = version {
+        purl += &format!("@{}", escape(version));
+    }
+    if let Some((key, url)) = qualifier {
+        purl += &format!("?{key}={}", utf8_percent_encode(&redact::url(url), ESCAPED));
+    }
     purl
 }
 
-/// The innermost package that a path leads into, with its version where the store's folder has one.
+/// Returns the name of the innermost package that a path leads into, with its version if the path passes through a
+/// package manager's store folder that states one.
 pub fn package_in_path(path: &str) -> Option<(String, Option<String>)> {
     if !path.contains("node_modules") {
         return None;
@@ -84,7 +86,9 @@ pub fn package_in_path(path: &str) -> Option<(String, Option<String>)> {
     Some((name.to_owned(), store.and_then(|store| store_version(store, name)).map(str::to_owned)))
 }
 
-/// The version in `@s+a@1.0.0_peer@2` (pnpm, Bun, Deno) or `@s-a-npm-1.0.0-hash.zip` (Yarn), if it is that package's folder.
+/// Returns the version in the name of a store folder, or `None` if the folder is not that of the package `name`.
+///
+/// pnpm, Bun and Deno write `@s+a@1.0.0_peer@2`. Yarn writes `@s-a-npm-1.0.0-hash.zip`.
 fn store_version<'a>(store: &'a str, name: &str) -> Option<&'a str> {
     let version = if let Some(rest) = store.strip_prefix(&format!("{}@", name.replace('/', "+"))) {
         rest.split(['_', '(', '+']).next()?

@@ -1,10 +1,15 @@
-//! What a shell command in `scripts` starts.
+//! Works out what a shell command in `scripts` starts.
+//!
+//! Each command is read from left to right. Variable assignments and wrappers such as `cross-env` are skipped, `cd` is
+//! followed, and the arguments of Node or a similar runner are searched for the file that it runs.
 
+pub use crate::formats::shell::commands;
 use crate::support::path;
 
+/// A file, a piece of code or another script that a command starts.
 #[derive(Debug, PartialEq)]
 pub enum Started {
-    /// A file that Node or one of its stand-ins runs.
+    /// A file that Node or a similar runner runs.
     Node(String),
     /// A module that Node loads first, as `-r` names it.
     Preloaded(String),
@@ -16,6 +21,7 @@ pub enum Started {
     Script(String),
 }
 
+/// Programs that run a JavaScript or TypeScript file.
 const RUNNERS: [&str; 18] = [
     "node",
     "nodejs",
@@ -66,7 +72,7 @@ const WRAPPERS: [&str; 24] = [
     "!",
 ];
 /// Options of runners and wrappers that take the next word.
-const VALUED: [&str; 27] = [
+const OPTIONS_WITH_VALUE: [&str; 27] = [
     "-C",
     "--conditions",
     "--env-file",
@@ -95,120 +101,134 @@ const VALUED: [&str; 27] = [
     "--disable-warning",
     "--package",
 ];
+/// Options that name a module to load before the main file.
 const PRELOADS: [&str; 5] = ["-r", "--require", "--import", "--loader", "--experimental-loader"];
 
-/// The test script that `npm init` writes, which only fails.
+/// Returns whether `line` is the test script that `npm init` writes, which only fails.
 pub fn is_placeholder(line: &str) -> bool {
     line.contains("Error: no test specified")
 }
 
-/// What a command line starts, in order. Paths are relative to the folder in which it starts.
+/// Returns what a command line starts, in order. Paths are relative to the folder in which it starts.
 pub fn started(line: &str) -> Vec<Started> {
     let mut reader = Reader { folder: ".".into(), found: Vec::new(), depth: 0 };
     reader.line(line);
     reader.found
 }
 
-/// The same for one command whose words are split already.
+/// Like [`started`], for one command that is already split into words.
 pub fn started_by_words(words: &[String]) -> Vec<Started> {
     let mut reader = Reader { folder: ".".into(), found: Vec::new(), depth: 0 };
     reader.command(words);
     reader.found
 }
 
+/// Follows the commands of one line and collects what they start.
 struct Reader {
+    /// The working directory after the `cd` commands so far.
     folder: String,
     found: Vec<Started>,
+    /// The number of command lines that are open, as `sh -c "…"` nests them.
     depth: usize,
 }
 
 impl Reader {
     fn line(&mut self, line: &str) {
-        const QUOTED_LEVELS: usize = 4;
+        const MAX_DEPTH: usize = 4;
         self.depth += 1;
-        if self.depth <= QUOTED_LEVELS {
-            commands(line).iter().for_each(|words| self.command(words));
+        if self.depth <= MAX_DEPTH {
+            for words in commands(line) {
+                self.command(&words);
+            }
         }
         self.depth -= 1;
     }
 
-    fn place(&self, file: &str) -> String {
+    /// Returns the path of `file` as seen from the folder in which the line started.
+    fn locate(&self, file: &str) -> String {
         if file.starts_with('/') { file.to_owned() } else { format!("{}/{}", self.folder, file.replace('\\', "/")) }
     }
 
     fn command(&mut self, mut words: &[String]) {
         while let [first, rest @ ..] = words {
-            let (program, second) = (path::name(first), rest.first().map_or("", String::as_str));
-            words = match program {
-                _ if is_assignment(first) => {
-                    if let Some(options) = first.strip_prefix("NODE_OPTIONS=") {
-                        commands(options).iter().for_each(|options| self.runner("node", options));
-                    }
-                    rest
-                }
-                "cd" if self.folder.len() < 4096 => return self.folder = self.place(second),
-                "npm" | "pnpm" | "yarn" if matches!(second, "exec" | "dlx") => skip_options(&rest[1..]),
-                "yarn" | "pnpm" if RUNNERS.contains(&second) => rest,
-                "npm" | "pnpm" | "yarn" => {
-                    let name = skip_options(rest)
-                        .iter()
-                        .find(|word| !matches!(word.as_str(), "run" | "run-script") && !word.starts_with('-'));
-                    return self.found.extend(
-                        name.filter(|name| *name != "install" || second.starts_with("run"))
-                            .cloned()
-                            .map(Started::Script),
-                    );
-                }
-                "sh" | "bash" | "zsh" | "dash" | "source" | "." => {
-                    let Some(operand) = rest.iter().find(|word| !word.starts_with('-')) else { return };
-                    let inline = rest
-                        .iter()
-                        .take_while(|word| word.starts_with('-'))
-                        .any(|flags| !flags.starts_with("--") && flags.contains('c'));
-                    return if inline {
-                        self.line(operand)
-                    } else {
-                        self.found.push(Started::Program(self.place(operand)))
-                    };
-                }
-                "concurrently" | "cross-env-shell" => return rest.iter().for_each(|line| self.line(line)),
-                _ if RUNNERS.contains(&program) => return self.runner(program, rest),
-                _ if WRAPPERS.contains(&program) => past_wrapper(program, rest),
-                _ => {
-                    return self.found.extend(first.contains(['/', '\\']).then(|| Started::Program(self.place(first))));
-                }
-            };
+            words = self.program(first, rest).unwrap_or_default();
         }
     }
 
+    /// Notes what one program starts. If it only wraps another command, returns the words of that command.
+    fn program<'w>(&mut self, first: &str, rest: &'w [String]) -> Option<&'w [String]> {
+        if is_assignment(first) {
+            for options in commands(first.strip_prefix("NODE_OPTIONS=").unwrap_or_default()) {
+                self.runner("node", &options);
+            }
+            return Some(rest);
+        }
+        let second = rest.first().map_or("", String::as_str);
+        match path::name(first) {
+            "cd" if self.folder.len() < 4096 => self.folder = self.locate(second),
+            "npm" | "pnpm" | "yarn" if matches!(second, "exec" | "dlx") => return Some(skip_options(&rest[1..])),
+            "yarn" | "pnpm" if RUNNERS.contains(&second) => return Some(rest),
+            "npm" | "pnpm" | "yarn" => {
+                let is_name = |word: &&String| !matches!(word.as_str(), "run" | "run-script") && !word.starts_with('-');
+                let name = skip_options(rest).iter().find(is_name)?;
+                if name != "install" || second.starts_with("run") {
+                    self.found.push(Started::Script(name.clone()));
+                }
+            }
+            "sh" | "bash" | "zsh" | "dash" | "source" | "." => {
+                let operand = rest.iter().position(|word| !word.starts_with('-'))?;
+                if rest[..operand].iter().any(|flags| !flags.starts_with("--") && flags.contains('c')) {
+                    self.line(&rest[operand]);
+                } else {
+                    self.found.push(Started::Program(self.locate(&rest[operand])));
+                }
+            }
+            "concurrently" | "cross-env-shell" => {
+                for line in rest {
+                    self.line(line);
+                }
+            }
+            program if RUNNERS.contains(&program) => self.runner(program, rest),
+            program if WRAPPERS.contains(&program) => return Some(past_wrapper(program, rest)),
+            _ if first.contains(['/', '\\']) => self.found.push(Started::Program(self.locate(first))),
+            _ => {}
+        }
+        None
+    }
+
+    /// Notes what the arguments of one of the [`RUNNERS`] make it load and run.
     fn runner(&mut self, program: &str, arguments: &[String]) {
-        let watches = program == "nodemon";
+        let is_nodemon = program == "nodemon";
         let mut words = arguments.iter().map(String::as_str);
         while let Some(word) = words.next() {
             let (option, attached) = word.split_once('=').map_or((word, None), |(option, value)| (option, Some(value)));
-            let mut value = || attached.or_else(|| words.next()).unwrap_or_default();
+            let takes_value = matches!(option, "-e" | "--eval" | "-p" | "--print" | "-pe" | "--run")
+                || is_nodemon && matches!(option, "-x" | "--exec" | "--watch")
+                || PRELOADS.contains(&option)
+                || OPTIONS_WITH_VALUE.contains(&option);
+            let value = if takes_value { attached.or_else(|| words.next()).unwrap_or_default() } else { "" };
             match option {
-                "-x" | "--exec" if watches => self.line(value()),
-                "-e" | "--watch" if watches => drop(value()),
+                "-x" | "--exec" if is_nodemon => self.line(value),
+                // For nodemon, `-e` lists file extensions.
+                "-e" if is_nodemon => {}
                 "-e" | "--eval" | "-p" | "--print" | "-pe" => {
-                    return self.found.push(Started::Inline(value().to_owned()));
+                    self.found.push(Started::Inline(value.to_owned()));
+                    break;
                 }
-                "--run" => return self.found.push(Started::Script(value().to_owned())),
+                "--run" => {
+                    self.found.push(Started::Script(value.to_owned()));
+                    break;
+                }
                 _ if PRELOADS.contains(&option) => {
-                    let module = value();
-                    self.found.push(Started::Preloaded(if path::is_relative(module) {
-                        self.place(module)
-                    } else {
-                        module.to_owned()
-                    }));
+                    let module = if path::is_relative(value) { self.locate(value) } else { value.to_owned() };
+                    self.found.push(Started::Preloaded(module));
                 }
-                _ if VALUED.contains(&option) => drop(value()),
                 _ if word.starts_with('-') || program != "node" && VERBS.contains(&word) => {}
                 _ => {
-                    self.found.push(Started::Node(self.place(word)));
+                    self.found.push(Started::Node(self.locate(word)));
                     // Only the test runner takes several files.
                     if !arguments.iter().take(16).any(|word| word == "--test") {
-                        return;
+                        break;
                     }
                 }
             }
@@ -216,7 +236,7 @@ impl Reader {
     }
 }
 
-/// A command from its program on, without the variables and wrappers before it.
+/// Returns a command from its program on, without the variable assignments and wrappers before it.
 pub fn unwrapped(mut words: &[String]) -> &[String] {
     while let [first, rest @ ..] = words {
         words = match path::name(first) {
@@ -232,6 +252,7 @@ fn is_assignment(word: &str) -> bool {
     word.split_once('=').is_some_and(|(name, _)| !name.contains('/'))
 }
 
+/// Returns the command that a wrapper runs, given the words after the wrapper's name.
 fn past_wrapper<'w>(program: &str, rest: &'w [String]) -> &'w [String] {
     match rest.iter().take(16).position(|word| word == "--") {
         Some(end) if program.contains("dotenv") => &rest[end + 1..],
@@ -239,50 +260,16 @@ fn past_wrapper<'w>(program: &str, rest: &'w [String]) -> &'w [String] {
     }
 }
 
+/// Returns the words after the leading options and their values.
 fn skip_options(mut words: &[String]) -> &[String] {
     while let [option, rest @ ..] = words
         && option.starts_with('-')
     {
-        let valued = VALUED.contains(&option.as_str()) || matches!(option.as_str(), "-e" | "-f" | "-p" | "--reporter");
-        words = rest.get(usize::from(valued)..).unwrap_or_default();
+        let option = option.as_str();
+        let takes_value = OPTIONS_WITH_VALUE.contains(&option) || matches!(option, "-e" | "-f" | "-p" | "--reporter");
+        words = rest.get(usize::from(takes_value)..).unwrap_or_default();
     }
     words
-}
-
-/// Splits a line into commands and those into words, with quotes undone and redirections left out.
-pub fn commands(line: &str) -> Vec<Vec<String>> {
-    let (mut commands, mut words) = (Vec::new(), Vec::new());
-    let (mut word, mut quote, mut redirected) = (None::<String>, None, false);
-    let mut characters = line.chars().chain([';']).peekable();
-    while let Some(character) = characters.next() {
-        match (quote, character) {
-            (Some(open), _) if open == character => quote = None,
-            (None, '"' | '\'') => (quote, word) = (Some(character), word.or(Some(String::new()))),
-            // Before any other character a backslash is a Windows path's.
-            (None | Some('"'), '\\') => {
-                let escaped = characters.next_if(|next| {
-                    matches!(next, '"' | '\\' | '$' | '`') || quote.is_none() && matches!(next, ' ' | '\'')
-                });
-                word.get_or_insert_default().push(escaped.unwrap_or('\\'));
-            }
-            (None, ' ' | '\t' | '\r' | '\n' | ';' | '&' | '|' | '(' | ')' | '`' | '<' | '>') => {
-                let redirects = matches!(character, '<' | '>');
-                if let Some(word) = word.take().filter(|word| !(redirects && word.parse::<u8>().is_ok()))
-                    && !std::mem::take(&mut redirected)
-                {
-                    words.push(word);
-                }
-                if redirects {
-                    redirected = true;
-                    characters.next_if_eq(&'&');
-                } else if !matches!(character, ' ' | '\t' | '\r') && !words.is_empty() {
-                    commands.push(std::mem::take(&mut words));
-                }
-            }
-            _ => word.get_or_insert_default().push(character),
-        }
-    }
-    commands
 }
 
 #[cfg(test)]
@@ -304,6 +291,8 @@ mod tests {
             ("sh -c \"node -e \\\"f('x')\\\"\"", vec![Inline("f('x')".into())]),
             ("dotenv -e .env -- node a.js; npm run -s build", vec![node("./a.js"), Script("build".into())]),
             ("echo node a.js && eslint b.js", vec![]),
+            ("node a.js # && node b.js", vec![node("./a.js")]),
+            (r"node scripts\a.js&&bin\b.cmd", vec![node("./scripts/a.js"), Program("./bin/b.cmd".into())]),
         ] {
             assert_eq!(started(line), expected, "{line}");
         }

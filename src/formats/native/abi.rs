@@ -1,25 +1,30 @@
 //! Finds the `NODE_MODULE_VERSION` of an addon that registers through `node_module_register`.
 //!
-//! Such an addon has no export that names the version. It stands in a static `node_module`:
+//! Such an addon has no export that names the version. The version is in a static `node_module`:
 //! `{ int version; unsigned flags; void *dso, *filename, *init, *context_init, *name, *private, *link; }`.
 
-/// The version in the one place of `data` that has that layout, for little-endian pointers of `width` bytes.
-/// `relocated` says whether the loader writes a pointer at an offset, where the file itself holds zero.
+/// Returns the version from the `node_module` in `data`, or `None` unless exactly one place has that layout.
+///
+/// Pointers are `width` bytes long. `relocated` says whether the loader writes a pointer at an offset, in which case
+/// the file itself may have zero there.
 pub(super) fn module_version(data: &[u8], width: usize, relocated: impl Fn(usize) -> bool) -> Option<String> {
     let mut versions = (0..data.len()).step_by(width).filter_map(|start| {
         let fields = data.get(start..start + 8 + 7 * width)?;
         let [low, high, 0, 0, 0..16, 0, 0, 0] = fields[..8] else { return None };
         let version = u16::from_le_bytes([low, high]);
-        let set = |index: usize| {
+        let is_set = |index: usize| {
             let offset = 8 + index * width;
             fields[offset..offset + width].iter().any(|&byte| byte != 0) || relocated(start + offset)
         };
-        ((11..1000).contains(&version) && !set(0) && set(1) && set(2) != set(3) && set(4) && !set(6)).then_some(version)
+        // A module has a file name, a name and one of the two initialisers. Node sets `dso` and `link` later.
+        let has_layout = || !is_set(0) && is_set(1) && is_set(2) != is_set(3) && is_set(4) && !is_set(6);
+        ((11..1000).contains(&version) && has_layout()).then_some(version)
     });
-    versions.next().filter(|_| versions.next().is_none()).map(|version| version.to_string())
+    let version = versions.next()?;
+    if versions.next().is_none() { Some(version.to_string()) } else { None }
 }
 
-/// The bytes at an offset and size that the file itself gave; empty if they are not in it.
+/// Returns the bytes at an offset and size that the file itself states, or nothing if they lie outside it.
 pub(super) fn part(bytes: &[u8], offset: u64, size: u64) -> &[u8] {
     bytes.get(offset as usize..).and_then(|rest| rest.get(..size as usize)).unwrap_or_default()
 }

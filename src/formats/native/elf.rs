@@ -1,21 +1,19 @@
+//! Reads an ELF file from its header, notes, dynamic section and dynamic symbols.
+
 use goblin::elf::{Elf, header, program_header};
 use rustc_hash::FxHashSet;
 
-use super::{Slice, abi};
+use super::abi;
+use super::slice::Slice;
 
 pub(super) fn read(bytes: &[u8]) -> goblin::error::Result<Slice> {
     let elf = Elf::parse(bytes)?;
     // A shared library may have an interpreter too, and a static PIE has none.
     let pie = elf.dynamic.as_ref().is_some_and(|dynamic| dynamic.info.flags_1 & goblin::elf::dynamic::DF_1_PIE != 0);
+    let search_paths = elf.rpaths.iter().chain(&elf.runpaths).flat_map(|paths| paths.split(':'));
     let mut slice = Slice {
         executable: elf.header.e_type == header::ET_EXEC || pie || elf.interpreter.is_some() && elf.soname.is_none(),
-        search_paths: elf
-            .rpaths
-            .iter()
-            .chain(&elf.runpaths)
-            .flat_map(|paths| paths.split(':'))
-            .map(str::to_owned)
-            .collect(),
+        search_paths: search_paths.map(str::to_owned).collect(),
         ..Slice::default()
     };
     let platform = platform(&elf, bytes);
@@ -23,7 +21,9 @@ pub(super) fn read(bytes: &[u8]) -> goblin::error::Result<Slice> {
     slice.header.arch = arch(&elf).map(str::to_owned);
     slice.header.platform = Some(platform.to_owned());
     slice.header.soname = elf.soname.map(str::to_owned);
-    slice.header.libc = libc(&elf, glibc.is_some()).filter(|_| platform == "linux").map(str::to_owned);
+    if platform == "linux" {
+        slice.header.libc = libc(&elf, glibc.is_some()).map(str::to_owned);
+    }
     slice.header.glibc_min = glibc;
     slice.header.needs = elf.libraries.iter().map(|&name| name.to_owned()).collect();
 
@@ -31,14 +31,11 @@ pub(super) fn read(bytes: &[u8]) -> goblin::error::Result<Slice> {
         let wanted = elf.dynsyms.iter().filter(move |symbol| (symbol.st_shndx != 0) == defined);
         wanted.filter_map(|symbol| elf.dynstrtab.get_at(symbol.st_name))
     };
-    symbols(false).for_each(|name| slice.import(name));
-    symbols(true).for_each(|name| slice.export(name));
-    if !slice.registers && symbols(false).any(|name| name == "node_module_register") {
-        slice.header.abi = module_version(&elf, bytes).or(slice.header.abi);
-    }
+    slice.add_symbols(symbols(false), symbols(true), || module_version(&elf, bytes));
     Ok(slice)
 }
 
+/// Returns the architecture as Node's `process.arch` names it.
 fn arch(elf: &Elf) -> Option<&'static str> {
     Some(match elf.header.e_machine {
         header::EM_X86_64 => "x64",
@@ -60,6 +57,7 @@ fn arch(elf: &Elf) -> Option<&'static str> {
     })
 }
 
+/// Returns the operating system, going by the notes, then the OS ABI, then the needed libraries.
 fn platform(elf: &Elf, bytes: &[u8]) -> &'static str {
     let notes = elf.iter_note_headers(bytes).into_iter().flatten().map_while(Result::ok);
     let noted = notes.take(64).find_map(|note| match note.name {
@@ -81,35 +79,34 @@ fn platform(elf: &Elf, bytes: &[u8]) -> &'static str {
     })
 }
 
-fn libc(elf: &Elf, versioned: bool) -> Option<&'static str> {
+/// Returns the C library that a Linux file is linked against, if the file shows it.
+fn libc(elf: &Elf, needs_glibc_version: bool) -> Option<&'static str> {
     let mut names = elf.libraries.iter().copied().chain(elf.interpreter.map(crate::support::path::name));
-    if versioned || names.clone().any(|name| name == "libc.so.6" || name.starts_with("ld-linux")) {
+    if needs_glibc_version || names.clone().any(|name| name == "libc.so.6" || name.starts_with("ld-linux")) {
         Some("glibc")
+    } else if names.any(|name| name == "libc.so" || name.starts_with("libc.musl-") || name.starts_with("ld-musl-")) {
+        Some("musl")
     } else {
-        names
-            .any(|name| name == "libc.so" || name.starts_with("libc.musl-") || name.starts_with("ld-musl-"))
-            .then_some("musl")
+        None
     }
 }
 
+/// Returns the highest `GLIBC_` symbol version that the file needs, which is the oldest glibc that can load it.
 fn glibc_min(elf: &Elf) -> Option<String> {
     let mut versions = Vec::new();
     for need in elf.verneed.as_ref()?.iter().take(1024) {
         // libgcc has a version `GLIBC_2.0` of its own, on musl too.
         if elf.dynstrtab.get_at(need.vn_file).is_some_and(|file| !file.starts_with("libgcc")) {
-            versions.extend(
-                need.iter().take(1024).filter_map(|aux| elf.dynstrtab.get_at(aux.vna_name)?.strip_prefix("GLIBC_")),
-            );
+            let names = need.iter().take(1024).filter_map(|aux| elf.dynstrtab.get_at(aux.vna_name));
+            versions.extend(names.filter_map(|name| name.strip_prefix("GLIBC_")));
         }
     }
     let numbers = |version: &str| version.split('.').map(|part| part.parse::<u32>().ok()).collect::<Option<Vec<_>>>();
-    versions
-        .into_iter()
-        .filter_map(|version| Some((numbers(version)?, version)))
-        .max()
-        .map(|(_, version)| version.to_owned())
+    let (_, highest) = versions.into_iter().filter_map(|version| Some((numbers(version)?, version))).max()?;
+    Some(highest.to_owned())
 }
 
+/// Searches the writable segments for the addon's ABI version.
 fn module_version(elf: &Elf, bytes: &[u8]) -> Option<String> {
     let relocated: FxHashSet<u64> = elf.dynrelas.iter().chain(elf.dynrels.iter()).map(|reloc| reloc.r_offset).collect();
     let writable =

@@ -1,9 +1,12 @@
+//! Reads a Mach-O file from its load commands and symbols. A universal file gives one slice for each architecture.
+
 use goblin::error::{Error, Result};
 use goblin::mach::constants::cputype;
 use goblin::mach::load_command::CommandVariant;
 use goblin::mach::{MachO, header};
 
-use super::{Slice, abi};
+use super::abi;
+use super::slice::Slice;
 
 pub(super) fn read(bytes: &[u8]) -> Result<Vec<Slice>> {
     let [0xca, 0xfe, 0xba, magic, 0, 0, 0, count, ref table @ ..] = *bytes else { return Ok(vec![slice(bytes)?]) };
@@ -18,6 +21,7 @@ pub(super) fn read(bytes: &[u8]) -> Result<Vec<Slice>> {
     parts.filter(|part| !part.starts_with(b"!<arch>")).map(slice).collect()
 }
 
+/// Reads a Mach-O file for one architecture.
 fn slice(bytes: &[u8]) -> Result<Slice> {
     let macho = MachO::parse(bytes, 0)?;
     let mut slice = Slice {
@@ -35,6 +39,7 @@ fn slice(bytes: &[u8]) -> Result<Slice> {
         _ => None,
     };
     let ios = macho.load_commands.iter().any(|command| match command.command {
+        // These are the platforms iOS and iOS Simulator.
         CommandVariant::BuildVersion(build) => matches!(build.platform, 2 | 7),
         CommandVariant::VersionMinIphoneos(_) => true,
         _ => false,
@@ -47,19 +52,13 @@ fn slice(bytes: &[u8]) -> Result<Slice> {
 
     // A C name has one more underscore, and may have a suffix such as `$DARWIN_EXTSN`.
     let symbols = |defined: bool| {
-        let wanted = macho
-            .symbols()
-            .map_while(Result::ok)
-            .filter(move |(_, symbol)| symbol.is_global() && symbol.is_undefined() != defined);
+        let all = macho.symbols().map_while(Result::ok);
+        let wanted = all.filter(move |(_, symbol)| symbol.is_global() && symbol.is_undefined() != defined);
         wanted.filter_map(|(name, _)| name.strip_prefix('_')?.split('$').next())
     };
-    symbols(false).for_each(|name| slice.import(name));
-    symbols(true).for_each(|name| slice.export(name));
-    if !slice.registers && symbols(false).any(|name| name == "node_module_register") {
-        let segment = macho.segments.iter().find(|segment| segment.name().is_ok_and(|name| name == "__DATA"));
-        let version =
-            segment.and_then(|segment| abi::module_version(segment.data, if macho.is_64 { 8 } else { 4 }, |_| false));
-        slice.header.abi = version.or(slice.header.abi);
-    }
+    slice.add_symbols(symbols(false), symbols(true), || {
+        let segment = macho.segments.iter().find(|segment| segment.name().is_ok_and(|name| name == "__DATA"))?;
+        abi::module_version(segment.data, if macho.is_64 { 8 } else { 4 }, |_| false)
+    });
     Ok(slice)
 }

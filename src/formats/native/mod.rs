@@ -1,56 +1,30 @@
-//! Reads ELF, PE and Mach-O files.
+//! Reads ELF, PE and Mach-O files: their platform, the libraries that they need and the capabilities that they import.
+//!
+//! The `goblin` crate parses the headers and symbol tables. Each format has a module that turns them into a [`Slice`].
 
 mod abi;
 mod elf;
 mod macho;
 mod pe;
+mod slice;
 
 use serde::{Deserialize, Serialize};
 
-use crate::catalog::SYMBOLS;
-use crate::record::{Code, Format, NativeHeader, Problem, Reason};
+pub use slice::Slice;
+
+use crate::record::{Code, Format, Problem};
 use crate::support::digest::Digest;
 
+/// What a scan learns from one native file.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct NativeFacts {
     pub sha256: Digest,
     pub format: Format,
-    /// One, or one for each architecture of a universal file.
+    /// One slice, or one for each architecture of a universal Mach-O file.
     pub slices: Vec<Slice>,
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct Slice {
-    pub header: NativeHeader,
-    pub executable: bool,
-    /// It exports a function through which Node starts an addon.
-    pub registers: bool,
-    /// `RPATH`, `RUNPATH` or `LC_RPATH`, as written.
-    pub search_paths: Vec<String>,
-    /// The imported symbols that show a capability.
-    pub capabilities: Vec<(Reason, String)>,
-}
-
-impl Slice {
-    fn import(&mut self, symbol: &str) {
-        if symbol.starts_with("napi_") {
-            self.header.abi.get_or_insert_with(|| "napi".into());
-        }
-        self.capabilities.extend(SYMBOLS.native(symbol).map(|reason| (reason, symbol.to_owned())));
-    }
-
-    /// Call it after the imports: an addon that registers for one Node version loads in no other.
-    fn export(&mut self, symbol: &str) {
-        if let Some(version) = symbol.strip_prefix("node_register_module_v") {
-            (self.registers, self.header.abi) = (true, Some(version.to_owned()));
-        } else if symbol.starts_with("napi_register_module_v") {
-            self.registers = true;
-            self.header.abi.get_or_insert_with(|| "napi".into());
-        }
-    }
-}
-
-/// The format that a file's first bytes announce.
+/// Returns the native format that a file's first bytes announce, if any.
 pub fn sniff(head: &[u8]) -> Option<Format> {
     match head {
         [0x7f, b'E', b'L', b'F', ..] => Some(Format::Elf),
@@ -63,6 +37,7 @@ pub fn sniff(head: &[u8]) -> Option<Format> {
     }
 }
 
+/// Returns the facts of a native file, or a problem if it is damaged or of another format.
 pub fn extract(bytes: &[u8]) -> Result<NativeFacts, Problem> {
     let format = sniff(bytes).ok_or_else(|| Problem::new(Code::NativeInvalid, "not an ELF, PE or Mach-O file"))?;
     let slices = match format {

@@ -1,7 +1,10 @@
+//! Reads a Windows PE file from its headers and its import, delay-import and export tables.
+
 use goblin::pe::options::{ParseMode, ParseOptions};
 use goblin::pe::{PE, header};
 
-use super::{Slice, abi};
+use super::abi;
+use super::slice::Slice;
 use crate::catalog::SYMBOLS;
 
 pub(super) fn read(bytes: &[u8]) -> goblin::error::Result<Slice> {
@@ -28,43 +31,37 @@ pub(super) fn read(bytes: &[u8]) -> goblin::error::Result<Slice> {
     slice.header.platform = Some("win32".into());
     slice.header.soname = pe.name.map(str::to_owned);
     slice.header.needs = pe.libraries.iter().map(|&name| name.to_owned()).collect();
+    let mut imports = Vec::new();
     for import in &pe.imports {
-        let numbered = import.name.starts_with("ORDINAL ")
+        // Winsock's functions are often imported by number, and the catalog has their names.
+        let is_winsock_ordinal = import.name.starts_with("ORDINAL ")
             && ["ws2_32.dll", "wsock32.dll"].iter().any(|name| import.dll.eq_ignore_ascii_case(name));
-        slice.import(SYMBOLS.winsock(import.ordinal).filter(|_| numbered).unwrap_or(&import.name));
+        let known_name = if is_winsock_ordinal { SYMBOLS.winsock(import.ordinal) } else { None };
+        imports.push(known_name.unwrap_or(&import.name));
     }
-    let delayed = delayed_imports(&pe, bytes).unwrap_or_default();
-    for (library, symbols) in &delayed {
-        slice.header.needs.push((*library).to_owned());
-        symbols.iter().for_each(|symbol| slice.import(symbol));
+    for (library, symbols) in delayed_imports(&pe, bytes).unwrap_or_default() {
+        slice.header.needs.push(library.to_owned());
+        imports.extend(symbols);
     }
-    pe.exports.iter().filter_map(|export| export.name).for_each(|name| slice.export(name));
-
-    let mut imported = pe
-        .imports
-        .iter()
-        .map(|import| &*import.name)
-        .chain(delayed.iter().flat_map(|(_, symbols)| symbols.iter().copied()));
-    if !slice.registers && imported.any(|name| name == "node_module_register") {
-        let section = pe.sections.iter().find(|section| section.name().is_ok_and(|name| name == ".data"));
-        let version = section
-            .and_then(|section| abi::module_version(data(bytes, section), if pe.is_64 { 8 } else { 4 }, |_| false));
-        slice.header.abi = version.or(slice.header.abi);
-    }
+    slice.add_symbols(imports.into_iter(), pe.exports.iter().filter_map(|export| export.name), || {
+        let section = pe.sections.iter().find(|section| section.name().is_ok_and(|name| name == ".data"))?;
+        abi::module_version(data(bytes, section), if pe.is_64 { 8 } else { 4 }, |_| false)
+    });
     Ok(slice)
 }
 
+/// Returns the bytes of a section, or nothing if they lie outside the file.
 fn data<'a>(bytes: &'a [u8], section: &goblin::pe::section_table::SectionTable) -> &'a [u8] {
     abi::part(bytes, section.pointer_to_raw_data.into(), section.size_of_raw_data.into())
 }
 
-/// Each delay-loaded library with its symbols. Addons import Node itself this way, and goblin does not read the table.
+/// Returns each delay-loaded library with its symbols. Addons import Node itself this way, and goblin does not read the
+/// table.
 fn delayed_imports<'a>(pe: &PE, bytes: &'a [u8]) -> Option<Vec<(&'a str, Vec<&'a str>)>> {
-    let at = |address: u32| {
+    let bytes_at = |address: u32| {
         pe.sections.iter().take(96).find_map(|section| {
-            data(bytes, section)
-                .get(address.checked_sub(section.virtual_address)? as usize..)
-                .filter(|rest| !rest.is_empty())
+            let rest = data(bytes, section).get(address.checked_sub(section.virtual_address)? as usize..);
+            rest.filter(|rest| !rest.is_empty())
         })
     };
     let word = |bytes: &[u8], offset: usize| Some(u32::from_le_bytes(*bytes.get(offset..)?.first_chunk()?));
@@ -72,14 +69,16 @@ fn delayed_imports<'a>(pe: &PE, bytes: &'a [u8]) -> Option<Vec<(&'a str, Vec<&'a
         |bytes: &'a [u8]| std::ffi::CStr::from_bytes_until_nul(&bytes[..bytes.len().min(1024)]).ok()?.to_str().ok();
 
     let header = pe.header.optional_header?;
-    let table = at(header.data_directories.get_delay_import_descriptor()?.virtual_address)?;
+    let table = bytes_at(header.data_directories.get_delay_import_descriptor()?.virtual_address)?;
+    // A descriptor has the address of the library's name at offset 4, and that of its name table at offset 16.
+    // An entry of that table whose top bit is set imports by number.
     let libraries = table.chunks_exact(32).take(128).map_while(|descriptor| {
-        let thunks = at(word(descriptor, 16)?)?.chunks_exact(if pe.is_64 { 8 } else { 4 }).take(8192);
+        let thunks = bytes_at(word(descriptor, 16)?)?.chunks_exact(if pe.is_64 { 8 } else { 4 }).take(8192);
         let named = thunks
             .take_while(|thunk| thunk.iter().any(|&byte| byte != 0))
             .filter(|thunk| thunk[thunk.len() - 1] < 0x80);
-        let symbols = named.filter_map(|thunk| text(at(word(thunk, 0)?)?.get(2..)?)).collect();
-        Some((text(at(word(descriptor, 4)?)?)?, symbols))
+        let symbols = named.filter_map(|thunk| text(bytes_at(word(thunk, 0)?)?.get(2..)?)).collect();
+        Some((text(bytes_at(word(descriptor, 4)?)?)?, symbols))
     });
     Some(libraries.collect())
 }

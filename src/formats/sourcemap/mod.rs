@@ -1,26 +1,29 @@
-//! The sources of a source map, and the paths that they stand for.
+//! Reads the sources of a source map, and works out the paths that they stand for.
 //!
-//! The `sourcemap` crate decodes every `mappings` field and refuses a map with a bad one. A scan needs
-//! neither, so this reads the other fields itself; a test holds the result against the crate's.
+//! The `sourcemap` crate decodes every `mappings` field and refuses a map with a bad one. A scan does not need the
+//! mappings, so this module reads the other fields itself. A test compares the result with the crate's.
 
 use std::borrow::Cow;
 
 use serde::Deserialize;
 use serde::de::{Deserializer, Visitor};
 
+use crate::formats::manifest::naming;
 use crate::limits;
 use crate::record::{Code, Problem};
 use crate::support::{path, text};
 
+/// One original file of a map.
 pub struct Source<'a> {
-    /// As written, after `sourceRoot`.
+    /// The name as it is written, with `sourceRoot` before it.
     pub name: Option<String>,
     pub content: Option<Cow<'a, [u8]>>,
 }
 
+/// The sources of a map, including those of all sections of an index map.
 pub struct Sources<'a> {
     pub sources: Vec<Source<'a>>,
-    /// A section of an index map lies in another file.
+    /// Whether a section of an index map lies in another file, which is not read.
     pub incomplete: bool,
 }
 
@@ -28,11 +31,11 @@ pub struct Sources<'a> {
 #[serde(rename_all = "camelCase")]
 struct Map<'a> {
     #[serde(borrow)]
-    source_root: Option<Raw<'a>>,
+    source_root: Option<RawString<'a>>,
     #[serde(borrow)]
-    sources: Option<Vec<Option<Raw<'a>>>>,
+    sources: Option<Vec<Option<RawString<'a>>>>,
     #[serde(borrow)]
-    sources_content: Option<Vec<Option<Raw<'a>>>>,
+    sources_content: Option<Vec<Option<RawString<'a>>>>,
     #[serde(borrow)]
     sections: Option<Vec<Section<'a>>>,
 }
@@ -44,40 +47,43 @@ struct Section<'a> {
 }
 
 /// A JSON string as bytes. As text, serde_json would refuse half a surrogate pair, which real sources hold.
-struct Raw<'a>(Cow<'a, [u8]>);
+struct RawString<'a>(Cow<'a, [u8]>);
 
-impl<'de: 'a, 'a> Deserialize<'de> for Raw<'a> {
+impl<'de: 'a, 'a> Deserialize<'de> for RawString<'a> {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         struct Bytes;
         impl<'de> Visitor<'de> for Bytes {
-            type Value = Raw<'de>;
+            type Value = RawString<'de>;
 
             fn expecting(&self, out: &mut std::fmt::Formatter) -> std::fmt::Result {
                 out.write_str("a string")
             }
 
-            fn visit_borrowed_bytes<E>(self, bytes: &'de [u8]) -> Result<Raw<'de>, E> {
-                Ok(Raw(bytes.into()))
+            fn visit_borrowed_bytes<E>(self, bytes: &'de [u8]) -> Result<RawString<'de>, E> {
+                Ok(RawString(bytes.into()))
             }
 
-            fn visit_bytes<E>(self, bytes: &[u8]) -> Result<Raw<'de>, E> {
-                Ok(Raw(bytes.to_vec().into()))
+            fn visit_bytes<E>(self, bytes: &[u8]) -> Result<RawString<'de>, E> {
+                Ok(RawString(bytes.to_vec().into()))
             }
         }
         deserializer.deserialize_bytes(Bytes)
     }
 }
 
+/// Returns the sources of a map, or a problem if it is invalid or has too many.
 pub fn read(text: &str) -> Result<Sources<'_>, Problem> {
     let invalid = |cause: String| Problem::new(Code::MapInvalid, format!("the source map {cause}"));
     let json = text.trim_start();
+    // A server may put `)]}'` before the map, so that it cannot be run as a script.
     let json = json.strip_prefix(")]}").map_or(json, |rest| &rest[rest.find('{').unwrap_or(0)..]);
     if !json.starts_with('{') {
         return Err(invalid("is not a JSON object".into()));
     }
     let map = serde_json::from_str(json)
         .map_err(|error| invalid(format!("is not valid at line {}, column {}", error.line(), error.column())))?;
-    let (mut all, mut pending) = (Sources { sources: Vec::new(), incomplete: false }, vec![map]);
+    let mut all = Sources { sources: Vec::new(), incomplete: false };
+    let mut pending = vec![map];
     while let Some(Map { source_root, sources, sources_content, sections }) = pending.pop() {
         if sources.is_none() && sections.is_none() {
             return Err(invalid("has neither sources nor sections".into()));
@@ -85,27 +91,20 @@ pub fn read(text: &str) -> Result<Sources<'_>, Problem> {
         let (names, contents) = (sources.unwrap_or_default(), sources_content.unwrap_or_default());
         let count = names.len().max(contents.len());
         if all.sources.len() + count > limits::MAP_SOURCES {
-            return Err(Problem::new(
-                Code::MapTooLarge,
-                format!("the source map has over {} sources", limits::MAP_SOURCES),
-            ));
+            let message = format!("the source map has over {} sources", limits::MAP_SOURCES);
+            return Err(Problem::new(Code::MapTooLarge, message));
         }
         let root = source_root.as_ref().map_or("".into(), |root| text::decode(&root.0));
-        // The root is repeated in every name.
+        // The root is repeated in every name, so a long one would multiply the map's size.
         if root.len() > 4096 {
             return Err(invalid("has a sourceRoot that is no path".into()));
         }
         let (mut names, mut contents) = (names.into_iter(), contents.into_iter());
-        all.sources.extend((0..count).map(|_| {
-            Source {
-                name: names
-                    .next()
-                    .flatten()
-                    .filter(|name| !name.0.is_empty())
-                    .map(|name| under_root(&root, &text::decode(&name.0))),
-                content: contents.next().flatten().map(|content| content.0).filter(|content| !content.is_empty()),
-            }
-        }));
+        let non_empty = |raw: Option<_>| raw.map(|RawString(bytes)| bytes).filter(|bytes| !bytes.is_empty());
+        for _ in 0..count {
+            let name = non_empty(names.next().flatten()).map(|name| under_root(&root, &text::decode(&name)));
+            all.sources.push(Source { name, content: non_empty(contents.next().flatten()) });
+        }
         for section in sections.into_iter().flatten().rev() {
             all.incomplete |= section.map.is_none();
             pending.extend(section.map);
@@ -114,17 +113,18 @@ pub fn read(text: &str) -> Result<Sources<'_>, Problem> {
     Ok(all)
 }
 
+/// Puts a map's `sourceRoot` before a source's name, unless the name is absolute. Backslashes become `/`.
 fn under_root(root: &str, name: &str) -> String {
     let name = name.replace('\\', "/");
     let absolute =
         name.contains("://") || without_drive(&name) != name || name.starts_with('/') && !root.contains("://");
     if root.is_empty() || absolute {
-        name
-    } else {
-        format!("{}/{name}", root.replace('\\', "/").strip_suffix('/').unwrap_or(&root.replace('\\', "/")))
+        return name;
     }
+    format!("{}/{name}", root.strip_suffix(['/', '\\']).unwrap_or(root).replace('\\', "/"))
 }
 
+/// Returns a path without its Windows drive, if it has one.
 fn without_drive(path: &str) -> &str {
     match path.trim_start_matches('/').as_bytes() {
         [letter, b':', b'/', ..] if letter.is_ascii_alphabetic() => &path.trim_start_matches('/')[2..],
@@ -132,20 +132,23 @@ fn without_drive(path: &str) -> &str {
     }
 }
 
-/// A source's name without its query.
+/// Returns a source's name without its query.
 pub fn file_of(name: &str) -> &str {
     name.split('?').next().unwrap_or(name)
 }
 
-/// The rooted path of a source, for a map in `map_folder` whose bundle belongs to the package in `package_folder`.
+/// Returns the rooted path of a source.
+///
+/// A plain name is resolved against `map_folder`. A bundler's URL, such as `webpack://app/./a.js`, is resolved against
+/// `package_folder`, the folder of the package that owns the bundle.
 pub fn original_path(name: &str, map_folder: &str, package_folder: &str) -> String {
     let name = file_of(name);
-    let Some((scheme, rest)) = name.split_once("://").filter(|_| path::scheme(name).is_some()) else {
+    let (Some(_), Some((scheme, rest))) = (path::scheme(name), name.split_once("://")) else {
         return path::join(map_folder, without_drive(name));
     };
     // The namespace is a package's name, which may have a scope; in a URL it is the host.
     let rest = if rest.starts_with('@') {
-        crate::formats::manifest::naming::split_specifier(rest).1
+        naming::split_specifier(rest).1
     } else {
         rest.find('/').map_or("", |slash| &rest[slash..])
     };

@@ -1,4 +1,6 @@
-//! Reads what a WebAssembly module exports and imports.
+//! Reads what a WebAssembly module or component exports and imports.
+//!
+//! `wasmparser` lists the sections. Function bodies are neither decoded nor validated.
 
 use serde::{Deserialize, Serialize};
 use wasmparser::{ComponentExternalKind, ExternalKind, Parser, Payload};
@@ -8,12 +10,14 @@ use crate::support::digest::Digest;
 
 pub const MAGIC: &[u8] = b"\0asm";
 
+/// The digest of a module, with the names of its imports and exported functions.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct WasmFacts {
     pub sha256: Digest,
     pub interface: WasmInterface,
 }
 
+/// Returns the facts of a module, or a problem if the bytes are not WebAssembly.
 pub fn extract(bytes: &[u8]) -> Result<WasmFacts, Problem> {
     let invalid = |cause: &str| Problem::new(Code::WasmInvalid, format!("not a WebAssembly module: {cause}"));
     if !bytes.starts_with(MAGIC) {
@@ -25,7 +29,7 @@ pub fn extract(bytes: &[u8]) -> Result<WasmFacts, Problem> {
 
 fn interface(bytes: &[u8]) -> wasmparser::Result<WasmInterface> {
     let (mut exports, mut imports) = (Vec::new(), Vec::new());
-    // A component holds modules. Their exports are its own business; their imports show what it can do.
+    // A component contains modules. Their exports are internal to it, but their imports show what it can do.
     let mut depth = 0;
     for payload in Parser::new(0).parse_all(bytes) {
         match payload? {
@@ -40,13 +44,17 @@ fn interface(bytes: &[u8]) -> wasmparser::Result<WasmInterface> {
             Payload::ExportSection(section) if depth == 1 => {
                 for export in section {
                     let export = export?;
-                    exports.extend((export.kind == ExternalKind::Func).then(|| export.name.to_owned()));
+                    if export.kind == ExternalKind::Func {
+                        exports.push(export.name.to_owned());
+                    }
                 }
             }
             Payload::ComponentExportSection(section) if depth == 1 => {
                 for export in section {
                     let export = export?;
-                    exports.extend((export.kind == ComponentExternalKind::Func).then(|| export.name.name.to_owned()));
+                    if export.kind == ComponentExternalKind::Func {
+                        exports.push(export.name.name.to_owned());
+                    }
                 }
             }
             _ => {}
