@@ -1,8 +1,8 @@
-//! Facts kept between scans, keyed by content and by the analyser's version.
+//! Keeps facts between scans, keyed by content and by the analyser's version.
 //!
 //! A scan writes its new entries as one pack, under a temporary name, and renames it. So scans that
 //! share a cache need no lock, and one that is killed leaves nothing that another would read.
-//! A pack is a row of entries: key, length, checksum, then the facts as JSON.
+//! A pack is a sequence of entries, each with a key, a length, a checksum and the facts as JSON.
 
 use std::fs;
 use std::io::{self, BufReader, Read, Write};
@@ -20,13 +20,16 @@ use crate::record::Problem;
 use crate::support::digest::Digest;
 
 const PREFIX: &str = "node-scan-";
+/// The start of the names of the packs that this build can read.
 const OWN_PREFIX: &str = concat!("node-scan-", env!("ANALYSER_VERSION"), "-");
 const PACK: &str = ".pack";
 const UNFINISHED: &str = ".unfinished";
-/// Each is kept open during a scan.
-const MOST_PACKS: usize = 64;
-const KEY: usize = 33;
-const HEAD: usize = KEY + 8;
+/// The most packs in a cache. Each is kept open during a scan.
+const MAX_PACKS: usize = 64;
+/// A key is the content's SHA-256, followed by one byte for its [`Kind`].
+const KEY_BYTES: usize = 33;
+/// An entry's header is its key, its length and its checksum.
+const HEADER_BYTES: usize = KEY_BYTES + 8;
 
 /// What the content was read as.
 #[derive(Clone, Copy)]
@@ -37,7 +40,7 @@ pub enum Kind {
     Map,
 }
 
-type Key = [u8; KEY];
+type Key = [u8; KEY_BYTES];
 
 #[derive(Debug)]
 struct Pack {
@@ -45,22 +48,32 @@ struct Pack {
     used: AtomicBool,
 }
 
+/// Where the JSON of an entry lies.
 #[derive(Clone, Copy, Debug)]
-struct Place {
+struct Location {
     pack: usize,
     offset: u64,
     length: u32,
     checksum: u32,
 }
 
+/// A folder that keeps the facts of files between scans, so that unchanged code is not parsed again.
 #[derive(Debug)]
 pub struct Cache {
     folder: PathBuf,
-    most_bytes: u64,
+    max_bytes: u64,
     packs: Vec<Pack>,
-    places: FxHashMap<Key, Place>,
+    locations: FxHashMap<Key, Location>,
     /// The pack that [`Self::save`] will write.
-    fresh: Mutex<Vec<u8>>,
+    unsaved: Mutex<Vec<u8>>,
+}
+
+/// A file in the cache's folder. The derived order sorts by the time of last use.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+struct CacheFile {
+    modified: SystemTime,
+    size: u64,
+    name: String,
 }
 
 fn checksum(key: &Key, facts: &[u8]) -> u32 {
@@ -70,13 +83,13 @@ fn checksum(key: &Key, facts: &[u8]) -> u32 {
     hasher.finalize()
 }
 
-/// The cache's own files that end in `ending`, the last used first. Anything else in the folder is left alone.
-fn listed(folder: &Path, ending: &str) -> io::Result<Vec<(SystemTime, u64, String)>> {
+/// Lists the cache's own files that end in `ending`, the last used first. Anything else in the folder is left alone.
+fn own_files(folder: &Path, ending: &str) -> io::Result<Vec<CacheFile>> {
     let describe = |entry: fs::DirEntry| {
         let name =
             entry.file_name().into_string().ok().filter(|name| name.starts_with(PREFIX) && name.ends_with(ending))?;
         let metadata = entry.metadata().ok().filter(fs::Metadata::is_file)?;
-        Some((metadata.modified().ok()?, metadata.len(), name))
+        Some(CacheFile { modified: metadata.modified().ok()?, size: metadata.len(), name })
     };
     let mut files: Vec<_> = fs::read_dir(folder)?.flatten().filter_map(describe).collect();
     files.sort_by(|a, b| b.cmp(a));
@@ -84,47 +97,40 @@ fn listed(folder: &Path, ending: &str) -> io::Result<Vec<(SystemTime, u64, Strin
 }
 
 impl Cache {
-    /// Opens or makes the cache in `folder`. [`Self::save`] keeps it within `most_bytes`.
-    pub fn open(folder: &Path, most_bytes: u64) -> io::Result<Self> {
+    /// Opens or makes the cache in `folder`. [`Self::save`] keeps it within `max_bytes`.
+    pub fn open(folder: &Path, max_bytes: u64) -> io::Result<Self> {
         fs::create_dir_all(folder)?;
-        let mut cache = Self {
-            folder: folder.to_owned(),
-            most_bytes,
-            packs: Vec::new(),
-            places: FxHashMap::default(),
-            fresh: Mutex::default(),
-        };
-        for (_, size, name) in
-            listed(folder, PACK)?.into_iter().filter(|(.., name)| name.starts_with(OWN_PREFIX)).take(MOST_PACKS)
-        {
+        let (packs, locations, unsaved) = Default::default();
+        let mut cache = Self { folder: folder.to_owned(), max_bytes, packs, locations, unsaved };
+        let packs = own_files(folder, PACK)?;
+        for pack in packs.iter().filter(|pack| pack.name.starts_with(OWN_PREFIX)).take(MAX_PACKS) {
             // Another scan may just have removed it.
-            if let Ok(file) = fs::File::open(folder.join(name)) {
-                cache.index(file, size);
+            if let Ok(file) = fs::File::open(folder.join(&pack.name)) {
+                cache.index(file, pack.size);
             }
         }
         Ok(cache)
     }
 
+    /// Adds a pack of `size` bytes and notes where its entries lie. It stops at an entry that is cut off.
     fn index(&mut self, file: fs::File, size: u64) {
-        let (mut reader, mut head, mut offset) = (BufReader::with_capacity(1 << 16, &file), [0; HEAD], 0);
-        while reader.read_exact(&mut head).is_ok() {
-            let word = |at: usize| u32::from_le_bytes([head[at], head[at + 1], head[at + 2], head[at + 3]]);
-            let place = Place {
-                pack: self.packs.len(),
-                offset: offset + HEAD as u64,
-                length: word(KEY),
-                checksum: word(KEY + 4),
-            };
-            offset = place.offset + u64::from(place.length);
-            if offset > size || reader.seek_relative(place.length.into()).is_err() {
+        let mut reader = BufReader::with_capacity(1 << 16, &file);
+        let mut header = [0; HEADER_BYTES];
+        let mut offset = 0;
+        while reader.read_exact(&mut header).is_ok() {
+            let word = |at: usize| u32::from_le_bytes([header[at], header[at + 1], header[at + 2], header[at + 3]]);
+            let (length, checksum) = (word(KEY_BYTES), word(KEY_BYTES + 4));
+            let location = Location { pack: self.packs.len(), offset: offset + HEADER_BYTES as u64, length, checksum };
+            offset = location.offset + u64::from(length);
+            if offset > size || reader.seek_relative(length.into()).is_err() {
                 break;
             }
-            self.places.entry(std::array::from_fn(|index| head[index])).or_insert(place);
+            self.locations.entry(std::array::from_fn(|index| header[index])).or_insert(location);
         }
         self.packs.push(Pack { file, used: AtomicBool::new(false) });
     }
 
-    /// The stored facts of some content, or else those that `compute` gives. A damaged entry counts as absent.
+    /// Returns the stored facts of some content, or else computes and stores them. A damaged entry counts as absent.
     pub(crate) fn get_or_put<T: Serialize + DeserializeOwned>(
         &self,
         content: Digest,
@@ -137,21 +143,24 @@ impl Cache {
         }
         let facts = compute()?;
         let json = serde_json::to_vec(&facts).expect("facts are plain data");
-        let mut fresh = self.fresh.lock().expect("no holder panics");
+        let mut unsaved = self.unsaved.lock().expect("no holder panics");
         if let Ok(length) = u32::try_from(json.len())
-            && (fresh.len() + HEAD + json.len()) as u64 <= self.most_bytes
+            && (unsaved.len() + HEADER_BYTES + json.len()) as u64 <= self.max_bytes
         {
-            [&key[..], &length.to_le_bytes(), &checksum(&key, &json).to_le_bytes(), &json]
-                .iter()
-                .for_each(|part| fresh.extend_from_slice(part));
+            for part in [&key[..], &length.to_le_bytes(), &checksum(&key, &json).to_le_bytes(), &json] {
+                unsaved.extend_from_slice(part);
+            }
         }
         Ok(facts)
     }
 
     fn get<T: DeserializeOwned>(&self, key: &Key) -> Option<T> {
-        let place = self.places.get(key)?;
-        let (pack, mut json) = (&self.packs[place.pack], vec![0; place.length as usize]);
-        pack.file.read_exact_at(&mut json, place.offset).ok().filter(|()| checksum(key, &json) == place.checksum)?;
+        let location = self.locations.get(key)?;
+        let pack = &self.packs[location.pack];
+        let mut json = vec![0; location.length as usize];
+        if pack.file.read_exact_at(&mut json, location.offset).is_err() || checksum(key, &json) != location.checksum {
+            return None;
+        }
         pack.used.store(true, Relaxed);
         serde_json::from_str(simdutf8::basic::from_utf8(&json).ok()?).ok()
     }
@@ -160,32 +169,31 @@ impl Cache {
     pub fn save(&self) -> io::Result<()> {
         const ABANDONED: Duration = Duration::from_secs(600);
         let now = SystemTime::now();
-        // These only steer what is removed first, and a cache that is read-only has no need of that.
+        // A failure is ignored: the times only decide what is removed first, and a read-only cache removes nothing.
         for pack in self.packs.iter().filter(|pack| pack.used.load(Relaxed)) {
             let _ = pack.file.set_modified(now - Duration::from_secs(1));
         }
-        let fresh = std::mem::take(&mut *self.fresh.lock().expect("no holder panics"));
-        if !fresh.is_empty() {
+        let unsaved = std::mem::take(&mut *self.unsaved.lock().expect("no holder panics"));
+        if !unsaved.is_empty() {
             let mut file = tempfile::Builder::new()
                 .prefix(OWN_PREFIX)
                 .suffix(UNFINISHED)
                 .rand_bytes(12)
                 .tempfile_in(&self.folder)?;
-            file.write_all(&fresh)?;
+            file.write_all(&unsaved)?;
             let path = file.path().with_extension(&PACK[1..]);
             file.persist(path)?;
         }
         let mut total = 0;
-        let surplus = listed(&self.folder, PACK)?.into_iter().enumerate().filter(|(count, (_, size, _))| {
-            total += size;
-            total > self.most_bytes || *count >= MOST_PACKS
+        let (packs, unfinished) = (own_files(&self.folder, PACK)?, own_files(&self.folder, UNFINISHED)?);
+        let surplus = packs.iter().enumerate().filter(|(count, pack)| {
+            total += pack.size;
+            total > self.max_bytes || *count >= MAX_PACKS
         });
-        let abandoned = listed(&self.folder, UNFINISHED)?
-            .into_iter()
-            .filter(|(written, ..)| now.duration_since(*written).is_ok_and(|age| age > ABANDONED));
-        for (.., name) in surplus.map(|(_, pack)| pack).chain(abandoned) {
-            // Another scan may be quicker.
-            let _ = fs::remove_file(self.folder.join(name));
+        let is_abandoned = |file: &&CacheFile| now.duration_since(file.modified).is_ok_and(|age| age > ABANDONED);
+        for file in surplus.map(|(_, pack)| pack).chain(unfinished.iter().filter(is_abandoned)) {
+            // Another scan may have removed it already.
+            let _ = fs::remove_file(self.folder.join(&file.name));
         }
         Ok(())
     }

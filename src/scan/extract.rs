@@ -1,43 +1,27 @@
-//! Tells what each file is, and has it read.
+//! Decides what each file is, and hands it to the reader of that format.
+//!
+//! The file's extension, magic number and shebang decide. Each file is read by one worker, and a failure or a panic
+//! costs only that file.
 
-use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 
-use super::maps::BundleMap;
+use super::facts::{CodeFile, Facts};
+use super::maps::{self, MapReader};
 use super::memo::{Memo, contained};
-use super::{Options, Progress, schedule};
-use crate::formats::native::{self, NativeFacts};
-use crate::formats::wasm::{self, WasmFacts};
+use super::options::{Options, Progress};
+use super::schedule;
+use crate::formats::{native, wasm};
 use crate::input::{File, Opened, Tree};
-use crate::js::{self, CodeFacts, Dialect, Mention};
+use crate::js::{self, Dialect, Mention};
 use crate::limits;
 use crate::record::{Code, Problem};
 use crate::support::digest::Digest;
 use crate::support::{path, text};
 
-/// Enough for any magic number and for a shebang line.
+/// The bytes read to tell a file's kind. They are enough for any magic number and for a shebang line.
 const HEAD_BYTES: u64 = 256;
 
-pub(super) enum Facts {
-    /// Not selected, or nothing that a scan reads.
-    None,
-    Code(Box<CodeFile>),
-    Native(Box<NativeFacts>),
-    Wasm(Box<WasmFacts>),
-    Failed(Problem),
-}
-
-pub(super) struct CodeFile {
-    pub sha256: Digest,
-    pub facts: Arc<CodeFacts>,
-    /// Its shebang names Node.
-    pub shebang: bool,
-    /// `None` if it is no bundle.
-    pub map: Option<BundleMap>,
-    /// What the `.LICENSE.txt` beside it names.
-    pub licensed: Vec<Mention>,
-}
-
+/// Reads the files of one tree.
 pub(super) struct Extractor<'a> {
     pub tree: &'a Tree,
     pub options: &'a Options,
@@ -50,22 +34,23 @@ impl<'a> Extractor<'a> {
         Self { tree, options, memo: Memo::new(options.cache.as_deref()), progress }
     }
 
-    /// The facts of every file of the tree, in its order. Only the selected files are read.
-    pub fn all(&self, selected: &[usize]) -> Vec<Facts> {
+    /// Returns the facts of every file, in the order of [`Tree::files`]. Only the `selected` files are read.
+    pub fn extract_tree(&self, selected: &[usize]) -> Vec<Facts> {
         let mut facts: Vec<_> = self.tree.files().iter().map(|_| Facts::None).collect();
-        for (index, found) in self.some(selected, false) {
+        for (index, found) in self.extract(selected, false) {
             facts[index] = found;
         }
-        super::maps::limit_sharing(&mut facts);
+        maps::limit_sharing(&mut facts);
         facts
     }
 
-    /// `loaded`: code loads these files as JavaScript, whatever their names.
-    pub fn some(&self, indices: &[usize], loaded: bool) -> Vec<(usize, Facts)> {
+    /// Reads the files at `indices` on all threads, and returns their facts in no fixed order. With `as_code`, a file
+    /// counts as JavaScript even if its name does not say so.
+    pub fn extract(&self, indices: &[usize], as_code: bool) -> Vec<(usize, Facts)> {
         let files = self.tree.files();
-        // Binaries and the files that are only sniffed take little time and no memory to speak of.
+        // A file's weight estimates its cost. Binaries, and files of which only the head is read, cost little.
         let weight = |index: usize| match &files[index] {
-            file if loaded || Dialect::of(&file.path).is_some() => {
+            file if as_code || Dialect::of(&file.path).is_some() => {
                 let map = files.get(index + 1).filter(|next| next.path.strip_prefix(&*file.path) == Some(".map"));
                 file.size.min(limits::CODE_BYTES) + map.map_or(0, |map| map.size.min(limits::MAP_BYTES) / 4)
             }
@@ -74,15 +59,17 @@ impl<'a> Extractor<'a> {
         let jobs: Vec<_> = indices.iter().map(|&index| (weight(index), index)).collect();
         self.progress.total.fetch_add(jobs.iter().map(|(weight, _)| weight).sum(), Relaxed);
         schedule::run(jobs, |index| {
-            let facts = contained(|| self.file(&files[index], loaded)).unwrap_or_else(Facts::Failed);
+            let facts = contained(|| self.file(&files[index], as_code)).unwrap_or_else(Facts::Failed);
             self.progress.done.fetch_add(weight(index), Relaxed);
             (index, facts)
         })
     }
 
-    fn file(&self, file: &File, loaded: bool) -> Result<Facts, Problem> {
+    /// Tells the kind of one file and reads it.
+    fn file(&self, file: &File, as_code: bool) -> Result<Facts, Problem> {
         let opened = self.tree.open(file)?;
-        let dialect = Dialect::of(&file.path).or(loaded.then_some(Dialect::JavaScript));
+        let fallback = if as_code { Some(Dialect::JavaScript) } else { None };
+        let dialect = Dialect::of(&file.path).or(fallback);
         let head = if dialect.is_some() && file.size <= limits::CODE_BYTES {
             opened.whole()?
         } else {
@@ -96,13 +83,15 @@ impl<'a> Extractor<'a> {
         }
         if native::sniff(start).is_some() || extension == "node" {
             match binary(file, &opened, native::extract) {
-                // Two letters prove little: the file may be anything, or code.
+                // The two letters `MZ` prove little: the file may still be code, or anything else.
                 Err(_) if start.starts_with(b"MZ") && !matches!(extension, "node" | "dll" | "exe") => {}
                 facts => return facts.map(|facts| Facts::Native(facts.into())),
             }
         }
-        let is_declaration = dialect.is_none() && js::is_declaration(&file.path);
-        let shebang = shebang_dialect(start).filter(|_| !is_declaration);
+        if dialect.is_none() && js::is_declaration(&file.path) {
+            return Ok(Facts::None);
+        }
+        let shebang = shebang_dialect(start);
         let Some(announced) = dialect.or(shebang) else { return Ok(Facts::None) };
         if file.size > limits::CODE_BYTES {
             return Err(Problem::too_large(Code::FileTooLarge, file.size, limits::CODE_BYTES));
@@ -111,23 +100,21 @@ impl<'a> Extractor<'a> {
         log::debug!("analysing {}", file.path);
         let sha256 = Digest::of(&bytes);
         let facts = self.memo.code(sha256, announced, &bytes);
-        let map = if self.options.phase22 { self.map_of(&file.path, &facts, &bytes) } else { None };
-        Ok(Facts::Code(Box::new(CodeFile {
-            sha256,
-            shebang: shebang.is_some(),
-            licensed: self.licensed(&file.path),
-            map,
-            facts,
-        })))
+        let reader = MapReader { tree: self.tree, memo: &self.memo };
+        let map = if self.options.phase22 { reader.map_of(&file.path, &facts, &bytes) } else { None };
+        let license_mentions = self.license_mentions(&file.path);
+        Ok(Facts::Code(Box::new(CodeFile { sha256, facts, shebang: shebang.is_some(), map, license_mentions })))
     }
 
-    fn licensed(&self, path: &str) -> Vec<Mention> {
-        let bytes = [".LICENSE.txt", ".LICENSE"].iter().find_map(|ending| self.tree.file(&[path, ending].concat()));
-        let bytes = bytes.and_then(|file| self.tree.read(file, limits::MANIFEST_BYTES, Code::FileTooLarge).ok());
+    /// Returns the packages named in the licence file that a bundler writes beside a bundle.
+    fn license_mentions(&self, path: &str) -> Vec<Mention> {
+        let file = [".LICENSE.txt", ".LICENSE"].iter().find_map(|ending| self.tree.file(&[path, ending].concat()));
+        let bytes = file.and_then(|file| self.tree.read(file, limits::MANIFEST_BYTES, Code::FileTooLarge).ok());
         bytes.map(|bytes| js::banner_mentions(&text::decode(&bytes))).unwrap_or_default()
     }
 }
 
+/// Maps a binary file into memory and runs `extract` on it.
 fn binary<T>(file: &File, opened: &Opened, extract: fn(&[u8]) -> Result<T, Problem>) -> Result<T, Problem> {
     if file.size > limits::BINARY_BYTES {
         return Err(Problem::too_large(Code::FileTooLarge, file.size, limits::BINARY_BYTES));
@@ -137,8 +124,9 @@ fn binary<T>(file: &File, opened: &Opened, extract: fn(&[u8]) -> Result<T, Probl
     bytes.verify().and(facts)
 }
 
-/// The dialect of a file whose shebang names Node or a stand-in for it.
+/// Returns the dialect of a file whose shebang names Node or a similar runner.
 fn shebang_dialect(head: &[u8]) -> Option<Dialect> {
+    // Only `#`, a byte order mark or the zero byte of UTF-16 can start a shebang.
     if !matches!(head, [b'#' | 0xef | 0xfe | 0xff | 0, ..]) {
         return None;
     }

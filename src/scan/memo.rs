@@ -1,4 +1,6 @@
-//! Analyses equal code once, however many files and maps hold it.
+//! Analyses equal code only once, however many files and maps contain it.
+//!
+//! Results are kept in memory by content digest for one scan, and in the [`Cache`] between scans if there is one.
 
 use std::hash::Hash;
 use std::panic::{AssertUnwindSafe, catch_unwind};
@@ -6,34 +8,36 @@ use std::sync::{Arc, Mutex, OnceLock};
 
 use rustc_hash::FxHashMap;
 
-use super::maps::{BundleMap, MapFacts};
+use super::cache::{Cache, Kind};
+use super::facts::{BundleMap, MapFacts};
 use crate::js::{self, CodeFacts, Dialect};
 use crate::record::{Code, Problem};
-use crate::scan::cache::{Cache, Kind};
 use crate::support::digest::Digest;
 
-/// Values that are each made once. A thread that wants one in the making waits for it.
-pub(super) struct Slots<K, V>(Mutex<FxHashMap<K, Arc<OnceLock<V>>>>);
+/// A map whose values are each computed once. A thread that asks for a value that is being computed waits for it.
+pub(super) struct OnceMap<K, V>(Mutex<FxHashMap<K, Arc<OnceLock<V>>>>);
 
-impl<K: Eq + Hash, V: Clone> Slots<K, V> {
-    pub fn once(&self, key: K, make: impl FnOnce() -> V) -> V {
+impl<K: Eq + Hash, V: Clone> OnceMap<K, V> {
+    pub fn get_or_init(&self, key: K, make: impl FnOnce() -> V) -> V {
         let slot = self.0.lock().expect("no holder panics").entry(key).or_default().clone();
         slot.get_or_init(make).clone()
     }
 }
 
+/// The results that the workers of one scan share.
 pub(super) struct Memo<'a> {
-    code: Slots<(Digest, Dialect), Arc<CodeFacts>>,
-    pub map_files: Slots<Arc<str>, BundleMap>,
+    code: OnceMap<(Digest, Dialect), Arc<CodeFacts>>,
+    /// The source maps that were read, by path.
+    pub map_files: OnceMap<Arc<str>, BundleMap>,
     cache: Option<&'a Cache>,
 }
 
 impl<'a> Memo<'a> {
     pub fn new(cache: Option<&'a Cache>) -> Self {
-        Self { code: Slots(Mutex::default()), map_files: Slots(Mutex::default()), cache }
+        Self { code: OnceMap(Mutex::default()), map_files: OnceMap(Mutex::default()), cache }
     }
 
-    /// The facts of a source map, and so of all the code in it.
+    /// Returns the cached facts of the source map with these bytes, or else the result of `read`.
     pub fn map(&self, bytes: &[u8], read: impl FnOnce() -> Result<MapFacts, Problem>) -> Result<MapFacts, Problem> {
         match self.cache {
             Some(cache) => cache.get_or_put(Digest::of(bytes), Kind::Map, read),
@@ -41,7 +45,7 @@ impl<'a> Memo<'a> {
         }
     }
 
-    /// The facts of the code whose bytes have that digest.
+    /// Returns the facts of some code. `digest` must be the digest of `bytes`.
     pub fn code(&self, digest: Digest, dialect: Dialect, bytes: &[u8]) -> Arc<CodeFacts> {
         let analyse = || {
             let extract = || contained(|| Ok(js::extract(&crate::support::text::decode(bytes), dialect)));
@@ -53,11 +57,11 @@ impl<'a> Memo<'a> {
             let facts = self.cache.map_or_else(extract, |cache| cache.get_or_put(digest, kind, extract));
             Arc::new(facts.unwrap_or_else(|problem| CodeFacts { problems: vec![problem], ..CodeFacts::default() }))
         };
-        self.code.once((digest, dialect), analyse)
+        self.code.get_or_init((digest, dialect), analyse)
     }
 }
 
-/// Turns a panic into a problem, so that it costs one file only.
+/// Runs `work` and turns a panic into a problem, so that it costs only one file.
 pub(crate) fn contained<T>(work: impl FnOnce() -> Result<T, Problem>) -> Result<T, Problem> {
     catch_unwind(AssertUnwindSafe(work))
         .unwrap_or_else(|_| Err(Problem::new(Code::FileCrashed, "the analyser failed on this file; please report it")))

@@ -1,63 +1,33 @@
-//! A scan: list the tree, turn each file's bytes into facts, and link the facts into records.
+//! Runs a scan, which turns a file tree into records.
+//!
+//! `extract` turns the bytes of each file into facts, on all threads. Meanwhile `packages` builds the package graph
+//! from manifests and lockfiles. `link` then combines the two, with the help of `resolve`, and writes the records.
 
 pub mod cache;
 mod extract;
+mod facts;
 mod link;
 mod maps;
 mod memo;
+mod options;
 mod packages;
 pub mod resolve;
 mod schedule;
 
 use std::io;
 use std::path::Path;
-use std::sync::Arc;
-use std::sync::atomic::{AtomicU64, Ordering};
 
-use crate::input::{Selection, Tree};
+use crate::input::Tree;
 use crate::limits;
-use crate::record::{Format, RecordType, Stream};
-use crate::scan::cache::Cache;
-use crate::scan::resolve::{Manifests, Resolver};
+use crate::record::{Format, Stream};
+use extract::Extractor;
+use resolve::{Manifests, Resolver};
 
 pub(crate) use memo::contained;
+pub use options::{Options, Progress};
 pub(crate) use packages::{Layout, layout};
 
-#[derive(Clone, Debug)]
-#[non_exhaustive]
-pub struct Options {
-    /// 0 for one on each core.
-    pub threads: usize,
-    pub selection: Selection,
-    /// The types of record to write; none for all. The summary is always written.
-    pub emit: Vec<RecordType>,
-    /// Whether to write bundle, native, WASM and capability records.
-    pub phase22: bool,
-    /// Call [`Cache::save`] after the scan to keep what it learnt.
-    pub cache: Option<Arc<Cache>>,
-}
-
-impl Default for Options {
-    fn default() -> Self {
-        Self { threads: 0, selection: Selection::default(), emit: Vec::new(), phase22: true, cache: None }
-    }
-}
-
-/// How far a scan has come, in bytes. Another thread may read it meanwhile.
-#[derive(Debug, Default)]
-pub struct Progress {
-    total: AtomicU64,
-    done: AtomicU64,
-}
-
-impl Progress {
-    /// What is done, and the total so far.
-    pub fn get(&self) -> (u64, u64) {
-        (self.done.load(Ordering::Relaxed), self.total.load(Ordering::Relaxed))
-    }
-}
-
-/// Scans on threads of its own, whose stacks are deep enough for any code within the limits.
+/// Scans file trees. It has threads of its own, whose stacks are deep enough for any code within the limits.
 pub struct Scanner {
     options: Options,
     pool: rayon::ThreadPool,
@@ -65,8 +35,9 @@ pub struct Scanner {
 }
 
 impl Scanner {
+    /// Starts the worker threads.
     pub fn new(options: Options) -> io::Result<Self> {
-        // rayon would also obey an environment variable.
+        // The default is chosen here, because rayon's own would obey an environment variable.
         let threads = if options.threads == 0 {
             std::thread::available_parallelism().map_or(1, usize::from)
         } else {
@@ -78,6 +49,7 @@ impl Scanner {
         Ok(Self { options, pool, progress: Progress::default() })
     }
 
+    /// Returns the progress of this scanner's scans.
     pub fn progress(&self) -> &Progress {
         &self.progress
     }
@@ -87,30 +59,33 @@ impl Scanner {
         self.pool.install(|| Tree::from_path(input))
     }
 
-    /// Runs `work` where the stack is deep enough to parse.
+    /// Runs `work` on a worker thread, where the stack is deep enough to parse code.
     pub(crate) fn on_worker<T: Send>(&self, work: impl FnOnce() -> T + Send) -> T {
         self.pool.install(work)
     }
 
-    /// The module system that a file's syntax shows, if any.
+    /// Returns the module system that a file's syntax shows, if any.
     pub(crate) fn syntax_of(&self, tree: &Tree, path: &str) -> Option<Format> {
-        let extractor = extract::Extractor::new(tree, &self.options, &self.progress);
-        match self.pool.install(|| Some(extractor.some(&[tree.index_of(path)?], true).pop()?.1))? {
-            extract::Facts::Code(code) => code.facts.format,
+        let extractor = Extractor::new(tree, &self.options, &self.progress);
+        let index = tree.index_of(path)?;
+        match self.pool.install(|| extractor.extract(&[index], true)).pop()? {
+            (_, facts::Facts::Code(code)) => code.facts.format,
             _ => None,
         }
     }
 
+    /// Scans a tree and returns its sorted records. A file that cannot be read gives a diagnostic, not an error.
     pub fn scan(&self, tree: &Tree) -> Stream {
         self.pool.install(|| {
             let options = &self.options;
-            let extractor = extract::Extractor::new(tree, options, &self.progress);
+            let extractor = Extractor::new(tree, options, &self.progress);
             let selected: Vec<usize> =
                 (0..tree.files().len()).filter(|&index| options.selection.holds(&tree.files()[index].path)).collect();
             let manifests = Manifests::read(tree);
             let resolver = Resolver::new(tree, &manifests);
             // The package graph is built on one thread, so the others start on the files meanwhile.
-            let (packages, facts) = rayon::join(|| packages::Packages::find(&resolver), || extractor.all(&selected));
+            let (packages, facts) =
+                rayon::join(|| packages::Packages::find(&resolver), || extractor.extract_tree(&selected));
             let lines = link::link(&resolver, &packages, &extractor, facts);
             Stream::new(lines, selected.len(), selected.len() < tree.files().len(), options.phase22, &options.emit)
         })

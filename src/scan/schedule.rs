@@ -1,4 +1,7 @@
-//! Runs jobs on every thread, the heaviest first, under a budget of weight in flight.
+//! Runs jobs on every thread, the heaviest first, under a budget for the weight that is in flight.
+//!
+//! Starting with the heaviest keeps one large file from finishing last and alone. The budget bounds memory: while the
+//! heaviest job does not fit it, a thread takes light jobs from the other end of the queue.
 
 use std::collections::VecDeque;
 use std::sync::{Condvar, Mutex};
@@ -7,18 +10,21 @@ use std::sync::{Condvar, Mutex};
 const WEIGHT_PER_THREAD: u64 = 5 << 20;
 
 struct Queue<J> {
-    /// The heaviest first.
+    /// The jobs that are left, each with its weight, the heaviest first.
     jobs: VecDeque<(u64, J)>,
+    /// The total weight of the running jobs.
     in_flight: u64,
+    /// The number of threads that wait for a job to finish.
     waiting: usize,
 }
 
-/// The results, in no fixed order. `work` must neither panic nor use the pool.
-/// Where the heaviest job does not fit the budget, a thread takes light ones meanwhile.
+/// Runs `work` on each job and returns the results in no fixed order. `work` must neither panic nor use the pool.
 pub(super) fn run<J: Send, R: Send>(mut jobs: Vec<(u64, J)>, work: impl Fn(J) -> R + Sync) -> Vec<R> {
     jobs.sort_by_key(|(weight, _)| std::cmp::Reverse(*weight));
     let budget = WEIGHT_PER_THREAD * rayon::current_num_threads() as u64;
-    let (queue, freed) = (Mutex::new(Queue { jobs: jobs.into(), in_flight: 0, waiting: 0 }), Condvar::new());
+    let queue = Mutex::new(Queue { jobs: jobs.into(), in_flight: 0, waiting: 0 });
+    let freed = Condvar::new();
+    // Releases the weight of the job that the thread has finished, and takes its next job.
     let next = |finished: u64| {
         let mut queue = queue.lock().expect("no holder panics");
         queue.in_flight -= finished;
@@ -26,17 +32,16 @@ pub(super) fn run<J: Send, R: Send>(mut jobs: Vec<(u64, J)>, work: impl Fn(J) ->
             freed.notify_all();
         }
         loop {
-            let fits = |weight: u64| queue.in_flight == 0 || queue.in_flight + weight <= budget;
             let (heaviest, lightest) = (queue.jobs.front()?.0, queue.jobs.back()?.0);
-            let job = match () {
-                () if fits(heaviest) => queue.jobs.pop_front()?,
-                () if lightest <= WEIGHT_PER_THREAD => queue.jobs.pop_back()?,
-                () => {
-                    queue.waiting += 1;
-                    queue = freed.wait(queue).expect("no holder panics");
-                    queue.waiting -= 1;
-                    continue;
-                }
+            let job = if queue.in_flight == 0 || queue.in_flight + heaviest <= budget {
+                queue.jobs.pop_front()?
+            } else if lightest <= WEIGHT_PER_THREAD {
+                queue.jobs.pop_back()?
+            } else {
+                queue.waiting += 1;
+                queue = freed.wait(queue).expect("no holder panics");
+                queue.waiting -= 1;
+                continue;
             };
             queue.in_flight += job.0;
             return Some(job);

@@ -7,7 +7,9 @@ use crate::properties::every_kind;
 
 fn workplace() -> tempfile::TempDir {
     let folder = tempfile::tempdir().unwrap();
-    every_kind().iter().for_each(|(path, bytes)| write(&folder.path().join(format!("app{path}")), bytes));
+    for (path, bytes) in every_kind() {
+        write(&folder.path().join(format!("app{path}")), bytes);
+    }
     folder
 }
 
@@ -50,7 +52,9 @@ fn a_damaged_entry_is_computed_again() {
     let word = whole.windows(8).position(|word| word == b"execFile").unwrap();
     let changed = [&whole[..word], b"E", &whole[word + 1..]].concat();
     for damaged in [changed, whole[..whole.len() / 2].to_vec(), vec![0xff; 500], Vec::new()] {
-        packs(folder.path()).iter().for_each(|pack| std::fs::remove_file(pack).unwrap());
+        for pack in packs(folder.path()) {
+            std::fs::remove_file(pack).unwrap();
+        }
         write(&pack, damaged);
         write(&pack.with_extension("unfinished"), &whole[..99]);
         assert_eq!([cached(folder.path()), cached(folder.path())], [expected.clone(), expected.clone()]);

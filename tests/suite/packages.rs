@@ -209,3 +209,28 @@ fn install_scripts_lead_to_the_code_that_they_run() {
     assert_eq!(scan.paths("capability-eval"), ["/node_modules/b/package.json"]);
     assert!(scan.text.contains("node-gyp rebuild") && !scan.text.contains("hunter2"));
 }
+
+#[test]
+fn an_install_script_is_read_as_a_shell_reads_it_and_never_vanishes() {
+    let rows: &[(&str, &[&str])] = &[
+        ("node a.js # && node b.js", &["a.js"]),
+        ("node a.js # it's done\nnode b.js", &["a.js", "b.js"]),
+        ("echo a#b '#'&&node a.js>log||node lib\\c.js", &["a.js", "lib/c.js"]),
+        ("node \\\n  a.js", &["a.js"]),
+        ("# node a.js", &["package.json"]),
+        // These have an unclosed quote.
+        ("echo it's done && node b.js", &["b.js"]),
+        ("node \"a.js", &["a.js"]),
+        ("sh \"x 'y", &["package.json"]),
+    ];
+    crate::kit::table(rows, |command| {
+        let scripts = format!(r#""scripts":{}"#, serde_json::json!({ "postinstall": command }));
+        let scan = scan(&[
+            ("node_modules/a/package.json", &package("a", &scripts)),
+            ("node_modules/a/a.js", ""),
+            ("node_modules/a/b.js", ""),
+            ("node_modules/a/lib/c.js", ""),
+        ]);
+        scan.paths("package-install-script").iter().map(|path| path.replace("/node_modules/a/", "")).collect()
+    });
+}

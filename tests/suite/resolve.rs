@@ -181,7 +181,11 @@ fn random_trees_resolve_as_in_oxc() {
         let root = folder.path().canonicalize().unwrap();
         for package in ["app", "node_modules/p", "app/node_modules/@s/q"] {
             write(&root.join(package).join("package.json"), format!("{{{}}}", random.choice(FIELDS).unwrap()));
-            FILES.iter().filter(|_| random.u8(0..4) > 0).for_each(|file| write(&root.join(package).join(file), ""));
+            for file in FILES {
+                if random.u8(0..4) > 0 {
+                    write(&root.join(package).join(file), "");
+                }
+            }
         }
         let scan = checked(&scanner.scan(&scanner.open(&root).unwrap()));
         for edge in scan.edges(EdgeType::Import) {

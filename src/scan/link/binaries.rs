@@ -1,4 +1,7 @@
-//! The records of native files and WASM modules.
+//! Writes the records of native files and WASM modules.
+//!
+//! Each gives a component, and a capability edge for each import that the catalog lists. A native file also gets an
+//! edge to each library that it needs, if that library is in the input.
 
 use super::{Linker, Output};
 use crate::catalog::SYMBOLS;
@@ -9,17 +12,15 @@ use crate::record::{
 };
 use crate::support::path::{self, Rooted};
 
-/// An imported function shows what the file may do, not that it does.
+/// Returns the edge for an imported function. It is weak, because an import shows only what the file may do.
 fn capability(from: &str, reason: Reason, symbol: &str, owner: &Owner, trace: &Trace) -> Edge {
-    Edge::new(
-        from,
-        Target::Api(symbol.to_owned()),
-        owner,
-        Basis::new(reason, Confidence::WEAK, trace.clone().with(Step::Use, symbol)),
-    )
+    let basis = Basis::new(reason, Confidence::WEAK, trace.clone().with(Step::Use, symbol));
+    Edge::new(from, Target::Api(symbol.to_owned()), owner, basis)
 }
 
 impl Linker<'_, '_> {
+    /// Writes the records of a native file. Libraries and executables count only inside a package; addons count
+    /// anywhere.
     pub(super) fn native_file(&self, path: &str, native: &NativeFacts, output: &mut Output) {
         let (owner, trace) = (self.packages.label(path), Trace::new(Step::File, path));
         let in_package = self.packages.owner(path).is_some()
@@ -27,11 +28,14 @@ impl Linker<'_, '_> {
             || path.contains("/node_modules/");
         let mut edges = Vec::new();
         for slice in &native.slices {
-            let reason = match () {
-                () if path.ends_with(".node") || slice.registers && !slice.executable => Reason::NativeAddonFile,
-                () if !in_package => continue,
-                () if slice.executable => Reason::NativeExecutableFile,
-                () => Reason::NativeLibraryFile,
+            let reason = if path.ends_with(".node") || slice.registers && !slice.executable {
+                Reason::NativeAddonFile
+            } else if !in_package {
+                continue;
+            } else if slice.executable {
+                Reason::NativeExecutableFile
+            } else {
+                Reason::NativeLibraryFile
             };
             let component = Native {
                 path: Rooted::new(path),
@@ -42,64 +46,51 @@ impl Linker<'_, '_> {
                 basis: Basis::new(reason, Confidence::CERTAIN, trace.clone()),
             };
             self.emit(Record::Component(Component::Native(component)), output);
-            edges.extend(
-                slice.capabilities.iter().map(|(reason, symbol)| capability(path, *reason, symbol, owner, &trace)),
-            );
+            for (reason, symbol) in &slice.capabilities {
+                edges.push(capability(path, *reason, symbol, owner, &trace));
+            }
             for needed in &slice.header.needs {
                 if let Some((library, step)) = self.library(path, native.format, slice, needed) {
-                    let basis = Basis::new(
-                        Reason::NativeLink,
-                        Confidence::HIGH,
-                        trace.clone().with(Step::Specifier, needed).with_decisions(&[step]),
-                    );
+                    let trace = trace.clone().with(Step::Specifier, needed).with_decisions(&[step]);
+                    let basis = Basis::new(Reason::NativeLink, Confidence::HIGH, trace);
                     edges.push(Edge::new(path, Target::File(Rooted::new(library)), owner, basis));
                 }
             }
         }
-        Edge::merge_repeats(&mut edges);
-        edges.into_iter().for_each(|edge| self.emit(Record::Edge(edge), output));
+        self.emit_edges(edges, output);
     }
 
-    /// The file in the input that the system's loader would take for a needed library, and how it finds it.
+    /// Returns the file in the input that the system's loader would take for a needed library, and the step that finds
+    /// it.
     fn library(&self, path: &str, format: Format, slice: &Slice, needed: &str) -> Option<(&str, String)> {
         let folder = path::parent(path);
         if format == Format::Pe {
-            let mut beside = self
-                .tree
-                .files_under(folder)
-                .iter()
-                .take(4096)
-                .map(|file| &*file.path)
-                .filter(|file| path::parent(file) == folder);
-            return beside
-                .find(|file| path::name(file).eq_ignore_ascii_case(needed))
-                .map(|file| (file, "beside the file".to_owned()));
+            let files = self.tree.files_under(folder).iter().take(4096).map(|file| &*file.path);
+            let mut beside = files.filter(|file| path::parent(file) == folder);
+            let library = beside.find(|file| path::name(file).eq_ignore_ascii_case(needed))?;
+            return Some((library, "beside the file".to_owned()));
         }
-        let at = |written: &str| {
-            let own = ["$ORIGIN", "${ORIGIN}", "@loader_path", "@executable_path"]
-                .iter()
-                .find_map(|origin| written.strip_prefix(origin));
-            let place = match own {
+        let file_at = |written: &str| {
+            let origins = ["$ORIGIN", "${ORIGIN}", "@loader_path", "@executable_path"];
+            let rooted = match origins.iter().find_map(|origin| written.strip_prefix(origin)) {
                 Some(rest) => path::join_within(folder, &format!("./{rest}"))?,
-                None => path::join_within("/", written).filter(|_| written.starts_with('/'))?,
+                None if written.starts_with('/') => path::join_within("/", written)?,
+                None => return None,
             };
-            self.tree.file(&place).map(|file| &*file.path)
+            self.tree.file(&rooted).map(|file| &*file.path)
         };
         let searched =
             if format == Format::Elf && !needed.contains('/') { Some(needed) } else { needed.strip_prefix("@rpath/") };
-        match searched {
-            Some(name) => slice
-                .search_paths
-                .iter()
-                .find_map(|search| Some((at(&format!("{search}/{name}"))?, format!("search path {search}")))),
-            None => at(needed).map(|file| (file, "by its path".to_owned())),
-        }
+        let Some(name) = searched else { return Some((file_at(needed)?, "by its path".to_owned())) };
+        let find_in = |search| Some((file_at(&format!("{search}/{name}"))?, format!("search path {search}")));
+        slice.search_paths.iter().find_map(find_in)
     }
 
     pub(super) fn wasm_file(&self, path: &str, wasm: &WasmFacts, output: &mut Output) {
         self.wasm_module(path, wasm, Reason::WasmFile, self.packages.label(path), Trace::new(Step::File, path), output);
     }
 
+    /// Writes the records of a WASM module, whether it is a file or is embedded in code.
     pub(super) fn wasm_module(
         &self,
         path: &str,

@@ -1,4 +1,7 @@
-//! The records of a bundle: itself, the modules that its map gives back, and the packages inside it.
+//! Writes the records of a bundle: the bundle itself, the modules recovered from its map, and the packages inside it.
+//!
+//! A recovered module is linked like a file at its original path. Bundled packages are known from mentions in banners,
+//! paths and source maps.
 
 use std::collections::BTreeMap;
 
@@ -8,18 +11,17 @@ use crate::formats::manifest::naming;
 use crate::formats::sourcemap;
 use crate::js::{Clue, Mention, Trailer};
 use crate::record::{
-    Basis, Bundle, Code, Component, Confidence, Format, MapStatus, Owner, Package, Problem, Reason, Record, Step, Trace,
+    Basis, Bundle, Code, Component, Confidence, Format, MapStatus, Package, Problem, Reason, Record, Step, Trace,
 };
-use crate::scan::extract::CodeFile;
-use crate::scan::maps::{BundleMap, Recovered};
+use crate::scan::facts::{BundleMap, CodeFile, Recovered};
 use crate::scan::packages::{Kind, Vendored};
-use crate::scan::resolve::{Found, Mode};
+use crate::scan::resolve::Mode;
 use crate::support::path::{self, Rooted};
 
 impl Linker<'_, '_> {
-    /// The path of each module of a bundle's map, in order.
+    /// Returns the original path of each module in a bundle's map, in order. One without a usable name is numbered.
     fn module_paths(&self, bundle: &str, map: &BundleMap) -> Vec<String> {
-        let map_folder = path::parent(map.place.as_deref().filter(|place| place.starts_with('/')).unwrap_or(bundle));
+        let map_folder = path::parent(map.path().unwrap_or(bundle));
         let package = self.package_folder(bundle);
         let path = |(number, module): (usize, &Recovered)| {
             let named = module.name.as_deref().map(|name| sourcemap::original_path(name, map_folder, package));
@@ -30,35 +32,26 @@ impl Linker<'_, '_> {
         map.contents.modules.iter().enumerate().map(path).collect()
     }
 
+    /// Returns the original paths of the modules that are recovered from a file, if it is a bundle.
     pub(super) fn original_paths(&self, index: usize) -> Vec<String> {
-        self.code(index)
-            .and_then(|code| code.map.as_ref())
-            .map(|map| self.module_paths(self.path(index), map))
-            .unwrap_or_default()
+        let map = self.code(index).and_then(|code| code.map.as_ref());
+        map.map(|map| self.module_paths(self.path(index), map)).unwrap_or_default()
     }
 
+    /// Writes the packages that a code file mentions and, if the file is a bundle, its component and recovered modules.
     pub(super) fn bundle(&self, path: &str, code: &CodeFile, output: &mut Output) {
         let from_map = code.map.iter().flat_map(|map| &map.contents.packages);
-        let place = code.map.as_ref().and_then(|map| map.place.as_deref());
-        self.bundled_packages(
-            path,
-            code.facts.packages.iter().chain(&code.licensed).chain(from_map),
-            |clue, trace| match clue {
-                Clue::MapSources => trace.with_some(Step::Map, place),
-                _ => trace,
-            },
-            output,
-        );
+        let mentions = code.facts.packages.iter().chain(&code.license_mentions).chain(from_map);
+        let location = code.map.as_ref().and_then(|map| map.location.as_deref());
+        let detail =
+            |clue, trace: Trace| if clue == Clue::MapSources { trace.with_some(Step::Map, location) } else { trace };
+        self.bundled_packages(path, mentions, detail, output);
         let Some(map) = &code.map else { return };
 
-        let (owner, trace) = (self.packages.label(path), Trace::new(Step::Bundle, path).with_some(Step::Map, place));
-        let named_by_map = || {
-            map.contents
-                .modules
-                .iter()
-                .any(|module| module.name.as_deref().is_some_and(|name| name.starts_with("webpack://")))
-                .then_some("webpack")
-        };
+        let owner = self.packages.label(path);
+        let trace = Trace::new(Step::Bundle, path).with_some(Step::Map, location);
+        let mut names = map.contents.modules.iter().filter_map(|module| module.name.as_deref());
+        let named_by_map = || names.any(|name| name.starts_with("webpack://")).then_some("webpack");
         let bundler = code.facts.bundler.as_deref().or_else(named_by_map);
         let confidence = match map.status {
             MapStatus::Loaded => Confidence::HIGH,
@@ -77,66 +70,54 @@ impl Linker<'_, '_> {
         };
         self.emit(Record::Component(Component::Bundle(component)), output);
         if let Some(problem) = &map.contents.problem {
-            let subject = place.filter(|place| place.starts_with('/')).unwrap_or(path);
-            self.emit(problem.at(subject, owner.package.clone(), trace.clone()), output);
+            self.emit(problem.at(map.path().unwrap_or(path), owner.package.clone(), trace.clone()), output);
         }
 
-        // A path may stand twice, with two contents: before and after a loader ran.
+        // A path may appear twice with different contents: before and after a bundler's loader ran.
         let mut modules: BTreeMap<String, Vec<&Recovered>> = BTreeMap::new();
         for (original, module) in self.module_paths(path, map).into_iter().zip(&map.contents.modules) {
             modules.entry(original).or_default().push(module);
         }
-        for (original, versions) in
-            modules.iter().filter(|(original, _)| !self.extractor.options.selection.excludes(original))
-        {
-            self.recovered_module(path, original, versions, trace.clone().with(Step::Source, original), output);
+        for (original, versions) in &modules {
+            if !self.extractor.options.selection.excludes(original) {
+                self.recovered_module(path, original, versions, trace.clone().with(Step::Source, original), output);
+            }
         }
     }
 
+    /// Writes the component and the edges of one recovered path. The component describes the first of its `versions`.
     fn recovered_module(&self, bundle: &str, path: &str, versions: &[&Recovered], trace: Trace, output: &mut Output) {
         // The code is wherever the bundle is, so it has the bundle's scopes whoever wrote it.
-        let shipper = self.packages.label(bundle);
-        let author = self
-            .packages
-            .owner(path)
-            .filter(|package| package.kind == Kind::Installed)
-            .map_or(shipper, |package| &package.owner);
-        let owner = Owner { package: author.package.clone(), scopes: shipper.scopes.clone() };
+        let mut owner = self.packages.label(bundle).clone();
+        if let Some(author) = self.packages.owner(path).filter(|package| package.kind == Kind::Installed) {
+            owner.package = author.owner.package.clone();
+        }
 
         let first = versions[0].facts.as_deref();
         let format = first.map_or(Format::Unknown, |facts| facts.format.unwrap_or(Format::Cjs));
         let confidence =
             if first.is_some_and(|facts| facts.problems.is_empty()) { Confidence::HIGH } else { Confidence::STRONG };
-        let plain = Package::new(
-            Rooted::new(path),
-            format,
-            owner.clone(),
-            Basis::new(Reason::SourceMap, confidence, trace.clone()),
-        );
-        self.emit(
-            Record::Component(Component::Pkg(Package {
-                from_bundle: true,
-                sha256: Some(versions[0].sha256.hex()),
-                bytes: Some(versions[0].bytes),
-                ..plain
-            })),
-            output,
-        );
+        let basis = Basis::new(Reason::SourceMap, confidence, trace.clone());
+        let component = Package {
+            from_bundle: true,
+            sha256: Some(versions[0].sha256.hex()),
+            bytes: Some(versions[0].bytes),
+            ..Package::new(Rooted::new(path), format, owner.clone(), basis)
+        };
+        self.emit(Record::Component(Component::Pkg(component)), output);
 
-        let mut unit = Unit { runs: bundle, trace, is_recovered: true, ..Unit::on_disk(path, &owner) };
+        let mut unit = Unit { runs_in: bundle, trace, is_recovered: true, ..Unit::on_disk(path, &owner) };
         for facts in versions.iter().filter_map(|version| version.facts.as_deref()) {
             self.add_code(&mut unit, facts, output);
             if let Some(Trailer::Inline(_)) = facts.trailer {
-                unit.problems.push(Problem::new(
-                    Code::MapNested,
-                    "this recovered module has a source map of its own, which is not read",
-                ));
+                let message = "this recovered module has a source map of its own, which is not read";
+                unit.problems.push(Problem::new(Code::MapNested, message));
             }
         }
         self.finish(unit, output);
     }
 
-    /// One record for each name and version. `detail` adds to the trace what a kind of clue came from.
+    /// Writes one record for each name and version among `mentions`. `detail` adds to the trace where a clue came from.
     fn bundled_packages<'m>(
         &self,
         bundle: &str,
@@ -148,13 +129,17 @@ impl Linker<'_, '_> {
         for mention in mentions {
             by_name.entry(&mention.name).or_default().entry(mention.version.as_deref()).or_default().push(mention.clue);
         }
-        let Some(holder) = (!by_name.is_empty()).then(|| self.packages.owner(bundle)) else { return };
+        if by_name.is_empty() {
+            return;
+        }
+        let holder = self.packages.owner(bundle);
         let own = holder.and_then(|holder| holder.name.as_deref());
         for (name, mut versions) in by_name {
             // A clue without a version adds to those that have one.
             let general = if versions.len() > 1 { versions.remove(&None).unwrap_or_default() } else { Vec::new() };
             for (version, mut clues) in versions {
-                // A package's own banner, manifest or path is no other package, unless a path says that it is another version.
+                // A mention of the bundle's own package is not a bundled package, unless a path shows another version
+                // of it.
                 let other_version = version.is_some() && version != holder.and_then(|holder| holder.version.as_deref());
                 if own == Some(name) && !(other_version && clues.iter().any(|clue| *clue <= Clue::PathComment)) {
                     continue;
@@ -164,10 +149,8 @@ impl Linker<'_, '_> {
                 let trace = clues.iter().fold(Trace::new(Step::Bundle, bundle), |trace, &clue| {
                     detail(clue, trace.with(Step::Signature, clue.as_str()))
                 });
-                let (path, basis) = (
-                    Rooted::inside(bundle, &naming::label(name, version)),
-                    Basis::new(Reason::BundledPackage, confidence, trace),
-                );
+                let path = Rooted::inside(bundle, &naming::label(name, version));
+                let basis = Basis::new(Reason::BundledPackage, confidence, trace);
                 let package = Package {
                     name: Some(name.to_owned()),
                     version: version.map(str::to_owned),
@@ -180,22 +163,16 @@ impl Linker<'_, '_> {
         }
     }
 
-    /// A vendored copy counts as bundled into its main file.
+    /// Writes a vendored copy as a package that is bundled into its own main file.
     pub(super) fn vendored(&self, vendored: &Vendored, output: &mut Output) {
         let manifest = path::child(vendored.folder, "package.json");
-        let holder = match self.resolver.resolve(&manifest, "./", Mode::Require).found {
-            Some(Found::File(index)) => self.path(index),
-            _ => &manifest,
-        };
+        let main = self.resolver.resolve(&manifest, "./", Mode::Require).file();
+        let holder = main.map_or(manifest.as_str(), |index| self.path(index));
         let version = vendored.version.filter(|version| naming::is_version(version)).map(str::to_owned);
         let mention = Mention { name: vendored.name.to_owned(), version, clue: Clue::VendoredManifest };
         if self.is_selected(holder) {
-            self.bundled_packages(
-                holder,
-                [&mention].into_iter(),
-                |_, trace| trace.with(Step::Manifest, &manifest),
-                output,
-            );
+            let detail = |_, trace: Trace| trace.with(Step::Manifest, &manifest);
+            self.bundled_packages(holder, [&mention].into_iter(), detail, output);
         }
     }
 }

@@ -1,32 +1,35 @@
-//! The records of one piece of code, on disk or recovered from a map.
+//! Writes the records of one piece of code, whether it is a file, a module recovered from a map, or an inline script.
+//!
+//! A [`Unit`] collects the edges of the code while each of its loads is linked. Repeated edges are merged at the end.
 
 use super::{Linker, Output};
 use crate::js::{Capability, CodeFacts, Load, LoadKind, Sighting};
 use crate::limits;
 use crate::record::{Basis, Confidence, Edge, Owner, Problem, Reason, Record, Step, Target, Trace};
-use crate::scan::extract::CodeFile;
+use crate::scan::facts::CodeFile;
 use crate::support::path::{self, Rooted};
 use crate::support::pattern::{Anchor, Pattern};
 
-/// A piece of code at its place, with the edges found for it so far.
+/// A piece of code at its path, with the edges and problems found for it so far.
 pub(super) struct Unit<'u> {
-    /// What its edges start from.
+    /// The `from` of its edges.
     pub path: &'u str,
-    /// The file that runs: itself, or the bundle that it is part of.
-    pub runs: &'u str,
+    /// The file that Node runs: the unit itself, or the bundle that it is part of.
+    pub runs_in: &'u str,
     pub owner: &'u Owner,
-    /// The steps that every trace of it starts with.
+    /// The steps that the trace of each of its records starts with.
     pub trace: Trace,
+    /// Whether it was recovered from a source map.
     pub is_recovered: bool,
-    /// What is left of [`limits::PATTERN_FITS`].
-    pub fits_left: usize,
+    /// What is left of [`limits::PATTERN_FITS`], the budget for files that match its patterns.
+    pub matches_left: usize,
     pub edges: Vec<Edge>,
     pub problems: Vec<Problem>,
 }
 
-/// One load of a unit.
+/// Something that a unit loads, with the places in the code that load it.
 #[derive(Clone, Copy)]
-pub(super) struct Wanted<'w> {
+pub(super) struct LoadSite<'w> {
     pub load: &'w Load,
     pub sighting: &'w Sighting,
 }
@@ -35,65 +38,62 @@ impl<'u> Unit<'u> {
     pub fn on_disk(path: &'u str, owner: &'u Owner) -> Self {
         Self {
             path,
-            runs: path,
+            runs_in: path,
             owner,
             trace: Trace::new(Step::Source, path),
             is_recovered: false,
-            fits_left: limits::PATTERN_FITS,
+            matches_left: limits::PATTERN_FITS,
             edges: Vec::new(),
             problems: Vec::new(),
         }
     }
 
-    pub fn add(&mut self, wanted: Wanted, reason: Reason, target: Target, confidence: Confidence, steps: &[String]) {
-        let Wanted { load, sighting } = wanted;
-        let doubtful = load.one_of_several && matches!(target, Target::Unresolved(_));
-        let confidence = if doubtful { confidence.min(Confidence::LIKELY) } else { confidence };
+    /// Adds an edge for a load. `steps` are the decisions that led to the target.
+    pub fn add(&mut self, site: LoadSite, reason: Reason, target: Target, confidence: Confidence, steps: &[String]) {
+        let LoadSite { load, sighting } = site;
+        // One of several alternatives may be missing on purpose.
+        let may_be_unused = load.one_of_several && matches!(target, Target::Unresolved(_));
+        let confidence = if may_be_unused { confidence.min(Confidence::LIKELY) } else { confidence };
         let specifier = (!load.target.is_blank() && load.target.size() > 0).then(|| load.target.to_string());
-        let trace = self
-            .trace
-            .clone()
-            .with_some(Step::Specifier, specifier.as_deref())
-            .with_decisions(steps)
-            .with_some(Step::Use, load.api.as_deref());
-        let mut edge =
-            Edge::new(self.path, target, self.owner, Basis::new(reason, confidence.min(sighting.confidence), trace));
+        let trace = self.trace.clone().with_some(Step::Specifier, specifier.as_deref());
+        let trace = trace.with_decisions(steps).with_some(Step::Use, load.api.as_deref());
+        let basis = Basis::new(reason, confidence.min(sighting.confidence), trace);
+        let mut edge = Edge::new(self.path, target, self.owner, basis);
         edge.add_evidence(&sighting.evidence);
         self.edges.push(edge);
     }
 
-    /// An edge to a pattern: likely where some of it is known, weak where nothing is.
-    pub fn add_dynamic(&mut self, wanted: Wanted, reason: Reason, pattern: &Pattern) {
+    /// Adds an edge to a pattern. It is likely if some of the pattern is known, and weak if nothing is.
+    pub fn add_dynamic(&mut self, site: LoadSite, reason: Reason, pattern: &Pattern) {
         let (to, confidence) = if pattern.is_blank() {
             ("*".to_owned(), Confidence::WEAK)
         } else {
             (pattern.to_string(), Confidence::LIKELY)
         };
-        self.add(wanted, reason, Target::Dynamic(to), confidence, &[]);
+        self.add(site, reason, Target::Dynamic(to), confidence, &[]);
     }
 
     fn add_capability(&mut self, capability: &Capability, sighting: &Sighting) {
-        let trace = self
-            .trace
-            .clone()
-            .with_some(Step::Specifier, capability.specifier.as_deref())
-            .with(Step::Use, &capability.api);
-        let basis = Basis::new(capability.reason, sighting.confidence, trace);
+        let trace = self.trace.clone().with_some(Step::Specifier, capability.specifier.as_deref());
+        let basis = Basis::new(capability.reason, sighting.confidence, trace.with(Step::Use, &capability.api));
         let mut edge = Edge::new(self.path, Target::Api(capability.api.clone()), self.owner, basis);
         edge.add_evidence(&sighting.evidence);
         for argument in &sighting.arguments {
             let shown = match argument.anchor() {
-                Anchor::File => Some(self.runs.to_owned()),
-                Anchor::Folder(relative) => relative.under(path::parent(self.runs)).map(|path| path.to_string()),
+                Anchor::File => Some(self.runs_in.to_owned()),
+                Anchor::Folder(relative) => relative.under(path::parent(self.runs_in)).map(|path| path.to_string()),
                 Anchor::None(text) | Anchor::Cwd(text) | Anchor::Resolved(text) => Some(text.to_string()),
             };
-            shown.iter().for_each(|shown| edge.add_argument(shown));
+            if let Some(shown) = shown {
+                edge.add_argument(&shown);
+            }
         }
         self.edges.push(edge);
     }
 }
 
 impl Linker<'_, '_> {
+    /// Writes all records of a code file.
     pub(super) fn code_file(&self, path: &str, code: &CodeFile, output: &mut Output) {
         let mut unit = Unit::on_disk(path, self.packages.label(path));
         self.add_code(&mut unit, &code.facts, output);
@@ -104,41 +104,48 @@ impl Linker<'_, '_> {
         }
     }
 
+    /// Adds the edges and problems in `facts` to a unit, and writes the WASM modules that the code embeds.
     pub(super) fn add_code(&self, unit: &mut Unit, facts: &CodeFacts, output: &mut Output) {
-        facts.capabilities.iter().for_each(|(capability, sighting)| unit.add_capability(capability, sighting));
+        for (capability, sighting) in &facts.capabilities {
+            unit.add_capability(capability, sighting);
+        }
         for (number, module) in facts.wasm.iter().enumerate() {
             let path = embedded_path(unit.path, number);
             self.wasm_module(&path, module, Reason::WasmEmbedded, unit.owner, unit.trace.clone(), output);
         }
         for (load, sighting) in &facts.loads {
-            let wanted = Wanted { load, sighting };
+            let site = LoadSite { load, sighting };
             match load.kind {
                 LoadKind::Import
                 | LoadKind::ImportType
                 | LoadKind::DynamicImport
                 | LoadKind::ImportResolve
                 | LoadKind::Require
-                | LoadKind::RequireResolve => {
-                    self.module(unit, wanted, output);
-                }
-                LoadKind::Script => self.script(unit, wanted, output),
-                LoadKind::Dlopen { template } => self.dlopen(unit, wanted, template),
-                LoadKind::Loader(loader) => self.loader(unit, wanted, loader),
+                | LoadKind::RequireResolve => self.module(unit, site, output),
+                LoadKind::Script => self.script(unit, site, output),
+                LoadKind::Dlopen { template } => self.dlopen(unit, site, template),
+                LoadKind::Loader(loader) => self.loader(unit, site, loader),
                 LoadKind::WasmRead
                 | LoadKind::WasmExported
                 | LoadKind::WasmEmbedded(_)
                 | LoadKind::WasmNamed
-                | LoadKind::WasmUnknown => {
-                    self.wasm_load(unit, wanted, facts);
-                }
+                | LoadKind::WasmUnknown => self.wasm_load(unit, site, facts),
             }
         }
         unit.problems.extend(facts.problems.iter().cloned());
     }
 
-    pub(super) fn finish(&self, mut unit: Unit, output: &mut Output) {
-        Edge::merge_repeats(&mut unit.edges);
-        unit.edges.into_iter().for_each(|edge| self.emit(Record::Edge(edge), output));
+    /// Merges the edges that repeat, and writes them all.
+    pub(super) fn emit_edges(&self, mut edges: Vec<Edge>, output: &mut Output) {
+        Edge::merge_repeats(&mut edges);
+        for edge in edges {
+            self.emit(Record::Edge(edge), output);
+        }
+    }
+
+    /// Writes the edges and problems of a unit.
+    pub(super) fn finish(&self, unit: Unit, output: &mut Output) {
+        self.emit_edges(unit.edges, output);
         for problem in &unit.problems {
             let trace = if unit.is_recovered { unit.trace.clone() } else { Trace::new(Step::File, unit.path) };
             self.emit(problem.at(unit.path, unit.owner.package.clone(), trace), output);
@@ -146,6 +153,7 @@ impl Linker<'_, '_> {
     }
 }
 
+/// Returns the path of the WASM module with that number in the file `holder`.
 pub(super) fn embedded_path(holder: &str, number: usize) -> Rooted {
     Rooted::inside(holder, &format!("{number}.wasm"))
 }

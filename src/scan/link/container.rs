@@ -1,7 +1,10 @@
-//! What a container of an image starts.
+//! Writes the entrypoints of a container image: what its `Entrypoint` and `Cmd` start.
+//!
+//! The command is read like a package script, from the image's working directory. A bare program name is also looked up
+//! on the image's `PATH`.
 
 use super::code::Unit;
-use super::entrypoints::{Start, through_scripts};
+use super::entrypoints::{Start, or_no_file, through_scripts};
 use super::{Linker, Output};
 use crate::formats::manifest::script;
 use crate::record::{Basis, Confidence, Entrypoint, Format, Reason, Record, Step, Trace};
@@ -20,50 +23,45 @@ impl Linker<'_, '_> {
         }
         let written = path::join("/", launch.working_dir.as_deref().unwrap_or("/"));
         let folder = self.tree.folder(&written).unwrap_or(&written);
-        let properties =
-            [("Entrypoint", &entrypoint), ("Cmd", &cmd)].into_iter().filter(|(_, words)| !words.is_empty());
-        let trace =
-            properties.fold(Trace::new(Step::Manifest, "image"), |trace, (name, _)| trace.with(Step::Property, name));
+        let mut trace = Trace::new(Step::Manifest, "image");
+        for (property, words) in [("Entrypoint", &entrypoint), ("Cmd", &cmd)] {
+            if !words.is_empty() {
+                trace = trace.with(Step::Property, property);
+            }
+        }
 
         // An entrypoint script mostly ends by running its arguments, so they are read as a command too.
         let options =
             launch.variable("NODE_OPTIONS").map(|options| vec![format!("NODE_OPTIONS={options}")]).unwrap_or_default();
         let commands = [&options, &words, &cmd];
-        let started = commands.iter().flat_map(|words| script::started_by_words(words)).collect();
-        let started = match self.resolver.manifests.get(folder) {
-            Some(manifest) => through_scripts(manifest, started),
-            None => started,
-        };
+        let mut started = commands.iter().flat_map(|words| script::started_by_words(words)).collect();
+        if let Some(manifest) = self.resolver.manifests.get(folder) {
+            started = through_scripts(manifest, started);
+        }
         let holder = path::child(folder, "[command]");
         let mut unit = Unit::on_disk(&holder, self.packages.label(&holder));
-        let mut starts = self.starts(&mut unit, folder, &trace, started, output);
+        let mut starts = self.started_files(&mut unit, folder, &trace, started, output);
         self.finish(unit, output);
-        let on_path = |program: &String| {
-            let mut folders = launch.variable("PATH").unwrap_or(DEFAULT_PATH).split(':');
-            folders
-                .find_map(|folder| self.tree.index_of(&path::join(&path::join("/", folder), program)))
-                .filter(|_| !program.contains('/'))
-        };
-        let programs = [words.first(), cmd.first()].into_iter().flatten().filter_map(on_path);
-        starts
-            .extend(programs.filter(|&index| self.code(index).is_some()).map(|index| Start { index, by_node: false }));
+        let search_path = launch.variable("PATH").unwrap_or(DEFAULT_PATH);
+        for program in [words.first(), cmd.first()].into_iter().flatten().filter(|program| !program.contains('/')) {
+            let find = |folder| self.tree.index_of(&path::join(&path::join("/", folder), program));
+            if let Some(index) = search_path.split(':').find_map(find).filter(|&index| self.code(index).is_some()) {
+                starts.push(Start { index, by_node: false });
+            }
+        }
 
         let quoted =
             |word: &String| if word.contains(char::is_whitespace) { format!("'{word}'") } else { word.clone() };
         let command = Some(redact::command(&words.iter().map(quoted).collect::<Vec<_>>().join(" ")));
-        let nameless = starts.is_empty().then_some(None);
-        for start in starts.into_iter().map(Some).chain(nameless) {
+        for start in or_no_file(starts) {
             let path = start.map_or(folder, |start| self.path(start.index));
+            let trace = trace.clone().with_some(Step::Target, start.map(|_| path));
             let entrypoint = Entrypoint {
                 path: Rooted::new(path),
-                format: start.map_or(Format::Shell, |start| self.start(start, output)),
+                format: start.map_or(Format::Shell, |start| self.mark_started(start, output)),
                 command: command.clone(),
                 package: self.packages.label(path).package.clone(),
-                basis: Basis::new(
-                    Reason::ContainerCommand,
-                    Confidence::CERTAIN,
-                    trace.clone().with_some(Step::Target, start.map(|_| path)),
-                ),
+                basis: Basis::new(Reason::ContainerCommand, Confidence::CERTAIN, trace),
             };
             self.emit(Record::Entrypoint(entrypoint), output);
         }

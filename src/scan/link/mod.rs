@@ -1,4 +1,8 @@
 //! Turns the facts of all files into records. Only this step knows where a file lies and what is beside it.
+//!
+//! Packages are linked first, then files, both on all threads. Linking may show that a file with an unusual name runs
+//! as JavaScript. Such files are read and linked in a further round, until no new one turns up. Each submodule adds the
+//! methods of [`Linker`] for one kind of record.
 
 mod addons;
 mod binaries;
@@ -13,26 +17,28 @@ mod wasm;
 use rayon::prelude::*;
 use rustc_hash::FxHashSet;
 
-use super::extract::{CodeFile, Extractor, Facts};
-use super::maps::ASSETS;
+use super::extract::Extractor;
+use super::facts::{CodeFile, Facts};
+use super::maps::{ASSETS, parse_failed};
 use super::packages::Packages;
 use crate::input::Tree;
-use crate::record::{Code, Line, Problem, Record, Step, Trace};
+use crate::record::{Line, Problem, Record, Step, Target, Trace};
 use crate::scan::resolve::Resolver;
-use crate::support::path;
+use crate::support::path::{self, Rooted};
 
+/// Everything that linking reads. A file is named by its index into [`Tree::files`].
 struct Linker<'l, 'a> {
     tree: &'a Tree,
     resolver: &'l Resolver<'a>,
     packages: &'l Packages<'a>,
     extractor: &'l Extractor<'a>,
-    /// In the order of [`Tree::files`].
+    /// The facts of each file, by index.
     facts: Vec<Facts>,
-    /// The original path of every module that a map gives back.
+    /// The original path of every module that was recovered from a source map.
     recovered: FxHashSet<String>,
 }
 
-/// What linking gives, besides records, about other files.
+/// The records that linking has written, and what it has learnt about other files.
 #[derive(Default)]
 struct Output {
     lines: Vec<Line>,
@@ -51,6 +57,7 @@ impl Output {
     }
 }
 
+/// Returns all records of the scan but the summary, unsorted.
 pub(super) fn link<'a>(
     resolver: &Resolver<'a>,
     packages: &Packages<'a>,
@@ -68,16 +75,15 @@ pub(super) fn link<'a>(
     let mut tried = FxHashSet::default();
     while !pending.is_empty() || !output.run_as_code.is_empty() {
         output = output.join(linker.each(&pending, |linker, &index, output| linker.file(index, output)));
-        let wanted: Vec<_> = output
-            .run_as_code
-            .drain(..)
-            .filter(|&index| linker.is_selected(linker.path(index)) && tried.insert(index))
-            .collect();
-        pending = linker.read_as_code(&wanted);
+        let mut unread = std::mem::take(&mut output.run_as_code);
+        unread.retain(|&index| linker.is_selected(linker.path(index)) && tried.insert(index));
+        pending = linker.read_as_code(&unread);
     }
 
     linker.unreferenced_bundles(&mut output);
-    packages.vendored.iter().for_each(|vendored| linker.vendored(vendored, &mut output));
+    for vendored in &packages.vendored {
+        linker.vendored(vendored, &mut output);
+    }
     for (path, problem) in [linker.tree.problems(), &packages.problems, &resolver.problems()].into_iter().flatten() {
         if linker.is_selected(path) {
             linker.problem(path, problem, &mut output);
@@ -87,22 +93,23 @@ pub(super) fn link<'a>(
 }
 
 impl<'a> Linker<'_, 'a> {
+    /// Calls `link` for each item, on all threads, and joins the outputs.
     fn each<T: Sync>(&self, items: &[T], link: impl Fn(&Self, &T, &mut Output) + Sync) -> Output {
         let step = |mut output, item| {
             link(self, item, &mut output);
             output
         };
-        items
-            .par_iter()
-            .with_max_len(256)
-            .fold(Output::default, step)
-            .collect::<Vec<_>>()
-            .into_iter()
-            .fold(Output::default(), Output::join)
+        let outputs: Vec<_> = items.par_iter().with_max_len(256).fold(Output::default, step).collect();
+        outputs.into_iter().fold(Output::default(), Output::join)
     }
 
     fn path(&self, index: usize) -> &'a str {
         &self.tree.files()[index].path
+    }
+
+    /// Returns a file as the target of an edge.
+    fn target(&self, index: usize) -> Target {
+        Target::File(Rooted::new(self.path(index)))
     }
 
     fn code(&self, index: usize) -> Option<&CodeFile> {
@@ -113,16 +120,19 @@ impl<'a> Linker<'_, 'a> {
         self.extractor.options.selection.holds(path)
     }
 
+    /// Writes a record, unless its feature is turned off.
     fn emit(&self, record: Record, output: &mut Output) {
         if self.extractor.options.phase22 || !record.is_phase22() {
             output.lines.push(Line::new(&record));
         }
     }
 
+    /// Writes the diagnostic for a problem with the file at `path`.
     fn problem(&self, path: &str, problem: &Problem, output: &mut Output) {
         self.emit(problem.at(path, self.packages.label(path).package.clone(), Trace::new(Step::File, path)), output);
     }
 
+    /// Writes the records of one file. A panic becomes a diagnostic for that file.
     fn file(&self, index: usize, output: &mut Output) {
         let path = self.path(index);
         let linked = super::memo::contained(|| {
@@ -135,10 +145,12 @@ impl<'a> Linker<'_, 'a> {
             }
             Ok(())
         });
-        linked.unwrap_or_else(|problem| self.problem(path, &problem, output));
+        if let Err(problem) = linked {
+            self.problem(path, &problem, output);
+        }
     }
 
-    /// Notes that Node runs a file as JavaScript.
+    /// Notes that Node runs a file as JavaScript, so that it is read as such if it has not been read yet.
     fn runs_as_code(&self, index: usize, output: &mut Output) {
         output.referenced.push(index);
         if matches!(self.facts[index], Facts::None)
@@ -148,12 +160,15 @@ impl<'a> Linker<'_, 'a> {
         }
     }
 
-    /// Reads more files as JavaScript, and gives those that have something to link.
+    /// Reads more files as JavaScript, and returns those that have something to link.
     fn read_as_code(&mut self, indices: &[usize]) -> Vec<usize> {
         let mut read = Vec::new();
-        for (index, facts) in if indices.is_empty() { Vec::new() } else { self.extractor.some(indices, true) } {
+        if indices.is_empty() {
+            return read;
+        }
+        for (index, facts) in self.extractor.extract(indices, true) {
             // `require('./a.css')` is meant for a bundler. If it does not parse, Node cannot run it either.
-            let broken = matches!(&facts, Facts::Code(code) if code.facts.problems.iter().any(|problem| problem.code == Code::ParseFailed));
+            let broken = matches!(&facts, Facts::Code(code) if parse_failed(&code.facts));
             let extension = path::extension(self.path(index));
             if !(broken && (ASSETS.contains(&extension) || matches!(extension, "vue" | "svelte" | "html"))) {
                 self.facts[index] = facts;
@@ -163,12 +178,9 @@ impl<'a> Linker<'_, 'a> {
         read
     }
 
-    /// The folder of the package that owns a path, else of the nearest `package.json`, else the root.
+    /// Returns the folder of the package that owns a path, else that of the nearest `package.json`, else the root.
     fn package_folder<'p>(&'p self, path: &'p str) -> &'p str {
-        self.packages
-            .owner(path)
-            .map(|owner| owner.path.as_str())
-            .or_else(|| self.resolver.manifests.scope(path::parent(path)))
-            .unwrap_or("/")
+        let owner = self.packages.owner(path).map(|owner| owner.path.as_str());
+        owner.or_else(|| self.resolver.manifests.scope(path::parent(path))).unwrap_or("/")
     }
 }

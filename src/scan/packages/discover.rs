@@ -1,14 +1,17 @@
-//! Tells which `package.json` files are packages.
+//! Decides which `package.json` files are packages, and of what kind.
+//!
+//! Many are not: test fixtures, stubs for a subpath, or files that only set `"type"`. Folders are visited from the root
+//! down, so each decision can use the enclosing package and the workspaces that it lists.
 
 use globset::{GlobBuilder, GlobSet, GlobSetBuilder};
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::{Kind, Packages};
+use super::{Kind, Packages, Vendored};
 use crate::formats::manifest::{self, Manifest, naming};
 use crate::formats::{document, lockfile};
 use crate::limits;
 use crate::record::{Code, Problem};
-use crate::scan::resolve::Resolver;
+use crate::scan::resolve::{Manifests, Resolver};
 use crate::support::{path, text};
 
 /// Folders whose manifests are test data or templates.
@@ -34,119 +37,94 @@ const FIXTURES: [&str; 19] = [
     "samples",
 ];
 
-/// A copy of another package, with its manifest, inside a package.
-pub(in crate::scan) struct Vendored<'a> {
-    pub folder: &'a str,
-    pub name: &'a str,
-    pub version: Option<&'a str>,
+/// The globs by which a project lists its workspaces.
+struct WorkspaceGlobs {
+    included: GlobSet,
+    excluded: GlobSet,
 }
 
-/// The workspaces that a project lists.
-struct Members {
-    wanted: GlobSet,
-    unwanted: GlobSet,
-}
-
+/// Returns whether a relative path passes through a folder of test data or templates.
 pub(super) fn is_fixture(relative: &str) -> bool {
     relative.split('/').any(|segment| FIXTURES.contains(&segment))
 }
 
 impl<'a> Packages<'a> {
+    /// Adds every package on disk, and notes the vendored copies and the manifests that cannot be read.
     pub(super) fn discover(&mut self, resolver: &Resolver<'a>) {
         let (tree, manifests) = (resolver.tree, resolver.manifests);
-        let is_slot = |path: &str| {
-            let parent = path::parent(path);
-            let modules = if path::name(parent).starts_with('@') { path::parent(parent) } else { parent };
-            path != "/" && manifests.is_modules(modules) && !path::name(path).starts_with(['.', '@'])
-        };
-        let linked: FxHashSet<&str> =
-            tree.links_under("/").iter().filter(|link| is_slot(link)).filter_map(|link| tree.folder(link)).collect();
-        let mut members: FxHashMap<&str, Members> = FxHashMap::default();
-        let mut declared: FxHashSet<String> = FxHashSet::default();
+        let links = tree.links_under("/").iter().filter(|link| is_install_path(manifests, link));
+        let link_targets: FxHashSet<&str> = links.filter_map(|link| tree.folder(link)).collect();
+        let mut local_dependencies: FxHashSet<String> = FxHashSet::default();
+        let mut globs: FxHashMap<&str, WorkspaceGlobs> = FxHashMap::default();
         if manifests.get("/").is_none() {
-            members.extend(self.members(resolver, "/", None).map(|listed| ("/", listed)));
+            globs.extend(self.workspace_globs(resolver, "/", None).map(|listed| ("/", listed)));
         }
 
         for (folder, read) in manifests.all() {
             let manifest = read.as_ref().ok();
-            let around = path::ancestors(folder)
-                .skip(1)
-                .find_map(|folder| self.by_path.get(folder))
-                .map(|&index| &self.all[index]);
-            let inner = around.and_then(|around| path::below(&around.path, folder)).unwrap_or(folder);
             let name = manifest.and_then(|manifest| manifest.name.as_deref());
-            let is_member = || {
-                path::ancestors(folder)
-                    .skip(1)
-                    .any(|root| members.get(root).is_some_and(|listed| listed.holds(root, folder)))
-            };
-            let is_marker = manifest.is_some_and(|manifest| {
-                name.is_none() && manifest.version.is_none() && manifest.dependencies.is_empty()
-            });
-            let in_package = around.is_some_and(|around| around.kind == Kind::Installed);
+            let version = manifest.and_then(|manifest| manifest.version.as_deref());
+            let parent = self.enclosing(folder).next();
+            let inner = parent.and_then(|parent| path::below(&parent.path, folder)).unwrap_or(folder);
+            let in_installed = parent.is_some_and(|parent| parent.kind == Kind::Installed);
+            let repeats_name = name.is_some() && parent.is_some_and(|parent| parent.name.as_deref() == name);
+            let lists_folder = |root| globs.get(root).is_some_and(|listed| listed.contains(root, folder));
+            // A marker does not describe a package. It mostly sets `"type"` for its folder.
+            let is_marker = name.is_none()
+                && version.is_none()
+                && manifest.is_some_and(|manifest| manifest.dependencies.is_empty());
 
-            let kind = if manifest.is_some_and(|manifest| manifest.is_mock && manifest.version.is_none()) {
+            let kind = if version.is_none() && manifest.is_some_and(|manifest| manifest.is_mock) {
                 None
-            } else if is_slot(folder) {
+            } else if is_install_path(manifests, folder) {
                 let above = inner.rsplit_once("node_modules/").map_or("", |(above, _)| above);
-                (!(is_marker || around.is_some() && is_fixture(above))).then_some(Kind::Installed)
+                if is_marker || parent.is_some() && is_fixture(above) { None } else { Some(Kind::Installed) }
             } else if folder == "/" {
-                let has_scripts = manifest.is_some_and(|manifest| {
-                    !manifest.scripts.0.is_empty()
-                        || manifest.main.is_some()
-                        || manifest.exports.is_some()
-                        || !manifest.workspaces.is_empty()
-                        || !manifest.bins.is_empty()
-                });
-                (!is_marker || has_scripts || has_own_install(resolver, folder)).then_some(Kind::Project)
-            } else if !in_package && is_member() {
+                let is_project = !is_marker || manifest.is_some_and(offers_code) || has_own_install(resolver, folder);
+                is_project.then_some(Kind::Project)
+            } else if !in_installed && path::ancestors(folder).skip(1).any(lists_folder) {
                 self.workspaces.insert(folder.to_owned());
                 Some(Kind::Project)
-            } else if linked.contains(folder) || declared.contains(folder) {
-                Some(if in_package || folder.contains("/node_modules/") { Kind::Installed } else { Kind::Linked })
-            } else if around.is_some() && is_fixture(inner) || is_marker && !has_own_install(resolver, folder) {
+            } else if link_targets.contains(folder) || local_dependencies.contains(folder) {
+                Some(if in_installed || folder.contains("/node_modules/") { Kind::Installed } else { Kind::Linked })
+            } else if parent.is_some() && is_fixture(inner) || is_marker && !has_own_install(resolver, folder) {
                 None
-            } else if in_package {
-                let copied = manifest.zip(name).filter(|(manifest, name)| {
-                    is_copy(folder, manifest, name) && around.and_then(|around| around.name.as_deref()) != Some(name)
-                });
-                self.vendored.extend(copied.map(|(manifest, name)| Vendored {
-                    folder,
-                    name,
-                    version: manifest.version.as_deref(),
-                }));
+            } else if in_installed {
+                if let (Some(manifest), Some(name)) = (manifest, name)
+                    && !repeats_name
+                    && is_copy(folder, manifest, name)
+                {
+                    self.vendored.push(Vendored { folder, name, version });
+                }
                 None
             } else {
-                let repeats = name.is_some() && around.is_some_and(|around| around.name.as_deref() == name);
-                let stands_alone = manifest.is_some_and(|manifest| {
-                    (manifest.version.is_some() || !manifest.dependencies.is_empty() || !manifest.scripts.0.is_empty())
-                        && !is_stub(manifest)
-                });
-                (around.is_none() || has_own_install(resolver, folder) || stands_alone && !repeats)
-                    .then_some(Kind::Project)
+                let stands_alone = manifest.is_some_and(describes_project) && !repeats_name;
+                (parent.is_none() || stands_alone || has_own_install(resolver, folder)).then_some(Kind::Project)
             };
 
             if let Err(problem) = read {
                 self.problems.push((path::child(folder, "package.json"), problem.clone()));
             }
             let Some(kind) = kind else { continue };
-            self.add(
-                folder,
-                kind,
-                manifest,
-                (name.map(str::to_owned), manifest.and_then(|manifest| manifest.version.clone())),
-            );
+            let index = self.add(folder, kind, name.map(str::to_owned), version.map(str::to_owned));
+            self.all[index].manifest = manifest;
+            self.all[index].license = manifest.and_then(|manifest| manifest.license.clone());
             if kind == Kind::Project {
-                members.extend(self.members(resolver, folder, manifest).map(|listed| (folder, listed)));
-                let specs =
-                    manifest.into_iter().flat_map(|manifest| &manifest.dependencies).map(|dependency| &dependency.spec);
-                let local = specs.filter_map(|spec| naming::local_path(spec));
-                declared.extend(local.filter_map(|target| path::join_within(folder, target)));
+                globs.extend(self.workspace_globs(resolver, folder, manifest).map(|listed| (folder, listed)));
+                let dependencies = manifest.into_iter().flat_map(|manifest| &manifest.dependencies);
+                let targets = dependencies.filter_map(|dependency| naming::local_path(&dependency.spec));
+                local_dependencies.extend(targets.filter_map(|target| path::join_within(folder, target)));
             }
         }
     }
 
-    fn members(&mut self, resolver: &Resolver, folder: &str, manifest: Option<&Manifest>) -> Option<Members> {
+    /// Returns the workspace globs of the project in `folder`, or `None` if it has none or one is invalid.
+    fn workspace_globs(
+        &mut self,
+        resolver: &Resolver,
+        folder: &str,
+        manifest: Option<&Manifest>,
+    ) -> Option<WorkspaceGlobs> {
         let mut globs = manifest.map(|manifest| manifest.workspaces.clone()).unwrap_or_default();
         for name in ["pnpm-workspace.yaml", "lerna.json"] {
             let path = path::child(folder, name);
@@ -160,67 +138,80 @@ impl<'a> Packages<'a> {
                 };
                 document.map_or(Ok(Vec::new()), manifest::workspace_globs)
             });
-            globs.extend(listed.map_err(|problem| self.problems.push((path, problem))).unwrap_or_default());
+            match listed {
+                Ok(listed) => globs.extend(listed),
+                Err(problem) => self.problems.push((path, problem)),
+            }
         }
         let compile = |negated: bool| {
             let mut set = GlobSetBuilder::new();
             for glob in globs.iter().filter(|glob| glob.starts_with('!') == negated) {
                 let glob = glob.trim_start_matches('!').replace('\\', "/");
-                set.add(
-                    GlobBuilder::new(glob.trim_start_matches("./").trim_matches('/'))
-                        .literal_separator(true)
-                        .build()?,
-                );
+                let relative = glob.trim_start_matches("./").trim_matches('/');
+                set.add(GlobBuilder::new(relative).literal_separator(true).build()?);
             }
             set.build()
         };
-        let members = compile(false).and_then(|wanted| Ok(Members { wanted, unwanted: compile(true)? }));
-        let problem = |error: globset::Error| {
-            Problem::new(Code::ManifestInvalid, format!("a workspace glob is not valid: {}", error.kind()))
-        };
-        members
-            .map_err(|error| self.problems.push((path::child(folder, "package.json"), problem(error))))
-            .ok()
-            .filter(|_| !globs.is_empty())
+        match (compile(false), compile(true)) {
+            _ if globs.is_empty() => None,
+            (Ok(included), Ok(excluded)) => Some(WorkspaceGlobs { included, excluded }),
+            (Err(error), _) | (_, Err(error)) => {
+                let message = format!("a workspace glob is not valid: {}", error.kind());
+                self.problems.push((path::child(folder, "package.json"), Problem::new(Code::ManifestInvalid, message)));
+                None
+            }
+        }
     }
 }
 
-impl Members {
-    fn holds(&self, root: &str, folder: &str) -> bool {
-        path::below(root, folder).is_some_and(|inner| {
-            // `!**/test/**` also rules out the folder `test` itself.
-            self.wanted.is_match(inner)
-                && !self.unwanted.is_match(inner)
-                && !self.unwanted.is_match(format!("{inner}/"))
-        })
+impl WorkspaceGlobs {
+    /// Returns whether `folder` is a workspace of the project in `root`.
+    fn contains(&self, root: &str, folder: &str) -> bool {
+        let Some(inner) = path::below(root, folder) else { return false };
+        // `!**/test/**` also rules out the folder `test` itself.
+        self.included.is_match(inner) && !self.excluded.is_match(inner) && !self.excluded.is_match(format!("{inner}/"))
     }
 }
 
+/// Returns whether a package manager would install a package at `path`: `node_modules/a` or `node_modules/@s/a`.
+fn is_install_path(manifests: &Manifests, path: &str) -> bool {
+    let parent = path::parent(path);
+    let modules = if path::name(parent).starts_with('@') { path::parent(parent) } else { parent };
+    path != "/" && manifests.is_modules(modules) && !path::name(path).starts_with(['.', '@'])
+}
+
+/// Returns whether a folder has a lockfile or a `node_modules` of its own.
 fn has_own_install(resolver: &Resolver, folder: &str) -> bool {
-    let has_lockfile = lockfile::NAMES
-        .iter()
-        .flat_map(|names| *names)
-        .any(|name| resolver.tree.file(&path::child(folder, name)).is_some());
-    has_lockfile || resolver.tree.folder(&path::child(folder, "node_modules")).is_some()
+    let exists = |name: &&str| resolver.tree.file(&path::child(folder, name)).is_some();
+    lockfile::NAMES.iter().any(|names| names.iter().any(exists))
+        || resolver.tree.folder(&path::child(folder, "node_modules")).is_some()
 }
 
-/// A stub only points a subpath at a file elsewhere in its package.
+/// Returns whether a manifest names something to run or load.
+fn offers_code(manifest: &Manifest) -> bool {
+    let has_entry = manifest.main.is_some() || manifest.exports.is_some() || !manifest.bins.is_empty();
+    has_entry || !manifest.scripts.0.is_empty() || !manifest.workspaces.is_empty()
+}
+
+/// Returns whether a manifest inside a project says enough to be a project of its own.
+fn describes_project(manifest: &Manifest) -> bool {
+    let has_content = manifest.version.is_some() || !manifest.dependencies.is_empty() || !manifest.scripts.0.is_empty();
+    has_content && !is_stub(manifest)
+}
+
+/// Returns whether a manifest only points a subpath at a file elsewhere in its package.
 fn is_stub(manifest: &Manifest) -> bool {
-    manifest
-        .main
-        .as_ref()
-        .or(manifest.module.as_ref())
-        .is_some_and(|main| main.trim_start_matches("./").starts_with(".."))
+    let entry = manifest.main.as_ref().or(manifest.module.as_ref());
+    entry.is_some_and(|entry| entry.trim_start_matches("./").starts_with(".."))
         || manifest.name.as_deref().is_some_and(|name| !naming::split_specifier(name).1.is_empty())
 }
 
-/// A copy lies in a folder of its own name, and says more about itself than that name.
+/// Returns whether a manifest inside an installed package is that of a vendored copy. A copy lies in a vendor folder,
+/// or lies in a folder of its own name and states a version or a licence.
 fn is_copy(folder: &str, manifest: &Manifest, name: &str) -> bool {
     let named = folder.strip_suffix(name).is_some_and(|above| above.ends_with('/'));
     let in_vendor_folder =
         folder.split('/').any(|segment| matches!(segment, "compiled" | "vendor" | "vendored" | "third_party" | "deps"));
-    naming::is_name(name)
-        && !is_stub(manifest)
-        && (in_vendor_folder
-            || named && !manifest.is_private && (manifest.version.is_some() || manifest.license.is_some()))
+    let is_published = !manifest.is_private && (manifest.version.is_some() || manifest.license.is_some());
+    naming::is_name(name) && !is_stub(manifest) && (in_vendor_folder || named && is_published)
 }

@@ -1,11 +1,16 @@
-//! Joins each lockfile's graph to the installed packages. What is installed wins.
+//! Merges the graph of each lockfile into the graph of the packages on disk.
+//!
+//! Each locked package is paired with its installed copies: by folder, by name and version, or by where its dependent
+//! finds it. One without a copy is added as [`Kind::Locked`]. Where the two graphs disagree, what is installed wins.
+//!
+//! In this file an `index` points into [`Lock::packages`], and a `node` into [`Packages::all`].
 
 use std::collections::BTreeSet;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::discover::is_fixture;
-use super::{Kind, Need, Packages};
+use super::{Kind, Packages, Requirement};
 use crate::formats::lockfile::{self, Link, Lock};
 use crate::formats::manifest::{Dependency, DependencyKind, naming};
 use crate::limits;
@@ -14,26 +19,26 @@ use crate::scan::resolve::Resolver;
 use crate::support::path::{self, Rooted};
 use crate::support::{redact, text};
 
-/// One lockfile on its way into the graph.
+/// The state of merging one lockfile.
 struct Merge<'m, 'a> {
     packages: &'m mut Packages<'a>,
     resolver: &'m Resolver<'a>,
     path: &'m str,
     folder: &'m str,
     lock: &'m Lock,
-    /// For each locked package, those that stand for it. pnpm installs one copy for each set of peers.
-    places: Vec<Vec<usize>>,
-    /// The installed packages that some locked one stands for.
+    /// The nodes of each locked package. There may be several, as pnpm installs one copy for each set of peers.
+    nodes: Vec<Vec<usize>>,
+    /// The installed packages that are paired with a locked one.
     claimed: FxHashSet<usize>,
 }
 
 impl<'a> Packages<'a> {
+    /// Merges every lockfile that belongs to a project, or to no package at all.
     pub(super) fn merge_lockfiles(&mut self, resolver: &Resolver<'a>) {
         let tree = resolver.tree;
         let paths = tree.files().iter().map(|file| &file.path).chain(tree.links_under("/"));
-        let is_lockfile =
-            |path: &&std::sync::Arc<str>| lockfile::NAMES.iter().any(|names| names.contains(&path::name(path)));
-        let folders: BTreeSet<&str> = paths.filter(is_lockfile).map(|path| path::parent(path)).collect();
+        let lockfiles = paths.filter(|path| lockfile::NAMES.iter().any(|names| names.contains(&path::name(path))));
+        let folders: BTreeSet<&str> = lockfiles.map(|path| path::parent(path)).collect();
         for folder in folders {
             // A lockfile that an installed package or a test ships does not say what is deployed.
             let counts = match self.owner(folder) {
@@ -42,23 +47,18 @@ impl<'a> Packages<'a> {
                 }
                 None => !folder.contains("/node_modules/"),
             };
-            for names in lockfile::NAMES.iter().filter(|_| counts) {
+            if !counts {
+                continue;
+            }
+            for names in lockfile::NAMES {
                 let mut candidates = names.iter().map(|name| path::child(folder, name));
                 let Some((file, path)) = candidates.find_map(|path| Some((tree.file(&path)?, path))) else { continue };
                 let bytes = tree.read(file, limits::LOCKFILE_BYTES, Code::LockfileTooLarge);
                 match bytes.and_then(|bytes| Lock::parse(path::name(&path), &text::decode(&bytes))) {
                     Ok(lock) => {
-                        let places = vec![Vec::new(); lock.packages.len()];
-                        Merge {
-                            packages: self,
-                            resolver,
-                            path: &path,
-                            folder,
-                            lock: &lock,
-                            places,
-                            claimed: FxHashSet::default(),
-                        }
-                        .run();
+                        let nodes = vec![Vec::new(); lock.packages.len()];
+                        let claimed = FxHashSet::default();
+                        Merge { packages: self, resolver, path: &path, folder, lock: &lock, nodes, claimed }.run();
                     }
                     Err(problem) => self.problems.push((path, problem)),
                 }
@@ -73,19 +73,14 @@ impl<'m> Merge<'m, '_> {
         self.pair_by_identity();
         self.pair_by_position(&projects);
         for (index, locked) in self.lock.packages.iter().enumerate() {
-            if self.places[index].is_empty() {
-                let path =
-                    Rooted::inside(self.path, &redact::url(&naming::label(&locked.name, locked.version.as_deref())));
+            if self.nodes[index].is_empty() {
+                let label = naming::label(&locked.name, locked.version.as_deref());
+                let path = Rooted::inside(self.path, &redact::url(&label));
                 let name = redact::url(&locked.name).into_owned();
-                self.places[index].push(self.packages.add(
-                    &path,
-                    Kind::Locked,
-                    None,
-                    (Some(name), locked.version.clone()),
-                ));
+                self.nodes[index].push(self.packages.add(&path, Kind::Locked, Some(name), locked.version.clone()));
             }
-            for &place in &self.places[index] {
-                let package = &mut self.packages.all[place];
+            for &node in &self.nodes[index] {
+                let package = &mut self.packages.all[node];
                 package.lockfile.get_or_insert_with(|| self.path.to_owned());
                 if package.version == locked.version || locked.version.is_none() {
                     package.integrity = package.integrity.take().or(locked.integrity.clone());
@@ -95,128 +90,126 @@ impl<'m> Merge<'m, '_> {
             }
         }
         for (index, locked) in self.lock.packages.iter().enumerate() {
-            self.places[index].clone().into_iter().for_each(|place| self.link(place, &locked.needs));
+            for node in self.nodes[index].clone() {
+                self.link(node, &locked.needs);
+            }
         }
-        projects.iter().for_each(|(place, needs)| self.link(*place, needs));
+        for (node, needs) in projects {
+            self.link(node, &needs);
+        }
     }
 
+    /// Returns the real path of a folder that is given relative to the lockfile.
     fn folder_of(&self, relative: &str) -> Option<String> {
         let folder = path::join_within(self.folder, relative)?;
         Some(self.resolver.tree.folder(&folder).map_or(folder, str::to_owned))
     }
 
-    /// The projects that the lockfile covers, each with what it is locked to.
+    /// Returns the node of each project that the lockfile covers, with its locked dependencies. A project that is not
+    /// on disk is added.
     fn projects(&mut self) -> Vec<(usize, Vec<lockfile::Need>)> {
         let mut projects = Vec::new();
         for importer in &self.lock.importers {
             let folder = self.folder_of(&importer.folder);
-            let place =
-                match (folder.as_ref().and_then(|folder| self.packages.by_path.get(folder)), &importer.name, &folder) {
-                    (Some(&place), ..) => place,
-                    (None, Some(name), _) if folder.as_deref() != Some(self.folder) => {
-                        let path = Rooted::inside(self.path, &naming::label(name, importer.version.as_deref()));
-                        let place = self.packages.add(
-                            &path,
-                            Kind::Locked,
-                            None,
-                            (Some(name.clone()), importer.version.clone()),
-                        );
-                        self.packages.by_path.extend(folder.map(|folder| (folder, place)));
-                        self.packages.all[place].lockfile = Some(self.path.to_owned());
-                        place
-                    }
-                    (None, _, Some(folder)) => self.packages.add(folder, Kind::Implied, None, (None, None)),
-                    (None, _, None) => continue,
-                };
-            let package = &mut self.packages.all[place];
+            let on_disk = folder.as_ref().and_then(|folder| self.packages.by_path.get(folder));
+            let node = match (on_disk, &importer.name, &folder) {
+                (Some(&node), ..) => node,
+                (None, Some(name), _) if folder.as_deref() != Some(self.folder) => {
+                    let path = Rooted::inside(self.path, &naming::label(name, importer.version.as_deref()));
+                    let node = self.packages.add(&path, Kind::Locked, Some(name.clone()), importer.version.clone());
+                    self.packages.by_path.extend(folder.map(|folder| (folder, node)));
+                    self.packages.all[node].lockfile = Some(self.path.to_owned());
+                    node
+                }
+                (None, _, Some(folder)) => self.packages.add(folder, Kind::Implied, None, None),
+                (None, _, None) => continue,
+            };
+            let package = &mut self.packages.all[node];
             package.is_root |= package.manifest.is_none() && !importer.mixes_kinds;
-            projects.push((place, importer.needs.clone()));
+            projects.push((node, importer.needs.clone()));
         }
+        // A format without importers covers each project that has no such lockfile nearer to it.
         if projects.is_empty() {
             let has_lockfile =
                 |folder: &&str| self.resolver.tree.file(&path::child(folder, path::name(self.path))).is_some();
-            for (place, package) in self.packages.all.iter().enumerate() {
+            for (node, package) in self.packages.all.iter().enumerate() {
                 if matches!(package.kind, Kind::Project | Kind::Linked)
                     && path::ancestors(&package.path).find(has_lockfile) == Some(self.folder)
                 {
-                    let locked = |need: &Need| lockfile::Need {
+                    let locked = |need: &Requirement| lockfile::Need {
                         to: self.lock.lookup(&need.dependency).cloned(),
                         dependency: need.dependency.clone(),
                     };
-                    projects.push((place, package.needs.iter().map(locked).collect()));
+                    projects.push((node, package.needs.iter().map(locked).collect()));
                 }
             }
         }
         projects
     }
 
-    /// Pairs by the folder that npm states, or else by name and version.
+    /// Pairs each locked package by the folder that npm states, else by name and version, else by the folder that it
+    /// links to.
     fn pair_by_identity(&mut self) {
         let mut installed: FxHashMap<(String, String), Vec<usize>> = FxHashMap::default();
-        for (place, package) in self.packages.all.iter().enumerate() {
+        for (node, package) in self.packages.all.iter().enumerate() {
             if let (Kind::Installed | Kind::Linked, Some(name), Some(version)) =
                 (package.kind, &package.name, &package.version)
                 && path::below(self.folder, &package.path).is_some()
             {
-                installed.entry((name.clone(), version.clone())).or_default().push(place);
+                installed.entry((name.clone(), version.clone())).or_default().push(node);
             }
         }
         for (index, locked) in self.lock.packages.iter().enumerate() {
             let at = |relative: &str| self.packages.by_path.get(&self.folder_of(relative)?).copied();
             let linked = locked.source.as_deref().and_then(naming::local_path);
-            let stated = locked
-                .folder
-                .as_deref()
-                .and_then(at)
-                .filter(|&place| self.packages.all[place].name.as_ref().is_none_or(|name| *name == locked.name));
-            let twins = locked.version.clone().and_then(|version| installed.get(&(locked.name.clone(), version)));
-            match (stated, twins, linked.and_then(|folder| at(folder.split('#').next()?))) {
-                (Some(place), ..) | (None, None, Some(place)) => self.pair(index, place),
-                // npm lists each copy, so a twin elsewhere has an entry of its own.
-                (None, Some(twins), _) => twins
-                    .iter()
-                    .take(if locked.folder.is_some() { 1 } else { usize::MAX })
-                    .for_each(|&place| self.pair(index, place)),
+            let has_name =
+                |&node: &usize| self.packages.all[node].name.as_ref().is_none_or(|name| *name == locked.name);
+            let stated = locked.folder.as_deref().and_then(at).filter(has_name);
+            let copies = locked.version.clone().and_then(|version| installed.get(&(locked.name.clone(), version)));
+            match (stated, copies, linked.and_then(|folder| at(folder.split('#').next()?))) {
+                (Some(node), ..) | (None, None, Some(node)) => self.pair(index, node),
+                // npm lists each copy, so any further one has an entry of its own.
+                (None, Some(copies), _) if locked.folder.is_some() => self.pair(index, copies[0]),
+                (None, Some(copies), _) => {
+                    for &node in copies {
+                        self.pair(index, node);
+                    }
+                }
                 (None, None, None) => {}
             }
         }
     }
 
-    /// Pairs what is left by the place where its dependent finds it.
+    /// Pairs each locked package that is left with the package that its dependent finds on disk under its name.
     fn pair_by_position(&mut self, projects: &[(usize, Vec<lockfile::Need>)]) {
         let lock = self.lock;
         let mut pending: Vec<(usize, &[lockfile::Need])> =
-            projects.iter().map(|(place, needs)| (*place, &needs[..])).collect();
-        pending.extend(
-            self.places
-                .iter()
-                .zip(&lock.packages)
-                .filter_map(|(places, locked)| Some((*places.first()?, &locked.needs[..]))),
-        );
+            projects.iter().map(|(node, needs)| (*node, &needs[..])).collect();
+        let paired = self.nodes.iter().zip(&lock.packages);
+        pending.extend(paired.filter_map(|(nodes, locked)| Some((*nodes.first()?, &locked.needs[..]))));
         while let Some((dependent, needs)) = pending.pop() {
             for need in needs {
-                if let Some(Link::Package(index)) = need.to
-                    && self.places[index].is_empty()
-                    && let Some(place) =
-                        self.packages.on_disk(self.resolver, &self.packages.all[dependent].path, &need.dependency.name)
-                    && !self.claimed.contains(&place)
-                    && self.packages.all[place].kind != Kind::Project
-                    && self.packages.all[place]
-                        .name
-                        .as_ref()
-                        .is_none_or(|name| *name == lock.packages[index].name || lock.packages[index].source.is_some())
+                let Some(Link::Package(index)) = need.to else { continue };
+                let (locked, all) = (&lock.packages[index], &self.packages.all);
+                if self.nodes[index].is_empty()
+                    && let Some(node) =
+                        self.packages.on_disk(self.resolver, &all[dependent].path, &need.dependency.name)
+                    && !self.claimed.contains(&node)
+                    && all[node].kind != Kind::Project
+                    && all[node].name.as_ref().is_none_or(|name| *name == locked.name || locked.source.is_some())
                 {
-                    self.pair(index, place);
-                    pending.push((place, &lock.packages[index].needs));
+                    self.pair(index, node);
+                    pending.push((node, &locked.needs));
                 }
             }
         }
     }
 
-    fn pair(&mut self, index: usize, place: usize) {
-        self.places[index].push(place);
-        self.claimed.insert(place);
-        let (locked, package) = (&self.lock.packages[index], &self.packages.all[place]);
+    /// Pairs a locked package with an installed one, and reports it if their versions differ.
+    fn pair(&mut self, index: usize, node: usize) {
+        self.nodes[index].push(node);
+        self.claimed.insert(node);
+        let (locked, package) = (&self.lock.packages[index], &self.packages.all[node]);
         if let (Some(wanted), Some(found)) = (&locked.version, &package.version)
             && wanted.split('+').next() != found.split('+').next()
         {
@@ -224,38 +217,37 @@ impl<'m> Merge<'m, '_> {
                 "{} locks {}@{wanted}, but {found} is installed; install again from the lockfile",
                 self.path, locked.name
             );
-            self.packages
-                .problems
-                .push((path::child(&package.path, "package.json"), Problem::new(Code::LockfileMismatch, message)));
+            let problem = Problem::new(Code::LockfileMismatch, message);
+            self.packages.problems.push((path::child(&package.path, "package.json"), problem));
         }
     }
 
+    /// Returns the node that a link of the lockfile leads to.
     fn target(&self, link: &Link) -> Option<usize> {
         match link {
-            Link::Package(index) => self.places[*index].first().copied(),
+            Link::Package(index) => self.nodes[*index].first().copied(),
             Link::Folder(folder) => self.packages.by_path.get(&self.folder_of(folder)?).copied(),
         }
     }
 
     /// Gives a package the edges that the lockfile knows and the disk does not.
-    fn link(&mut self, place: usize, locked: &[lockfile::Need]) {
-        let package = &self.packages.all[place];
-        let from_lock = |dependency: &Dependency, to| Need {
+    fn link(&mut self, node: usize, locked: &[lockfile::Need]) {
+        let package = &self.packages.all[node];
+        let from_lock = |dependency: &Dependency, to| Requirement {
             dependency: dependency.clone(),
             to,
             lockfile: Some(self.path.to_owned()),
             incidental: false,
         };
         if package.manifest.is_none() {
-            let needs: Vec<_> = locked
-                .iter()
-                .map(|need| from_lock(&need.dependency, need.to.as_ref().and_then(|link| self.target(link))))
-                .collect();
-            return self.packages.all[place].needs.extend(needs);
+            let target = |need: &lockfile::Need| self.target(need.to.as_ref()?);
+            let needs: Vec<_> = locked.iter().map(|need| from_lock(&need.dependency, target(need))).collect();
+            self.packages.all[node].needs.extend(needs);
+            return;
         }
         let targets: FxHashMap<&str, usize> =
             locked.iter().filter_map(|need| Some((&*need.dependency.name, self.target(need.to.as_ref()?)?))).collect();
-        let mut needs = std::mem::take(&mut self.packages.all[place].needs);
+        let mut needs = std::mem::take(&mut self.packages.all[node].needs);
         let mut more = Vec::new();
         for need in &mut needs {
             let Some(&target) = targets.get(&*need.dependency.name) else {
@@ -264,7 +256,7 @@ impl<'m> Merge<'m, '_> {
                     && !self.lock.keeps_optional_peers;
                 continue;
             };
-            // An install that leaves a package out may hoist another version of it into the same place.
+            // An install that leaves a package out may hoist another version of it into the same node.
             let left_out = self.packages.all[target].kind == Kind::Locked
                 && need.to.is_some_and(|found| self.claimed.contains(&found));
             if need.to.is_none()
@@ -275,15 +267,17 @@ impl<'m> Merge<'m, '_> {
                 more.push(from_lock(&need.dependency, Some(target)));
             }
         }
-        // A manager may add dependencies: Yarn adds node-gyp to an addon, and both it and pnpm have `packageExtensions`.
-        if self.packages.all[place].kind == Kind::Installed {
+        // A package manager may add dependencies: Yarn adds node-gyp to an addon, and both it and pnpm have
+        // `packageExtensions`.
+        if self.packages.all[node].kind == Kind::Installed {
             let declared: FxHashSet<&str> = needs.iter().map(|need| need.dependency.name.as_str()).collect();
-            let added = locked.iter().filter(|need| !declared.contains(&*need.dependency.name));
-            more.extend(
-                added.filter_map(|need| Some(from_lock(&need.dependency, Some(*targets.get(&*need.dependency.name)?)))),
-            );
+            for need in locked.iter().filter(|need| !declared.contains(&*need.dependency.name)) {
+                if let Some(&target) = targets.get(&*need.dependency.name) {
+                    more.push(from_lock(&need.dependency, Some(target)));
+                }
+            }
         }
         needs.extend(more);
-        self.packages.all[place].needs = needs;
+        self.packages.all[node].needs = needs;
     }
 }

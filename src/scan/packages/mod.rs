@@ -1,4 +1,7 @@
-//! The packages of a tree: which there are, what they need, why they are there and which files they own.
+//! Builds the package graph of a tree: which packages there are, what they depend on, and which files they own.
+//!
+//! `discover` finds the packages on disk, and each dependency is linked to the package that Node would find. `locks`
+//! adds what the lockfiles know, and `scopes` works out why each package is there. `records` writes the result.
 
 mod discover;
 mod locks;
@@ -9,33 +12,35 @@ use std::collections::BTreeSet;
 
 use rustc_hash::FxHashMap;
 
-pub(super) use discover::Vendored;
-
-use crate::formats::manifest::{Dependency, Manifest, naming};
+use crate::formats::manifest::{Dependency, DependencyKind, Manifest, naming};
 use crate::record::{Owner, Problem};
 use crate::scan::resolve::Resolver;
 use crate::support::path;
 
+/// How a package comes to be in the graph.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Kind {
     /// The scanned project, a workspace, or another project in the input.
     Project,
     /// A folder outside `node_modules` that is there only as some package's dependency.
     Linked,
+    /// A package in a `node_modules` folder.
     Installed,
-    /// Locked, but not installed.
+    /// A package that a lockfile lists, but that is not installed.
     Locked,
-    /// A project that only its lockfile tells of. It has edges, but no record of its own.
+    /// A project that is known only from its lockfile. It has edges, but no record of its own.
     Implied,
 }
 
+/// One node of the package graph.
 pub(super) struct Package<'a> {
+    /// The package's folder, or `<lockfile>!/<name>@<version>` if it is only locked.
     pub path: String,
     pub kind: Kind,
     pub manifest: Option<&'a Manifest>,
     pub name: Option<String>,
     pub version: Option<String>,
-    /// What its files' records carry.
+    /// The label and scopes that the records of its files carry.
     pub owner: Owner,
     license: Option<String>,
     integrity: Option<String>,
@@ -43,20 +48,30 @@ pub(super) struct Package<'a> {
     source: Option<String>,
     /// The lockfile that lists it.
     lockfile: Option<String>,
-    /// The walk that gives scopes starts here.
+    /// Whether the walk that assigns scopes starts here.
     is_root: bool,
-    pub needs: Vec<Need>,
+    pub needs: Vec<Requirement>,
 }
 
-pub(super) struct Need {
+/// One edge of the package graph: a declared dependency and the package that it leads to.
+pub(super) struct Requirement {
     pub dependency: Dependency,
+    /// An index into [`Packages::all`], or `None` if the dependency is neither installed nor locked.
     pub to: Option<usize>,
     /// The lockfile that says where it leads; `None` if it was found on disk.
     lockfile: Option<String>,
-    /// An optional peer that happens to be in reach, but that no install adds for this package's sake.
+    /// Whether it is an optional peer that happens to resolve, but that no install adds for this package's sake.
     incidental: bool,
 }
 
+/// A copy of another package, with its manifest, inside an installed package.
+pub(super) struct Vendored<'a> {
+    pub folder: &'a str,
+    pub name: &'a str,
+    pub version: Option<&'a str>,
+}
+
+/// The package graph of a tree.
 #[derive(Default)]
 pub(super) struct Packages<'a> {
     /// The projects that another lists as its workspaces.
@@ -75,20 +90,19 @@ pub(crate) struct Layout {
     pub problems: Vec<(String, Problem)>,
 }
 
+/// Finds the projects of a tree. It reads no lockfile and links no dependency.
 pub(crate) fn layout(resolver: &Resolver) -> Layout {
     let mut packages = Packages::default();
     packages.discover(resolver);
     let own = packages.all.into_iter().filter(|package| matches!(package.kind, Kind::Project | Kind::Linked));
-    Layout {
-        projects: own.map(|package| package.path).collect(),
-        workspaces: packages.workspaces,
-        problems: packages.problems,
-    }
+    let projects = own.map(|package| package.path).collect();
+    Layout { projects, workspaces: packages.workspaces, problems: packages.problems }
 }
 
-static NOBODY: Owner = Owner { package: None, scopes: Vec::new() };
+static NO_OWNER: Owner = Owner { package: None, scopes: Vec::new() };
 
 impl<'a> Packages<'a> {
+    /// Builds the whole graph.
     pub fn find(resolver: &Resolver<'a>) -> Self {
         let mut packages = Self::default();
         packages.discover(resolver);
@@ -99,26 +113,18 @@ impl<'a> Packages<'a> {
         packages
     }
 
-    fn add(
-        &mut self,
-        path: &str,
-        kind: Kind,
-        manifest: Option<&'a Manifest>,
-        identity: (Option<String>, Option<String>),
-    ) -> usize {
+    /// Adds a package unless there is one at `path` already, and returns its index.
+    fn add(&mut self, path: &str, kind: Kind, name: Option<String>, version: Option<String>) -> usize {
         *self.by_path.entry(path.to_owned()).or_insert_with(|| {
-            let (name, version) = identity;
+            let label = name.as_deref().map(|name| naming::label(name, version.as_deref()));
             self.all.push(Package {
                 path: path.to_owned(),
                 kind,
-                manifest,
-                owner: Owner {
-                    package: name.as_deref().map(|name| naming::label(name, version.as_deref())),
-                    scopes: Vec::new(),
-                },
+                manifest: None,
                 name,
                 version,
-                license: manifest.and_then(|manifest| manifest.license.clone()),
+                owner: Owner { package: label, scopes: Vec::new() },
+                license: None,
                 integrity: None,
                 source: None,
                 lockfile: None,
@@ -129,40 +135,36 @@ impl<'a> Packages<'a> {
         })
     }
 
-    /// The package on disk that a path lies in. A project does not own what is loose in its `node_modules`.
+    /// Returns the packages at `path` and at the folders above it, the nearest first.
+    fn enclosing<'s>(&'s self, path: &str) -> impl Iterator<Item = &'s Package<'a>> {
+        path::ancestors(path).filter_map(|folder| Some(&self.all[*self.by_path.get(folder)?]))
+    }
+
+    /// Returns the package on disk that a path lies in. A project does not own the loose files in its `node_modules`.
     pub fn owner(&self, path: &str) -> Option<&Package<'a>> {
-        let on_disk = |folder| {
-            self.by_path
-                .get(folder)
-                .map(|&index| &self.all[index])
-                .filter(|package| !matches!(package.kind, Kind::Locked | Kind::Implied))
-        };
-        let package = path::ancestors(path).find_map(on_disk)?;
-        let loose = || {
-            package.kind != Kind::Installed
-                && path[package.path.len() - usize::from(package.path == "/")..].contains("/node_modules/")
-        };
-        (!loose()).then_some(package)
+        let package = self.enclosing(path).find(|package| !matches!(package.kind, Kind::Locked | Kind::Implied))?;
+        let inner = &path[package.path.trim_end_matches('/').len()..];
+        if package.kind != Kind::Installed && inner.contains("/node_modules/") { None } else { Some(package) }
     }
 
-    /// What the records of a path carry.
+    /// Returns the label and scopes that the records of a path carry.
     pub fn label(&self, path: &str) -> &Owner {
-        self.owner(path).map_or(&NOBODY, |package| &package.owner)
+        self.owner(path).map_or(&NO_OWNER, |package| &package.owner)
     }
 
+    /// Returns the index of the package that code in `folder` gets under `name`.
     fn on_disk(&self, resolver: &Resolver, folder: &str, name: &str) -> Option<usize> {
         self.by_path.get(resolver.package_folder(folder, name)?).copied()
     }
 
-    /// Leads each dependency to the package that Node would find for it.
+    /// Links each dependency to the package that Node would find. Only projects keep their development dependencies.
     fn link_on_disk(&mut self, resolver: &Resolver) {
         for index in 0..self.all.len() {
             let package = &self.all[index];
             let declared = package.manifest.into_iter().flat_map(|manifest| &manifest.dependencies);
-            let wanted = declared.filter(|dependency| {
-                package.kind == Kind::Project || dependency.kind != crate::formats::manifest::DependencyKind::Dev
-            });
-            let need = |dependency: &Dependency| Need {
+            let wanted =
+                declared.filter(|declared| package.kind == Kind::Project || declared.kind != DependencyKind::Dev);
+            let need = |dependency: &Dependency| Requirement {
                 to: self.on_disk(resolver, &package.path, &dependency.name),
                 dependency: dependency.clone(),
                 lockfile: None,
@@ -172,8 +174,9 @@ impl<'a> Packages<'a> {
         }
     }
 
-    /// Leads a project's dependency that is neither installed nor locked to the folder or workspace that it names.
+    /// Links each dependency that is neither installed nor locked to the folder or workspace that it names.
     fn link_workspaces(&mut self) {
+        // A name that two projects share maps to `None`.
         let mut by_name: FxHashMap<String, Option<usize>> = FxHashMap::default();
         for (index, package) in self.all.iter().enumerate().filter(|(_, package)| package.kind == Kind::Project) {
             if let Some(name) = &package.name {
@@ -182,16 +185,12 @@ impl<'a> Packages<'a> {
         }
         for (index, package) in self.all.iter_mut().enumerate().filter(|(_, package)| package.kind != Kind::Installed) {
             for need in package.needs.iter_mut().filter(|need| need.to.is_none()) {
-                need.to = match naming::local_path(&need.dependency.spec) {
-                    Some(folder) => {
-                        path::join_within(&package.path, folder).and_then(|folder| self.by_path.get(&folder).copied())
-                    }
-                    None => by_name
-                        .get(&need.dependency.name)
-                        .copied()
-                        .flatten()
-                        .filter(|&other| other != index && package.kind == Kind::Project),
-                };
+                if let Some(folder) = naming::local_path(&need.dependency.spec) {
+                    let folder = path::join_within(&package.path, folder);
+                    need.to = folder.and_then(|folder| self.by_path.get(&folder).copied());
+                } else if package.kind == Kind::Project {
+                    need.to = by_name.get(&need.dependency.name).copied().flatten().filter(|&other| other != index);
+                }
             }
         }
     }

@@ -1,31 +1,29 @@
-//! From a path to a file: endings, folders and `main`.
+//! Resolves a path to a file. It tries the path itself, then each extension, then a folder's `main` and its index.
 
-use super::{Attempt, Found, Mode, Outcome, Rules};
+use super::{Attempt, Found, Mode, Outcome, Rules, Stop};
 use crate::support::path;
 
 impl Attempt<'_, '_> {
-    /// The file that `written` means, seen from `folder`.
-    pub(super) fn below(&mut self, folder: &str, written: &str) -> Outcome {
-        // To `import` a specifier is a URL.
+    /// Resolves the path `written` against `folder`.
+    pub(super) fn file_or_folder(&mut self, folder: &str, written: &str) -> Outcome {
+        // For `import` a specifier is a URL, so it may have escapes, a query and a fragment.
         let url = self.mode != Mode::Require && written.contains(['?', '#', '%']);
         let decoded = url.then(|| path::from_url(written.split(['?', '#']).next().unwrap_or(written)));
         let written = decoded.as_deref().unwrap_or(written);
-        let path = path::join_within(folder, written).ok_or("the path leaves the input")?;
+        let path = path::join_within(folder, written).ok_or(Stop::OutsideInput)?;
         let only_folder = matches!(path::name(written), "" | "." | "..");
         if self.is_exact() {
-            let cause = || {
-                if self.resolver.tree.folder(&path).is_some() {
-                    format!("{path} is a folder")
-                } else {
-                    format!("no file {path}")
-                }
+            return match self.file(&path) {
+                Some(found) if !only_folder => Ok(found),
+                _ if self.resolver.tree.folder(&path).is_some() => Err(Stop::IsFolder(path)),
+                _ => Err(Stop::NoFile(path)),
             };
-            return self.file(&path).filter(|_| !only_folder).ok_or_else(cause);
         }
         let file = if only_folder { None } else { self.with_ending(&path) };
-        file.or_else(|| self.as_folder(&path)).ok_or_else(|| format!("no file {path}, with any ending or as a folder"))
+        file.or_else(|| self.as_folder(&path)).ok_or(Stop::NoFileOrFolder(path))
     }
 
+    /// Returns the file at exactly `path`, and notes a step if the path goes through a link.
     pub(super) fn file(&mut self, path: &str) -> Option<Found> {
         let index = self.resolver.tree.index_of(path)?;
         if &*self.resolver.tree.files()[index].path != path {
@@ -34,13 +32,14 @@ impl Attempt<'_, '_> {
         Some(Found::File(index))
     }
 
-    /// TypeScript's rules hold for sources; in an installed package what runs is the JavaScript.
+    /// Returns whether TypeScript files come before JavaScript ones. In an installed package they do not, because the
+    /// JavaScript is what runs.
     fn prefers_sources(&self, path: &str) -> bool {
         self.mode == Mode::Types || self.rules == Rules::TypeScript && !path.contains("/node_modules/")
     }
 
-    /// The file, or the TypeScript source or declaration that its name stands for.
-    pub(super) fn or_source(&mut self, path: &str) -> Option<Found> {
+    /// Returns the file at `path`, or the TypeScript source or declaration that its name stands for.
+    pub(super) fn file_or_source(&mut self, path: &str) -> Option<Found> {
         let (stem, extension) = path.rsplit_once('.').unwrap_or((path, ""));
         let (sources, declaration): (&[&str], _) = match extension {
             _ if self.rules == Rules::Node => return self.file(path),
@@ -50,19 +49,23 @@ impl Attempt<'_, '_> {
             _ => return self.file(path),
         };
         let plain = if self.prefers_sources(path) { None } else { self.file(path) };
-        let types =
-            |this: &mut Self| this.first_ending(stem, &[declaration]).filter(|_| this.rules == Rules::TypeScript);
-        plain
+        let found = plain
             .or_else(|| self.first_ending(stem, sources))
-            .or_else(|| if self.mode == Mode::Types { types(self) } else { None })
-            .or_else(|| self.file(path))
-            .or_else(|| types(self))
+            .or_else(|| if self.mode == Mode::Types { self.first_ending(stem, &[declaration]) } else { None })
+            .or_else(|| self.file(path));
+        if found.is_some() {
+            return found;
+        }
+        let declared = self.first_ending(stem, &[declaration]);
+        if self.rules == Rules::TypeScript { declared } else { None }
     }
 
+    /// Returns the file at `path`, or else the first that exists with an extension added.
     pub(super) fn with_ending(&mut self, path: &str) -> Option<Found> {
-        self.or_source(path).or_else(|| self.first_ending(path, self.endings(path)))
+        self.file_or_source(path).or_else(|| self.first_ending(path, self.endings(path)))
     }
 
+    /// Returns the extensions to try, in order.
     fn endings(&self, path: &str) -> &'static [&'static str] {
         match self.rules {
             Rules::Node => &[".js", ".json", ".node"],
@@ -82,22 +85,18 @@ impl Attempt<'_, '_> {
         })
     }
 
-    /// A folder's `main`, or else its index.
+    /// Returns the entry file that a folder's manifest names, or else the folder's index.
     pub(super) fn as_folder(&mut self, path: &str) -> Option<Found> {
         let folder = self.resolver.tree.folder(path)?;
-        let manifest = self.resolver.manifests.get(folder);
-        let fields = manifest.into_iter().flat_map(|manifest| {
-            [
-                ("types", &manifest.types, self.mode == Mode::Types),
-                ("main", &manifest.main, true),
-                ("module", &manifest.module, self.rules == Rules::Bundler),
-            ]
-        });
-        let fields: Vec<_> =
-            fields.filter_map(|(field, value, counts)| Some((field, value.as_deref().filter(|_| counts)?))).collect();
-        let main = fields.into_iter().find_map(|(field, main)| {
-            let path = path::join_within(folder, main)?;
-            self.tentatively(format!("{field} {main}"), |this| this.with_ending(&path).or_else(|| this.index(&path)))
+        let main = self.resolver.manifests.get(folder).and_then(|manifest| {
+            let types = if self.mode == Mode::Types { &manifest.types } else { &None };
+            let module = if self.rules == Rules::Bundler { &manifest.module } else { &None };
+            [("types", types), ("main", &manifest.main), ("module", module)].into_iter().find_map(|(field, entry)| {
+                let entry = entry.as_deref()?;
+                let path = path::join_within(folder, entry)?;
+                let find = |this: &mut Self| this.with_ending(&path).or_else(|| this.index(&path));
+                self.tentatively(format!("{field} {entry}"), find)
+            })
         });
         main.or_else(|| self.index(folder))
     }
@@ -107,12 +106,14 @@ impl Attempt<'_, '_> {
         self.tentatively("index".into(), |this| this.first_ending(&stem, this.endings(&stem)))
     }
 
-    /// Keeps `step`, and those that `find` adds, only if it finds something.
+    /// Runs `find`. The `step`, and the steps that `find` adds, are kept only if it finds something.
     pub(super) fn tentatively(&mut self, step: String, find: impl FnOnce(&mut Self) -> Option<Found>) -> Option<Found> {
         let mark = self.steps.len();
         self.steps.push(step);
         let found = find(self);
-        self.steps.truncate(if found.is_some() { usize::MAX } else { mark });
+        if found.is_none() {
+            self.steps.truncate(mark);
+        }
         found
     }
 }

@@ -1,4 +1,5 @@
-//! Every `package.json` of a tree, read once, and the `node_modules` folders that a lookup visits.
+//! Reads every `package.json` of a tree once, and answers which of them governs a file and where Node looks for
+//! packages.
 
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
@@ -9,8 +10,10 @@ use crate::limits;
 use crate::record::{Code, Format, Problem};
 use crate::support::{path, text};
 
+/// The manifests of a tree, by folder.
 pub struct Manifests {
     by_folder: FxHashMap<String, Result<Manifest, Problem>>,
+    /// Whether the input is itself a `node_modules` folder.
     root_is_modules: bool,
 }
 
@@ -25,56 +28,51 @@ impl Manifests {
                 Some((path::parent(path).to_owned(), bytes.and_then(|bytes| Manifest::parse(&text::decode(&bytes)))))
             })
             .collect();
-        // The input's own name may not matter, so a `node_modules` that is given alone is told by what managers leave in it.
-        let marked = ["/.package-lock.json", "/.modules.yaml", "/.yarn-integrity", "/.yarn-state.yml"]
-            .iter()
-            .any(|mark| tree.file(mark).is_some())
+        // The output must not depend on the input's own name. So a `node_modules` that is scanned alone is recognised
+        // by what package managers leave in it.
+        let files = ["/.package-lock.json", "/.modules.yaml", "/.yarn-integrity", "/.yarn-state.yml"];
+        let marked = files.iter().any(|mark| tree.file(mark).is_some())
             || ["/.bin", "/.pnpm", "/.bun"].iter().any(|mark| tree.folder(mark).is_some());
-        Self {
-            root_is_modules: marked && !by_folder.contains_key("/") && tree.folder("/node_modules").is_none(),
-            by_folder,
-        }
+        let root_is_modules = marked && !by_folder.contains_key("/") && tree.folder("/node_modules").is_none();
+        Self { by_folder, root_is_modules }
     }
 
-    /// Each folder with its manifest, sorted so that a folder comes before those in it.
+    /// Returns each folder with its manifest, sorted so that a folder comes before those in it.
     pub fn all(&self) -> Vec<(&str, &Result<Manifest, Problem>)> {
         let mut all: Vec<_> = self.by_folder.iter().map(|(folder, manifest)| (folder.as_str(), manifest)).collect();
         all.sort_unstable_by_key(|(folder, _)| *folder);
         all
     }
 
-    /// The manifest of a real folder, if it can be read.
+    /// Returns the manifest of a real folder, or `None` if it has none that can be read.
     pub fn get(&self, folder: &str) -> Option<&Manifest> {
         self.by_folder.get(folder)?.as_ref().ok()
     }
 
-    /// The nearest folder with a `package.json` from `folder` up, as Node looks for it.
+    /// Returns the nearest folder with a `package.json` from `folder` up. Like Node, it stops at a `node_modules`.
     pub fn scope<'p>(&self, folder: &'p str) -> Option<&'p str> {
         path::ancestors(folder)
             .take_while(|folder| !self.is_modules(folder))
             .find(|folder| self.by_folder.contains_key(*folder))
     }
 
-    /// The module system in which Node runs a file, given the one that its syntax shows.
+    /// Returns the module system in which Node runs a file, given the one that its syntax shows.
     pub fn format(&self, path: &str, syntax: Option<Format>) -> Format {
-        let declared = || {
-            self.scope(path::parent(path))
-                .and_then(|folder| self.get(folder))
-                .is_some_and(|manifest| manifest.is_module)
-        };
+        let manifest = || self.get(self.scope(path::parent(path))?);
         match path::extension(path) {
             "cjs" | "cts" => Format::Cjs,
             "mjs" | "mts" => Format::Esm,
-            _ if syntax == Some(Format::Esm) || declared() => Format::Esm,
+            _ if syntax == Some(Format::Esm) || manifest().is_some_and(|manifest| manifest.is_module) => Format::Esm,
             _ => Format::Cjs,
         }
     }
 
+    /// Returns whether a folder is a `node_modules`.
     pub fn is_modules(&self, folder: &str) -> bool {
         folder.ends_with("/node_modules") || self.root_is_modules && folder == "/"
     }
 
-    /// The `node_modules` folders that code in `folder` searches, the nearest first. They need not exist.
+    /// Returns the `node_modules` folders that code in `folder` searches, the nearest first. They need not exist.
     pub fn module_folders(&self, folder: &str) -> impl Iterator<Item = String> {
         let searched = path::ancestors(folder).filter(|folder| !folder.ends_with("/node_modules"));
         searched

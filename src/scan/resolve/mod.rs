@@ -1,11 +1,15 @@
-//! Node's module resolution over a [`Tree`], with the steps that decided.
+//! Resolves module specifiers over a [`Tree`] as Node does, and records the steps that decided.
 //!
-//! oxc_resolver gives a file, but not the key and conditions of `exports` that led to it, nor the order
-//! of its steps. `tests/resolve.rs` shows that, and holds this resolver's answers against oxc's.
+//! One [`Attempt`] follows the rules of Node, of TypeScript or of a bundler. `files` handles paths, `packages` handles
+//! bare specifiers, and `tsconfig` handles `paths` and `baseUrl`.
+//!
+//! The `oxc_resolver` crate gives a file, but not the key and conditions of `exports` that led to it, nor the order of
+//! its steps. `tests/suite/resolve.rs` shows that, and compares this resolver's answers with the crate's.
 
 mod files;
 mod manifests;
 mod packages;
+mod stop;
 mod tsconfig;
 
 pub use manifests::Manifests;
@@ -15,7 +19,9 @@ use crate::catalog;
 use crate::input::Tree;
 use crate::record::Problem;
 use crate::support::path;
+use stop::Stop;
 
+/// How the code asks for a module.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Mode {
     Require,
@@ -24,23 +30,33 @@ pub enum Mode {
     Types,
 }
 
+/// What a specifier resolves to.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Found {
-    /// By its place in [`Tree::files`].
+    /// An index into [`Tree::files`].
     File(usize),
-    /// As `node:<name>`.
+    /// A built-in module, spelled `node:<name>`.
     Builtin(String),
 }
 
+/// The result of resolving one specifier.
 #[derive(Clone, Debug)]
 pub struct Answer {
     pub found: Option<Found>,
-    /// Node would not find it, but a bundler would.
+    /// Whether only a bundler would find it, and Node would not.
     pub by_bundler: bool,
-    /// What decided, in order. Where nothing was found, the last says where it stopped.
+    /// The steps that decided, in order. If nothing was found, the last one says why.
     pub steps: Vec<String>,
 }
 
+impl Answer {
+    /// Returns the index of the file that was found, if it is a file.
+    pub fn file(&self) -> Option<usize> {
+        if let Some(Found::File(index)) = self.found { Some(index) } else { None }
+    }
+}
+
+/// Resolves specifiers in one tree. Threads may share it.
 pub struct Resolver<'a> {
     pub tree: &'a Tree,
     pub manifests: &'a Manifests,
@@ -55,6 +71,7 @@ enum Rules {
     Bundler,
 }
 
+/// One try at resolving a specifier under one set of rules.
 struct Attempt<'r, 'a> {
     resolver: &'r Resolver<'a>,
     mode: Mode,
@@ -62,15 +79,16 @@ struct Attempt<'r, 'a> {
     steps: Vec<String>,
 }
 
-/// Why an attempt stopped.
-type Outcome = Result<Found, String>;
+/// What an attempt found, or why it stopped.
+type Outcome = Result<Found, Stop>;
 
 impl<'a> Resolver<'a> {
     pub fn new(tree: &'a Tree, manifests: &'a Manifests) -> Self {
         Self { tree, manifests, tsconfigs: tsconfig::Cache::default() }
     }
 
-    /// What `specifier` means in the file at the real path `from`.
+    /// Resolves `specifier` as it is written in the file at the real path `from`. An `import` that Node would not find
+    /// is tried again as a bundler would.
     pub fn resolve(&self, from: &str, specifier: &str, mode: Mode) -> Answer {
         let typescript = mode == Mode::Types || matches!(path::extension(from), "ts" | "tsx" | "mts" | "cts");
         let answer = self.attempt(from, specifier, mode, if typescript { Rules::TypeScript } else { Rules::Node });
@@ -78,13 +96,13 @@ impl<'a> Resolver<'a> {
             _ if answer.found.is_some() => return answer,
             Mode::Require => return answer,
             Mode::Import => self.attempt(from, specifier, mode, Rules::Bundler),
-            // A package without declarations still is what the import names.
+            // A package without type declarations is still what the import names.
             Mode::Types => self.attempt(from, specifier, Mode::Import, Rules::TypeScript),
         };
         if retry.found.is_some() { retry } else { answer }
     }
 
-    /// What could not be read of the `tsconfig.json` files that were needed so far.
+    /// Returns the problems of the `tsconfig.json` files that have been read so far.
     pub fn problems(&self) -> Vec<(String, Problem)> {
         self.tsconfigs.problems()
     }
@@ -94,26 +112,29 @@ impl<'a> Resolver<'a> {
         if rules == Rules::Bundler {
             attempt.steps.push("as a bundler would".into());
         }
-        let found = attempt
-            .specifier(path::parent(from), specifier)
-            .map_err(|cause| attempt.steps.push(format!("stop: {cause}")))
-            .ok();
-        Answer { found, by_bundler: rules == Rules::Bundler, steps: attempt.steps }
+        let outcome = attempt.specifier(path::parent(from), specifier);
+        if let Err(cause) = &outcome {
+            attempt.steps.push(format!("stop: {cause}"));
+        }
+        Answer { found: outcome.ok(), by_bundler: rules == Rules::Bundler, steps: attempt.steps }
     }
 }
 
 impl Attempt<'_, '_> {
-    /// Whether only the very file that is named counts, as for Node's `import`.
+    /// Returns whether the path must name the file exactly, with no extension or index added, as for Node's `import`.
     fn is_exact(&self) -> bool {
         self.mode == Mode::Import && self.rules == Rules::Node
     }
 
+    /// Resolves any kind of specifier for code in `folder`.
     fn specifier(&mut self, folder: &str, specifier: &str) -> Outcome {
         if let Some(name) = catalog::builtin(specifier) {
             self.steps.push("builtin".into());
             return Ok(Found::Builtin(format!("node:{name}")));
         }
-        if let Some(absolute) = specifier.strip_prefix("file://").filter(|_| self.mode != Mode::Require) {
+        if self.mode != Mode::Require
+            && let Some(absolute) = specifier.strip_prefix("file://")
+        {
             return self.path(folder, absolute);
         }
         if path::is_relative(specifier) || specifier.starts_with('/') {
@@ -125,8 +146,8 @@ impl Attempt<'_, '_> {
             return Ok(found);
         }
         match path::scheme(specifier) {
-            Some("node") => Err("Node has no such built-in module".into()),
-            Some(scheme) => Err(format!("a {scheme}: URL is no file of the input")),
+            Some("node") => Err(Stop::NoBuiltin),
+            Some(scheme) => Err(Stop::Url(scheme.to_owned())),
             None if specifier.starts_with('#') => self.package_import(folder, specifier),
             None => self.package(folder, specifier),
         }
@@ -134,6 +155,6 @@ impl Attempt<'_, '_> {
 
     fn path(&mut self, folder: &str, written: &str) -> Outcome {
         self.steps.push(if written.starts_with('/') { "absolute" } else { "relative" }.into());
-        self.below(folder, written)
+        self.file_or_folder(folder, written)
     }
 }

@@ -1,14 +1,15 @@
-//! Bare specifiers: `node_modules`, `exports`, `imports` and self-reference.
+//! Resolves bare specifiers, through self-reference, the search of `node_modules`, and the `exports` and `imports`
+//! fields.
 
 use std::collections::BTreeSet;
 
-use super::{Attempt, Found, Mode, Outcome, Resolver, Rules};
+use super::{Attempt, Found, Mode, Outcome, Resolver, Rules, Stop};
 use crate::catalog;
 use crate::formats::manifest::{Exports, naming};
 use crate::support::path;
 use crate::support::pattern::Pattern;
 
-/// What an entry of `exports` comes to under the conditions.
+/// What an entry of `exports` or `imports` gives under the active conditions.
 enum Choice {
     Target(String),
     Blocked,
@@ -17,28 +18,26 @@ enum Choice {
 }
 
 impl<'a> Resolver<'a> {
-    /// The real folder of the package that code in `folder` gets under that name.
+    /// Returns the real folder of the package that code in `folder` gets under `name`.
     pub fn package_folder(&self, folder: &str, name: &str) -> Option<&'a str> {
         self.candidates(folder, name).find_map(|candidate| self.tree.folder(&candidate))
     }
 
-    /// Where a package may lie, in the order of the search.
+    /// Returns the paths at which a package may lie, in the order of the search. Yarn's Plug'n'Play comes first.
     fn candidates(&self, folder: &str, name: &str) -> impl Iterator<Item = String> {
         let plugged = self.tree.plugged(folder, name).map(str::to_owned);
         plugged.into_iter().chain(self.manifests.module_folders(folder).map(move |modules| path::join(&modules, name)))
     }
 
-    /// The names of the packages in reach of `folder` that fit a pattern, sorted.
+    /// Returns the sorted names of the packages that code in `folder` can load and that match a pattern.
     pub fn package_names(&self, folder: &str, pattern: &Pattern) -> Vec<String> {
         if let Some(name) = pattern.as_text() {
             return vec![name.to_owned()];
         }
         let mut names = BTreeSet::new();
         for modules in self.manifests.module_folders(folder).filter_map(|modules| self.tree.folder(&modules)) {
-            let inside = self
-                .tree
-                .paths_starting(&path::child(modules, pattern.prefix()))
-                .filter_map(|path| path::below(modules, path));
+            let start = path::child(modules, pattern.prefix());
+            let inside = self.tree.paths_starting(&start).filter_map(|path| path::below(modules, path));
             names.extend(inside.map(|inner| naming::split_specifier(inner).0));
         }
         names.extend(self.tree.plugged_names(folder));
@@ -47,10 +46,11 @@ impl<'a> Resolver<'a> {
 }
 
 impl Attempt<'_, '_> {
+    /// Resolves a specifier that starts with a package's name.
     pub(super) fn package(&mut self, folder: &str, specifier: &str) -> Outcome {
         let (name, subpath) = naming::split_specifier(specifier);
         if name.is_empty() {
-            return Err("the specifier is empty".into());
+            return Err(Stop::EmptySpecifier);
         }
         let manifests = self.resolver.manifests;
         if let Some(own) = manifests.scope(folder)
@@ -58,7 +58,7 @@ impl Attempt<'_, '_> {
             && let Some(exports) = &manifest.exports
         {
             self.steps.push(format!("self {own}"));
-            return self.mapped(own, "exports", exports, &format!(".{subpath}"));
+            return self.through_map(own, "exports", exports, &format!(".{subpath}"));
         }
         let mut failure = None;
         for candidate in self.resolver.candidates(folder, name) {
@@ -76,19 +76,20 @@ impl Attempt<'_, '_> {
             let Some(real) = real else { continue };
             let mark = self.steps.len();
             self.steps.push(format!("package {candidate}"));
-            self.steps.extend((real != candidate).then(|| format!("link to {real}")));
+            if real != candidate {
+                self.steps.push(format!("link to {real}"));
+            }
             let outcome = match exports {
-                Some(exports) => self.mapped(real, "exports", exports, &format!(".{subpath}")),
-                None if subpath.is_empty() => {
-                    self.as_folder(real).ok_or_else(|| "the package has neither its main nor an index".to_owned())
-                }
-                None => self.below(real, &format!(".{subpath}")),
+                Some(exports) => self.through_map(real, "exports", exports, &format!(".{subpath}")),
+                None if subpath.is_empty() => self.as_folder(real).ok_or(Stop::NoMain),
+                None => self.file_or_folder(real, &format!(".{subpath}")),
             };
-            // Only `require` goes on to the next folder, and not after `exports` or a `main` has spoken.
-            let spoke = exports.is_some()
+            // A search for types always goes on to the next folder. `require` does so unless `exports` or `main`
+            // decided.
+            let is_final = exports.is_some()
                 || subpath.is_empty() && manifests.get(real).is_some_and(|manifest| manifest.main.is_some());
             match outcome {
-                Err(cause) if self.mode == Mode::Require && !spoke || self.mode == Mode::Types => {
+                Err(cause) if self.mode == Mode::Require && !is_final || self.mode == Mode::Types => {
                     failure.get_or_insert((self.steps.split_off(mark), cause));
                 }
                 outcome => return outcome,
@@ -96,38 +97,40 @@ impl Attempt<'_, '_> {
         }
         if self.mode == Mode::Types && !name.starts_with("@types/") {
             let declarations = format!("@types/{}{subpath}", name.trim_start_matches('@').replace('/', "__"));
-            if let Some(found) =
-                self.tentatively("declarations".into(), |this| this.package(folder, &declarations).ok())
-            {
+            let find = |this: &mut Self| this.package(folder, &declarations).ok();
+            if let Some(found) = self.tentatively("declarations".into(), find) {
                 return Ok(found);
             }
         }
-        let (steps, cause) =
-            failure.unwrap_or_else(|| (Vec::new(), format!("no package {name} in any node_modules above {folder}")));
+        let Some((steps, cause)) = failure else {
+            return Err(Stop::NoPackage { name: name.to_owned(), folder: folder.to_owned() });
+        };
         self.steps.extend(steps);
         Err(cause)
     }
 
+    /// Resolves a specifier that starts with `#` through the `imports` of the enclosing package.
     pub(super) fn package_import(&mut self, folder: &str, specifier: &str) -> Outcome {
-        let own = self.resolver.manifests.scope(folder).ok_or("no package.json above the file")?;
+        let own = self.resolver.manifests.scope(folder).ok_or(Stop::NoManifest)?;
         self.steps.push(format!("package {own}"));
         let imports = self.resolver.manifests.get(own).and_then(|manifest| manifest.imports.as_ref());
-        self.mapped(own, "imports", imports.ok_or("the package has no imports")?, specifier)
+        self.through_map(own, "imports", imports.ok_or(Stop::NoImports)?, specifier)
     }
 
-    fn mapped(&mut self, package: &str, field: &str, map: &Exports, subpath: &str) -> Outcome {
-        let found = map.find(subpath).ok_or_else(|| format!("{field} does not list {subpath}"))?;
+    /// Resolves `subpath` through `map`, which is the `exports` or `imports` field of the package in folder `package`.
+    fn through_map(&mut self, package: &str, field: &'static str, map: &Exports, subpath: &str) -> Outcome {
+        let found = map.find(subpath).ok_or_else(|| Stop::NotListed { field, subpath: subpath.into() })?;
         let mut step = format!("{field} {}", found.key);
         let choice = self.choose(found.entry, field == "imports", &mut step);
         self.steps.push(step);
         let target = match choice {
             Choice::Target(_) if found.star.is_some_and(has_forbidden_segment) => {
-                return Err(format!("{subpath} is no valid subpath"));
+                return Err(Stop::InvalidSubpath(subpath.into()));
             }
             Choice::Target(target) => found.star.map(|star| target.replace('*', star)).unwrap_or(target),
-            Choice::Blocked => return Err(format!("{field} blocks {subpath}")),
-            Choice::Invalid => return Err(format!("{field} has an invalid target for {subpath}")),
-            Choice::NoCondition => return Err(format!("no condition of {field} holds for {subpath}")),
+            Choice::Blocked => return Err(Stop::Blocked { field, subpath: subpath.into() }),
+            Choice::Invalid => return Err(Stop::InvalidTarget { field, subpath: subpath.into() }),
+            Choice::NoCondition => return Err(Stop::NoCondition { field, subpath: subpath.into() }),
         };
         if !target.starts_with("./") {
             return match catalog::builtin(&target) {
@@ -136,11 +139,12 @@ impl Attempt<'_, '_> {
             };
         }
         let path = path::join(package, &path::from_url(target.split(['?', '#']).next().unwrap_or(&target)));
-        let file = if self.rules == Rules::Bundler { self.with_ending(&path) } else { self.or_source(&path) };
-        file.ok_or_else(|| format!("no file {path}"))
+        let file = if self.rules == Rules::Bundler { self.with_ending(&path) } else { self.file_or_source(&path) };
+        file.ok_or(Stop::NoFile(path))
     }
 
-    /// Appends each condition that it takes to `step`.
+    /// Picks the target of an entry, and appends each condition that it takes to `step`. Only a target of `imports` may
+    /// name another package.
     fn choose(&self, entry: &Exports, may_name_package: bool, step: &mut String) -> Choice {
         match entry {
             Exports::Blocked => Choice::Blocked,
@@ -164,7 +168,7 @@ impl Attempt<'_, '_> {
             }
             Exports::Map(entries) => {
                 let mark = step.len();
-                for (condition, entry) in entries.iter().filter(|(condition, _)| self.holds(condition)) {
+                for (condition, entry) in entries.iter().filter(|(condition, _)| self.condition_applies(condition)) {
                     step.extend([" ", condition]);
                     match self.choose(entry, may_name_package, step) {
                         Choice::NoCondition => step.truncate(mark),
@@ -176,7 +180,7 @@ impl Attempt<'_, '_> {
         }
     }
 
-    fn holds(&self, condition: &str) -> bool {
+    fn condition_applies(&self, condition: &str) -> bool {
         match condition {
             "default" | "node" | "node-addons" | "module-sync" => true,
             "require" => self.mode == Mode::Require,
@@ -188,6 +192,7 @@ impl Attempt<'_, '_> {
     }
 }
 
+/// Returns whether a path has a segment that Node refuses in a target or a subpath, even when it is escaped.
 fn has_forbidden_segment(path: &str) -> bool {
     path.split(['/', '\\'])
         .any(|segment| matches!(path::from_url(segment).to_ascii_lowercase().as_str(), "." | ".." | "node_modules"))

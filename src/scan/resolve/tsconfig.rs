@@ -1,4 +1,7 @@
-//! `paths` and `baseUrl` of the nearest `tsconfig.json`, through `extends` and `references`.
+//! Reads `tsconfig.json` files, and resolves specifiers through their `paths` and `baseUrl`.
+//!
+//! The nearest configuration above a file counts, with all that it `extends`. Each is read once, when it is first
+//! needed.
 
 use std::collections::BTreeMap;
 use std::fmt;
@@ -14,6 +17,7 @@ use crate::limits;
 use crate::record::{Code, Problem};
 use crate::support::{path, text};
 
+/// The configurations that have been read, by path, and their problems, by path and message.
 #[derive(Default)]
 pub(super) struct Cache {
     configs: Mutex<FxHashMap<String, Arc<Config>>>,
@@ -22,33 +26,31 @@ pub(super) struct Cache {
 
 impl Cache {
     pub fn problems(&self) -> Vec<(String, Problem)> {
-        self.problems
-            .lock()
-            .expect("no holder panics")
-            .iter()
-            .map(|((path, _), problem)| (path.clone(), problem.clone()))
-            .collect()
+        let problems = self.problems.lock().expect("no holder panics");
+        problems.iter().map(|((path, _), problem)| (path.clone(), problem.clone())).collect()
     }
 }
 
+/// The options that affect resolution, after inheritance.
 #[derive(Default)]
 struct Config {
     base_url: Option<String>,
-    /// With the folder of the file that sets them.
+    /// The folder of the file that sets `paths`, and the entries of `paths`.
     paths: Option<(String, Entries<Texts>)>,
 }
 
+/// One configuration file as it is written.
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
-struct Written {
+struct RawConfig {
     extends: Texts,
-    compiler_options: Lenient<Options>,
+    compiler_options: Lenient<CompilerOptions>,
     references: Lenient<Vec<Reference>>,
 }
 
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
-struct Options {
+struct CompilerOptions {
     base_url: Lenient<String>,
     paths: Option<Entries<Texts>>,
 }
@@ -63,8 +65,9 @@ pub enum ConfigFault {
     Unreadable(Problem),
     Cycle,
     TooLong,
-    /// Each with the base as it is written.
+    /// The base, given as it is written, lies outside the input.
     Outside(String),
+    /// The base, given as it is written, does not exist.
     Missing(String),
 }
 
@@ -81,21 +84,24 @@ impl fmt::Display for ConfigFault {
 /// A configuration with all that it extends.
 #[derive(Default)]
 pub struct ConfigChain {
-    /// Itself first.
+    /// The paths of the configuration itself and then of its bases.
     pub files: Vec<String>,
-    /// Those of the files that could be read.
+    /// The path and content of each of those files that could be read.
     pub documents: Vec<(String, Value)>,
-    /// The `compilerOptions` that result.
+    /// The `compilerOptions` after inheritance.
     pub options: Map<String, Value>,
     pub faults: Vec<(String, ConfigFault)>,
 }
 
+/// Reads one configuration and its bases, depth first.
 struct Reader<'r, 'a> {
     resolver: &'r Resolver<'a>,
     /// The folder that `${configDir}` means.
-    home: &'r str,
-    /// Levels of `extends` to follow. Without it, only the number of files is bounded, and `references` are followed too.
+    config_dir: &'r str,
+    /// The levels of `extends` to follow. With `None`, only the number of files is bounded, and `references` are
+    /// followed too.
     depth: Option<usize>,
+    /// The files that are being read, the outermost first.
     open: Vec<String>,
     found: ConfigChain,
 }
@@ -108,7 +114,7 @@ impl Resolver<'_> {
         reader.found
     }
 
-    /// What a configuration means for imports. Its faults become problems of the scan.
+    /// Reads the options that affect resolution. Faults become problems of the scan.
     fn import_config(&self, file: &str) -> Config {
         let mut reader = Reader::new(self, file, None);
         let config = reader.read(file).unwrap_or_default();
@@ -127,13 +133,14 @@ impl Resolver<'_> {
 
 impl<'r, 'a> Reader<'r, 'a> {
     fn new(resolver: &'r Resolver<'a>, file: &'r str, depth: Option<usize>) -> Self {
-        Self { resolver, home: path::parent(file), depth, open: Vec::new(), found: ConfigChain::default() }
+        Self { resolver, config_dir: path::parent(file), depth, open: Vec::new(), found: ConfigChain::default() }
     }
 
     fn report(&mut self, file: &str, fault: ConfigFault) {
         self.found.faults.push((file.to_owned(), fault));
     }
 
+    /// Reads a file and its bases. Returns `None` if the file itself cannot be read.
     fn read(&mut self, file: &str) -> Option<Config> {
         let is_cycle = self.open.iter().any(|open| open == file);
         if is_cycle
@@ -148,16 +155,17 @@ impl<'r, 'a> Reader<'r, 'a> {
         let bytes = tree.read(tree.file(file)?, limits::MANIFEST_BYTES, Code::FileTooLarge);
         let document = bytes.and_then(|bytes| document::jsonc(&text::decode(&bytes), Code::TsconfigInvalid));
         let read =
-            document.and_then(|json| Ok((document::typed::<Written>(json.clone(), Code::TsconfigInvalid)?, json)));
+            document.and_then(|json| Ok((document::typed::<RawConfig>(json.clone(), Code::TsconfigInvalid)?, json)));
         let (written, json) = read.map_err(|problem| self.report(file, ConfigFault::Unreadable(problem))).ok()?;
         let own = json["compilerOptions"].as_object().cloned().unwrap_or_default();
         self.found.documents.push((file.to_owned(), json));
 
         self.open.push(file.to_owned());
-        let (folder, mut config) = (path::parent(file), Config::default());
+        let folder = path::parent(file);
+        let mut config = Config::default();
         for base in &written.extends.0 {
             match self.locate(folder, base) {
-                Some(base) => config = self.read(&base).unwrap_or_default().over(config),
+                Some(base) => config = self.read(&base).unwrap_or_default().or_inherit(config),
                 None if base.starts_with('/') || path::join_within(folder, base).is_none() => {
                     self.report(file, ConfigFault::Outside(base.clone()))
                 }
@@ -166,9 +174,10 @@ impl<'r, 'a> Reader<'r, 'a> {
         }
         self.found.options.extend(own);
         let options = written.compiler_options.0.unwrap_or_default();
-        let base_url = options.base_url.0.map(|base| place(folder, self.home, &base));
-        config = Config { base_url, paths: options.paths.map(|paths| (folder.to_owned(), paths)) }.over(config);
-        // A solution file only lists the configurations that hold the options, and those beside it cover its folder.
+        let base_url = options.base_url.0.map(|base| resolve_path(folder, self.config_dir, &base));
+        config = Config { base_url, paths: options.paths.map(|paths| (folder.to_owned(), paths)) }.or_inherit(config);
+        // A solution file has no options of its own. It references other configurations, and those beside it cover its
+        // folder.
         if self.open.len() == 1 && config.paths.is_none() && self.depth.is_none() {
             let listed =
                 written.references.0.into_iter().flatten().map(|reference| path::join(folder, &reference.path));
@@ -179,43 +188,45 @@ impl<'r, 'a> Reader<'r, 'a> {
         Some(config)
     }
 
+    /// Returns the path of the file that an `extends` entry names. It is looked up like a `require`.
     fn locate(&self, folder: &str, base: &str) -> Option<String> {
         let tree = self.resolver.tree;
         let base = base.replace('\\', "/");
         let candidates = [base.clone(), format!("{base}.json"), format!("{base}/tsconfig.json")];
-        let mut files = candidates.iter().filter_map(|candidate| {
-            match self.resolver.attempt(&path::child(folder, "_"), candidate, Mode::Require, Rules::Node).found? {
-                Found::File(index) => Some(&tree.files()[index].path),
-                Found::Builtin(_) => None,
-            }
-        });
+        let from = path::child(folder, "_");
+        let find = |candidate: &String| self.resolver.attempt(&from, candidate, Mode::Require, Rules::Node).file();
+        let mut files = candidates.iter().filter_map(find).map(|index| &tree.files()[index].path);
         files.find(|file| !matches!(path::extension(file), "js" | "cjs" | "mjs")).map(|file| file.to_string())
     }
 }
 
 impl Config {
-    fn over(self, base: Self) -> Self {
+    /// Takes from `base` each option that this configuration does not set.
+    fn or_inherit(self, base: Self) -> Self {
         Self { base_url: self.base_url.or(base.base_url), paths: self.paths.or(base.paths) }
     }
 
-    /// The key of `paths` that fits best, with its targets and what its `*` stands for.
+    /// Returns the key of `paths` that matches best, with its targets and the text that its `*` stands for.
     fn mapping<'c>(&'c self, specifier: &'c str) -> Option<(&'c str, &'c [String], &'c str)> {
-        let fitting = self.paths.as_ref()?.1.0.iter().filter_map(|(key, targets)| {
+        let matching = self.paths.as_ref()?.1.0.iter().filter_map(|(key, targets)| {
             let (fixed, star) = match key.split_once('*') {
                 Some((before, after)) => (before.len(), specifier.strip_prefix(before)?.strip_suffix(after)?),
-                None => (key == specifier).then_some((usize::MAX, ""))?,
+                None if key == specifier => (usize::MAX, ""),
+                None => return None,
             };
             Some((fixed, (key.as_str(), &targets.0[..], star)))
         });
-        fitting.min_by_key(|(fixed, _)| std::cmp::Reverse(*fixed)).map(|(_, mapping)| mapping)
+        matching.min_by_key(|(fixed, _)| std::cmp::Reverse(*fixed)).map(|(_, mapping)| mapping)
     }
 }
 
-fn place(folder: &str, home: &str, written: &str) -> String {
-    path::join(folder, &written.replace('\\', "/").replace("${configDir}", home))
+/// Resolves a path in a configuration against `folder`, after filling in `${configDir}`.
+fn resolve_path(folder: &str, config_dir: &str, written: &str) -> String {
+    path::join(folder, &written.replace('\\', "/").replace("${configDir}", config_dir))
 }
 
 impl Attempt<'_, '_> {
+    /// Resolves a bare specifier through the `paths`, and then the `baseUrl`, of the nearest configuration.
     pub(super) fn through_tsconfig(&mut self, folder: &str, specifier: &str) -> Option<Found> {
         let resolver = self.resolver;
         if self.rules == Rules::Bundler && folder.contains("/node_modules/") {
@@ -225,28 +236,24 @@ impl Attempt<'_, '_> {
         let mut names =
             folders.flat_map(|folder| ["tsconfig.json", "jsconfig.json"].map(|name| path::child(folder, name)));
         let file = names.find(|file| resolver.tree.file(file).is_some())?;
-        let home = path::parent(&file);
+        let config_dir = path::parent(&file);
         let read = || Arc::new(resolver.import_config(&file));
-        let config = resolver
-            .tsconfigs
-            .configs
-            .lock()
-            .expect("no holder panics")
-            .entry(file.clone())
-            .or_insert_with(read)
-            .clone();
+        let mut configs = resolver.tsconfigs.configs.lock().expect("no holder panics");
+        let config = configs.entry(file.clone()).or_insert_with(read).clone();
+        drop(configs);
 
-        let mapped =
-            config.mapping(specifier).zip(config.paths.as_ref()).and_then(|((key, targets, star), (own, _))| {
-                let base = config.base_url.as_ref().unwrap_or(own);
-                targets.iter().find_map(|target| {
-                    let path = place(base, home, &target.replacen('*', star, 1));
-                    self.tentatively(format!("paths {key} in {file}"), |this| this.below("/", &path).ok())
-                })
-            });
-        mapped.or_else(|| {
-            let base = config.base_url.as_ref()?;
-            self.tentatively(format!("baseUrl in {file}"), |this| this.below(base, &format!("./{specifier}")).ok())
-        })
+        if let (Some((key, targets, star)), Some((paths_folder, _))) = (config.mapping(specifier), &config.paths) {
+            let base = config.base_url.as_ref().unwrap_or(paths_folder);
+            for target in targets {
+                let path = resolve_path(base, config_dir, &target.replacen('*', star, 1));
+                let find = |this: &mut Self| this.file_or_folder("/", &path).ok();
+                if let Some(found) = self.tentatively(format!("paths {key} in {file}"), find) {
+                    return Some(found);
+                }
+            }
+        }
+        let base = config.base_url.as_ref()?;
+        let find = |this: &mut Self| this.file_or_folder(base, &format!("./{specifier}")).ok();
+        self.tentatively(format!("baseUrl in {file}"), find)
     }
 }
