@@ -8,6 +8,7 @@
 //! | an operator, such as `;` | `\0;\0` and a space | Outside quotes the space ends the token, which then ends in NUL. |
 //! | a newline | itself, `\0` and a space | The newline ends a comment, and the NUL is a token of its own. |
 //! | a backslash that escapes nothing | `\0/` | `shlex` takes it for ordinary text. |
+//! | a line continuation | `\0-` and itself | The empty token that `shlex` makes of it can be told from `""`. |
 //!
 //! Marks in a comment go away with it. Marks in quotes stay inside their word, and are undone afterwards.
 
@@ -27,9 +28,9 @@ pub fn commands(line: &str) -> Vec<Vec<String>> {
         };
         let is_redirection = operator.starts_with(['<', '>']);
         let is_descriptor = is_redirection && word.parse::<u8>().is_ok();
-        let has_word = operator.is_empty() || !word.is_empty();
+        let has_word = token.is_empty() || !word.trim_start_matches("\0-").is_empty();
         if has_word && !is_descriptor && !take(&mut after_redirection) {
-            words.push(word.replace("\0 ", "").replace("\0/", "\\").replace('\0', ""));
+            words.push(word.replace("\0 ", "").replace("\0-", "").replace("\0/", "\\").replace('\0', ""));
         }
         if is_redirection {
             after_redirection = true;
@@ -53,6 +54,7 @@ fn mark(text: &str) -> String {
         while let Some(character) = characters.next() {
             match character {
                 '\\' => match characters.next_if(|&next| escapable.contains(next)) {
+                    Some('\n') => marked.push_str("\0-\\\n"),
                     Some(escaped) => marked.extend(['\\', escaped]),
                     None => marked.push_str("\0/"),
                 },
@@ -100,7 +102,7 @@ mod tests {
             ("a&&b||c;d|e&f\ng(h)`i`", "[a][b][c][d][e][f][g][h][i]"),
             ("a 1 && ( b '' 2 )\r\nc", "[a,1][b,,2][c]"),
             ("a ';' \"b && (c)#\n2>&1 \\d\"e", "[a,;,b && (c)#\n2>&1 \\de]"),
-            ("a \\\n  b\0", "[a,b]"),
+            ("a \\\n  b\0 \\\n\\\n; c\\\n-d 'e\\\n'", "[a,b][c-d,e\\\n]"),
         ]);
     }
 
