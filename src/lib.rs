@@ -1,8 +1,10 @@
 #![doc = include_str!("../docs/library.md")]
+#![warn(unnameable_types, private_interfaces)]
 
 #[doc(hidden)]
 pub mod cli;
 #[doc(hidden)]
+#[allow(unnameable_types, reason = "it is public for the benchmarks only, and is not part of the API")]
 pub mod js;
 pub mod limits;
 pub mod record;
@@ -15,9 +17,16 @@ mod repo;
 mod scan;
 mod support;
 
-pub use input::{MemoryTree, Selection, Tree};
+pub use input::{Bytes, File, Launch, Mapped, MemoryTree, Opened, Selection, Tree};
 pub use repo::fix;
 pub use scan::cache::Cache;
 pub use scan::{Options, Progress, Scanner};
 pub use support::allocator::Allocator;
+pub use support::digest::Digest;
 pub use support::path::Rooted;
+
+// Only the hidden module `js` has these types in its signatures.
+#[doc(hidden)]
+pub use formats::wasm::WasmFacts;
+#[doc(hidden)]
+pub use support::pattern::{Anchor, Part, Pattern};

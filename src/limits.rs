@@ -1,169 +1,178 @@
-//! Every limit, with its reason. `docs/limits.md` lists the same values, and a test compares the two.
+//! Every limit on time, memory and size, with its reason.
+//!
+//! `docs/limits.md` lists the same values, and a test compares the two.
 
 const MIB: u64 = 1 << 20;
 
-/// Bytes of one piece of code. The largest bundles that people deploy are near 40 MiB.
+/// The most bytes in one piece of code. The largest bundles that people deploy are near 40 MiB.
 pub const CODE_BYTES: u64 = 128 * MIB;
-/// Tokens of one piece of code, where a `{` counts as five and a separator as three. They, not bytes, decide the size of its syntax tree.
+/// The most tokens in one piece of code, where a `{` counts as five and a separator as three. Tokens, not bytes, decide
+/// the size of the syntax tree.
 pub const CODE_TOKENS: u64 = 12_000_000;
-/// Brackets open at once. V8 itself gives up after a few thousand.
+/// The most brackets that are open at once. V8 itself gives up after a few thousand.
 pub const CODE_NESTING: usize = 2_500;
-/// Operators in one expression. Each adds a level to the syntax tree.
+/// The most operators in one expression. Each adds a level to the syntax tree.
 pub const CODE_CHAIN: u32 = 20_000;
-/// `else` branches in one `if`. The parser's time grows with their square.
+/// The most `else` branches in one `if`. The parser's time grows with the square of their number.
 pub const CODE_BRANCHES: u32 = 4_000;
-/// Labels, or objects, one inside the other. The parser's memory grows with the square of equal labels.
+/// The most labels, or objects, that are nested in each other. The parser's memory grows with the square of the number
+/// of equal labels.
 pub const CODE_LABELS: usize = 1_000;
-/// Errors that the parser reads past in one piece of code. It keeps each.
+/// The most syntax errors that the parser recovers from in one piece of code. It keeps each of them in memory.
 pub const CODE_ERRORS: u32 = 500_000;
-/// Tokens that the parser may read for each byte. It reads some twice where the grammar is ambiguous.
+/// The most tokens that the parser may read for each byte. It reads some twice where the grammar is ambiguous.
 pub const PARSE_STEPS_PER_BYTE: u64 = 8;
-/// Tokens that the parser may read in even the smallest file.
+/// The number of tokens that the parser may read in any file, however small.
 pub const PARSE_STEPS_BASE: u64 = 1_000_000;
-/// Stack that one parse may use: the backstop for recursion that no token announces.
+/// The most stack that one parse may use. This catches recursion that the counts of tokens do not reveal.
 pub const PARSE_STACK_BYTES: u64 = 96 * MIB;
-/// Stack of a worker. Only the pages that a deep file touches take memory.
+/// The size of a worker thread's stack. Only the pages that a deep file touches take memory.
 pub const WORKER_STACK_BYTES: u64 = 256 * MIB;
-/// Levels of code inside a string given to `eval` or `Function`.
+/// The most levels of code inside a string given to `eval` or `Function`.
 pub const EVAL_NESTING: usize = 4;
 
-/// Steps to work out one value, such as the argument of a `require`.
+/// The most steps for working out one value, such as the argument of a `require`.
 pub const VALUE_STEPS: u32 = 20_000;
-/// Alternatives of one value. More are widened to a pattern.
+/// The most alternatives for one value. A value with more is widened to a pattern.
 pub const VALUE_CHOICES: usize = 256;
-/// Steps of value tracking in one file, for each node of its code.
+/// The most steps of value tracking in one file, for each node of its code.
 pub const FILE_STEPS_PER_NODE: u64 = 40;
-/// Steps of value tracking that even the smallest file gets.
+/// The number of steps of value tracking that any file gets, however small.
 pub const FILE_STEPS_BASE: u64 = 1_000_000;
-/// Bytes of a path or specifier that code builds, as on Linux. A longer text counts as unknown.
+/// The most bytes in a path or specifier that code builds, as on Linux. A longer text counts as unknown.
 pub const PATH_BYTES: usize = 4_096;
-/// Edges that the patterns of one file may give, where trying a pattern counts as ten.
+/// The most edges that the patterns in one file may give. Trying a pattern counts as ten edges.
 pub const PATTERN_FITS: usize = 20_000;
 
-/// Bytes of a source map, as the contract sets them.
+/// The most bytes in a source map. The record contract sets this value.
 pub const MAP_BYTES: u64 = 50 * MIB;
-/// Sources in one map. A large application has about 10,000.
+/// The most sources in one map. A large application has about 10,000.
 pub const MAP_SOURCES: usize = 100_000;
-/// Bundles that one source map gives modules to. A real map has one.
+/// The most bundles that modules are recovered for from one source map. A real map serves one bundle.
 pub const MAP_BUNDLES: usize = 16;
 
-/// Bytes of a native or WASM file. CUDA libraries come near 1 GiB.
+/// The most bytes in a native or WASM file. CUDA libraries come near 1 GiB.
 pub const BINARY_BYTES: u64 = 2_048 * MIB;
-/// Bytes of a `package.json`, a `tsconfig.json` or a licence file.
+/// The most bytes in a `package.json`, a `tsconfig.json` or a licence file.
 pub const MANIFEST_BYTES: u64 = 5 * MIB;
-/// Bytes of a lockfile.
+/// The most bytes in a lockfile.
 pub const LOCKFILE_BYTES: u64 = 50 * MIB;
-/// Levels of JSON or YAML.
+/// The most levels of nesting in a JSON or YAML document.
 pub const DOCUMENT_NESTING: usize = 64;
-/// Files in a chain of `extends` in `tsconfig.json`.
+/// The most files in a chain of `extends` in `tsconfig.json`.
 pub const TSCONFIG_CHAIN: usize = 32;
-/// Links followed for one path, as on Linux.
+/// The most symbolic links that are followed for one path, as on Linux.
 pub const LINK_HOPS: usize = 40;
 
-/// Bytes that one archive or image may unpack to.
+/// The most bytes that one archive or image may unpack to.
 pub const ARCHIVE_BYTES: u64 = 32_768 * MIB;
-/// Bytes unpacked for each byte of an archive. Code compresses about tenfold.
+/// The most bytes that are unpacked for each byte of an archive. Code compresses about tenfold.
 pub const ARCHIVE_RATIO: u64 = 200;
-/// Bytes that even the smallest archive may unpack to.
+/// The number of bytes that any archive may unpack to, however small.
 pub const ARCHIVE_BYTES_BASE: u64 = 128 * MIB;
-/// Bytes of refused entries that are decompressed and dropped, to reach those behind them in a tar.
+/// The most bytes of refused entries that are decompressed and dropped to reach the entries after them in a tar file.
 pub const ARCHIVE_SKIPPED_BYTES: u64 = 8_192 * MIB;
-/// Entries in one archive or image. A large image has some 300,000.
+/// The most entries in one archive or image. A large image has some 300,000.
 pub const ARCHIVE_ENTRIES: usize = 1_000_000;
-/// Bytes of the cache, unless `--cache-size` says otherwise. A large tree needs about 30 MiB.
+/// The most bytes in the cache, unless `--cache-size` says otherwise. A large tree needs about 30 MiB.
 pub const CACHE_BYTES: u64 = 512 * MIB;
 
-/// Places in an edge's `evidence` and values in its `arguments`, as the contract sets them.
+/// The most positions in an edge's `evidence`, and values in its `arguments`. The record contract sets this value.
 pub const EDGE_ITEMS: usize = 8;
-/// Characters of one value in `arguments`, as the contract sets them.
+/// The most characters in one value of `arguments`. The record contract sets this value.
 pub const ARGUMENT_CHARS: usize = 200;
-/// Bytes of one line of a saved scan. A WASM module with 100,000 exports takes about 10 MiB.
+/// The most bytes in one line of a saved scan. A WASM module with 100,000 exports takes about 10 MiB.
 pub const RECORD_BYTES: u64 = 256 * MIB;
-/// Bytes of a saved scan that a view reads. Its records take about four times that in memory.
+/// The most bytes in a saved scan that a view reads. Its records take about four times that in memory.
 pub const SCAN_BYTES: u64 = 2_048 * MIB;
-/// Bytes of a policy. That of a large tree has some 20 KiB.
+/// The most bytes in a policy file. The policy of a large tree has about 20 KiB.
 pub const POLICY_BYTES: u64 = 5 * MIB;
-/// Patterns of dynamic loads that `why` holds against each file. Any further one counts as fitting every file.
+/// The most patterns of dynamic loads that `why` tests against each file. Any further pattern counts as matching every
+/// file.
 pub const VIEW_PATTERNS: usize = 1_000;
-/// Bytes of a diff in Markdown: what a comment on GitHub may hold.
+/// The most bytes in a diff in Markdown. A comment on GitHub can hold no more.
 pub const MARKDOWN_BYTES: usize = 65_536;
-/// Results in SARIF. GitHub code scanning drops those past 5,000.
+/// The most results in a SARIF log. GitHub code scanning drops those past 5,000.
 pub const SARIF_RESULTS: usize = 5_000;
-/// Bytes of those results. GitHub takes 10 MB after compression.
+/// The most bytes of results in a SARIF log. GitHub accepts 10 MB after compression.
 pub const SARIF_BYTES: u64 = 9 * MIB;
 
-/// Bytes of a YAML file or Jenkinsfile that a probe reads.
+/// The most bytes in a YAML file or Jenkinsfile that a probe reads.
 pub const YAML_BYTES: u64 = 10_000_000;
-/// Bytes of a Dockerfile.
+/// The most bytes in a Dockerfile.
 pub const DOCKERFILE_BYTES: u64 = 1_000_000;
-/// Bytes of a `.gitignore`. A larger one counts as absent.
+/// The most bytes in a `.gitignore`. A larger one counts as absent.
 pub const IGNORE_BYTES: u64 = 200_000;
-/// Bytes of an `lcov.info`.
+/// The most bytes in an `lcov.info`.
 pub const COVERAGE_BYTES: u64 = 128 * MIB;
-/// Bytes of a SCIP index. Its messages take about five times that in memory.
+/// The most bytes in a SCIP index. Its messages take about five times that in memory.
 pub const INDEX_BYTES: u64 = 1_024 * MIB;
-/// Levels of `extends` in `tsconfig.json` that a probe follows.
+/// The most levels of `extends` in `tsconfig.json` that a probe follows.
 pub const PROBE_EXTENDS: usize = 4;
-/// Levels of bases under a kustomization.
+/// The most levels of bases under a kustomization.
 pub const KUSTOMIZE_DEPTH: usize = 5;
-/// Files that one kustomization or pipeline leads to, and files of values in one chart.
+/// The most files that one kustomization or pipeline leads to, and values files in one Helm chart.
 pub const PROBE_FILES: usize = 50;
-/// Warnings of one probe. Past it, only the first of each further kind is kept.
+/// The most warnings from one probe. Past this number, only the first warning of each new kind is kept.
 pub const PROBE_WARNINGS: usize = 500;
-/// Seconds that a probe may take, unless `--probe-seconds` says otherwise.
+/// The most seconds that a probe may take, unless `--probe-seconds` says otherwise.
 pub const PROBE_SECONDS: u64 = 30;
-/// Seconds that `node --version` may take.
+/// The most seconds that `node --version` may take.
 pub const NODE_SECONDS: u64 = 5;
-/// Seconds that one call of git may take.
+/// The most seconds that one call of git may take.
 pub const GIT_SECONDS: u64 = 60;
-/// Bytes of a program's answer.
+/// The most bytes of output that are read from a program that node-scan runs.
 pub const PROGRAM_BYTES: u64 = 64 * MIB;
 
-/// Bytes that are kept of the end of a log.
+/// The most bytes that are kept from the end of a log.
 pub const LOG_BYTES: usize = 32_768;
 
-/// Bytes of a file that `describe` reads or copies. It holds all of the code at once, in about 35 times its size.
+/// The most bytes in a file that `describe` reads or copies. It holds all of the code at once, in about 35 times its
+/// size.
 pub const DESCRIBE_BYTES: u64 = 16 * MIB;
-/// Steps to work out one value across files.
+/// The most steps for working out one value across files.
 pub const PROGRAM_VALUE_STEPS: u32 = 4_000;
-/// Those of them for what one call gives, or for one of several callers. What needs more counts as computed.
+/// The most steps of `PROGRAM_VALUE_STEPS` that go to the result of one call, or to one of several callers. A value
+/// that needs more counts as computed.
 pub const PROGRAM_CALL_STEPS: u32 = 200;
-/// Steps of one round over a file, for each node of its code. Past them, each value gets a hundredth of its own.
+/// The most steps in one round over a file, for each node of its code. After that, each value gets a hundredth of its
+/// usual steps.
 pub const PROGRAM_STEPS_PER_NODE: u64 = 2;
-/// Steps of one round that even the smallest file gets.
+/// The number of steps in one round that any file gets, however small.
 pub const PROGRAM_STEPS_BASE: u64 = 50_000;
-/// Alternatives of one such value.
+/// The most alternatives for one value that is worked out across files.
 pub const PROGRAM_CHOICES: usize = 64;
-/// Functions that are followed from one export, command or route, and refusals that are listed of it.
+/// The most functions that are followed from one export, command or route, and refusals that are listed for it.
 pub const REACH_FUNCTIONS: usize = 200;
-/// Values in one exported constant, and bytes of the value of one declaration.
+/// The most values in one exported constant, and bytes of the value of one declaration.
 pub const CONSTANT_PARTS: usize = 20_000;
-/// Keys of a descriptor file. One with more counts as data.
+/// The most keys in a descriptor file. One with more counts as data.
 pub const DECLARATIONS: usize = 1_000;
-/// Characters of a quote.
+/// The most characters in a quote.
 pub const QUOTE_CHARS: usize = 300;
-/// Questions to a model, unless `--model-passes` says otherwise.
+/// The most questions to a model, unless `--model-passes` says otherwise.
 pub const MODEL_PASSES: usize = 50;
-/// Behaviors in one question.
+/// The most behaviors in one question to a model.
 pub const MODEL_PASS_BEHAVIORS: usize = 5;
-/// Bytes of code in one question.
+/// The most bytes of code in one question to a model.
 pub const MODEL_PASS_BYTES: usize = 12_000;
-/// Tokens of one answer.
+/// The most tokens in one answer from a model.
 pub const MODEL_TOKENS: u64 = 4_096;
-/// Bytes of one reply.
+/// The most bytes in one HTTP reply from a model's server.
 pub const MODEL_REPLY_BYTES: u64 = 4 * MIB;
-/// Seconds for one request, as in the clients of OpenAI and Anthropic, unless `--model-seconds` says otherwise.
+/// The most seconds for one request, as in the clients of OpenAI and Anthropic, unless `--model-seconds` says
+/// otherwise.
 pub const MODEL_SECONDS: u64 = 600;
-/// Further tries of one request, as in those clients.
+/// The most retries of one request to a model, as in the clients of OpenAI and Anthropic.
 pub const MODEL_RETRIES: u32 = 2;
 
-/// Bytes of a `package.json` or `.npmrc` that `fix` reads.
+/// The most bytes in a `package.json` or `.npmrc` that `fix` reads.
 pub const FIX_MANIFEST_BYTES: u64 = 1_048_576;
-/// Bytes of a lockfile that `fix` reads or writes.
+/// The most bytes in a lockfile that `fix` reads or writes.
 pub const FIX_LOCKFILE_BYTES: u64 = 32 * MIB;
-/// Levels of that lockfile.
+/// The most levels of nesting in a lockfile that `fix` reads or writes.
 pub const FIX_LOCKFILE_NESTING: usize = 24;
-/// Runs of npm that look for a lower version.
+/// The most runs of npm that look for a lower version.
 pub const FIX_PROBES: usize = 40;
-/// Seconds for one run of npm, tsc or a script, unless `--step-seconds` says otherwise.
+/// The most seconds for one run of npm, tsc or a script, unless `--step-seconds` says otherwise.
 pub const STEP_SECONDS: u64 = 600;

@@ -1,4 +1,7 @@
-//! The APIs that value tracking follows, as a graph of members.
+//! The APIs that value tracking follows.
+//!
+//! The rows of `apis.toml` and `loaders.toml` are built into a graph in which each API points to its members. Code
+//! enters the graph through a module or a global, and each property access moves along one edge.
 
 use std::collections::BTreeMap;
 use std::ops::Index;
@@ -12,6 +15,7 @@ use crate::record::Reason;
 
 pub static APIS: LazyLock<Apis> = LazyLock::new(|| Apis::new(super::load(include_str!("apis.toml"))));
 
+/// The index of an [`Api`] in [`APIS`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct ApiId(u16);
 
@@ -20,18 +24,18 @@ pub struct ApiId(u16);
 #[serde(rename_all = "kebab-case")]
 pub enum Role {
     Require,
-    /// A `require` that starts from some other file.
+    /// A `require` that resolves from some other file.
     RequireElsewhere,
     RequireResolve,
     ImportResolve,
     /// Loads its first argument as `import` does.
     Import,
     GetBuiltin,
-    /// Gives a module object.
+    /// Returns a module object.
     NewModule,
     /// SystemJS's `System.register`.
     SystemRegister,
-    /// Runs its first argument as code, and gives nothing that can be followed.
+    /// Runs its first argument as code, and returns nothing that can be followed.
     Run,
     CreateRequire,
     /// AMD's `define`.
@@ -42,23 +46,26 @@ pub enum Role {
     Eval,
     Function,
     Wasm,
-    /// A native loader, by its place in [`LOADERS`].
+    /// Loads a native addon. The number is the loader's index in [`LOADERS`].
     #[serde(skip)]
     Loader(usize),
-    /// Gives the contents of the file or URL in its first argument.
+    /// Returns the contents of the file or URL in its first argument.
     Read,
-    /// Gives its first argument back, or something that acts like it.
+    /// Returns its first argument, or something that acts like it.
     SameValue,
-    /// Gives the text or bytes of its first argument back.
+    /// Returns the text or bytes of its first argument.
     SameText,
     PathJoin,
     PathResolve,
     PathDirname,
     Url,
+    /// Builds a buffer, as `Buffer` and `Uint8Array` do.
     Bytes,
     Atob,
     PercentDecode,
+    /// Builds a string from its arguments, as `String.fromCharCode` does.
     CharCodes,
+    /// Builds a buffer from its arguments, as `Uint8Array.of` does.
     ByteCodes,
     Keys,
     Values,
@@ -66,34 +73,46 @@ pub enum Role {
     ReflectApply,
     ReflectConstruct,
     GetCwd,
+    /// Returns a word that depends on the system, as `os.platform()` does.
     GetWord,
-    // The rest are values, not functions.
+    // The remaining roles are values, not functions.
+    /// A word that depends on the system, such as `process.platform`.
     Word,
+    /// The path or URL of the current file.
     File,
+    /// The folder of the current file.
     Folder,
+    /// The path separator.
     Separator,
 }
 
-/// Which members count besides the listed ones.
+/// Which members of an API give an edge besides the listed ones.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Open {
+    /// No other member does.
     #[default]
     No,
+    /// Every member does, except those listed as `quiet`.
     Any,
+    /// Every member is the name of a variable, as in `process.env`.
     Variable,
 }
 
-/// What code must do with an API for it to count.
+/// What code must do with an API to get an edge.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum When {
+    /// Any mention is enough.
     #[default]
     Named,
+    /// The API must be called, or passed on as a value.
     Passed,
+    /// The API must be called.
     Called,
 }
 
+/// A row of `apis.toml`, which explains the fields.
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 struct Row {
@@ -112,8 +131,10 @@ struct Row {
     role: Option<Role>,
 }
 
+/// A module, global or member that value tracking knows.
 #[derive(Default)]
 pub struct Api {
+    /// The dotted name, such as `fs.promises.open`.
     pub name: String,
     pub reason: Option<Reason>,
     pub role: Option<Role>,
@@ -121,30 +142,36 @@ pub struct Api {
     pub when: When,
     /// How many leading arguments are commands, paths or URLs.
     pub arguments: usize,
+    /// Whether it passes other APIs on, so that it must be followed before them.
     pub first: bool,
-    /// Some of its members are other rows.
+    /// Whether some of its members lead to other rows.
     pub has_links: bool,
+    /// Whether code can import it.
     pub is_module: bool,
-    /// It holds capabilities, as `fs` does, rather than being one, as `fs.open` is.
+    /// Whether it contains capabilities, as `fs` does, rather than being one, as `fs.open` is.
     pub is_group: bool,
     members: FxHashMap<String, ApiId>,
     quiet: Vec<String>,
 }
 
 impl Api {
+    /// Returns the API that the property `name` leads to, if the catalog knows one.
     pub fn member(&self, name: &str) -> Option<ApiId> {
         self.members.get(name).copied().or_else(|| self.any_member())
     }
 
+    /// Returns the API that every unlisted property leads to, if the row has a `*` link.
     pub fn any_member(&self) -> Option<ApiId> {
         self.members.get("*").copied()
     }
 
+    /// Returns whether the member is listed as giving no edge.
     pub fn is_quiet(&self, member: &str) -> bool {
         self.quiet.iter().any(|quiet| quiet == member)
     }
 }
 
+/// The graph of all APIs, with lookups by dotted name, module specifier and global name.
 #[derive(Default)]
 pub struct Apis {
     rows: Vec<Api>,
@@ -175,15 +202,20 @@ impl Apis {
         apis
     }
 
+    /// Adds a row and the members that it lists. Links are added later, when all rows exist.
     fn add_row(&mut self, name: &str, row: &Row) {
         let api = self.row(name);
         api.reason = row.reason.or(api.reason);
         api.arguments = api.arguments.max(row.arguments);
-        (api.role, api.open, api.when, api.quiet) = (row.role, row.open, row.when, row.quiet.clone());
-        (api.first, api.has_links) = (row.first, !row.links.is_empty() || name == "globalThis");
+        api.role = row.role;
+        api.open = row.open;
+        api.when = row.when;
+        api.quiet = row.quiet.clone();
+        api.first = row.first;
+        api.has_links = !row.links.is_empty() || name == "globalThis";
         api.is_module = !row.modules.is_empty();
         api.is_group = row.reason.is_some() && (api.is_module || row.open != Open::No);
-        for (arguments, members) in [&row.members, &row.takes, &row.takes_two].into_iter().enumerate() {
+        for (members, arguments) in [(&row.members, 0), (&row.takes, 1), (&row.takes_two, 2)] {
             for member in members {
                 let api = self.row(&format!("{name}.{member}"));
                 assert!(api.reason.is_none(), "{} is listed twice", api.name);
@@ -198,7 +230,7 @@ impl Apis {
         }
     }
 
-    /// The row of that name, made and joined to its parent if it is new.
+    /// Returns the API with this name. A new one is created and registered as a member of its parent.
     fn row(&mut self, name: &str) -> &mut Api {
         let next = ApiId(self.rows.len() as u16);
         let id = *self.names.entry(name.to_owned()).or_insert(next);
@@ -211,16 +243,20 @@ impl Apis {
         &mut self.rows[usize::from(id.0)]
     }
 
+    /// Returns the API that importing `specifier` gives, with or without the `node:` prefix.
     pub fn module(&self, specifier: &str) -> Option<ApiId> {
         self.modules.get(specifier.strip_prefix("node:").unwrap_or(specifier)).copied()
     }
 
+    /// Returns the API that the global variable `name` holds.
     pub fn global(&self, name: &str) -> Option<ApiId> {
         self.globals.get(name).copied()
     }
 
+    /// Returns the API with this dotted name.
+    ///
     /// # Panics
-    /// If there is no such row.
+    /// Panics if the catalog has no such row.
     pub fn named(&self, name: &str) -> ApiId {
         self.names[name]
     }

@@ -1,6 +1,6 @@
 //! The modules that Node itself provides.
 
-/// Sorted as bytes.
+/// The modules that can be imported with or without `node:`. The list is sorted for binary search.
 #[rustfmt::skip]
 const BUILTINS: &[&str] = &[
     "_http_agent", "_http_client", "_http_common", "_http_incoming", "_http_outgoing", "_http_server",
@@ -14,15 +14,16 @@ const BUILTINS: &[&str] = &[
     "tty", "url", "util", "util/types", "v8", "vm", "wasi", "worker_threads", "zlib",
 ];
 
-/// Those that a package may also be called, and that therefore need the prefix.
+/// The modules that need the `node:` prefix. Without it, these names mean packages.
 const PREFIXED_ONLY: &[&str] = &["sea", "sqlite", "test", "test/reporters"];
 
-/// The name of the built-in module that a specifier means, without `node:`.
+/// Returns the name of the built-in module that `specifier` means, without `node:`, or `None` if it means no such
+/// module.
 pub fn builtin(specifier: &str) -> Option<&str> {
-    match specifier.strip_prefix("node:") {
-        Some(name) => (PREFIXED_ONLY.contains(&name) || BUILTINS.binary_search(&name).is_ok()).then_some(name),
-        None => BUILTINS.binary_search(&specifier).is_ok().then_some(specifier),
-    }
+    let name = specifier.strip_prefix("node:").unwrap_or(specifier);
+    let has_prefix = name.len() < specifier.len();
+    let is_builtin = BUILTINS.binary_search(&name).is_ok() || has_prefix && PREFIXED_ONLY.contains(&name);
+    is_builtin.then_some(name)
 }
 
 #[cfg(test)]

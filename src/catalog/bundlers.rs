@@ -1,4 +1,4 @@
-//! What bundlers leave in their output.
+//! The signatures and helper functions that bundlers leave in their output, from `bundlers.toml`.
 
 use std::collections::BTreeMap;
 use std::sync::{LazyLock, OnceLock};
@@ -21,21 +21,25 @@ pub struct Bundlers {
 }
 
 impl Bundlers {
+    /// Returns whether `name` is a helper that returns its first argument in another module format.
     pub fn is_interop(&self, name: &str) -> bool {
-        holds_renamed(&self.interop, name)
+        contains_renamed(&self.interop, name)
     }
 
+    /// Returns whether `name` is one under which a chunk imports Node's `require` from the bundle's runtime.
     pub fn is_imported_require(&self, name: &str) -> bool {
-        holds_renamed(&self.imported_require, name)
+        contains_renamed(&self.imported_require, name)
     }
 }
 
-/// Rollup tells equal names apart with `$1`, esbuild with `2`.
-fn holds_renamed(names: &[String], name: &str) -> bool {
+/// Returns whether `name` is in `names`, ignoring the suffix that a bundler adds to tell equal names apart. Rollup adds
+/// `$1`, and esbuild adds `2`.
+fn contains_renamed(names: &[String], name: &str) -> bool {
     let plain = name.trim_end_matches(|c: char| c.is_ascii_digit() || c == '$');
     names.iter().any(|known| known == plain)
 }
 
+/// The signs of one bundler. Any one of them is enough.
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Signature {
@@ -50,6 +54,7 @@ pub struct Signature {
     pub near: Vec<Near>,
 }
 
+/// A structure in a bundler's output that survives minifying.
 #[derive(Clone, Copy, PartialEq, Eq, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Shape {
@@ -61,10 +66,11 @@ pub enum Shape {
     DependencyTable,
     /// A line comment that is only the path of a file in `node_modules`.
     PathComment,
-    /// The same, in code that is indented with tabs.
+    /// Such a path comment in code that is indented with tabs.
     PathCommentAndTabs,
 }
 
+/// A regular expression that must match the code around a use of the property or global `name`.
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Near {
@@ -75,6 +81,7 @@ pub struct Near {
 }
 
 impl Near {
+    /// Returns the regular expression, which is compiled on first use.
     pub fn regex(&self) -> &Regex {
         self.compiled.get_or_init(|| {
             RegexBuilder::new(&self.text).unicode(false).build().expect("a signature is a valid pattern")

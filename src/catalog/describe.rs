@@ -1,4 +1,4 @@
-//! The rows of `describe.toml`, which explains the fields.
+//! The packages, functions and files that `describe` knows by name. `describe.toml` explains the fields.
 
 use std::collections::BTreeMap;
 use std::sync::LazyLock;
@@ -26,17 +26,19 @@ pub struct Describe {
     pub stores: BTreeMap<String, Store>,
 }
 
+/// A function that writes a file. Each field is the index of an argument.
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Writer {
     pub path: usize,
     pub data: Option<usize>,
-    /// Data that the function serialises itself.
+    /// The data that the function serialises as JSON itself.
     pub json: Option<usize>,
-    /// It writes only where these say so.
+    /// The flags, as of `fs.open`. The function writes only if they say so.
     pub flags: Option<usize>,
 }
 
+/// A kind of data store, with the client packages and container images that show it.
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Store {

@@ -1,4 +1,4 @@
-//! Packages that find a native addon for their caller.
+//! The packages that find and load a native addon for their caller, such as `bindings`, from `loaders.toml`.
 
 use std::collections::BTreeMap;
 use std::sync::LazyLock;
@@ -25,11 +25,16 @@ pub struct Loader {
     pub platform_packages: bool,
 }
 
+/// The folder in which a loader starts its search.
 #[derive(Clone, Copy, PartialEq, Eq, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Root {
+    /// The folder of the caller's package.
     Package,
+    /// The folder in the first argument.
     Argument,
+    /// The folder of the `package.json` in the first argument.
     Manifest,
+    /// The first argument, resolved against the calling file.
     Caller,
 }

@@ -1,4 +1,7 @@
-//! Rows of data, embedded in the binary. A new API, loader or signature is a new row in a `.toml` file here.
+//! What the scanner knows by name: APIs, bundlers, addon loaders, tools and more.
+//!
+//! The data lives in the `.toml` files of this folder, which are embedded in the binary and parsed on first use. To
+//! teach the scanner a new API, loader or signature, add a row there. Each file explains its fields.
 
 mod apis;
 mod builtins;
@@ -16,12 +19,12 @@ pub use loaders::{LOADERS, Loader, Root};
 pub use repository::{NATIVE_MODULES, Provider, Purpose, REPOSITORY, SystemNeeds, Tool, lists, names};
 pub use symbols::SYMBOLS;
 
-/// TOML itself refuses a row that is there twice.
+/// Parses an embedded catalog. Duplicate rows need no check here, because TOML refuses a repeated key.
 fn load<T: serde::de::DeserializeOwned>(text: &str) -> T {
     toml::from_str(text).unwrap_or_else(|error| panic!("an embedded catalog is invalid: {error}"))
 }
 
-/// Whether `name` fits `pattern`, in which `*` is any text.
+/// Returns whether all of `name` matches `pattern`, in which `*` stands for any text.
 pub fn fits(pattern: &str, name: &str) -> bool {
     let Some((first, rest)) = pattern.split_once('*') else { return pattern == name };
     let (middle, last) = rest.rsplit_once('*').unwrap_or(("", rest));

@@ -1,4 +1,6 @@
-//! The rows of `repository.toml` and `native_modules.toml`, which explain the fields.
+//! What the repository commands know about languages, tools, tests, CI providers and native modules.
+//!
+//! `repository.toml` and `native_modules.toml` explain the fields.
 
 use std::collections::BTreeMap;
 use std::sync::LazyLock;
@@ -26,6 +28,7 @@ pub struct Repository {
     pub ci: Vec<Provider>,
 }
 
+/// A framework or tool, with the dependencies, files and script commands that show its use.
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Tool {
@@ -36,6 +39,7 @@ pub struct Tool {
     pub by_folder: bool,
 }
 
+/// The names of the files and folders that hold or serve tests.
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Tests {
@@ -50,6 +54,7 @@ pub struct Tests {
     pub built: Vec<String>,
 }
 
+/// The words that tell what a shell command is for.
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Commands {
@@ -61,6 +66,7 @@ pub struct Commands {
     pub image: Purpose,
 }
 
+/// The task names and commands that serve one purpose, such as linting.
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Purpose {
@@ -68,6 +74,7 @@ pub struct Purpose {
     pub phrases: Vec<String>,
 }
 
+/// A CI provider, with its pipeline files and the keys in them that matter.
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Provider {
@@ -80,6 +87,7 @@ pub struct Provider {
     pub test_steps: Vec<String>,
 }
 
+/// The known native modules, and the system packages that they need.
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct NativeModules {
@@ -91,9 +99,9 @@ pub struct NativeModules {
 #[derive(Clone, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct SystemNeeds {
-    /// Needed to compile it, where no prebuilt binary fits.
+    /// The packages that are needed to compile the module if no prebuilt binary fits.
     pub build: SystemPackages,
-    /// What such a build links to.
+    /// The libraries that such a build links to.
     pub runtime: SystemPackages,
 }
 
@@ -104,7 +112,10 @@ pub struct SystemPackages {
     pub alpine: Vec<String>,
 }
 
-/// Whether a rooted path fits one of some file patterns.
+/// Returns whether the rooted path `file` matches one of the file patterns.
+///
+/// A pattern without `/` matches the file's name, one that starts with `/` matches the whole path, and any other
+/// matches the end of the path. `*` is a wildcard in the last segment only.
 pub fn names(patterns: &[impl AsRef<str>], file: &str) -> bool {
     let name = path::name(file);
     patterns.iter().map(AsRef::as_ref).any(|pattern| match pattern.rsplit_once('/') {
@@ -118,6 +129,7 @@ pub fn names(patterns: &[impl AsRef<str>], file: &str) -> bool {
     })
 }
 
+/// Returns whether `word` matches one of `words`, in which `*` stands for any text.
 pub fn lists(words: &[String], word: &str) -> bool {
     words.iter().any(|listed| fits(listed, word))
 }
@@ -128,12 +140,8 @@ mod tests {
 
     #[test]
     fn a_pattern_is_a_name_a_rooted_path_or_an_end() {
-        assert!(
-            names(&["*.yml"], "/a/b.yml")
-                && names(&["/a/*.yml"], "/a/b.yml")
-                && names(&["/b.*"], "/b.yml")
-                && names(&["a/b.*"], "/x/a/b.js")
-        );
+        assert!(names(&["*.yml"], "/a/b.yml") && names(&["/a/*.yml"], "/a/b.yml"));
+        assert!(names(&["/b.*"], "/b.yml") && names(&["a/b.*"], "/x/a/b.js"));
         assert!(!names(&["/a/*.yml"], "/a/x/b.yml") && !names(&["/b.*"], "/a/b.yml") && !names(&["a/b.*"], "/xa/b.js"));
     }
 

@@ -1,4 +1,4 @@
-//! Imports of native and WASM files that show a capability.
+//! The imported symbols of native and WASM files that show a capability, from `symbols.toml`.
 
 use std::collections::BTreeMap;
 use std::sync::LazyLock;
@@ -9,6 +9,7 @@ use crate::record::Reason;
 
 pub static SYMBOLS: LazyLock<Symbols> = LazyLock::new(|| super::load(include_str!("symbols.toml")));
 
+/// The patterns of symbol names that show each capability.
 type Table = BTreeMap<Reason, Vec<String>>;
 
 #[derive(Deserialize)]
@@ -20,11 +21,12 @@ pub struct Symbols {
 }
 
 impl Symbols {
+    /// Returns the capability that a native file shows by importing `symbol`, if any.
     pub fn native(&self, symbol: &str) -> Option<Reason> {
         find(&self.native, symbol)
     }
 
-    /// `import` is `module.name`.
+    /// Returns the capability that a WASM module shows by `import`, which has the form `module.name`.
     pub fn wasm(&self, import: &str) -> Option<Reason> {
         match import.split_once('.')? {
             ("wasi_snapshot_preview1" | "wasi_unstable" | "wasix_32v1" | "wasix_64v1", name) => {
@@ -34,14 +36,13 @@ impl Symbols {
         }
     }
 
+    /// Returns the name of the Winsock function that a Windows program imports by this number.
     pub fn winsock(&self, ordinal: u16) -> Option<&str> {
         self.winsock.get(&ordinal.to_string()).map(String::as_str)
     }
 }
 
 fn find(table: &Table, name: &str) -> Option<Reason> {
-    table
-        .iter()
-        .find(|(_, patterns)| patterns.iter().any(|pattern| super::fits(pattern, name)))
-        .map(|(reason, _)| *reason)
+    let (reason, _) = table.iter().find(|(_, patterns)| patterns.iter().any(|pattern| super::fits(pattern, name)))?;
+    Some(*reason)
 }

@@ -16,6 +16,7 @@ use rustc_hash::FxHashMap;
 
 pub use archive::Launch;
 pub use content::{Bytes, File, Opened};
+pub use mapped::Mapped;
 pub use select::Selection;
 
 use content::Content;

@@ -1,4 +1,4 @@
-//! What every record rests on: its reason, confidence and trace.
+//! The fields that all kinds of record share: the reason, the confidence, the trace and the owning package.
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 use super::{Reason, Scope};
 use crate::support::redact;
 
+/// Why a record exists, how sure the scanner is of it, and the steps that led to it.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Basis {
@@ -31,28 +32,32 @@ pub struct Owner {
 }
 
 impl Owner {
+    /// Returns the same package without scopes, for the records that do not carry them.
     pub fn without_scopes(&self) -> Self {
         Self { package: self.package.clone(), scopes: Vec::new() }
     }
 }
 
-/// From 0.4 to 1, in hundredths.
+/// How sure the scanner is of a record: a number from 0.4 to 1, in steps of 0.01.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, JsonSchema)]
 #[serde(into = "f64", try_from = "f64")]
 #[schemars(extend("minimum" = 0.4, "maximum" = 1))]
 pub struct Confidence(u8);
 
 impl Confidence {
+    /// The input states it.
     pub const CERTAIN: Self = Self(100);
-    /// The API or target is certain, but not that the code runs.
+    /// The API or target is certain, but it is not known that the code runs.
     pub const HIGH: Self = Self(90);
+    /// The evidence is direct but incomplete, such as a package's path in the text of a bundle.
     pub const STRONG: Self = Self(80);
-    /// From a pattern or a convention.
+    /// The target comes from a pattern or a convention.
     pub const LIKELY: Self = Self(75);
+    /// The file is a bundle, but no source map was loaded for it.
     pub const FAIR: Self = Self(70);
     /// The target is unknown, or the evidence is indirect.
     pub const WEAK: Self = Self(60);
-    /// A bundle whose map was too large to read.
+    /// The file is a bundle whose source map was too large to read.
     pub const UNREAD_MAP: Self = Self(51);
 }
 
@@ -66,14 +71,14 @@ impl TryFrom<f64> for Confidence {
     type Error = String;
 
     fn try_from(value: f64) -> Result<Self, String> {
-        let valid = (0.4..=1.0).contains(&value);
-        valid
-            .then(|| Self((value * 100.0).round() as u8))
-            .ok_or_else(|| format!("confidence {value} is not within 0.4 to 1"))
+        if !(0.4..=1.0).contains(&value) {
+            return Err(format!("confidence {value} is not within 0.4 to 1"));
+        }
+        Ok(Self((value * 100.0).round() as u8))
     }
 }
 
-/// The name of a step in a trace. The names sort in the order of events.
+/// The kind of a step in a [`Trace`]. The prefixes are chosen so that sorting them gives the order of events.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Step {
     Bundle,
@@ -109,55 +114,63 @@ impl Step {
     }
 }
 
-/// The steps that led to a record: never empty, sorted, without repeats or credentials.
+/// The steps that led to a record. The list is sorted, is never empty, and holds no repeats or credentials.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(try_from = "Vec<String>")]
 #[schemars(extend("minItems" = 1, "uniqueItems" = true))]
 pub struct Trace(Vec<String>);
 
 impl Trace {
+    /// Creates a trace with one step.
     pub fn new(step: Step, value: &str) -> Self {
         Self(Vec::with_capacity(6)).with(step, value)
     }
 
+    /// Adds a step. Credentials in a URL are removed from `value`.
     pub fn with(mut self, step: Step, value: &str) -> Self {
         self.insert([step.prefix(), &redact::url(value)].concat());
         self
     }
 
+    /// Adds a step if there is a value.
     pub fn with_some(self, step: Step, value: Option<&str>) -> Self {
-        value.into_iter().fold(self, |trace, value| trace.with(step, value))
+        if let Some(value) = value { self.with(step, value) } else { self }
     }
 
-    /// Adds a resolver's decisions, numbered so that they keep their order.
-    pub fn with_decisions(self, decisions: &[String]) -> Self {
-        let numbered = (1..100u8).zip(decisions);
-        numbered.fold(self, |trace, (number, text)| {
+    /// Adds the first 99 decisions of the module resolver, numbered so that sorting keeps their order.
+    pub fn with_decisions(mut self, decisions: &[String]) -> Self {
+        for (number, text) in (1..100u8).zip(decisions) {
+            // This runs for every import, and is faster than `format!("{number:02} {text}")`.
             let mut step = String::with_capacity(text.len() + 3);
             step.extend([char::from(b'0' + number / 10), char::from(b'0' + number % 10), ' ']);
             step.push_str(text);
-            trace.with(Step::Resolver, &step)
-        })
+            self = self.with(Step::Resolver, &step);
+        }
+        self
     }
 
-    /// Adds the steps of another way to the same record. Only one way's numbered steps can stand.
+    /// Adds the steps of another trace of the same record. If both have numbered decisions, only those of `self` are
+    /// kept, because two numbered lists cannot be mixed.
     pub fn merge(&mut self, other: Self) {
-        let decided = self.value(Step::Resolver).is_some();
-        for step in other.0.into_iter().filter(|step| !(decided && step.starts_with(Step::Resolver.prefix()))) {
-            self.insert(step);
+        let has_decisions = self.value(Step::Resolver).is_some();
+        for step in other.0 {
+            if !(has_decisions && step.starts_with(Step::Resolver.prefix())) {
+                self.insert(step);
+            }
         }
     }
 
+    /// Returns all steps, each with its prefix.
     pub fn steps(&self) -> &[String] {
         &self.0
     }
 
-    /// What the first step of that name holds.
+    /// Returns the text after the prefix of the first step of this kind, or `None` if there is no such step.
     pub fn value(&self, step: Step) -> Option<&str> {
         self.values(step).next()
     }
 
-    /// What each step of that name holds.
+    /// Returns the text after the prefix of each step of this kind.
     pub fn values(&self, step: Step) -> impl Iterator<Item = &str> {
         self.0.iter().filter_map(move |text| text.strip_prefix(step.prefix()))
     }

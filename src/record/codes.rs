@@ -1,9 +1,10 @@
-//! The fixed vocabularies of the contract.
+//! The vocabularies of the contract: enums whose variants are written as fixed words. Later releases may add words.
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-/// An enum whose variants are written as the given words, in that sort order.
+/// Defines an enum whose variants are serialised and displayed as the given words. The variants sort in the order in
+/// which they are listed.
 macro_rules! vocabulary {
     ($(#[$doc:meta])* $name:ident { $($variant:ident = $word:literal,)* }) => {
         $(#[$doc])*
@@ -14,14 +15,17 @@ macro_rules! vocabulary {
 
         #[allow(dead_code, reason = "a private vocabulary may only be written")]
         impl $name {
+            /// All variants, in their sort order.
             pub const ALL: &[Self] = &[$(Self::$variant,)*];
 
+            /// Returns the word that stands for this variant.
             pub fn as_str(self) -> &'static str {
                 match self {
                     $(Self::$variant => $word,)*
                 }
             }
 
+            /// Returns the variant that `word` stands for, or `None` if the word is unknown.
             pub fn parse(word: &str) -> Option<Self> {
                 Self::ALL.iter().copied().find(|known| known.as_str() == word)
             }
@@ -38,6 +42,8 @@ macro_rules! vocabulary {
 pub(crate) use vocabulary;
 
 vocabulary! {
+    /// The `type` of a record.
+    #[non_exhaustive]
     RecordType {
         Component = "component",
         Diagnostic = "diagnostic",
@@ -48,6 +54,8 @@ vocabulary! {
 }
 
 vocabulary! {
+    /// What an edge stands for.
+    #[non_exhaustive]
     EdgeType {
         Capability = "capability",
         Dependency = "dependency",
@@ -58,6 +66,8 @@ vocabulary! {
 }
 
 vocabulary! {
+    /// The module system of code, or the file format of a binary.
+    #[non_exhaustive]
     Format {
         Esm = "esm",
         Cjs = "cjs",
@@ -71,6 +81,8 @@ vocabulary! {
 }
 
 vocabulary! {
+    /// Whether a bundle's source map was loaded, or why it was not.
+    #[non_exhaustive]
     MapStatus {
         Loaded = "loaded",
         Absent = "absent",
@@ -83,6 +95,8 @@ vocabulary! {
 }
 
 vocabulary! {
+    /// What kind of target an edge has.
+    #[non_exhaustive]
     Resolution {
         File = "file",
         Builtin = "builtin",
@@ -93,6 +107,7 @@ vocabulary! {
 
 vocabulary! {
     /// Which installs hold a package.
+    #[non_exhaustive]
     Scope {
         Dev = "dev",
         Optional = "optional",
@@ -101,6 +116,8 @@ vocabulary! {
 }
 
 vocabulary! {
+    /// Whether a feature was on during a scan.
+    #[non_exhaustive]
     FeatureState {
         Experimental = "experimental",
         Off = "off",
@@ -109,6 +126,7 @@ vocabulary! {
 
 vocabulary! {
     /// Why a record exists.
+    #[non_exhaustive]
     Reason {
         PackageManifest = "package-manifest",
         PackageLockfile = "package-lockfile",
@@ -159,6 +177,7 @@ vocabulary! {
 
 vocabulary! {
     /// The cause of a diagnostic.
+    #[non_exhaustive]
     Code {
         FileUnreadable = "ERR_NODE_FILE_UNREADABLE",
         FileSpecial = "ERR_NODE_FILE_SPECIAL",
@@ -199,13 +218,14 @@ vocabulary! {
 }
 
 impl EdgeType {
+    /// Returns whether edges of this type are hints: they show what code can do, and not that it does so.
     pub fn is_hint(self) -> bool {
         matches!(self, Self::Capability | Self::NativeAddon | Self::Wasm)
     }
 }
 
 impl Reason {
-    /// The type of the edges that have this reason, if edges have it.
+    /// Returns the type of the edges that have this reason, or `None` if it is not the reason of an edge.
     pub fn edge_type(self) -> Option<EdgeType> {
         match self {
             Self::NativeDlopenString
@@ -216,13 +236,15 @@ impl Reason {
             Self::WasmImport => Some(EdgeType::Wasm),
             Self::ImportStatic | Self::ImportRequire | Self::ImportDynamic | Self::ImportType => Some(EdgeType::Import),
             Self::PackageDependency => Some(EdgeType::Dependency),
-            _ => self.as_str().starts_with("capability-").then_some(EdgeType::Capability),
+            _ if self.as_str().starts_with("capability-") => Some(EdgeType::Capability),
+            _ => None,
         }
     }
 }
 
 impl Code {
-    /// Whether some of the file's facts are still reported.
+    /// Returns the reason of a diagnostic with this code: `partly-analyzed` if some of the file's facts are still
+    /// reported, and otherwise `not-analyzed`.
     pub fn reason(self) -> Reason {
         match self {
             Self::ParseFailed
@@ -239,6 +261,7 @@ impl Code {
         }
     }
 
+    /// Returns whether the code is about a source map, a native file or a WASM module.
     pub(super) fn is_phase22(self) -> bool {
         matches!(self, Self::MapTooLarge | Self::MapInvalid | Self::MapNested | Self::NativeInvalid | Self::WasmInvalid)
     }

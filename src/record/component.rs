@@ -1,4 +1,4 @@
-//! The things that a deployment holds.
+//! Component records, which list what a deployment holds: packages, bundles, native files and WASM modules.
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -35,7 +35,7 @@ pub struct Package {
     pub from_bundle: bool,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub sha256: Option<String>,
-    /// The size of a recovered module's source.
+    /// The size in bytes of a recovered module's source.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub bytes: Option<u64>,
     #[serde(flatten)]
@@ -45,6 +45,7 @@ pub struct Package {
 }
 
 impl Package {
+    /// Creates a package record in which all optional fields are absent.
     pub fn new(path: Rooted, format: Format, owner: Owner, basis: Basis) -> Self {
         Self {
             path,
@@ -78,7 +79,7 @@ pub struct Bundle {
     pub basis: Basis,
 }
 
-/// A native addon, library or executable; one slice of a universal file.
+/// A native addon, library or executable. A universal file has one record for each slice.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Native {
     pub path: Rooted,
@@ -92,18 +93,19 @@ pub struct Native {
     pub basis: Basis,
 }
 
+/// What the header of a native file says about the system that it needs.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct NativeHeader {
-    /// As in Node's `process.arch`.
+    /// The processor, as Node's `process.arch` names it.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub arch: Option<String>,
-    /// As in Node's `process.platform`.
+    /// The operating system, as Node's `process.platform` names it.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub platform: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub soname: Option<String>,
-    /// `glibc` or `musl`.
+    /// The C library that the file needs: `glibc` or `musl`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub libc: Option<String>,
     /// The newest glibc version that a symbol asks for.
@@ -112,7 +114,7 @@ pub struct NativeHeader {
     /// The shared libraries that it links to.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub needs: Vec<String>,
-    /// `napi`, or the `NODE_MODULE_VERSION`.
+    /// The interface that an addon is built for: `napi`, or the number in `NODE_MODULE_VERSION`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub abi: Option<String>,
 }
@@ -131,6 +133,7 @@ pub struct Wasm {
     pub basis: Basis,
 }
 
+/// What a WebAssembly module exports and imports.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct WasmInterface {
     /// The names of the exported functions, sorted.
@@ -142,6 +145,7 @@ pub struct WasmInterface {
 }
 
 impl Component {
+    /// Returns the component's `path`.
     pub fn path(&self) -> &Rooted {
         match self {
             Self::Pkg(Package { path, .. })
@@ -151,6 +155,7 @@ impl Component {
         }
     }
 
+    /// Returns the component's reason, confidence and trace.
     pub fn basis(&self) -> &Basis {
         match self {
             Self::Pkg(Package { basis, .. })

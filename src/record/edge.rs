@@ -1,4 +1,4 @@
-//! What one thing loads, needs or can do.
+//! Edge records, which say what a file loads or can do, and what a package depends on.
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -8,6 +8,7 @@ use crate::limits;
 use crate::support::path::Rooted;
 use crate::support::{redact, text};
 
+/// A link from a file or package to the file, package or API that it uses.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]
@@ -15,10 +16,10 @@ pub struct Edge {
     pub edge_type: EdgeType,
     pub from: Rooted,
     pub to: String,
-    /// Every edge but a capability has one.
+    /// What kind of target `to` is. Every edge but a capability has one.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub resolution: Option<Resolution>,
-    /// Constant commands, paths or URLs given to the API.
+    /// The constant commands, paths or URLs that are given to the API.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub arguments: Vec<String>,
     /// The first places in `from` that show the edge.
@@ -30,7 +31,7 @@ pub struct Edge {
     pub basis: Basis,
 }
 
-/// A place in a file. Both count from 1; columns are UTF-16 units.
+/// A position in a file. Lines and columns count from 1, and columns are UTF-16 units.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, JsonSchema)]
 pub struct Position {
     #[schemars(range(min = 1))]
@@ -42,20 +43,25 @@ pub struct Position {
 /// Where an edge leads.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Target {
-    /// A capability's API.
+    /// The API that a capability edge names, such as `child_process.exec`.
     Api(String),
+    /// A file or package in the input.
     File(Rooted),
-    /// `node:<name>`.
+    /// One of Node's own modules, as `node:<name>`.
     Builtin(String),
-    /// Known, but not there.
+    /// A specifier or path that is known, but leads to nothing in the input.
     Unresolved(String),
     /// A pattern, with `*` for each unknown part.
     Dynamic(String),
 }
 
 impl Edge {
+    /// Creates an edge whose type follows from the reason in `basis`. A hint edge keeps the owner's scopes, and its
+    /// confidence is clamped to the range from 0.6 to 0.9.
+    ///
     /// # Panics
-    /// If the reason is not one that edges have, or the target does not suit it.
+    /// Panics if the reason is not that of an edge. It also panics if the edge is a capability and the target is not
+    /// [`Target::Api`], or the other way round.
     pub fn new(from: &str, target: Target, owner: &Owner, mut basis: Basis) -> Self {
         let edge_type = basis.reason.edge_type().expect("the reason is that of an edge");
         let (to, resolution) = match target {
@@ -75,18 +81,11 @@ impl Edge {
         } else {
             owner.without_scopes()
         };
-        Self {
-            edge_type,
-            from: Rooted::new(from),
-            to,
-            resolution,
-            arguments: Vec::new(),
-            evidence: Vec::new(),
-            owner,
-            basis,
-        }
+        let from = Rooted::new(from);
+        Self { edge_type, from, to, resolution, arguments: Vec::new(), evidence: Vec::new(), owner, basis }
     }
 
+    /// Adds positions to `evidence`, which stays sorted and keeps the first [`limits::EDGE_ITEMS`].
     pub fn add_evidence(&mut self, places: &[Position]) {
         self.evidence.extend(places);
         self.evidence.sort_unstable();
@@ -94,6 +93,7 @@ impl Edge {
         self.evidence.truncate(limits::EDGE_ITEMS);
     }
 
+    /// Adds a value to `arguments`, shortened and without credentials, unless it is there already or the list is full.
     pub fn add_argument(&mut self, value: &str) {
         let value = text::cut(&redact::command(value), limits::ARGUMENT_CHARS).to_owned();
         if self.arguments.len() < limits::EDGE_ITEMS && !self.arguments.contains(&value) {
@@ -101,20 +101,24 @@ impl Edge {
         }
     }
 
-    /// Leaves one edge for each `from`, `to`, reason, bundle and specifier.
+    /// Sorts the edges and merges those with the same `from`, `to`, reason, bundle and specifier. The merged edge has
+    /// the highest confidence, and the evidence, arguments and trace of all of them.
     pub fn merge_repeats(edges: &mut Vec<Self>) {
         edges.sort_by(|a, b| a.identity().cmp(&b.identity()).then(b.basis.confidence.cmp(&a.basis.confidence)));
         edges.dedup_by(|repeat, kept| {
             let same = repeat.identity() == kept.identity();
             if same {
                 kept.add_evidence(&repeat.evidence);
-                repeat.arguments.iter().for_each(|value| kept.add_argument(value));
+                for value in &repeat.arguments {
+                    kept.add_argument(value);
+                }
                 kept.basis.resolver_trace.merge(repeat.basis.resolver_trace.clone());
             }
             same
         });
     }
 
+    /// Returns the fields that make two edges the same edge.
     fn identity(&self) -> impl Ord {
         let trace = &self.basis.resolver_trace;
         (&self.to, self.basis.reason, &self.from, trace.value(Step::Bundle), trace.value(Step::Specifier))

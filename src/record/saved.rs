@@ -1,88 +1,104 @@
-//! Reads a saved scan back, whole or not at all.
-
-use std::fmt;
+//! Reads a saved scan back into records. A scan that is cut, filtered or from a newer release is refused as a whole.
 
 use rayon::prelude::*;
 use serde::Deserialize;
 
-use super::{Record, RecordType, SCHEMA};
-use crate::support::text;
+use super::extras::WithExtras;
+use super::{Extras, Record, RecordType, SCHEMA};
+use crate::support::{redact, text};
 
-/// Why some bytes are no whole scan that this release can read.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Unreadable(String);
+/// The reason why some bytes are not a complete scan that this release can read. Its message names the cause and the cure.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error(transparent)]
+pub struct Unreadable(Cause);
 
-impl fmt::Display for Unreadable {
-    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
-        out.write_str(&self.0)
-    }
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+enum Cause {
+    #[error("it is empty; scan again")]
+    Empty,
+    #[error("it is no scan, which has one JSON record on each line; give the file that `node-scan <input>` wrote")]
+    NotNdjson,
+    #[error("it does not end in a summary record, so it was cut short; scan again")]
+    Truncated,
+    #[error("it has schema {0}, and this release reads {SCHEMA}; upgrade node-scan")]
+    OtherSchema(u32),
+    #[error("line {line} is no record: {detail}; {cure}")]
+    BadLine { line: usize, detail: String, cure: &'static str },
+    #[error("it holds several scans; give one")]
+    SeveralScans,
+    #[error("its summary counts {stated} records, but it has {found}; give the scan unfiltered")]
+    WrongCount { stated: usize, found: usize },
 }
 
-impl std::error::Error for Unreadable {}
-
-/// Whether a file that starts with these bytes is meant as a scan, even one that another tool has respaced.
+/// Returns whether a file that starts with these bytes is meant as a scan, even if another tool has added white space.
 pub fn starts_a_scan(head: &[u8]) -> bool {
     let head: String = text::decode(head).split_whitespace().collect();
     head.strip_prefix(r#"{"type":""#).and_then(|rest| RecordType::parse(rest.split_once('"')?.0)).is_some()
 }
 
-/// The records of a saved scan. A record of a kind that this release does not know is an error: a gate that skipped it could pass in error.
+/// Returns the records of a saved scan, with the summary last.
+///
+/// Unknown fields are ignored. An unknown type, reason or code is an error, because a gate that skipped such a record
+/// could pass by mistake.
 pub fn read(bytes: &[u8]) -> Result<Vec<Record>, Unreadable> {
+    Ok(read_with_extras(bytes)?.into_iter().map(|(record, _)| record).collect())
+}
+
+/// Does the same as [`read`], and returns each record with its [`Extras`].
+pub fn read_with_extras(bytes: &[u8]) -> Result<Vec<(Record, Extras)>, Unreadable> {
+    parse_scan(&text::decode(bytes)).map_err(Unreadable)
+}
+
+fn parse_scan(text: &str) -> Result<Vec<(Record, Extras)>, Cause> {
+    /// The fields of the summary that are needed before the other lines are parsed.
     #[derive(Deserialize)]
-    struct Ending {
+    struct LastLine {
         schema: u32,
         records: usize,
     }
-    let text = text::decode(bytes);
     let lines: Vec<(usize, &str)> = (1..).zip(text.lines()).filter(|(_, line)| !line.trim().is_empty()).collect();
-    let refuse = |cause: String| Err(Unreadable(cause));
-    let Some(((_, first), (_, last))) = lines.first().zip(lines.last()) else {
-        return refuse("it is empty; scan again".into());
-    };
-    if !first.trim_end().ends_with('}') && lines.len() > 1 || !first.trim_start().starts_with('{') {
-        return refuse(
-            "it is no scan, which has one JSON record on each line; give the file that `node-scan <input>` wrote"
-                .into(),
-        );
+    let ((_, first), (_, last)) = lines.first().zip(lines.last()).ok_or(Cause::Empty)?;
+    let is_pretty_printed = lines.len() > 1 && !first.trim_end().ends_with('}');
+    if is_pretty_printed || !first.trim_start().starts_with('{') {
+        return Err(Cause::NotNdjson);
     }
-    let Ok(Ending { schema, records: count }) = serde_json::from_str(last) else {
-        return refuse("it does not end in a summary record, so it was cut short; scan again".into());
-    };
-    if schema != SCHEMA {
-        return refuse(format!("it has schema {schema}, and this release reads {SCHEMA}; upgrade node-scan"));
+    let summary: LastLine = serde_json::from_str(last).map_err(|_| Cause::Truncated)?;
+    if summary.schema != SCHEMA {
+        return Err(Cause::OtherSchema(summary.schema));
     }
+    // All results are collected in order first, so that the error is always that of the first bad line.
     let parsed: Vec<_> =
-        lines.par_iter().map(|&(number, line)| parse(line).map_err(|error| fault(number, &error))).collect();
+        lines.par_iter().map(|&(number, line)| parse_line(line).map_err(|error| bad_line(number, &error))).collect();
     let records = parsed.into_iter().collect::<Result<Vec<_>, _>>()?;
-    if records.iter().position(|record| record.kind() == RecordType::Summary) != Some(records.len() - 1) {
-        return refuse("it holds several scans; give one".into());
+    let found = records.len() - 1;
+    if records.iter().position(|(record, _)| record.kind() == RecordType::Summary) != Some(found) {
+        return Err(Cause::SeveralScans);
     }
-    if count != records.len() - 1 {
-        return refuse(format!(
-            "its summary counts {count} records, but it has {}; give the scan unfiltered",
-            records.len() - 1
-        ));
+    if summary.records != found {
+        return Err(Cause::WrongCount { stated: summary.records, found });
     }
     Ok(records)
 }
 
-pub(super) fn parse(line: &str) -> serde_json::Result<Record> {
-    // Nine lines in ten are edges, and serde would copy each whole to look for its tag.
+/// Parses one line of a scan.
+pub(super) fn parse_line(line: &str) -> serde_json::Result<(Record, Extras)> {
+    // Nine lines in ten are edges. Parsing them as such saves the copy that serde makes to find the tag of an enum.
     if line.starts_with(r#"{"type":"edge","#) {
-        serde_json::from_str(line).map(Record::Edge)
+        serde_json::from_str(line).map(|WithExtras { record, extras }| (Record::Edge(record), extras))
     } else {
-        serde_json::from_str(line)
+        serde_json::from_str(line).map(|WithExtras { record, extras }| (record, extras))
     }
 }
 
-fn fault(line: usize, error: &serde_json::Error) -> Unreadable {
-    let message = crate::support::redact::url(&error.to_string()).into_owned();
-    let cause =
-        message.split(", expected one of").next().and_then(|cause| cause.split(" at line ").next()).unwrap_or_default();
-    let cure = if cause.starts_with("unknown variant") {
+/// Shortens serde's message, which lists every known word and gives a position within the single line.
+fn bad_line(line: usize, error: &serde_json::Error) -> Cause {
+    let message = redact::url(&error.to_string()).into_owned();
+    let detail = message.split(", expected one of").next().unwrap_or_default();
+    let detail = detail.split(" at line ").next().unwrap_or_default();
+    let cure = if detail.starts_with("unknown variant") {
         "a later release may have written it, so upgrade node-scan"
     } else {
         "scan again"
     };
-    Unreadable(format!("line {line} is no record: {}; {cure}", text::cut(cause, 200)))
+    Cause::BadLine { line, detail: text::cut(detail, 200).to_owned(), cure }
 }

@@ -1,51 +1,45 @@
-//! Holds a stream against the contract. Fields, reasons and codes that a later release adds pass.
+//! Checks a saved scan against the record contract, one line at a time.
+//!
+//! Each line is checked as plain JSON first, so that fields, reasons and codes that a later release adds pass. A line
+//! whose words are all known is then parsed as a record and checked further.
 
 use std::io::{self, BufRead, Read};
 
 use serde::Deserialize;
 use serde_json::{Map, Value};
 
+use super::extras::WithExtras;
 use super::{Code, Confidence, EdgeType, Reason, Record, RecordType, Resolution, SCHEMA, Trace};
 use crate::limits;
 use crate::support::{path, redact};
 
 /// Keys that would make a record a verdict, or make two scans of one tree differ.
+#[rustfmt::skip]
 const FORBIDDEN_KEYS: &[&str] = &[
-    "severity",
-    "cvss",
-    "risk",
-    "riskScore",
-    "score",
-    "reachable",
-    "reachability",
-    "timestamp",
-    "time",
-    "date",
-    "mtime",
-    "createdAt",
-    "generatedAt",
-    "scannedAt",
-    "uuid",
-    "hostname",
-    "toolVersion",
+    "severity", "cvss", "risk", "riskScore", "score", "reachable", "reachability",
+    "timestamp", "time", "date", "mtime", "createdAt", "generatedAt", "scannedAt", "uuid", "hostname", "toolVersion",
 ];
 
 /// A line that breaks a rule.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Violation {
+    /// The number of the line, from 1.
     pub line: usize,
+    /// The short name of the rule, such as `order` or `credential`.
     pub rule: &'static str,
+    /// What is wrong, for a person.
     pub detail: String,
 }
 
+/// The `rule` and `detail` of a [`Violation`].
 type Fault = (&'static str, String);
 
-/// What lines are sorted by.
-type Key = ([String; 4], Vec<u8>);
+/// What lines are sorted by: `type`, `path` or `from`, `to` and `edgeType`, and then the whole line.
+type SortKey = ([String; 4], Vec<u8>);
 
-/// Reports each violation in `input`, and gives the number of lines.
+/// Calls `report` for each violation in `input`, and returns the number of lines that were read.
 pub fn validate(mut input: impl BufRead, mut report: impl FnMut(Violation)) -> io::Result<usize> {
-    let mut previous: Option<Key> = None;
+    let mut previous: Option<SortKey> = None;
     let mut number = 0;
     loop {
         let mut line = Vec::new();
@@ -59,11 +53,8 @@ pub fn validate(mut input: impl BufRead, mut report: impl FnMut(Violation)) -> i
             return Ok(number);
         }
         if number == 1 && matches!(line[..], [0xef, 0xbb, 0xbf, ..] | [0xff, 0xfe, ..] | [0xfe, 0xff, ..]) {
-            fault((
-                "encoding",
-                "the stream starts with a byte order mark; write it with --output, not through a shell that re-encodes"
-                    .into(),
-            ));
+            let cure = "write it with --output, not through a shell that re-encodes";
+            fault(("encoding", format!("the stream starts with a byte order mark; {cure}")));
             return Ok(number);
         }
         if line.pop_if(|last| *last == b'\n').is_none() {
@@ -73,7 +64,12 @@ pub fn validate(mut input: impl BufRead, mut report: impl FnMut(Violation)) -> i
             fault(("json", "the line is not one JSON object in UTF-8".into()));
             continue;
         };
-        form_faults(&record, &line).into_iter().chain(field_faults(&record, number).err()).for_each(&mut fault);
+        for found in form_faults(&record, &line) {
+            fault(found);
+        }
+        if let Err(found) = check_fields(&record, number) {
+            fault(found);
+        }
 
         let text = |key| record.get(key).and_then(Value::as_str);
         let fields = [text("type"), text("path").or(text("from")), text("to"), text("edgeType")];
@@ -86,25 +82,16 @@ pub fn validate(mut input: impl BufRead, mut report: impl FnMut(Violation)) -> i
         previous = Some(key);
     }
     if previous.is_none_or(|([kind, ..], _)| kind != "summary") {
-        report(Violation {
-            line: number.max(1),
-            rule: "complete",
-            detail: "the last line is not the summary: the stream is cut".into(),
-        });
+        let detail = "the last line is not the summary: the stream is cut".into();
+        report(Violation { line: number.max(1), rule: "complete", detail });
     }
     Ok(number)
 }
 
-/// How the line is written, whatever it means.
+/// Returns the faults in how a line is written. These rules hold for every kind of record.
 fn form_faults(record: &Map<String, Value>, line: &[u8]) -> Vec<Fault> {
     let mut faults = Vec::new();
-    let (mut quoted, mut escaped) = (false, false);
-    let spaced = line.iter().any(|&byte| {
-        quoted ^= byte == b'"' && !escaped;
-        escaped = byte == b'\\' && !escaped;
-        !quoted && byte.is_ascii_whitespace()
-    });
-    if spaced {
+    if has_space_outside_strings(line) {
         faults.push(("compact", "the line has white space or a carriage return outside strings".into()));
     }
     if record.keys().next().is_none_or(|key| key != "type") {
@@ -116,6 +103,16 @@ fn form_faults(record: &Map<String, Value>, line: &[u8]) -> Vec<Fault> {
     faults
 }
 
+fn has_space_outside_strings(json: &[u8]) -> bool {
+    let (mut in_string, mut escaped) = (false, false);
+    json.iter().any(|&byte| {
+        in_string ^= byte == b'"' && !escaped;
+        escaped = byte == b'\\' && !escaped;
+        !in_string && byte.is_ascii_whitespace()
+    })
+}
+
+/// Looks for forbidden keys, nulls and credentials in a value and in all that it contains.
 fn value_faults(key: &str, value: &Value, faults: &mut Vec<Fault>) {
     if FORBIDDEN_KEYS.contains(&key) {
         faults.push(("observation", format!("{key} is a verdict or changes from run to run")));
@@ -125,14 +122,22 @@ fn value_faults(key: &str, value: &Value, faults: &mut Vec<Fault>) {
         Value::String(text) if redact::url(text) != *text => {
             faults.push(("credential", format!("{key} holds a URL with a credential")))
         }
-        Value::Array(items) => items.iter().for_each(|item| value_faults(key, item, faults)),
-        Value::Object(fields) => fields.iter().for_each(|(key, value)| value_faults(key, value, faults)),
+        Value::Array(items) => {
+            for item in items {
+                value_faults(key, item, faults);
+            }
+        }
+        Value::Object(fields) => {
+            for (key, value) in fields {
+                value_faults(key, value, faults);
+            }
+        }
         _ => {}
     }
 }
 
-/// The first fault in what the line says.
-fn field_faults(record: &Map<String, Value>, number: usize) -> Result<(), Fault> {
+/// Returns the first fault in the fields of the record on line `number`.
+fn check_fields(record: &Map<String, Value>, number: usize) -> Result<(), Fault> {
     let text = |key| record.get(key).and_then(Value::as_str);
     let kind = text("type").and_then(RecordType::parse).ok_or(("field", "type is missing or unknown".into()))?;
     let required: &[&str] = match kind {
@@ -154,8 +159,8 @@ fn field_faults(record: &Map<String, Value>, number: usize) -> Result<(), Fault>
     if hint && !(Confidence::WEAK..=Confidence::HIGH).contains(&confidence) {
         return Err(("confidence", "a hint edge's confidence is not within 0.6 to 0.9".into()));
     }
-    let to_file = text("resolution") == Some(Resolution::File.as_str());
-    let mut paths = [text("path"), text("from"), text("to").filter(|_| to_file)].into_iter().flatten();
+    let target_file = if text("resolution") == Some(Resolution::File.as_str()) { text("to") } else { None };
+    let mut paths = [text("path"), text("from"), target_file].into_iter().flatten();
     if let Some(path) = paths.find(|path| !path::is_rooted(path)) {
         return Err(("path", format!("{path:?} is not a rooted POSIX path")));
     }
@@ -164,24 +169,26 @@ fn field_faults(record: &Map<String, Value>, number: usize) -> Result<(), Fault>
     }
     let added_later = text("reason").is_some_and(|reason| !reason.is_empty() && Reason::parse(reason).is_none())
         || text("code").is_some_and(|code| Code::parse(code).is_none());
-    if added_later && kind != RecordType::Summary { Ok(()) } else { typed_faults(record, number) }
+    if added_later && kind != RecordType::Summary { Ok(()) } else { check_typed(record, number) }
 }
 
+/// Returns whether `code` has the form `ERR_NODE_<AREA>_<CAUSE>`.
 fn is_code(code: &str) -> bool {
     let word =
         |part: &str| !part.is_empty() && part.bytes().all(|byte| byte.is_ascii_uppercase() || byte.is_ascii_digit());
     code.strip_prefix("ERR_NODE_").is_some_and(|rest| rest.contains('_') && rest.split('_').all(word))
 }
 
-fn typed_faults(fields: &Map<String, Value>, number: usize) -> Result<(), Fault> {
-    let record = Record::deserialize(fields).map_err(|error| ("field", error.to_string()))?;
-    if let Ok(Value::Object(canonical)) = serde_json::to_value(&record) {
+/// Parses the line as a record with its extras, and checks the order of its keys and the rules of its kind.
+fn check_typed(fields: &Map<String, Value>, number: usize) -> Result<(), Fault> {
+    let line = WithExtras::<Record>::deserialize(fields).map_err(|error| ("field", error.to_string()))?;
+    if let Ok(Value::Object(canonical)) = serde_json::to_value(&line) {
         let known = fields.keys().filter(|key| canonical.contains_key(*key));
         if let Some((found, expected)) = known.zip(canonical.keys()).find(|(found, expected)| found != expected) {
             return Err(("key-order", format!("{found} comes before {expected}")));
         }
     }
-    match record {
+    match line.record {
         Record::Summary(summary) if summary.schema != SCHEMA => {
             Err(("field", format!("schema {} is not {SCHEMA}", summary.schema)))
         }

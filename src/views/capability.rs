@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use crate::record::{EdgeType, Reason, vocabulary};
 
 vocabulary! {
-    /// The reasons of records, gathered by the power that they show.
+    /// Something that a package can do. Each stands for one or more reasons of records. The strongest come first.
     #[non_exhaustive]
     Capability {
         InstallScript = "install-script",
@@ -26,7 +26,7 @@ vocabulary! {
 }
 
 impl Capability {
-    /// What a record with this reason shows, if anything.
+    /// Returns the capability that a record with this reason shows, or `None` if it shows none.
     pub fn of(reason: Reason) -> Option<Self> {
         use Reason::*;
         Some(match reason {
@@ -43,23 +43,23 @@ impl Capability {
             CapabilityDynamicRequire => Self::DynamicRequire,
             CapabilityFs | CapabilityFsPromises => Self::Fs,
             CapabilityEnv => Self::Env,
-            _ => return (reason.edge_type() == Some(EdgeType::NativeAddon)).then_some(Self::Native),
+            _ if reason.edge_type() == Some(EdgeType::NativeAddon) => Self::Native,
+            _ => return None,
         })
     }
 
-    /// Its own word, a reason that shows it, or the name of Node's module.
+    /// Looks a capability up by its own word, by a reason that shows it, or by the name of Node's module for it.
     pub fn named(word: &str) -> Option<Self> {
         let word = word.strip_prefix("node:").unwrap_or(word).replace(['_', '/'], "-");
-        let alias = match word.as_str() {
+        match word.as_str() {
             "worker-threads" => Some(Self::Worker),
             "fs-promises" => Some(Self::Fs),
             "native-addon" => Some(Self::Native),
-            _ => None,
-        };
-        alias.or_else(|| Self::parse(&word)).or_else(|| Self::of(Reason::parse(&word)?))
+            _ => Self::parse(&word).or_else(|| Self::of(Reason::parse(&word)?)),
+        }
     }
 
-    /// What follows "can".
+    /// Returns the words that follow "can" in a sentence about a package, such as "start processes".
     pub fn phrase(self) -> &'static str {
         match self {
             Self::InstallScript => "run at install",

@@ -1,36 +1,41 @@
-//! Holds a scan against a policy.
+//! `check`: tests a scan against a policy.
+//!
+//! Every package, capability, diagnostic and missing binary is a fact. A fact that a `[[deny]]` rule matches and no
+//! `[[allow]]` rule excuses becomes evidence for an [`Objection`].
 
 use std::collections::{BTreeMap, BTreeSet};
 
 use serde::Serialize;
 
-use super::package::{Need, Origin, PackageRef};
-use super::page::{Look, Page, Tone, View};
-use super::policy::Case;
-use super::target::Misfit;
-use super::{Capability, Error, Evidence, Inventory, Policy, Target};
+use super::addons::MissingBinary;
+use super::package::{Need, Origin, PackageRef, title};
+use super::policy::{Case, write};
+use super::{Error, Evidence, Inventory, Look, Page, Policy, Subject, Target, Tone, View};
 use crate::record::{Code, Record};
 use crate::support::path::relative;
 use crate::support::text::count;
 
+/// The result of testing a scan against a policy.
 #[derive(Clone, Debug, Serialize)]
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]
 pub struct Check {
-    /// No objection is an error.
+    /// Whether there is no objection at the level of an error.
     pub passed: bool,
-    /// The policy's file, if there is one.
+    /// The name of the policy file. It is empty if there is none.
     #[serde(skip_serializing_if = "String::is_empty")]
     pub policy: String,
-    /// One for each package and subject; errors and production first.
+    /// One objection for each package and subject. Errors come first, and within them production packages.
     pub objections: Vec<Objection>,
+    /// The exceptions that can be removed.
     pub unused: Vec<Unused>,
-    /// How many packages an exception excused.
+    /// The number of packages that an exception excused.
     pub excused: usize,
-    /// What the check could not see, and that no rule objects to.
+    /// Descriptions of what the check could not see, where no rule objects to that.
     pub gaps: Vec<String>,
 }
 
+/// How serious an objection is. Only an error fails the check.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Level {
@@ -38,19 +43,7 @@ pub enum Level {
     Warning,
 }
 
-/// What a rule can be about.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
-#[serde(tag = "kind", content = "name", rename_all = "lowercase")]
-#[non_exhaustive]
-pub enum Subject {
-    /// That the package is there at all.
-    Package,
-    Capability(Capability),
-    /// That an addon has no binary for the target.
-    Target(Target),
-    Diagnostic(Code),
-}
-
+/// Something in a package that the policy denies.
 #[derive(Clone, Debug, Serialize)]
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]
@@ -58,13 +51,13 @@ pub struct Objection {
     pub level: Level,
     pub package: PackageRef,
     pub subject: Subject,
-    /// The line of the rule; none where `--target` objects, or the input itself is damaged.
+    /// The line of the `[[deny]]` rule. There is none if `--target` objects, or if the input itself is damaged.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub rule_line: Option<usize>,
-    /// The rule's reason.
+    /// The `reason` that the rule gives.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub reason: Option<String>,
-    /// Never empty.
+    /// The places that show it. There is at least one.
     pub evidence: Vec<Evidence>,
 }
 
@@ -72,41 +65,32 @@ pub struct Objection {
 #[derive(Clone, Debug, Serialize)]
 #[non_exhaustive]
 pub struct Unused {
+    /// The line of the exception in the policy file.
     pub line: usize,
+    /// A description of the part that is not needed.
     pub what: String,
 }
 
-impl Subject {
-    /// The key that names it in a rule.
-    pub(super) fn key(&self) -> &'static str {
-        match self {
-            Self::Package => "package",
-            Self::Capability(_) => "capability",
-            Self::Target(_) => "target",
-            Self::Diagnostic(_) => "diagnostic",
-        }
-    }
-
-    pub(super) fn word(&self) -> String {
-        match self {
-            Self::Package => String::new(),
-            Self::Capability(capability) => capability.to_string(),
-            Self::Target(target) => target.to_string(),
-            Self::Diagnostic(code) => code.to_string(),
-        }
-    }
-}
-
-/// A subject in a package, perhaps inside a bundled one.
+/// One piece of evidence for a subject in a package.
 struct Fact {
     package: usize,
     subject: Subject,
+    /// The bundled package that the code comes from, if that is known.
     inside: Option<usize>,
     evidence: Evidence,
-    /// It is worth a warning at most.
+    /// Whether the fact deserves a warning at most.
     minor: bool,
 }
 
+impl Fact {
+    fn case<'c>(&'c self, inventory: &'c Inventory) -> Case<'c> {
+        let id = |index: usize| &inventory.packages[index].id;
+        let path = self.evidence.bundle.as_deref().unwrap_or(&self.evidence.path);
+        Case { subject: &self.subject, package: id(self.package), inside: self.inside.map(id), path }
+    }
+}
+
+/// Lists every fact in the scan that a rule could be about.
 fn facts(inventory: &Inventory, targets: &[Target]) -> Vec<Fact> {
     let mut facts = Vec::new();
     for (index, package) in inventory.packages.iter().enumerate() {
@@ -118,9 +102,11 @@ fn facts(inventory: &Inventory, targets: &[Target]) -> Vec<Fact> {
             minor: false,
         };
         facts.extend(package.records.iter().map(|&record| fact(Subject::Package, None, record)));
-        // The host of a bundled package answers for its code.
-        for finding in package.findings.iter().filter(|_| package.host.is_none()) {
-            facts.push(fact(Subject::Capability(finding.capability), finding.inside, finding.record));
+        // The findings of a bundled package count for its host, which has them too.
+        if package.host.is_none() {
+            for finding in &package.findings {
+                facts.push(fact(Subject::Capability(finding.capability), finding.inside, finding.record));
+            }
         }
         for &record in &package.diagnostics {
             if let Record::Diagnostic(diagnostic) = &inventory.records[record] {
@@ -129,27 +115,43 @@ fn facts(inventory: &Inventory, targets: &[Target]) -> Vec<Fact> {
         }
     }
     for target in targets {
-        let fact = |Misfit { package, evidence, minor }| Fact {
-            package,
-            subject: Subject::Target(target.clone()),
-            inside: None,
-            evidence,
-            minor,
-        };
-        facts.extend(target.misfits(inventory).into_iter().map(fact));
+        for MissingBinary { package, evidence, minor } in target.misfits(inventory) {
+            facts.push(Fact { package, subject: Subject::Target(target.clone()), inside: None, evidence, minor });
+        }
     }
     facts
 }
 
-/// The packages that an install needs but whose code is not there.
-fn absent(inventory: &Inventory) -> BTreeSet<&str> {
+/// Returns the names of the packages that production needs, but whose code is not in the input.
+fn absent_packages(inventory: &Inventory) -> BTreeSet<&str> {
     let ids = inventory.packages.iter().map(|package| &package.id);
     let locked = ids.filter(|id| id.origin == Origin::Locked && matches!(id.scope, Need::Runtime | Need::Unknown));
     locked.map(|id| id.name.as_str()).chain(inventory.undelivered()).collect()
 }
 
+/// Describes what a check could not see: `absent` packages, `unread` files, and files that a glob left out.
+fn gaps(absent: &BTreeSet<&str>, unread: &BTreeSet<&str>, filtered: bool) -> Vec<String> {
+    let mut gaps = Vec::new();
+    if let Some(first) = absent.first() {
+        let packages = count(absent.len(), "needed package");
+        let cure = "install first, with --ignore-scripts";
+        gaps.push(format!("the code of {packages} is not there, such as {first}; {cure}"));
+    }
+    if let Some(first) = unread.first() {
+        let (files, first) = (count(unread.len(), "file"), relative(first));
+        gaps.push(format!("{files} could not be analysed whole, such as {first}; deny a diagnostic to fail on that"));
+    }
+    if filtered {
+        gaps.push("the scan left files out with --include or --exclude".to_owned());
+    }
+    gaps
+}
+
 impl Check {
-    /// Beside the policy's rules, each addon must have a binary for each of `targets`. One that only development needs gives a warning.
+    /// Tests a scan against a policy. Besides the policy's rules, each addon must have a binary for each of `targets`,
+    /// though an addon that only development needs gives just a warning.
+    ///
+    /// It fails if the scan lacks some types of record, or if nothing could fail because there is no rule or no file.
     pub fn new(inventory: &Inventory, policy: &Policy, targets: &[Target]) -> Result<Self, Error> {
         inventory.require_all()?;
         if policy.deny.is_empty() && targets.is_empty() {
@@ -161,16 +163,16 @@ impl Check {
         let mut checked: Vec<_> = policy.targets().chain(targets).cloned().collect();
         checked.sort();
         checked.dedup();
-        let (facts, id) = (facts(inventory, &checked), |index: usize| &inventory.packages[index].id);
-        let cases = facts.iter().map(|fact| {
-            let path = fact.evidence.bundle.as_deref().unwrap_or(&fact.evidence.path);
-            (Case { subject: &fact.subject, package: id(fact.package), inside: fact.inside.map(id), path }, fact)
-        });
-        let cases: Vec<_> = cases.collect();
-        let (mut objections, mut excused, mut unread) =
-            (BTreeMap::new(), vec![Vec::new(); policy.allow.len()], BTreeSet::new());
-        for (case, fact) in &cases {
+        let facts = facts(inventory, &checked);
+        let cases: Vec<_> = facts.iter().map(|fact| fact.case(inventory)).collect();
+        let mut objections = BTreeMap::new();
+        // For each exception, the cases that it excused.
+        let mut excused = vec![Vec::new(); policy.allow.len()];
+        // The files with a diagnostic that no rule denies or allows.
+        let mut unread = BTreeSet::new();
+        for (case, fact) in cases.iter().zip(&facts) {
             let rule = policy.deny.iter().find(|rule| rule.denies(case));
+            // A target from the command line and a damaged input are objected to without a rule.
             let needs_no_rule = match case.subject {
                 Subject::Target(target) => targets.contains(target),
                 Subject::Diagnostic(Code::ArchiveInvalid | Code::ArchiveTooLarge) => case.path == "/",
@@ -180,8 +182,14 @@ impl Check {
             if !objected && !matches!(case.subject, Subject::Diagnostic(_)) {
                 continue;
             }
-            let exceptions = policy.allow.iter().zip(&mut excused).filter(|(exception, _)| exception.allows(case));
-            if exceptions.map(|(_, excused)| excused.push(case)).count() > 0 {
+            let mut is_excused = false;
+            for (exception, excused) in policy.allow.iter().zip(&mut excused) {
+                if exception.allows(case) {
+                    excused.push(case);
+                    is_excused = true;
+                }
+            }
+            if is_excused {
                 continue;
             }
             if !objected {
@@ -201,41 +209,31 @@ impl Check {
                 });
             objection.evidence.push(fact.evidence.clone());
         }
-        let (absent, filtered) = (absent(inventory), inventory.summary().filtered);
-        // Code that was not seen may need any of the exceptions.
-        let judged = policy.allow.iter().zip(&excused).filter(|_| absent.is_empty() && !filtered);
-        let unused = judged.flat_map(|(exception, excused)| {
-            exception.unused(excused, &checked).into_iter().map(|what| Unused { line: exception.line, what })
-        });
-        let gaps = [
-            absent.first().map(|first| {
-                format!(
-                    "the code of {} is not there, such as {first}; install first, with --ignore-scripts",
-                    count(absent.len(), "needed package")
-                )
-            }),
-            unread.first().map(|first| {
-                format!(
-                    "{} could not be analysed whole, such as {}; deny a diagnostic to fail on that",
-                    count(unread.len(), "file"),
-                    relative(first)
-                )
-            }),
-            filtered.then(|| "the scan left files out with --include or --exclude".to_owned()),
-        ];
+
+        let absent = absent_packages(inventory);
+        let filtered = inventory.summary().filtered;
+        let mut unused = Vec::new();
+        // Code that was not seen may need any of the exceptions, so they are only judged if all code was seen.
+        if absent.is_empty() && !filtered {
+            for (exception, excused) in policy.allow.iter().zip(&excused) {
+                let line = exception.line;
+                unused.extend(exception.unused(excused, &checked).into_iter().map(|what| Unused { line, what }));
+            }
+        }
         Ok(Self {
             passed: objections.keys().all(|(level, ..)| *level != Level::Error),
             policy: policy.file.clone(),
-            unused: unused.collect(),
+            unused,
             excused: excused.iter().flatten().map(|case| case.package).collect::<BTreeSet<_>>().len(),
-            gaps: gaps.into_iter().flatten().collect(),
+            gaps: gaps(&absent, &unread, filtered),
             objections: objections.into_values().collect(),
         })
     }
 }
 
 impl Objection {
-    /// What follows the package's name.
+    /// Returns the rest of a sentence that starts with the package's name, such as "can start processes
+    /// (child-process)".
     pub(super) fn claim(&self) -> String {
         match &self.subject {
             Subject::Package if self.package.version.is_none() && self.package.origin == Origin::Bundled => {
@@ -248,9 +246,26 @@ impl Objection {
         }
     }
 
-    pub(super) fn rule(&self, policy: &str) -> Option<String> {
+    /// Returns "denied by", the position of the rule and its reason, or `None` if no rule is behind the objection.
+    pub(super) fn denial(&self, policy: &str) -> Option<String> {
         let reason = self.reason.as_ref().map(|reason| format!(": {reason}")).unwrap_or_default();
         self.rule_line.map(|line| format!("denied by {policy}:{line}{reason}"))
+    }
+
+    fn write(&self, page: &mut Page, policy: &str) {
+        match self.level {
+            Level::Error => page.put(Tone::Bad, "error"),
+            Level::Warning => page.put(Tone::Warning, "warning"),
+        };
+        page.text(": ").put(Tone::Strong, self.package.title()).text(format!(" {}", self.claim()));
+        let denial = self.denial(policy).map(|denial| format!(", {denial}")).unwrap_or_default();
+        page.put(Tone::Faint, format!("  {}{denial}", self.package.scope.words())).end();
+        let (shown, left) = page.some(&self.evidence, 3);
+        for evidence in shown {
+            evidence.write(page.text("  "));
+            page.end();
+        }
+        page.more(2, left);
     }
 }
 
@@ -258,22 +273,7 @@ impl View for Check {
     fn text(&self, look: Look) -> String {
         Page::fill(look, |page| {
             for objection in &self.objections {
-                match objection.level {
-                    Level::Error => page.put(Tone::Bad, "error"),
-                    Level::Warning => page.put(Tone::Warning, "warning"),
-                };
-                page.text(": ").put(Tone::Strong, objection.package.title()).text(format!(" {}", objection.claim()));
-                let notes: Vec<_> = [objection.package.scope.words().to_owned()]
-                    .into_iter()
-                    .chain(objection.rule(&self.policy))
-                    .collect();
-                page.put(Tone::Faint, format!("  {}", notes.join(", "))).end();
-                let (shown, left) = page.some(&objection.evidence, 3);
-                for evidence in shown {
-                    evidence.write(page.text("  "));
-                    page.end();
-                }
-                page.more(2, left);
+                objection.write(page, &self.policy);
             }
             let unused = self.unused.iter().map(|Unused { line, what }| {
                 format!("{}:{line}: {what} excuses nothing; remove or mend it", self.policy)
@@ -284,32 +284,24 @@ impl View for Check {
             }
 
             let errors: Vec<_> = self.objections.iter().filter(|objection| objection.level == Level::Error).collect();
-            if let Some(first) = errors.first().filter(|_| !self.policy.is_empty()) {
+            // Show the exception that would allow the first failing package.
+            if let Some(first) = errors.first()
+                && !self.policy.is_empty()
+            {
                 let name = &first.package.name;
                 let subjects = errors.iter().filter(|error| error.package.name == *name).map(|error| &error.subject);
-                page.end()
-                    .text(format!(
-                        "`node-scan why` shows how a package comes in. To allow {}, add to {}:",
-                        super::package::title(name, None),
-                        self.policy
-                    ))
-                    .end()
-                    .end();
-                for line in Policy::exception(name, subjects).lines().chain(["reason = \"\""]) {
+                let advice = format!("To allow {}, add to {}:", title(name, None), self.policy);
+                page.end().text(format!("`node-scan why` shows how a package comes in. {advice}")).end().end();
+                for line in write::exception(name, subjects).lines().chain(["reason = \"\""]) {
                     page.text(format!("  {line}")).end();
                 }
                 page.end();
             }
-            let warnings = self.objections.len() - errors.len() + notes.len();
-            let tally = format!(
-                "{}, {}, {} excused",
-                count(errors.len(), "error"),
-                count(warnings, "warning"),
-                count(self.excused, "package")
-            );
-            if self.passed { page.put(Tone::Good, "passed") } else { page.put(Tone::Bad, "failed") }
-                .text(format!(": {tally}"))
-                .end();
+            let warnings = count(self.objections.len() - errors.len() + notes.len(), "warning");
+            let errors = count(errors.len(), "error");
+            let excused = count(self.excused, "package");
+            let (tone, verdict) = if self.passed { (Tone::Good, "passed") } else { (Tone::Bad, "failed") };
+            page.put(tone, verdict).text(format!(": {errors}, {warnings}, {excused} excused")).end();
         })
     }
 }

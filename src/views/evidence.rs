@@ -1,12 +1,12 @@
-//! A record as a place and a few words.
+//! Turns a record into [`Evidence`]: a position and a few words that a person can check.
 
 use serde::Serialize;
 
 use super::page::{Page, Tone};
-use crate::record::{Component, Confidence, Reason, Record, Resolution, Step};
+use crate::record::{Component, Confidence, NativeHeader, Reason, Record, Resolution, Step};
 use crate::support::path::relative;
 
-/// Where a record points, and what stands there.
+/// The file and position that a record points at, and what was found there.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[non_exhaustive]
 pub struct Evidence {
@@ -18,8 +18,9 @@ pub struct Evidence {
     /// The bundle whose source map holds `path`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub bundle: Option<String>,
-    /// The API, command, file or fault.
+    /// What was found: the API, the command, the loaded file or the diagnostic's message.
     pub detail: String,
+    /// The constant commands, paths or URLs that are given to the API.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub arguments: Vec<String>,
     pub reason: Reason,
@@ -28,9 +29,11 @@ pub struct Evidence {
 
 impl Evidence {
     pub(super) fn of(record: &Record) -> Self {
-        let (basis, trace) = (record.basis(), &record.basis().resolver_trace);
+        let basis = record.basis();
+        let trace = &basis.resolver_trace;
         let edge = if let Record::Edge(edge) = record { Some(edge) } else { None };
         let place = edge.and_then(|edge| edge.evidence.first());
+        // The path of a package is a folder or lies inside a file, so point at the file that names the package.
         let path = match record {
             Record::Component(Component::Pkg(package)) if package.name.is_some() || !package.from_bundle => {
                 [Step::Bundle, Step::Manifest, Step::Lockfile].into_iter().find_map(|step| trace.value(step))
@@ -50,17 +53,18 @@ impl Evidence {
         }
     }
 
-    /// `file:line:column`, as editors and terminals take it.
+    /// Returns `file:line:column`, in the form that editors and terminals understand.
     pub fn place(&self) -> String {
         place(&self.path, self.line.zip(self.column))
     }
 
-    /// The detail with its arguments.
+    /// Returns the detail, followed by the quoted arguments.
     pub fn words(&self) -> String {
         let quoted: Vec<_> = self.arguments.iter().map(|argument| format!(" \"{argument}\"")).collect();
         format!("{}{}", self.detail, quoted.join(","))
     }
 
+    /// Writes the place, the words and the bundle, without ending the line.
     pub(super) fn write(&self, page: &mut Page) {
         page.put(Tone::Place, self.place()).text("  ").text(self.words());
         if let Some(bundle) = &self.bundle {
@@ -69,16 +73,26 @@ impl Evidence {
     }
 }
 
-/// The bundle, for a record of a module that was recovered from its map.
+/// Returns the path of the bundle if the record is about a module that was recovered from the bundle's source map.
 pub(super) fn recovered_from(record: &Record) -> Option<&str> {
     let trace = &record.basis().resolver_trace;
-    trace.value(Step::Bundle).filter(|_| trace.value(Step::Source).is_some())
+    let bundle = trace.value(Step::Bundle)?;
+    trace.value(Step::Source).map(|_| bundle)
 }
 
+/// Returns `file:line:column` relative to the input, or the file alone if there is no position.
 pub(crate) fn place(path: &str, position: Option<(u32, u32)>) -> String {
     position.map_or_else(|| relative(path).to_owned(), |(line, column)| format!("{}:{line}:{column}", relative(path)))
 }
 
+/// Returns the oldest target that a binary can run on, such as `linux-x64-glibc-2.17`.
+pub(super) fn built_for(header: &NativeHeader) -> String {
+    let parts = [&header.platform, &header.arch, &header.libc, &header.glibc_min].into_iter().flatten();
+    let name = parts.map(String::as_str).collect::<Vec<_>>().join("-");
+    if name.is_empty() { "an unknown system".to_owned() } else { name }
+}
+
+/// Describes in a few words what a record found.
 fn detail(record: &Record) -> String {
     let values = |step| record.basis().resolver_trace.values(step);
     match record {
@@ -103,7 +117,7 @@ fn detail(record: &Record) -> String {
                 Reason::NativeLibraryFile => "library",
                 _ => "addon",
             };
-            format!("{kind} for {}", super::target::built_for(&native.header))
+            format!("{kind} for {}", built_for(&native.header))
         }
         Record::Component(Component::Wasm(_)) => "WASM module".to_owned(),
         Record::Component(Component::Bundle(bundle)) => format!("bundle by {}", bundle.bundler),

@@ -1,4 +1,7 @@
-//! Finds the package that each record belongs to.
+//! Groups the records of a scan by package.
+//!
+//! There are four passes, because each needs the result of the one before: the packages on disk and in lockfiles, the
+//! owners of bundles, the packages inside bundles, and then all dependencies, findings and diagnostics.
 
 use rustc_hash::FxHashMap;
 
@@ -9,47 +12,58 @@ use crate::formats::manifest::naming;
 use crate::record::{self, Component, EdgeType, Owner, Reason, Record, Resolution, Step};
 use crate::support::path;
 
+/// Returns the packages of a scan, and the index of the package at each path.
+pub(super) fn gather(records: &[Record]) -> (Vec<Package>, FxHashMap<String, usize>) {
+    let mut gatherer = Gatherer::default();
+    for (index, record) in records.iter().enumerate() {
+        if let Record::Component(Component::Pkg(package)) = record
+            && !package.from_bundle
+        {
+            gatherer.add_package(index, package);
+        }
+    }
+    for record in records {
+        if let Record::Component(Component::Bundle(bundle)) = record {
+            let owner = gatherer.owner(&bundle.path, bundle.owner.package.as_deref(), None);
+            gatherer.bundle_owners.insert(&bundle.path, owner);
+        }
+    }
+    for (index, record) in records.iter().enumerate() {
+        if let Record::Component(Component::Pkg(package)) = record
+            && package.from_bundle
+            && let Some(name) = &package.name
+        {
+            gatherer.add_bundled(index, package, name);
+        }
+    }
+    for (index, record) in records.iter().enumerate() {
+        match record {
+            Record::Edge(edge) if edge.edge_type == EdgeType::Dependency => gatherer.add_dependency(index, edge),
+            _ => gatherer.add_finding_or_diagnostic(index, record),
+        }
+    }
+    (gatherer.packages, gatherer.by_path)
+}
+
+/// The packages that were found so far, with the tables that lead from a record to the index of its package.
 #[derive(Default)]
-pub(super) struct Gathering<'r> {
-    pub packages: Vec<Package>,
-    /// Each package's `package` field.
+struct Gatherer<'r> {
+    packages: Vec<Package>,
+    /// The label of each package: the `name@version` that records have in their `package` field.
     labels: Vec<Option<&'r str>>,
-    pub by_path: FxHashMap<String, usize>,
-    /// The packages that records name but that have no component.
+    by_path: FxHashMap<String, usize>,
+    /// The packages that have no component record, by their label.
     loose: FxHashMap<Option<&'r str>, usize>,
-    shippers: FxHashMap<&'r str, usize>,
-    /// By host, name and version.
+    /// The package that ships each bundle, by the bundle's path.
+    bundle_owners: FxHashMap<&'r str, usize>,
+    /// The bundled packages, by their host, name and version.
     bundled: FxHashMap<(usize, &'r str, Option<&'r str>), usize>,
-    /// By bundle and name.
+    /// The copies of each bundled package, by the bundle's path and the package's name.
     in_bundle: FxHashMap<(&'r str, &'r str), Vec<usize>>,
 }
 
-impl<'r> Gathering<'r> {
-    pub fn add_all(&mut self, records: &'r [Record]) {
-        let components = || {
-            records.iter().enumerate().filter_map(|(index, record)| {
-                if let Record::Component(component) = record { Some((index, component)) } else { None }
-            })
-        };
-        for (index, component) in components() {
-            if let Component::Pkg(package @ record::Package { from_bundle: false, .. }) = component {
-                self.add_package(index, package);
-            }
-        }
-        for (_, component) in components() {
-            if let Component::Bundle(bundle) = component {
-                let shipper = self.owner(&bundle.path, bundle.owner.package.as_deref(), None);
-                self.shippers.insert(&bundle.path, shipper);
-            }
-        }
-        for (index, component) in components() {
-            if let Component::Pkg(package @ record::Package { from_bundle: true, name: Some(name), .. }) = component {
-                self.add_bundled(index, package, name);
-            }
-        }
-        records.iter().enumerate().for_each(|(index, record)| self.add_fact(index, record));
-    }
-
+impl<'r> Gatherer<'r> {
+    /// Adds a package and returns its index.
     fn push(&mut self, id: PackageRef, label: Option<&'r str>) -> usize {
         self.packages.push(Package::new(id));
         self.labels.push(label);
@@ -58,10 +72,12 @@ impl<'r> Gathering<'r> {
 
     fn add_package(&mut self, record: usize, package: &'r record::Package) {
         let scope = Need::of(&package.owner.scopes);
-        let origin = match () {
-            () if package.basis.reason == Reason::PackageLockfile => Origin::Locked,
-            () if scope == Need::Runtime && !package.path.contains("/node_modules/") => Origin::Project,
-            () => Origin::Installed,
+        let origin = if package.basis.reason == Reason::PackageLockfile {
+            Origin::Locked
+        } else if scope == Need::Runtime && !package.path.contains("/node_modules/") {
+            Origin::Project
+        } else {
+            Origin::Installed
         };
         let name = package.name.clone().filter(|name| !name.is_empty()).unwrap_or_else(|| package.path.to_string());
         let id = PackageRef { name, version: package.version.clone(), path: package.path.to_string(), origin, scope };
@@ -70,13 +86,14 @@ impl<'r> Gathering<'r> {
         self.by_path.insert(package.path.to_string(), index);
     }
 
+    /// Adds a record of a bundled package. The same version in several bundles of one host is one package.
     fn add_bundled(&mut self, record: usize, package: &'r record::Package, name: &'r str) {
         let bundle = package.basis.resolver_trace.value(Step::Bundle).unwrap_or(&package.path);
         let host = self.owner(bundle, package.owner.package.as_deref(), Some(&package.owner));
         let key = (host, name, package.version.as_deref());
         let index = self.bundled.get(&key).copied().unwrap_or_else(|| {
-            let (version, path, scope) =
-                (package.version.clone(), package.path.to_string(), self.packages[host].id.scope);
+            let (version, path) = (package.version.clone(), package.path.to_string());
+            let scope = self.packages[host].id.scope;
             self.push(PackageRef { name: name.to_owned(), version, path, origin: Origin::Bundled, scope }, None)
         });
         self.bundled.insert(key, index);
@@ -85,50 +102,50 @@ impl<'r> Gathering<'r> {
         self.packages[index].records.push(record);
     }
 
-    fn add_fact(&mut self, index: usize, record: &'r Record) {
+    /// Gives a record to its package if it shows a capability or is a diagnostic. Other records are ignored.
+    fn add_finding_or_diagnostic(&mut self, index: usize, record: &'r Record) {
         let capability = Capability::of(record.basis().reason);
         let (label, owner) = match record {
-            Record::Edge(edge) if edge.edge_type == EdgeType::Dependency => return self.add_need(index, edge),
             Record::Diagnostic(diagnostic) => (&diagnostic.package, None),
             _ if capability.is_none() => return,
             Record::Entrypoint(entrypoint) => (&entrypoint.package, None),
-            Record::Edge(record::Edge { owner, .. })
-            | Record::Component(
-                Component::Native(record::Native { owner, .. }) | Component::Wasm(record::Wasm { owner, .. }),
-            ) => (&owner.package, Some(owner)),
+            Record::Edge(edge) => (&edge.owner.package, Some(&edge.owner)),
+            Record::Component(Component::Native(native)) => (&native.owner.package, Some(&native.owner)),
+            Record::Component(Component::Wasm(wasm)) => (&wasm.owner.package, Some(&wasm.owner)),
             _ => return,
         };
         let trace = &record.basis().resolver_trace;
-        // An install script may start a file of another package.
+        // Recovered code belongs to the owner of its bundle. An install script belongs to the package that declares it,
+        // even if it starts a file of another package.
         let file = trace.value(Step::Bundle).or(trace.value(Step::Manifest)).unwrap_or(record.subject());
-        let package = self.shippers.get(file).copied().unwrap_or_else(|| self.owner(file, label.as_deref(), owner));
-        let Some(capability) = capability else { return self.packages[package].diagnostics.push(index) };
-        let finding = Finding { capability, record: index, inside: self.author(record) };
-        [package].into_iter().chain(finding.inside).for_each(|package| self.packages[package].findings.push(finding));
+        let bundle_owner = self.bundle_owners.get(file).copied();
+        let package = bundle_owner.unwrap_or_else(|| self.owner(file, label.as_deref(), owner));
+        if let Some(capability) = capability {
+            let finding = Finding { capability, record: index, inside: self.bundled_package_of(record) };
+            self.packages[package].findings.push(finding);
+            if let Some(bundled) = finding.inside {
+                self.packages[bundled].findings.push(finding);
+            }
+        } else {
+            self.packages[package].diagnostics.push(index);
+        }
     }
 
-    /// The bundled package that a recovered module's path names.
-    fn author(&self, record: &Record) -> Option<usize> {
+    /// Returns the bundled package that a recovered module comes from, judging by the module's path.
+    fn bundled_package_of(&self, record: &Record) -> Option<usize> {
         let bundle = recovered_from(record)?;
         let (name, version) = naming::package_in_path(record.subject())?;
         let copies = self.in_bundle.get(&(bundle, name.as_str()))?;
         copies.iter().find(|&&copy| self.packages[copy].id.version == version).or(copies.first()).copied()
     }
 
-    fn add_need(&mut self, index: usize, edge: &'r record::Edge) {
+    fn add_dependency(&mut self, index: usize, edge: &'r record::Edge) {
         let from = self.by_path.get(&*edge.from).copied().unwrap_or_else(|| {
             // A lockfile without a manifest beside it implies a project.
             let path = edge.from.to_string();
-            let project = self.push(
-                PackageRef {
-                    name: path.clone(),
-                    version: None,
-                    path: path.clone(),
-                    origin: Origin::Project,
-                    scope: Need::Runtime,
-                },
-                None,
-            );
+            let (origin, scope) = (Origin::Project, Need::Runtime);
+            let id = PackageRef { name: path.clone(), version: None, path: path.clone(), origin, scope };
+            let project = self.push(id, None);
             self.by_path.insert(path, project);
             project
         });
@@ -139,7 +156,8 @@ impl<'r> Gathering<'r> {
         }
     }
 
-    /// The nearest package above a file that has the record's label.
+    /// Returns the nearest package above `file` that has this label. If there is none, it returns the loose package
+    /// with that label, which is created on first use.
     fn owner(&mut self, file: &str, label: Option<&'r str>, owner: Option<&Owner>) -> usize {
         let mut around = path::ancestors(file).filter_map(|folder| self.by_path.get(folder));
         if let Some(&index) = around.find(|&&index| self.labels[index] == label).or(self.loose.get(&label)) {

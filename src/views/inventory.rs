@@ -1,4 +1,4 @@
-//! The records of one scan, gathered by package.
+//! The records of one scan, grouped by package. Views refer to records and packages by their index in here.
 
 use std::cmp::Reverse;
 use std::collections::{BTreeSet, VecDeque};
@@ -6,47 +6,54 @@ use std::collections::{BTreeSet, VecDeque};
 use rustc_hash::FxHashMap;
 
 use super::evidence::recovered_from;
-use super::gather::Gathering;
+use super::gather::gather;
 use super::package::{Need, Origin, Package};
 use super::{Error, Evidence};
-use crate::record::{self, FeatureState, PHASE22, Record, RecordType, Step, Stream};
+use crate::record::{self, Extras, FeatureState, PHASE22, Record, RecordType, Step, Stream};
 use crate::support::path;
 
-/// What every view is made from.
+/// The records of one scan, grouped by package. Every view is made from an inventory.
 pub struct Inventory {
     pub(super) records: Vec<Record>,
+    /// The extras of each record, at the record's index.
+    extras: Vec<Extras>,
     pub(crate) packages: Vec<Package>,
-    /// For each package, the one that needs it on the shortest way from a project, and that edge.
+    /// For each package, its dependent on the shortest chain from a project, and the edge record between the two.
     pub(crate) installer: Vec<Option<(usize, usize)>>,
+    /// The index of the package at each path. Bundled and loose packages are not in here.
     by_path: FxHashMap<String, usize>,
 }
 
 impl Inventory {
-    /// From the bytes of a saved scan.
+    /// Reads the bytes of a saved scan. It fails where [`record::read`] does.
     pub fn read(bytes: &[u8]) -> Result<Self, Error> {
-        record::read(bytes).map(Self::new).map_err(|error| Error(error.to_string()))
+        record::read_with_extras(bytes).map(Self::new).map_err(|error| Error(error.to_string()))
     }
 
-    /// From a scan that was just made.
+    /// Takes the records of a scan that was just made.
     pub fn of(stream: &Stream) -> Self {
-        Self::new(stream.all_records())
+        Self::new(stream.parse_all())
     }
 
-    fn new(records: Vec<Record>) -> Self {
-        let mut gathering = Gathering::default();
-        gathering.add_all(&records);
-        let Gathering { mut packages, by_path, .. } = gathering;
-        for package in &mut packages {
-            package
-                .findings
-                .sort_by_cached_key(|finding| (finding.capability, rank(&records[finding.record], &package.id.path)));
+    fn new(mut lines: Vec<(Record, Extras)>) -> Self {
+        // Unlike `unzip`, this reuses the memory of `lines` for the records, which can be hundreds of megabytes.
+        let extras = lines.iter_mut().map(|(_, extras)| std::mem::take(extras)).collect();
+        let records: Vec<_> = lines.into_iter().map(|(record, _)| record).collect();
+        let (mut packages, by_path) = gather(&records);
+        for Package { id, findings, .. } in &mut packages {
+            findings.sort_by_cached_key(|finding| (finding.capability, rank(&records[finding.record], &id.path)));
         }
-        Self { installer: installers(&packages, &records), records, packages, by_path }
+        Self { installer: installers(&packages, &records), records, extras, packages, by_path }
     }
 
-    /// The records, the summary last.
+    /// Returns the records in the order of the scan, with the summary last.
     pub fn records(&self) -> &[Record] {
         &self.records
+    }
+
+    /// Returns the extras of the records. Those of `records()[index]` are at `extras()[index]`.
+    pub fn extras(&self) -> &[Extras] {
+        &self.extras
     }
 
     pub(super) fn summary(&self) -> &record::Summary {
@@ -54,17 +61,21 @@ impl Inventory {
         summary
     }
 
-    /// Fails where the scan left out types of records, so that "none" would be a false answer.
-    pub(super) fn require(&self, types: &[RecordType], hints: bool) -> Result<(), Error> {
+    /// Fails if the scan was written without one of these types of record, or without the `phase22` feature where that
+    /// is needed. A view of such a scan would wrongly answer "none".
+    pub(super) fn require(&self, types: &[RecordType], needs_phase22: bool) -> Result<(), Error> {
         let summary = self.summary();
-        let flag = match () {
-            () if !summary.emit.is_empty() && types.iter().any(|kind| !summary.emit.contains(kind)) => "--emit",
-            () if hints && summary.features.get(PHASE22) == Some(&FeatureState::Off) => "--feature",
-            () => return Ok(()),
+        let flag = if !summary.emit.is_empty() && types.iter().any(|kind| !summary.emit.contains(kind)) {
+            "--emit"
+        } else if needs_phase22 && summary.features.get(PHASE22) == Some(&FeatureState::Off) {
+            "--feature"
+        } else {
+            return Ok(());
         };
         Err(Error(format!("the scan lacks records that this needs; scan again without {flag}")))
     }
 
+    /// Fails unless the scan was written with all types of record.
     pub(super) fn require_all(&self) -> Result<(), Error> {
         self.require(&[RecordType::Component, RecordType::Diagnostic, RecordType::Edge, RecordType::Entrypoint], true)
     }
@@ -73,80 +84,77 @@ impl Inventory {
         Evidence::of(&self.records[record])
     }
 
+    /// Returns the package whose path is exactly `folder`.
     pub(crate) fn package_at(&self, folder: &str) -> Option<usize> {
         self.by_path.get(folder).copied()
     }
 
-    /// The package whose folder holds a file.
+    /// Returns the innermost package whose folder holds `file`.
     pub(crate) fn holder(&self, file: &str) -> Option<usize> {
         path::ancestors(file).find_map(|folder| self.by_path.get(folder)).copied()
     }
 
-    /// The places of the packages, sorted by name, version and path.
+    /// Returns the indices of the packages, sorted by name, version and path.
     pub(super) fn sorted(&self) -> Vec<usize> {
         let mut all: Vec<_> = (0..self.packages.len()).collect();
         all.sort_by_key(|&index| &self.packages[index].id);
         all
     }
 
-    /// The package at the top of the input.
+    /// Returns the package at the top of the input, if there is a component record for it.
     pub(super) fn root(&self) -> Option<usize> {
         self.by_path.get("/").copied().filter(|&root| !self.packages[root].records.is_empty())
     }
 
-    /// How many dependencies lie between a project and the package.
+    /// Returns the length of the shortest dependency chain from a project to the package, or 0 if there is none.
     pub(super) fn depth(&self, package: usize) -> usize {
         std::iter::successors(self.installer[package], |&(parent, _)| self.installer[parent]).count()
     }
 
-    /// The name that an edge from `missing` asks for.
+    /// Returns the name of the package that an edge in [`Package::missing`] asks for.
     pub(crate) fn wanted(&self, edge: usize) -> &str {
         if let Record::Edge(edge) = &self.records[edge] { &edge.to } else { "" }
     }
 
-    /// The names in `dependencies` that are neither installed nor locked.
+    /// Returns the names that are listed under `dependencies`, but are neither installed nor locked.
     pub(crate) fn undelivered(&self) -> BTreeSet<&str> {
         let edges = self.packages.iter().filter(|package| package.is_present()).flat_map(|package| &package.missing);
         edges.filter(|&&edge| self.field(edge) == "dependencies").map(|&edge| self.wanted(edge)).collect()
     }
 
-    /// The range or other reference that a dependency edge asks for.
+    /// Returns the version range, URL or other reference that a dependency edge asks for.
     pub(crate) fn range(&self, edge: usize) -> Option<&str> {
         self.records[edge].basis().resolver_trace.value(Step::Resolver)?.strip_prefix("01 wants ")
     }
 
-    /// Its field in `package.json`, for a dependency edge.
+    /// Returns the field of `package.json` that declares a dependency edge, such as `devDependencies`.
     pub(crate) fn field(&self, edge: usize) -> &str {
         field(&self.records[edge])
     }
 }
 
 fn field(edge: &Record) -> &str {
-    edge.basis()
-        .resolver_trace
-        .value(Step::Property)
-        .and_then(|property| property.split('.').next())
-        .unwrap_or_default()
+    let property = edge.basis().resolver_trace.value(Step::Property).unwrap_or_default();
+    property.split('.').next().unwrap_or_default()
 }
 
-/// Whether a record lies in the tests, examples or benchmarks of the package in `folder`.
-pub(super) fn is_aside(record: &Record, folder: &str) -> bool {
-    let is_name = |part: &str| {
-        matches!(
-            part.trim_end_matches('s'),
-            "test" | "spec" | "example" | "benchmark" | "bench" | "fixture" | "__tests__"
-        )
-    };
+/// Returns whether a record lies in the tests, examples or benchmarks of the package in `folder`. An entrypoint never
+/// counts as such, because it can be started wherever it lies.
+pub(super) fn is_in_tests(record: &Record, folder: &str) -> bool {
+    const NAMES: [&str; 7] = ["test", "spec", "example", "benchmark", "bench", "fixture", "__tests__"];
+    let is_name = |part: &str| NAMES.contains(&part.trim_end_matches('s'));
     let inner = path::below(folder, record.subject()).unwrap_or_default();
     !matches!(record, Record::Entrypoint(_)) && inner.split(['/', '.']).any(is_name)
 }
 
-/// Orders evidence: what ships to run before tests and examples, files before recovered modules, the surest first.
+/// Returns a sort key that puts the best evidence first: production code before tests and examples, real files before
+/// recovered modules, and then the highest confidence.
 fn rank(record: &Record, folder: &str) -> impl Ord + use<> {
-    (is_aside(record, folder), recovered_from(record).is_some(), Reverse(record.basis().confidence))
+    (is_in_tests(record, folder), recovered_from(record).is_some(), Reverse(record.basis().confidence))
 }
 
-/// Searches breadth first from the projects: through what a production install needs, then through all.
+/// Computes [`Inventory::installer`] with three rounds of breadth-first search from the projects. The first follows
+/// required dependencies, the second adds optional ones, and the third adds those for development.
 fn installers(packages: &[Package], records: &[Record]) -> Vec<Option<(usize, usize)>> {
     let mut installer = vec![None; packages.len()];
     let mut seen: Vec<bool> = packages.iter().map(|package| package.id.origin == Origin::Project).collect();
@@ -155,10 +163,12 @@ fn installers(packages: &[Package], records: &[Record]) -> Vec<Option<(usize, us
         let mut pending: VecDeque<usize> = order.iter().copied().collect();
         while let Some(from) = pending.pop_front() {
             for &(to, edge) in &packages[from].needs {
-                // An optional peer is an edge too, but no reason why a tool is installed.
+                // A production package may have a development tool as an optional peer. That is not why the tool is
+                // installed, so tools are left for the last round.
                 let too_early = !skipped.is_empty() && packages[to].id.scope == Need::Dev;
                 if !seen[to] && !too_early && !skipped.contains(&field(&records[edge])) {
-                    (seen[to], installer[to]) = (true, Some((from, edge)));
+                    seen[to] = true;
+                    installer[to] = Some((from, edge));
                     pending.push_back(to);
                     order.push(to);
                 }

@@ -1,26 +1,34 @@
-//! Answers made from the records of a scan alone. Each is a [`View`]: text for a person, and JSON through serde.
+//! Answers that are made from the records of a scan alone. No view reads a file of the input.
+//!
+//! Start with an [`Inventory`], which groups the records by package. [`Summary`], [`Why`], [`Diff`] and [`Check`] are
+//! made from it. Each is a [`View`], which gives text for a person and JSON through serde. [`Sbom`] and [`Report`] give
+//! a bill of materials and an HTML page.
 
+mod addons;
 mod capability;
 mod check;
 mod diff;
+mod error;
 mod evidence;
+mod first_policy;
 mod gather;
 mod graph;
 mod inventory;
-mod markdown;
 mod package;
 mod page;
 mod policy;
 mod report;
 mod sarif;
 mod sbom;
+mod subject;
 mod summary;
 mod target;
 mod why;
 
 pub use capability::Capability;
-pub use check::{Check, Level, Objection, Subject, Unused};
+pub use check::{Check, Level, Objection, Unused};
 pub use diff::{Change, ChangeKind, Diff, VersionChange};
+pub use error::Error;
 pub use evidence::Evidence;
 pub(crate) use evidence::place;
 pub use graph::{Chain, Hop, Start};
@@ -34,19 +42,8 @@ pub use policy::Policy;
 pub use report::Report;
 pub(crate) use sbom::Listed;
 pub use sbom::{Sbom, SpecVersion};
+pub use subject::Subject;
 pub use summary::{Holder, Summary};
 pub use target::Target;
 pub(crate) use target::is_for_one_system;
 pub use why::{Answer, Dependent, Proof, Route, Why};
-
-/// Why a view cannot be made: the cause and the cure, in one line.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Error(String);
-
-impl std::fmt::Display for Error {
-    fn fmt(&self, out: &mut std::fmt::Formatter) -> std::fmt::Result {
-        out.write_str(&self.0)
-    }
-}
-
-impl std::error::Error for Error {}

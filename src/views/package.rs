@@ -1,4 +1,4 @@
-//! A package as the views see it: one copy, with all that the records say of it.
+//! A package as the views see it: one copy, with the indices of all records about it.
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -9,7 +9,8 @@ use crate::record::{Scope, vocabulary};
 use crate::support::path::relative;
 
 vocabulary! {
-    /// How a package comes to be in the input.
+    /// How a package comes to be in the input. A `loose` package has no component record: other records name it as
+    /// their owner, or it stands for the files outside any package.
     #[non_exhaustive]
     Origin {
         Project = "project",
@@ -21,7 +22,7 @@ vocabulary! {
 }
 
 vocabulary! {
-    /// The strongest of a package's scopes. `dev` is development alone.
+    /// The strongest of a package's scopes. `dev` means that only development needs the package.
     Need {
         Runtime = "runtime",
         Optional = "optional",
@@ -31,6 +32,7 @@ vocabulary! {
 }
 
 impl Need {
+    /// Returns the strongest of `scopes`, or `Unknown` if there are none.
     pub(super) fn of(scopes: &[Scope]) -> Self {
         let need = |scope: &Scope| match scope {
             Scope::Runtime => Self::Runtime,
@@ -40,21 +42,22 @@ impl Need {
         scopes.iter().map(need).min().unwrap_or(Self::Unknown)
     }
 
-    /// A package whose scope is not known may run in production, so it counts.
+    /// Returns whether production may hold the package. An unknown scope counts as production.
     pub fn is_production(self) -> bool {
         self != Self::Dev
     }
 
+    /// Returns the scope as it is shown in text.
     pub(crate) fn words(self) -> &'static str {
         if self == Self::Unknown { "scope unknown" } else { self.as_str() }
     }
 }
 
-/// Names one copy of a package.
+/// Identifies one copy of a package.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[non_exhaustive]
 pub struct PackageRef {
-    /// Its path, where it has no name. Files outside any package are the package `/`.
+    /// The package's name, or its path if it has none. Files outside any package belong to the package `/`.
     pub name: String,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub version: Option<String>,
@@ -64,12 +67,12 @@ pub struct PackageRef {
 }
 
 impl PackageRef {
-    /// `name@version`.
+    /// Returns `name@version`, or the name alone if there is no version.
     pub fn title(&self) -> String {
         title(&self.name, self.version.as_deref())
     }
 
-    /// Its scope, and where it is.
+    /// Describes the package's scope and location, as in `runtime, node_modules/a`.
     pub(crate) fn whereabouts(&self) -> String {
         let place = match self.origin {
             Origin::Locked => "locked, not installed".to_owned(),
@@ -84,23 +87,25 @@ impl PackageRef {
     }
 }
 
+/// Returns `name@version` for display. The package `/` is shown as `(root)`.
 pub(super) fn title(name: &str, version: Option<&str>) -> String {
     if name == "/" { "(root)".to_owned() } else { naming::label(name, version) }
 }
 
-/// Each number is a place in [`super::Inventory`]'s records or packages.
+/// One copy of a package. Each number is an index into the records or the packages of the [`super::Inventory`].
 pub(crate) struct Package {
     pub id: PackageRef,
-    /// Its components: one, or for a bundled package one in each bundle of its host.
+    /// Its component records. A bundled package has one for each bundle of its host that holds it.
     pub records: Vec<usize>,
-    /// The package whose bundles hold it.
+    /// For a bundled package, the package whose bundles hold it.
     pub host: Option<usize>,
-    /// The packages that it depends on, each with its edge.
+    /// Its dependencies, each as the index of the package and the index of the edge record.
     pub needs: Vec<(usize, usize)>,
-    /// Its edges to dependencies that are neither installed nor locked.
+    /// Its edge records for dependencies that are neither installed nor locked.
     pub missing: Vec<usize>,
-    /// Sorted by capability, the most telling first.
+    /// Its findings, sorted by capability. Within a capability the best evidence comes first.
     pub findings: Vec<Finding>,
+    /// Its diagnostic records.
     pub diagnostics: Vec<usize>,
 }
 
@@ -109,7 +114,7 @@ pub(crate) struct Package {
 pub(crate) struct Finding {
     pub capability: Capability,
     pub record: usize,
-    /// The bundled package that the code comes from, where a source map tells. That package has the finding too.
+    /// The bundled package that the code comes from, if a source map tells. That package has the finding too.
     pub inside: Option<usize>,
 }
 
@@ -126,7 +131,7 @@ impl Package {
         }
     }
 
-    /// The findings of each capability that it has.
+    /// Returns each capability of the package with the findings that show it.
     pub fn capabilities(&self) -> impl Iterator<Item = (Capability, &[Finding])> {
         self.findings.chunk_by(|a, b| a.capability == b.capability).map(|group| (group[0].capability, group))
     }
@@ -135,7 +140,7 @@ impl Package {
         self.findings.iter().any(|finding| finding.capability == capability)
     }
 
-    /// Whether its files were there to read, as its own.
+    /// Returns whether the package's own files were in the input, which they are not for a bundled or only locked one.
     pub fn is_present(&self) -> bool {
         !matches!(self.id.origin, Origin::Bundled | Origin::Locked)
     }

@@ -1,4 +1,6 @@
-//! Text for a person. All of it passes through [`Page::put`], which makes scanned text harmless.
+//! Builds the text that a person reads.
+//!
+//! All text passes through [`Page::put`], which escapes control characters, so scanned text cannot act on a terminal.
 
 use std::fmt::Write;
 
@@ -6,14 +8,15 @@ use anstyle::{AnsiColor, Style};
 
 use crate::support::text;
 
-/// How text is shown.
+/// The settings for the text of a [`View`].
 #[derive(Clone, Copy, Debug)]
 #[non_exhaustive]
 pub struct Look {
+    /// Whether to use ANSI colours.
     pub color: bool,
-    /// The columns that a list of names may fill.
+    /// The number of columns that a list of names may fill.
     pub width: usize,
-    /// Whether to show long lists whole.
+    /// Whether to show long lists in full.
     pub all: bool,
 }
 
@@ -23,12 +26,13 @@ impl Default for Look {
     }
 }
 
-/// An answer. Serialised, it is what `--format json` prints.
+/// The answer of a command. Serialised, it is what `--format json` prints.
 pub trait View: serde::Serialize {
-    /// The answer for a person, with no control character from scanned text.
+    /// Returns the answer as text for a person. Control characters from scanned text are escaped.
     fn text(&self, look: Look) -> String;
 }
 
+/// The role of a piece of text, which decides its colour. `Place` is for paths and positions.
 #[derive(Clone, Copy)]
 pub(crate) enum Tone {
     Plain,
@@ -40,18 +44,21 @@ pub(crate) enum Tone {
     Bad,
 }
 
+/// Text that is being written. Most methods return the page, so that calls can be chained.
 pub(crate) struct Page {
     pub look: Look,
     text: String,
 }
 
 impl Page {
+    /// Returns the text that `write` puts on a new page.
     pub fn fill(look: Look, write: impl FnOnce(&mut Self)) -> String {
         let mut page = Self { look, text: String::new() };
         write(&mut page);
         page.text
     }
 
+    /// Appends text in a tone, with its control characters escaped.
     pub fn put(&mut self, tone: Tone, words: impl AsRef<str>) -> &mut Self {
         let style = match tone {
             _ if !self.look.color => Style::new(),
@@ -67,16 +74,19 @@ impl Page {
         self
     }
 
+    /// Appends plain text.
     pub fn text(&mut self, words: impl AsRef<str>) -> &mut Self {
         self.put(Tone::Plain, words)
     }
 
+    /// Ends the line.
     pub fn end(&mut self) -> &mut Self {
         self.text.push('\n');
         self
     }
 
-    /// Ends the line, which has `indent` columns so far, with as many names as fit; with all, on more lines, if the look says so.
+    /// Ends the line, which is `indent` columns long so far, with as many of the names as fit its width. If the look
+    /// asks for all, the rest follow on more lines with that indent.
     pub fn names(&mut self, indent: usize, names: &[impl AsRef<str>]) {
         let mut column = indent;
         for (index, name) in names.iter().map(AsRef::as_ref).enumerate() {
@@ -99,12 +109,13 @@ impl Page {
         self.end();
     }
 
-    /// The items to show, and how many that leaves out.
+    /// Returns the first `most` items, or all if the look asks for that, and the number of items left out.
     pub fn some<'i, T>(&self, items: &'i [T], most: usize) -> (&'i [T], usize) {
         let shown = if self.look.all { items.len() } else { items.len().min(most) };
         (&items[..shown], items.len() - shown)
     }
 
+    /// Writes a line that says how many items were left out, if any were.
     pub fn more(&mut self, indent: usize, left: usize) {
         if left > 0 {
             self.text(" ".repeat(indent)).put(Tone::Faint, format!("and {left} more; --all shows them")).end();

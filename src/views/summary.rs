@@ -1,39 +1,45 @@
-//! A scan on one screen.
+//! `summary`: which packages have each capability, what lies only in bundles, and what was not analysed.
 
 use std::collections::{BTreeMap, BTreeSet};
 
 use serde::Serialize;
 
-use super::inventory::is_aside;
-use super::package::{Need, Origin, Package, PackageRef};
+use super::inventory::is_in_tests;
+use super::package::{Need, Origin, Package, PackageRef, title};
 use super::page::{Look, Page, Tone, View};
 use super::{Capability, Error, Evidence, Inventory};
 use crate::record::{Code, Component, MapStatus, Record};
 use crate::support::path::relative;
 use crate::support::text::count;
 
+/// An overview of a scan that fits on one screen.
 #[derive(Clone, Debug, Serialize)]
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]
 pub struct Summary {
+    /// The package at the top of the input, if there is one.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub project: Option<PackageRef>,
+    /// The number of files that the scan saw.
     pub files: usize,
-    /// The projects and installed packages in each scope.
+    /// The number of projects and installed packages in each scope.
     pub packages: BTreeMap<Need, usize>,
-    /// Who has each capability, the nearest to a project first. A package whose scope is unknown counts as production.
+    /// The production packages that have each capability, the nearest to a project first. A package whose scope is
+    /// unknown counts as production.
     pub production: BTreeMap<Capability, Vec<Holder>>,
+    /// The same lists for the packages that only development needs.
     pub development: BTreeMap<Capability, Vec<Holder>>,
-    /// Packages inside bundles that are neither installed nor locked in that version.
+    /// The packages inside bundles that are neither installed nor locked in that version.
     pub only_in_bundles: Vec<PackageRef>,
-    /// Packages whose code was not there to read.
+    /// The packages that are locked but not installed, so that their code could not be read.
     pub locked_only: Vec<PackageRef>,
-    /// Dependencies that are neither installed nor locked.
+    /// The dependencies that are neither installed nor locked.
     pub missing: Vec<String>,
-    /// Bundles without sources in a map. They may hold packages that no other clue names.
+    /// The bundles whose sources no map gives. They may hold packages that the scan could not recognise.
     pub unmapped_bundles: Vec<String>,
-    /// The scan left files out by a glob.
+    /// Whether `--include` or `--exclude` left files out of the scan.
     pub filtered: bool,
+    /// The diagnostics, by their code.
     pub not_analysed: BTreeMap<Code, Vec<Evidence>>,
 }
 
@@ -44,53 +50,37 @@ pub struct Summary {
 pub struct Holder {
     #[serde(flatten)]
     pub package: PackageRef,
-    /// All evidence lies in files that are named as tests, examples or benchmarks.
+    /// Whether all evidence lies in files that are named as tests, examples or benchmarks.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub only_in_tests: bool,
 }
 
 impl Summary {
+    /// Summarises a scan. It fails if the scan was written without some types of record.
     pub fn new(inventory: &Inventory) -> Result<Self, Error> {
         inventory.require_all()?;
         let mut order = inventory.sorted();
         order.sort_by_cached_key(|&index| inventory.depth(index));
         let all = || order.iter().map(|&index| &inventory.packages[index]);
-        let able = |production: bool| {
-            let holders = |capability| {
-                let holder = |package: &Package| {
-                    let best = package.findings.iter().find(|finding| finding.capability == capability)?;
-                    Some(Holder {
-                        package: package.id.clone(),
-                        only_in_tests: is_aside(&inventory.records[best.record], &package.id.path),
-                    })
-                };
-                all()
-                    .filter(|package| package.is_present() && package.id.scope.is_production() == production)
-                    .filter_map(holder)
-                    .collect()
-            };
-            Capability::ALL.iter().map(|&capability| (capability, holders(capability))).collect()
-        };
+        let present = || all().filter(|package| package.is_present());
         let from = |origin| all().map(|package| &package.id).filter(move |id| id.origin == origin);
         let listed = all().map(|package| &package.id).filter(|id| id.origin != Origin::Bundled);
         let listed: BTreeSet<_> = listed.flat_map(|id| [(&id.name, None), (&id.name, id.version.as_ref())]).collect();
+        let is_listed = |id: &PackageRef| listed.contains(&(&id.name, id.version.as_ref()));
         let mut summary = Self {
             project: inventory.root().map(|root| inventory.packages[root].id.clone()),
             files: inventory.summary().files,
             packages: BTreeMap::new(),
-            production: able(true),
-            development: able(false),
-            only_in_bundles: from(Origin::Bundled)
-                .filter(|id| !listed.contains(&(&id.name, id.version.as_ref())))
-                .cloned()
-                .collect(),
+            production: holders(inventory, present().filter(|package| package.id.scope.is_production())),
+            development: holders(inventory, present().filter(|package| !package.id.scope.is_production())),
+            only_in_bundles: from(Origin::Bundled).filter(|id| !is_listed(id)).cloned().collect(),
             locked_only: from(Origin::Locked).cloned().collect(),
             missing: inventory.undelivered().into_iter().map(str::to_owned).collect(),
             unmapped_bundles: Vec::new(),
             filtered: inventory.summary().filtered,
             not_analysed: BTreeMap::new(),
         };
-        for package in all().filter(|package| package.is_present() && !package.records.is_empty()) {
+        for package in present().filter(|package| !package.records.is_empty()) {
             *summary.packages.entry(package.id.scope).or_default() += 1;
         }
         for record in &inventory.records {
@@ -110,7 +100,23 @@ impl Summary {
     }
 }
 
-/// The capabilities that each row stands for. Only `--all` shows the others.
+/// Returns those of `packages` that have each capability. Every capability has an entry, even if its list is empty.
+fn holders<'p>(
+    inventory: &Inventory,
+    packages: impl Iterator<Item = &'p Package>,
+) -> BTreeMap<Capability, Vec<Holder>> {
+    let mut holders: BTreeMap<_, _> = Capability::ALL.iter().map(|&capability| (capability, Vec::new())).collect();
+    for package in packages {
+        for (capability, findings) in package.capabilities() {
+            // Findings in tests sort last, so the first one decides.
+            let only_in_tests = is_in_tests(&inventory.records[findings[0].record], &package.id.path);
+            holders.entry(capability).or_default().push(Holder { package: package.id.clone(), only_in_tests });
+        }
+    }
+    holders
+}
+
+/// The capabilities that each row of the text stands for. With `--all`, every capability has its own row.
 const ROWS: [&[Capability]; 5] = [
     &[Capability::ChildProcess],
     &[Capability::Eval, Capability::Vm],
@@ -119,90 +125,96 @@ const ROWS: [&[Capability]; 5] = [
     &[Capability::InstallScript],
 ];
 
-/// A count and the names, each once.
+/// Writes a row with a label, the number of distinct names, and as many of the names as fit.
 fn row(page: &mut Page, label: &str, names: impl Iterator<Item = String>) {
     let mut seen = BTreeSet::new();
     let names: Vec<_> = names.filter(|name| seen.insert(name.clone())).collect();
-    let (start, tone) = (format!("  {label:<21}"), if names.is_empty() { Tone::Faint } else { Tone::Strong });
+    let start = format!("  {label:<21}");
+    let tone = if names.is_empty() { Tone::Faint } else { Tone::Strong };
     page.text(&start).put(tone, format!("{:>5}", names.len())).text(if names.is_empty() { "" } else { "  " });
     page.names(start.len() + 7, &names);
+}
+
+/// Writes a row of packages for each capability. Returns whether any name got a star, which needs a footnote.
+fn capability_rows(page: &mut Page, heading: &str, holders: &BTreeMap<Capability, Vec<Holder>>) -> bool {
+    page.end().put(Tone::Strong, heading).end();
+    let rows = if page.look.all { Capability::ALL.chunks(1).collect() } else { ROWS.to_vec() };
+    let mut has_star = false;
+    for capabilities in rows {
+        let in_row = || capabilities.iter().flat_map(|capability| &holders[capability]);
+        let name = |holder: &Holder| title(&holder.package.name, None);
+        let plain: Vec<_> = in_row().filter(|holder| !holder.only_in_tests).map(name).collect();
+        let starred: Vec<_> = in_row().map(name).filter(|name| !plain.contains(name)).map(|name| name + "*").collect();
+        has_star |= !starred.is_empty();
+        row(page, capabilities[0].phrase(), plain.into_iter().chain(starred));
+    }
+    has_star
 }
 
 impl View for Summary {
     fn text(&self, look: Look) -> String {
         Page::fill(look, |page| {
-            let scopes: Vec<_> =
-                self.packages.iter().map(|(need, count)| format!("{count} {}", need.words())).collect();
-            if let Some(project) = &self.project {
-                page.put(Tone::Strong, project.title()).text(": ");
-            }
-            page.text(format!("{}, {}", count(self.files, "file"), count(self.packages.values().sum(), "package")));
-            page.put(Tone::Faint, if scopes.is_empty() { String::new() } else { format!(" ({})", scopes.join(", ")) })
-                .end();
-
-            let unknown = self.production.values().flatten().any(|holder| holder.package.scope == Need::Unknown);
-            let mut starred = false;
-            let production = if unknown { "Production, or of unknown scope, can" } else { "Production can" };
-            let has_tools = self.packages.contains_key(&Need::Dev);
-            for (title, able) in [(production, &self.production)]
-                .into_iter()
-                .chain(has_tools.then_some(("Development only can", &self.development)))
-            {
-                page.end().put(Tone::Strong, title).end();
-                let each: Vec<_> = Capability::ALL.chunks(1).collect();
-                for capabilities in if look.all { &each[..] } else { &ROWS } {
-                    let holders = || capabilities.iter().flat_map(|capability| &able[capability]);
-                    let name = |holder: &Holder| super::package::title(&holder.package.name, None);
-                    let plain: Vec<_> = holders().filter(|holder| !holder.only_in_tests).map(name).collect();
-                    let aside: Vec<_> =
-                        holders().map(name).filter(|name| !plain.contains(name)).map(|name| name + "*").collect();
-                    starred |= !aside.is_empty();
-                    row(page, capabilities[0].phrase(), plain.into_iter().chain(aside));
-                }
-            }
-
-            if starred {
-                page.put(Tone::Faint, "  * only in its tests, examples or benchmarks; these come last").end();
-            }
-
-            page.end().put(Tone::Strong, "Found only inside bundles").end();
-            for (label, production) in
-                [("production", true)].into_iter().chain(has_tools.then_some(("development only", false)))
-            {
-                row(
-                    page,
-                    label,
-                    self.only_in_bundles
-                        .iter()
-                        .filter(|id| id.scope.is_production() == production)
-                        .map(PackageRef::title),
-                );
-            }
-
-            if !self.unmapped_bundles.is_empty() {
-                page.put(
-                    Tone::Faint,
-                    format!("  {} without a source map may hold more", count(self.unmapped_bundles.len(), "bundle")),
-                )
-                .end();
-            }
-
-            page.end().put(Tone::Strong, "Not analysed").end();
-            let locked: Vec<_> = self.locked_only.iter().map(PackageRef::title).collect();
-            for (label, names) in [("locked, not installed", &locked), ("declared, not there", &self.missing)] {
-                if !names.is_empty() {
-                    row(page, label, names.iter().cloned());
-                }
-            }
-            if self.filtered {
-                page.text("  what --include or --exclude left out").end();
-            } else if locked.is_empty() && self.missing.is_empty() && self.not_analysed.is_empty() {
-                page.put(Tone::Good, "  nothing").end();
-            }
-            for (code, evidence) in &self.not_analysed {
-                let cause = code.as_str().trim_start_matches("ERR_NODE_").replace('_', " ").to_lowercase();
-                row(page, &cause, evidence.iter().map(|evidence| relative(&evidence.path).to_owned()));
-            }
+            self.write_counts(page);
+            self.write_capabilities(page);
+            self.write_bundled(page);
+            self.write_gaps(page);
         })
+    }
+}
+
+impl Summary {
+    fn write_counts(&self, page: &mut Page) {
+        if let Some(project) = &self.project {
+            page.put(Tone::Strong, project.title()).text(": ");
+        }
+        page.text(format!("{}, {}", count(self.files, "file"), count(self.packages.values().sum(), "package")));
+        let scopes: Vec<_> = self.packages.iter().map(|(need, count)| format!("{count} {}", need.words())).collect();
+        let scopes = if scopes.is_empty() { String::new() } else { format!(" ({})", scopes.join(", ")) };
+        page.put(Tone::Faint, scopes).end();
+    }
+
+    fn write_capabilities(&self, page: &mut Page) {
+        let has_unknown = self.production.values().flatten().any(|holder| holder.package.scope == Need::Unknown);
+        let heading = if has_unknown { "Production, or of unknown scope, can" } else { "Production can" };
+        let mut has_star = capability_rows(page, heading, &self.production);
+        if self.packages.contains_key(&Need::Dev) {
+            has_star |= capability_rows(page, "Development only can", &self.development);
+        }
+        if has_star {
+            page.put(Tone::Faint, "  * only in its tests, examples or benchmarks; these come last").end();
+        }
+    }
+
+    fn write_bundled(&self, page: &mut Page) {
+        page.end().put(Tone::Strong, "Found only inside bundles").end();
+        let (production, development): (Vec<_>, Vec<_>) =
+            self.only_in_bundles.iter().partition(|id| id.scope.is_production());
+        row(page, "production", production.into_iter().map(PackageRef::title));
+        if self.packages.contains_key(&Need::Dev) {
+            row(page, "development only", development.into_iter().map(PackageRef::title));
+        }
+        if !self.unmapped_bundles.is_empty() {
+            let bundles = count(self.unmapped_bundles.len(), "bundle");
+            page.put(Tone::Faint, format!("  {bundles} without a source map may hold more")).end();
+        }
+    }
+
+    fn write_gaps(&self, page: &mut Page) {
+        page.end().put(Tone::Strong, "Not analysed").end();
+        if !self.locked_only.is_empty() {
+            row(page, "locked, not installed", self.locked_only.iter().map(PackageRef::title));
+        }
+        if !self.missing.is_empty() {
+            row(page, "declared, not there", self.missing.iter().cloned());
+        }
+        if self.filtered {
+            page.text("  what --include or --exclude left out").end();
+        } else if self.locked_only.is_empty() && self.missing.is_empty() && self.not_analysed.is_empty() {
+            page.put(Tone::Good, "  nothing").end();
+        }
+        for (code, evidence) in &self.not_analysed {
+            let cause = code.as_str().trim_start_matches("ERR_NODE_").replace('_', " ").to_lowercase();
+            row(page, &cause, evidence.iter().map(|evidence| relative(&evidence.path).to_owned()));
+        }
     }
 }

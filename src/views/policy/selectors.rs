@@ -1,4 +1,6 @@
-//! The values of a rule's keys. Each is checked as it is read, so that an error has its line.
+//! The values that the keys of a rule can have.
+//!
+//! Each value is checked while the TOML is deserialised, so that an error carries the line of the value.
 
 use std::fmt;
 use std::marker::PhantomData;
@@ -6,40 +8,55 @@ use std::str::FromStr;
 
 use globset::{Glob, GlobBuilder, GlobMatcher};
 use node_semver::{Range, Version};
-use serde::de::{self, Deserialize, Deserializer, SeqAccess, Visitor};
+use serde::de::{self, Deserializer, SeqAccess, Visitor};
 
+use crate::formats::manifest::range;
 use crate::record::Code;
 use crate::support::path;
-use crate::views::{Capability, Need, PackageRef, Target};
+use crate::views::{Capability, Error, Need, PackageRef, Target};
 
-/// One string, or a list of them.
-pub(super) struct Many<T>(Vec<T>);
-
-impl<T> Default for Many<T> {
-    fn default() -> Self {
-        Self(Vec::new())
-    }
+/// The reason why a string is not a valid value of its key.
+#[derive(Debug, thiserror::Error)]
+pub(super) enum SelectorError {
+    #[error("unknown capability \"{0}\", expected \"*\" or one of {all}", all = all_capabilities())]
+    Capability(String),
+    #[error("unknown diagnostic \"{0}\", expected \"*\" or a code such as {code}", code = Code::ParseFailed)]
+    Diagnostic(String),
+    #[error("unknown scope \"{0}\", expected production, runtime, optional, dev or unknown")]
+    Scope(String),
+    #[error("\"{0}\" is no package; write name or name@range, and several as a list")]
+    Package(String),
+    #[error("\"{word}\" is only a scope; write \"{scope}/*\"")]
+    BareNpmScope { word: String, scope: String },
+    #[error("\"{0}\" is no range of versions; write one as npm does, such as ^1.2.0 or >=1 <3")]
+    Range(String),
+    #[error(transparent)]
+    Target(#[from] Error),
+    #[error(transparent)]
+    Glob(#[from] globset::Error),
 }
 
-impl<T> std::ops::Deref for Many<T> {
-    type Target = [T];
-
-    fn deref(&self) -> &[T] {
-        &self.0
-    }
+fn all_capabilities() -> String {
+    Capability::ALL.iter().map(Capability::to_string).collect::<Vec<_>>().join(", ")
 }
 
-impl<T> Many<T> {
-    /// A key that is left out fits everything.
-    pub fn fits(&self, holds: impl Fn(&T) -> bool) -> bool {
-        self.is_empty() || self.iter().any(holds)
-    }
+/// A value that a rule writes as a string.
+pub(super) trait Selector: Sized {
+    fn from_word(word: &str) -> Result<Self, SelectorError>;
 }
 
-/// Reads a string, and fails inside the deserializer, which knows where the string stands.
+/// Deserialises the value of a key, which is one string or a list of strings.
+pub(super) fn one_or_many<'de, D: Deserializer<'de>, T: Selector>(deserializer: D) -> Result<Vec<T>, D::Error> {
+    deserializer.deserialize_any(Many(Vec::new()))
+}
+
+/// The visitor of [`one_or_many`], with the values that it has read so far.
+struct Many<T>(Vec<T>);
+
+/// Deserialises one string as a selector. It fails inside the deserializer, which knows the string's position.
 struct Word<T>(PhantomData<T>);
 
-impl<T: FromStr<Err = String>> Visitor<'_> for Word<T> {
+impl<T: Selector> Visitor<'_> for Word<T> {
     type Value = T;
 
     fn expecting(&self, out: &mut fmt::Formatter) -> fmt::Result {
@@ -47,11 +64,11 @@ impl<T: FromStr<Err = String>> Visitor<'_> for Word<T> {
     }
 
     fn visit_str<E: de::Error>(self, word: &str) -> Result<T, E> {
-        word.parse().map_err(E::custom)
+        T::from_word(word).map_err(E::custom)
     }
 }
 
-impl<'de, T: FromStr<Err = String>> de::DeserializeSeed<'de> for Word<T> {
+impl<'de, T: Selector> de::DeserializeSeed<'de> for Word<T> {
     type Value = T;
 
     fn deserialize<D: Deserializer<'de>>(self, deserializer: D) -> Result<T, D::Error> {
@@ -59,138 +76,118 @@ impl<'de, T: FromStr<Err = String>> de::DeserializeSeed<'de> for Word<T> {
     }
 }
 
-impl<'de, T: FromStr<Err = String>> Visitor<'de> for Many<T> {
-    type Value = Self;
+impl<'de, T: Selector> Visitor<'de> for Many<T> {
+    type Value = Vec<T>;
 
     fn expecting(&self, out: &mut fmt::Formatter) -> fmt::Result {
         out.write_str("a string or a list of strings")
     }
 
-    fn visit_str<E: de::Error>(self, word: &str) -> Result<Self, E> {
-        Word(PhantomData).visit_str(word).map(|value| Self(vec![value]))
+    fn visit_str<E: de::Error>(self, word: &str) -> Result<Vec<T>, E> {
+        Word(PhantomData).visit_str(word).map(|value| vec![value])
     }
 
-    fn visit_seq<A: SeqAccess<'de>>(mut self, mut list: A) -> Result<Self, A::Error> {
+    fn visit_seq<A: SeqAccess<'de>>(mut self, mut list: A) -> Result<Vec<T>, A::Error> {
         while let Some(value) = list.next_element_seed(Word(PhantomData))? {
             self.0.push(value);
         }
-        // Read as a key that is left out, it would widen the rule to everything.
-        if self.is_empty() {
-            Err(de::Error::custom("this list is empty; fill it, or remove the key or the rule"))
-        } else {
-            Ok(self)
+        // An empty list would look like an absent key, and so make the rule match everything.
+        if self.0.is_empty() {
+            return Err(de::Error::custom("this list is empty; fill it, or remove the key or the rule"));
         }
+        Ok(self.0)
     }
 }
 
-impl<'de, T: FromStr<Err = String>> Deserialize<'de> for Many<T> {
-    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        deserializer.deserialize_any(Self::default())
-    }
-}
-
-/// One value, or `*` for all.
+/// One value, or `None` for `*`, which matches all values.
 pub(super) struct Any<T>(Option<T>);
 
 impl<T: PartialEq> Any<T> {
+    /// Returns the value, or `None` for `*`.
     pub fn one(&self) -> Option<&T> {
         self.0.as_ref()
     }
 
-    pub fn holds(&self, value: &T) -> bool {
+    pub fn matches(&self, value: &T) -> bool {
         self.one().is_none_or(|one| one == value)
     }
 }
 
-fn any<T>(word: &str, one: impl FnOnce(&str) -> Result<T, String>) -> Result<Any<T>, String> {
-    (word != "*").then(|| one(word)).transpose().map(Any)
-}
-
-impl FromStr for Any<Capability> {
-    type Err = String;
-
-    fn from_str(word: &str) -> Result<Self, String> {
-        let all = || Capability::ALL.iter().map(Capability::to_string).collect::<Vec<_>>().join(", ");
-        any(word, |word| {
-            Capability::named(word)
-                .ok_or_else(|| format!("unknown capability \"{word}\", expected \"*\" or one of {}", all()))
-        })
+impl<T: Selector> Selector for Any<T> {
+    fn from_word(word: &str) -> Result<Self, SelectorError> {
+        Ok(Self(if word == "*" { None } else { Some(T::from_word(word)?) }))
     }
 }
 
-impl FromStr for Any<Code> {
-    type Err = String;
-
-    fn from_str(word: &str) -> Result<Self, String> {
-        any(word, |word| {
-            Code::parse(word).ok_or_else(|| {
-                format!("unknown diagnostic \"{word}\", expected \"*\" or a code such as {}", Code::ParseFailed)
-            })
-        })
+impl Selector for Capability {
+    fn from_word(word: &str) -> Result<Self, SelectorError> {
+        Self::named(word).ok_or_else(|| SelectorError::Capability(word.to_owned()))
     }
 }
 
-impl FromStr for Any<Target> {
-    type Err = String;
-
-    fn from_str(word: &str) -> Result<Self, String> {
-        any(word, |word| word.parse::<Target>().map_err(|error| error.0))
+impl Selector for Code {
+    fn from_word(word: &str) -> Result<Self, SelectorError> {
+        Self::parse(word).ok_or_else(|| SelectorError::Diagnostic(word.to_owned()))
     }
 }
 
-/// One scope, or `None` for all that production may hold.
+impl Selector for Target {
+    fn from_word(word: &str) -> Result<Self, SelectorError> {
+        Ok(word.parse()?)
+    }
+}
+
+/// One scope, or `None` for `production`, which matches all scopes but `dev`.
 pub(super) struct ScopeWord(Option<Need>);
 
-impl FromStr for ScopeWord {
-    type Err = String;
-
-    fn from_str(word: &str) -> Result<Self, String> {
-        let one = || {
-            Need::parse(word).ok_or_else(|| {
-                format!("unknown scope \"{word}\", expected production, runtime, optional, dev or unknown")
-            })
-        };
-        (word != "production").then(one).transpose().map(Self)
+impl Selector for ScopeWord {
+    fn from_word(word: &str) -> Result<Self, SelectorError> {
+        match Need::parse(word) {
+            None if word != "production" => Err(SelectorError::Scope(word.to_owned())),
+            scope => Ok(Self(scope)),
+        }
     }
 }
 
 impl ScopeWord {
-    pub fn holds(&self, need: Need) -> bool {
+    pub fn matches(&self, need: Need) -> bool {
         self.0.map_or(need.is_production(), |scope| scope == need)
     }
 
-    pub fn may_hold(&self, need: Need) -> bool {
-        self.holds(need) || need == Need::Unknown && self.0 != Some(Need::Dev)
+    /// Returns whether the scope matches, or is unknown and so may be any scope but `dev`.
+    pub fn may_match(&self, need: Need) -> bool {
+        self.matches(need) || need == Need::Unknown && self.0 != Some(Need::Dev)
     }
 }
 
-/// A glob for a file: from the input's root if it starts with `/` or goes through `node_modules`, else from the package's folder.
+/// A glob for files. It is relative to the package's folder, or to the input's root if it starts with `/`. A glob that
+/// goes through `node_modules` is tried from both.
 pub(super) struct PathPattern {
     glob: GlobMatcher,
     rooted: bool,
 }
 
-impl FromStr for PathPattern {
-    type Err = String;
-
-    fn from_str(word: &str) -> Result<Self, String> {
+impl Selector for PathPattern {
+    fn from_word(word: &str) -> Result<Self, SelectorError> {
         let glob = GlobBuilder::new(word.trim_start_matches("./").trim_matches('/')).literal_separator(true).build();
-        Ok(Self { glob: glob.map_err(|error| error.to_string())?.compile_matcher(), rooted: word.starts_with('/') })
+        Ok(Self { glob: glob?.compile_matcher(), rooted: word.starts_with('/') })
     }
 }
 
 impl PathPattern {
-    /// A folder stands for all that is in it.
-    pub fn holds(&self, file: &str, package: &str) -> bool {
-        let from = |base| {
+    /// Returns whether the glob matches `file` or a folder above it. `package` is the folder of the file's package.
+    pub fn matches(&self, file: &str, package: &str) -> bool {
+        let matches_from = |base| {
             path::ancestors(file).map_while(|place| path::below(base, place)).any(|inner| self.glob.is_match(inner))
         };
-        from(if self.rooted { "/" } else { package }) || self.glob.glob().glob().contains("node_modules/") && from("/")
+        matches_from(if self.rooted { "/" } else { package })
+            || self.glob.glob().glob().contains("node_modules/") && matches_from("/")
     }
 }
 
-/// A name or a glob, with or without `@` and a range as npm writes it.
+/// A package name or a glob, optionally followed by `@` and a version range in npm's syntax.
 pub(crate) struct PackagePattern {
+    /// The pattern as the user wrote it.
     pub written: String,
     name: Name,
     range: Option<Range>,
@@ -201,92 +198,90 @@ enum Name {
     Glob(GlobMatcher),
 }
 
-const SPECIAL: [char; 7] = ['*', '?', '[', ']', '{', '}', '\\'];
+/// The characters that make a name a glob.
+const GLOB_SYNTAX: [char; 7] = ['*', '?', '[', ']', '{', '}', '\\'];
 
+/// Returns whether a character in a name suggests that a list or a range was written in the wrong way.
+fn is_stray(character: char) -> bool {
+    character.is_whitespace() || ",^=".contains(character)
+}
+
+impl Selector for PackagePattern {
+    fn from_word(word: &str) -> Result<Self, SelectorError> {
+        // An `@` starts the range, unless it starts an npm scope or is escaped.
+        let at = word.match_indices('@').map(|(at, _)| at).find(|&at| at > 0 && !word[..at].ends_with(['\\', '/']));
+        let (name, range) = at.map_or((word, "*"), |at| (&word[..at], &word[at + 1..]));
+        if name.is_empty() || name.contains(is_stray) && !name.contains(['\\', '{']) {
+            return Err(SelectorError::Package(word.to_owned()));
+        }
+        let name = if name.contains(GLOB_SYNTAX) {
+            Name::Glob(Glob::new(name)?.compile_matcher())
+        } else if name.starts_with('@') && !name.contains('/') {
+            return Err(SelectorError::BareNpmScope { word: word.to_owned(), scope: name.to_owned() });
+        } else {
+            Name::Exact(name.to_owned())
+        };
+        let range = match range {
+            "*" => None,
+            _ => Some(range::parse(range).ok_or_else(|| SelectorError::Range(range.to_owned()))?),
+        };
+        Ok(Self { written: word.to_owned(), name, range })
+    }
+}
+
+/// Parses a pattern from the command line. The error is the message for the user.
 impl FromStr for PackagePattern {
     type Err = String;
 
     fn from_str(word: &str) -> Result<Self, String> {
-        let at = word.match_indices('@').map(|(at, _)| at).find(|&at| at > 0 && !word[..at].ends_with(['\\', '/']));
-        let (name, range) = at.map_or((word, None), |at| (&word[..at], Some(&word[at + 1..])));
-        if !name.contains('\\')
-            && (name.is_empty()
-                || name.contains(|character: char| character.is_whitespace() || ",^=".contains(character))
-                    && !name.contains('{'))
-        {
-            return Err(format!("\"{word}\" is no package; write name or name@range, and several as a list"));
-        }
-        if name.starts_with('@') && !name.contains('/') && !name.contains(SPECIAL) {
-            return Err(format!("\"{word}\" is only a scope; write \"{name}/*\""));
-        }
-        let name = match name.contains(SPECIAL) {
-            true => Name::Glob(Glob::new(name).map_err(|error| error.to_string())?.compile_matcher()),
-            false => Name::Exact(name.to_owned()),
-        };
-        Ok(Self {
-            written: word.to_owned(),
-            name,
-            range: range.filter(|range| *range != "*").map(parse_range).transpose()?,
-        })
+        Self::from_word(word).map_err(|error| error.to_string())
     }
-}
-
-fn parse_range(range: &str) -> Result<Range, String> {
-    crate::formats::manifest::range::parse(range)
-        .ok_or_else(|| format!("\"{range}\" is no range of versions; write one as npm does, such as ^1.2.0 or >=1 <3"))
 }
 
 impl PackagePattern {
-    /// A pattern that fits this name alone, whatever is in it.
+    /// Returns a pattern that matches exactly this name, whatever characters it has.
     pub fn escape(name: &str) -> String {
-        let is_special = |at: usize, character: char| {
-            SPECIAL.contains(&character)
-                || character.is_whitespace()
-                || ",^=".contains(character)
-                || character == '@' && (at > 0 || !name.contains('/'))
-        };
-        name.char_indices()
-            .flat_map(|(at, character)| is_special(at, character).then_some('\\').into_iter().chain([character]))
-            .collect()
+        let mut pattern = String::new();
+        for (at, character) in name.char_indices() {
+            let starts_npm_scope = at == 0 && name.contains('/');
+            if GLOB_SYNTAX.contains(&character) || is_stray(character) || character == '@' && !starts_npm_scope {
+                pattern.push('\\');
+            }
+            pattern.push(character);
+        }
+        pattern
     }
 
-    fn names(&self, other: &str, any_case: bool) -> bool {
+    fn matches_name(&self, other: &str, any_case: bool) -> bool {
         match &self.name {
             Name::Exact(name) => name == other || any_case && name.eq_ignore_ascii_case(other),
             Name::Glob(glob) => glob.is_match(other),
         }
     }
 
-    /// Whether it may fit a package of which only the name is known.
+    /// Returns whether the pattern may match a package of which only the name is known.
     pub fn may_name(&self, name: &str) -> bool {
-        self.names(name, true)
+        self.matches_name(name, true)
     }
 
-    /// Whether the name fits, and the version if that can be told.
-    fn test(
-        &self,
-        package: &PackageRef,
-        any_case: bool,
-        version: impl FnOnce(&Range, Version) -> bool,
-    ) -> Option<bool> {
-        let named = self.names(&package.name, any_case);
-        match &self.range {
-            Some(range) if named => Some(version(range, Version::parse(package.version.as_deref()?).ok()?)),
-            _ => Some(named),
-        }
+    /// Returns whether the package is known to match. With a range, that needs a valid version.
+    pub fn matches(&self, package: &PackageRef) -> bool {
+        let in_range = |range: &Range| version_of(package).is_some_and(|version| range.satisfies(&version));
+        self.matches_name(&package.name, false) && self.range.as_ref().is_none_or(in_range)
     }
 
-    pub fn holds(&self, package: &PackageRef) -> bool {
-        self.test(package, false, |range, version| range.satisfies(&version)) == Some(true)
-    }
-
-    /// Also where the name differs in case, or the version is not known, or is a prerelease of one in the range.
+    /// Returns whether the package may match. Beyond [`Self::matches`], this accepts a name in other letter case, an
+    /// unknown version, and a prerelease within the range.
     pub fn may_hold(&self, package: &PackageRef) -> bool {
-        let fits = |range: &Range, version: Version| {
-            let exactly = Range::parse(version.to_string());
+        let may_be_in_range = |range: &Range| {
+            let Some(version) = version_of(package) else { return true };
             range.satisfies(&version)
-                || version.is_prerelease() && exactly.is_ok_and(|exactly| range.allows_any(&exactly))
+                || version.is_prerelease() && Range::parse(version.to_string()).is_ok_and(|one| range.allows_any(&one))
         };
-        self.test(package, true, fits) != Some(false)
+        self.matches_name(&package.name, true) && self.range.as_ref().is_none_or(may_be_in_range)
     }
+}
+
+fn version_of(package: &PackageRef) -> Option<Version> {
+    Version::parse(package.version.as_deref()?).ok()
 }

@@ -1,4 +1,7 @@
-//! A scan as one HTML file. The page gets its data as JSON, and its script only ever makes text of it.
+//! `report`: a scan as one self-contained HTML file.
+//!
+//! The page gets its data as embedded JSON, and the scripts in `page/` draw it. They only ever turn that data into text
+//! nodes, so scanned text cannot become markup.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -12,7 +15,7 @@ use crate::formats::manifest::naming;
 use crate::record::{Component, MapStatus, Reason, Record, Step};
 use crate::support::digest::Digest;
 
-/// Serialised, it is the data of the page. `page/types.d.ts` describes the same shape.
+/// The data of the report. [`Report::html`] wraps it in the page, and `page/types.d.ts` describes its JSON.
 #[derive(Clone, Debug, Serialize)]
 pub struct Report {
     title: String,
@@ -22,24 +25,26 @@ pub struct Report {
     bundles: Vec<Bundle>,
 }
 
+/// A capability, which is a column of the matrix.
 #[derive(Clone, Debug, Serialize)]
 struct Column {
     name: Capability,
     phrase: &'static str,
 }
 
+/// A package, which is a row of the matrix.
 #[derive(Clone, Debug, Serialize)]
 struct Row {
     #[serde(flatten)]
     answer: Answer,
     #[serde(skip_serializing_if = "Option::is_none")]
     license: Option<String>,
-    /// What shows that the package is there.
+    /// The records that show that the package is there.
     found: Vec<Evidence>,
     diagnostics: Vec<Evidence>,
 }
 
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Default, Serialize)]
 #[serde(rename_all = "camelCase")]
 struct Bundle {
     path: String,
@@ -47,24 +52,27 @@ struct Bundle {
     bundler: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     map_status: Option<MapStatus>,
-    /// Places in [`Report::packages`]: the package that ships it, and those in it.
+    /// The index in [`Report::packages`] of the package that ships the bundle.
     #[serde(skip_serializing_if = "Option::is_none")]
     owner: Option<usize>,
+    /// The indices of the packages inside the bundle.
     holds: BTreeSet<usize>,
     modules: Vec<Module>,
 }
 
+/// A module that was recovered from a bundle's source map.
 #[derive(Clone, Debug, Serialize)]
 struct Module {
     path: String,
     #[serde(skip_serializing_if = "Option::is_none")]
     bytes: Option<u64>,
-    /// The package that its path names.
+    /// The package that the module's path names, unless that is the bundle's own package.
     #[serde(skip_serializing_if = "Option::is_none")]
     from: Option<String>,
     capabilities: BTreeSet<Capability>,
 }
 
+/// The page's scripts, joined into one module. Each may use the constants of those before it.
 const SCRIPT: &str = concat!(
     include_str!("page/dom.js"),
     include_str!("page/matrix.js"),
@@ -75,9 +83,11 @@ const SCRIPT: &str = concat!(
 const STYLE: &str = include_str!("page/style.css");
 
 impl Report {
+    /// Collects the data of the report. It fails if the scan was written without some types of record.
     pub fn new(inventory: &Inventory) -> Result<Self, Error> {
         inventory.require_all()?;
-        let (explainer, order) = (Explainer::new(inventory), inventory.sorted());
+        let explainer = Explainer::new(inventory);
+        let order = inventory.sorted();
         let evidence = |records: &[usize]| records.iter().map(|&record| inventory.evidence(record)).collect();
         let row = |&index: &usize| {
             let package = &inventory.packages[index];
@@ -101,7 +111,7 @@ impl Report {
         })
     }
 
-    /// The whole page. Its content security policy lets it fetch nothing and run no script but its own.
+    /// Returns the whole page. Its content security policy lets it fetch nothing and run no script but its own.
     pub fn html(&self) -> String {
         let hash = |text: &str| base64::engine::general_purpose::STANDARD.encode(Digest::of(text.as_bytes()).0);
         let policy = format!(
@@ -115,58 +125,47 @@ impl Report {
     }
 }
 
-/// The files that hold a package or several modules. One that a compiler made from one source is no bundle to look at.
+/// Returns the bundles to show. A file that a compiler made from one source has a map too, but is left out. `order`
+/// lists the packages in the order of the report's rows.
 fn bundles(inventory: &Inventory, order: &[usize]) -> Vec<Bundle> {
     let row: BTreeMap<usize, usize> = order.iter().enumerate().map(|(row, &package)| (package, row)).collect();
-    let mut able = BTreeMap::<_, BTreeSet<_>>::new();
+    // The capabilities of each recovered module, by the paths of its bundle and of itself.
+    let mut capabilities = BTreeMap::<_, BTreeSet<_>>::new();
     for finding in inventory.packages.iter().flat_map(|package| &package.findings) {
         let record = &inventory.records[finding.record];
         if let Some(bundle) = recovered_from(record) {
-            able.entry((bundle, record.subject())).or_default().insert(finding.capability);
+            capabilities.entry((bundle, record.subject())).or_default().insert(finding.capability);
         }
     }
-    let packaged: BTreeMap<usize, usize> = inventory
-        .packages
-        .iter()
-        .enumerate()
-        .flat_map(|(index, package)| package.records.iter().map(move |&record| (record, index)))
-        .collect();
+    let mut row_of_record = BTreeMap::new();
+    for (row, &package) in order.iter().enumerate() {
+        row_of_record.extend(inventory.packages[package].records.iter().map(|&record| (record, row)));
+    }
     let mut bundles = BTreeMap::new();
     for (index, record) in inventory.records.iter().enumerate() {
-        let (Record::Component(component), Some(path)) = (record, record.basis().resolver_trace.value(Step::Bundle))
-        else {
-            continue;
-        };
+        let Record::Component(component) = record else { continue };
+        let Some(path) = component.basis().resolver_trace.value(Step::Bundle) else { continue };
         let bundle = bundles.entry(path).or_insert_with(|| {
             let owner = inventory.holder(path).map(|holder| row[&holder]);
-            Bundle {
-                path: path.to_owned(),
-                bundler: None,
-                map_status: None,
-                owner,
-                holds: BTreeSet::new(),
-                modules: Vec::new(),
-            }
+            Bundle { path: path.to_owned(), owner, ..Bundle::default() }
         });
         match component {
             Component::Bundle(found) => {
-                (bundle.bundler, bundle.map_status) = (Some(found.bundler.clone()), Some(found.map_status))
+                bundle.bundler = Some(found.bundler.clone());
+                bundle.map_status = Some(found.map_status);
             }
             Component::Pkg(module) if module.basis.reason == Reason::SourceMap => {
                 let own = inventory.holder(path).map(|holder| &inventory.packages[holder].id.name);
                 let from = naming::package_in_path(&module.path).map(|(name, _)| name).filter(|name| Some(name) != own);
-                let capabilities = able.remove(&(path, &*module.path)).unwrap_or_default();
+                let capabilities = capabilities.remove(&(path, &*module.path)).unwrap_or_default();
                 bundle.modules.push(Module { path: module.path.to_string(), bytes: module.bytes, from, capabilities });
             }
-            _ => bundle.holds.extend(packaged.get(&index).map(|package| row[package])),
+            _ => bundle.holds.extend(row_of_record.get(&index)),
         }
     }
-    bundles
-        .into_values()
-        .filter(|bundle| {
-            !bundle.holds.is_empty()
-                || bundle.modules.len() > 1
-                || bundle.bundler.as_ref().is_some_and(|name| name != "unknown")
-        })
-        .collect()
+    let is_worth_showing = |bundle: &Bundle| {
+        let has_bundler = bundle.bundler.as_ref().is_some_and(|name| name != "unknown");
+        has_bundler || !bundle.holds.is_empty() || bundle.modules.len() > 1
+    };
+    bundles.into_values().filter(is_worth_showing).collect()
 }

@@ -1,4 +1,4 @@
-//! The parts of CycloneDX that node-scan writes.
+//! The parts of a CycloneDX document that node-scan writes. The specification explains the fields.
 
 use schemars::JsonSchema;
 use serde::Serialize;
@@ -82,7 +82,7 @@ pub(super) struct Evidence {
     pub occurrences: Vec<Occurrence>,
 }
 
-/// An object in 1.5, and a list from 1.6 on.
+/// CycloneDX 1.5 has one identity object, and 1.6 has a list of them.
 #[derive(Clone, Debug, Serialize, JsonSchema)]
 #[serde(untagged)]
 pub(super) enum Identities {

@@ -1,11 +1,12 @@
-//! Finds what a query names, and its chains.
+//! Finds the packages, capabilities or files that a query names, and builds their dependency and import chains.
 
 use std::collections::BTreeSet;
 
-use super::{Answer, Dependent, Proof, Route};
+use super::answer::{Answer, Dependent, Proof, Route};
+use crate::formats::manifest::naming;
 use crate::record::{Record, Step};
 use crate::support::path;
-use crate::views::graph::Graph;
+use crate::views::graph::{Distance, Graph};
 use crate::views::package::Finding;
 use crate::views::policy::PackagePattern;
 use crate::views::{Capability, Inventory, Origin, PackageRef};
@@ -14,56 +15,66 @@ use crate::views::{Capability, Inventory, Origin, PackageRef};
 pub(crate) struct Explainer<'r> {
     inventory: &'r Inventory,
     graph: Graph<'r>,
-    /// For each package, the nodes of its files and the packages that depend on it.
+    /// For each package, the graph nodes of its files. For a bundled package these are the bundles that hold it.
     files: Vec<Vec<usize>>,
+    /// For each package, the packages that depend on it.
     dependents: Vec<BTreeSet<usize>>,
 }
 
 impl<'r> Explainer<'r> {
     pub fn new(inventory: &'r Inventory) -> Self {
-        let (graph, count) = (Graph::new(inventory), inventory.packages.len());
-        let (mut files, mut dependents) = (vec![Vec::new(); count], vec![BTreeSet::new(); count]);
+        let graph = Graph::new(inventory);
+        let mut files = vec![Vec::new(); inventory.packages.len()];
+        let mut dependents = vec![BTreeSet::new(); inventory.packages.len()];
         let mut by_file = rustc_hash::FxHashMap::default();
         for (node, shipped, path) in graph.files() {
-            inventory.holder(shipped).into_iter().for_each(|holder| files[holder].push(node));
-            by_file.extend((shipped == path).then_some((path, node)));
+            if let Some(holder) = inventory.holder(shipped) {
+                files[holder].push(node);
+            }
+            if shipped == path {
+                by_file.insert(path, node);
+            }
         }
         for (index, package) in inventory.packages.iter().enumerate() {
             for &(to, _) in &package.needs {
                 dependents[to].insert(index);
             }
-            let bundles = package
-                .records
-                .iter()
-                .filter_map(|&record| inventory.records[record].basis().resolver_trace.value(Step::Bundle));
-            files[index].extend(bundles.filter_map(|bundle| by_file.get(bundle)));
+            for &record in &package.records {
+                let bundle = inventory.records[record].basis().resolver_trace.value(Step::Bundle);
+                files[index].extend(bundle.and_then(|bundle| by_file.get(bundle)));
+            }
         }
         Self { inventory, graph, files, dependents }
     }
 
+    /// Returns whether a project in the scan has an entrypoint.
     pub(super) fn has_entrypoint(&self) -> bool {
-        self.graph.files().any(|(node, ..)| self.graph.distance(node) == Some((0, 0)))
+        self.graph.files().any(|(node, ..)| self.graph.distance(node) == Some(Distance { round: 0, hops: 0 }))
     }
 
-    /// All that is known of a package.
+    /// Returns all that is known about a package.
     pub fn whole(&self, package: usize) -> Answer {
-        let loaded =
-            (self.inventory.packages[package].id.origin != Origin::Locked).then(|| self.route(&self.files[package]));
+        let is_locked = self.inventory.packages[package].id.origin == Origin::Locked;
+        let loaded = if is_locked { None } else { Some(self.route(&self.files[package])) };
         Answer { loaded, ..self.answer(package, |_| true) }
     }
 
+    /// Reads `word` as a package's name, `name@range`, folder or alias. Returns `None` if no package matches.
     pub(super) fn of_package(&self, word: &str) -> Option<Vec<Answer>> {
         let pattern: PackagePattern = word.parse().ok()?;
-        let (folder, alias) = (path::join("/", word), format!("/node_modules/{word}"));
-        let fits = |id: &PackageRef| {
+        let folder = path::join("/", word);
+        let alias = format!("/node_modules/{word}");
+        let is_meant = |id: &PackageRef| {
             pattern.may_hold(id) || id.path == folder || id.title() == word || id.path.ends_with(&alias)
         };
-        let found = (0..self.files.len()).filter(|&index| fits(&self.inventory.packages[index].id));
-        Some(found.map(|index| self.whole(index)).collect()).filter(|answers: &Vec<_>| !answers.is_empty())
+        let found = (0..self.files.len()).filter(|&index| is_meant(&self.inventory.packages[index].id));
+        non_empty(found.map(|index| self.whole(index)).collect())
     }
 
+    /// Reads `word` as a capability or an API. Returns `None` if it is no capability and no edge leads to such an API.
     pub(super) fn of_capability(&self, word: &str) -> Option<Vec<Answer>> {
-        let (capability, api) = (Capability::named(word), word.strip_prefix("node:").unwrap_or(word));
+        let capability = Capability::named(word);
+        let api = word.strip_prefix("node:").unwrap_or(word);
         let wanted = |finding: &Finding| match (capability, &self.inventory.records[finding.record]) {
             (Some(capability), _) => finding.capability == capability,
             (None, Record::Edge(edge)) => {
@@ -72,16 +83,19 @@ impl<'r> Explainer<'r> {
             }
             _ => false,
         };
-        let able = (0..self.files.len()).filter(|&index| self.inventory.packages[index].findings.iter().any(wanted));
-        Some(able.map(|index| self.answer(index, wanted)).collect())
-            .filter(|answers: &Vec<_>| capability.is_some() || !answers.is_empty())
+        let found = (0..self.files.len()).filter(|&index| self.inventory.packages[index].findings.iter().any(wanted));
+        let answers = found.map(|index| self.answer(index, wanted)).collect();
+        if capability.is_some() { Some(answers) } else { non_empty(answers) }
     }
 
-    /// The file itself, or else every file whose path ends so. A line and column, as the views print them, may follow.
+    /// Reads `word` as the path of a file, or else as the end of a path. A line and column may follow, as the views
+    /// print them. Returns `None` if no file matches.
     pub(super) fn of_file(&self, word: &str) -> Option<Vec<Answer>> {
-        let plain =
-            word.split_once(':').filter(|(_, place)| place.bytes().all(|byte| byte == b':' || byte.is_ascii_digit()));
-        let wanted = path::join("/", plain.map_or(word, |(file, _)| file));
+        let wanted = match word.split_once(':') {
+            Some((file, position)) if position.bytes().all(|byte| byte == b':' || byte.is_ascii_digit()) => file,
+            _ => word,
+        };
+        let wanted = path::join("/", wanted);
         let exists = self.graph.files().any(|(_, _, path)| path == wanted);
         let files =
             self.graph.files().filter(|(_, _, path)| if exists { *path == wanted } else { path.ends_with(&wanted) });
@@ -91,36 +105,37 @@ impl<'r> Explainer<'r> {
             let plain = self.inventory.holder(shipped).or_else(loose).map(|package| self.answer(package, own));
             Answer { loaded: Some(self.route(&[node])), ..plain.unwrap_or_else(Answer::outside) }
         };
-        Some(files.map(answer).collect()).filter(|answers: &Vec<_>| !answers.is_empty())
+        non_empty(files.map(answer).collect())
     }
 
+    /// Returns a few capabilities and packages whose names contain `word`, or are a likely typo away from it.
     pub(super) fn similar(&self, word: &str) -> Vec<String> {
-        let name = crate::formats::manifest::naming::split_descriptor(word).map_or(word, |(name, _)| name);
+        let name = naming::split_descriptor(word).map_or(word, |(name, _)| name);
         let is_near = |known: &str| known.contains(name) || strsim::osa_distance(known, name) <= name.len().div_ceil(5);
-        let packages = self
-            .inventory
-            .packages
-            .iter()
-            .filter(|package| is_near(&package.id.name))
-            .map(|package| package.id.title());
+        let ids = self.inventory.packages.iter().map(|package| &package.id);
+        let packages = ids.filter(|id| is_near(&id.name)).map(PackageRef::title);
         let capabilities = Capability::ALL.iter().map(Capability::to_string).filter(|known| is_near(known));
         capabilities.chain(packages.collect::<BTreeSet<_>>()).take(8).collect()
     }
 
+    /// Returns the answer for a package, with only the findings that are `wanted`, and without `loaded`.
     fn answer(&self, index: usize, wanted: impl Fn(&Finding) -> bool) -> Answer {
-        let (inventory, package) = (self.inventory, &self.inventory.packages[index]);
-        let proof = |(capability, findings): (Capability, &[Finding])| {
-            let placed = findings
-                .iter()
-                .filter(|finding| wanted(finding))
-                .map(|finding| (finding.record, self.graph.node_of(&inventory.records[finding.record])));
-            let mut placed: Vec<_> = placed.collect();
-            placed.sort_by_key(|(_, node)| node.and_then(|node| self.graph.distance(node)).unwrap_or((usize::MAX, 0)));
+        let inventory = self.inventory;
+        let package = &inventory.packages[index];
+        let mut capabilities = Vec::new();
+        for (capability, findings) in package.capabilities() {
+            let records = findings.iter().filter(|finding| wanted(finding)).map(|finding| finding.record);
+            let mut placed: Vec<_> =
+                records.map(|record| (record, self.graph.node_of(&inventory.records[record]))).collect();
+            if placed.is_empty() {
+                continue;
+            }
+            placed.sort_by_key(|(_, node)| node.and_then(|node| self.graph.distance(node)).unwrap_or(Distance::FAR));
             let route = self.route(&placed.iter().filter_map(|(_, node)| *node).collect::<Vec<_>>());
             let mut evidence: Vec<_> = placed.iter().map(|&(record, _)| inventory.evidence(record)).collect();
             evidence.dedup();
-            (!evidence.is_empty()).then_some(Proof { capability, evidence, route })
-        };
+            capabilities.push(Proof { capability, evidence, route });
+        }
         let dependents: BTreeSet<_> =
             self.dependents[index].iter().map(|&other| inventory.packages[other].id.title()).collect();
         Answer {
@@ -128,30 +143,39 @@ impl<'r> Explainer<'r> {
             installed_by: self.installed_by(index),
             dependents: dependents.into_iter().collect(),
             loaded: None,
-            capabilities: package.capabilities().filter_map(proof).collect(),
+            capabilities,
         }
     }
 
+    /// Returns the route to whichever of `nodes` is nearest to an entrypoint.
     fn route(&self, nodes: &[usize]) -> Route {
         let nearest = nodes.iter().filter_map(|&node| Some((self.graph.distance(node)?, node))).min();
         let chain = nearest.and_then(|(_, node)| self.graph.chain(node));
         let (hidden_by_count, hidden_by) =
-            if chain.is_some() { Default::default() } else { self.graph.hiders(nodes, 3) };
+            if chain.is_some() { Default::default() } else { self.graph.openings_to(nodes, 3) };
         Route { chain, hidden_by_count, hidden_by }
     }
 
+    /// Returns the dependency chain from a project to a package, or an empty list if nothing is known to install it.
     fn installed_by(&self, index: usize) -> Vec<Dependent> {
-        let (inventory, mut chain, mut next) = (self.inventory, Vec::new(), Some(index));
+        let inventory = self.inventory;
+        let mut chain = Vec::new();
+        let mut next = Some(index);
         while let Some(index) = next {
-            let (package, edge) = (&inventory.packages[index], inventory.installer[index].map(|(_, edge)| edge));
+            let package = &inventory.packages[index];
+            let (parent, edge) = inventory.installer[index].unzip();
             chain.push(Dependent {
                 package: package.id.clone(),
                 field: edge.map(|edge| inventory.field(edge)).or(package.host.map(|_| "bundled")).map(str::to_owned),
                 wants: edge.and_then(|edge| inventory.range(edge)).map(str::to_owned),
             });
-            next = package.host.or(inventory.installer[index].map(|(parent, _)| parent));
+            next = package.host.or(parent);
         }
         chain.reverse();
         if chain.len() == 1 && chain[0].package.origin != Origin::Project { Vec::new() } else { chain }
     }
+}
+
+fn non_empty(answers: Vec<Answer>) -> Option<Vec<Answer>> {
+    if answers.is_empty() { None } else { Some(answers) }
 }

@@ -1,142 +1,78 @@
-//! Why a package, capability or file is there: who installs it, and what loads it.
+//! `why`: who installs a package, capability or file, and what loads it.
+//!
+//! [`Why::new`] decides what the query names. `explain` then builds an [`Answer`] for each package that matches, from
+//! the dependency graph in the inventory and the import graph in `graph`.
 
+mod answer;
 mod explain;
 mod text;
 
 use serde::Serialize;
 
+pub use answer::{Answer, Dependent, Proof, Route};
 pub(super) use explain::Explainer;
 
 use super::policy::PackagePattern;
-use super::{Capability, Chain, Error, Evidence, Inventory, Origin, PackageRef};
+use super::{Error, Inventory};
 
+/// The result of one `why` query.
 #[derive(Clone, Debug, Serialize)]
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]
 pub struct Why {
+    /// The query, without its `package:`, `capability:` or `file:` prefix.
     pub query: String,
-    /// `package`, `capability` or `file`: what the query was taken for.
+    /// How the query was read: as a `package`, a `capability` or a `file`.
     pub kind: &'static str,
-    /// One for each copy of a package. Production comes first.
+    /// One answer for each copy of a package. Production packages come first.
     pub answers: Vec<Answer>,
-    /// Other queries that may be meant.
+    /// Other queries that the user may have meant.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub see_also: Vec<String>,
-    /// Whether the scan has an entrypoint of a project.
+    /// Whether a project in the scan has an entrypoint.
     pub has_entrypoint: bool,
 }
 
-#[derive(Clone, Debug, Serialize)]
-#[serde(rename_all = "camelCase")]
-#[non_exhaustive]
-pub struct Answer {
-    pub package: PackageRef,
-    /// From a project down to the package; empty where nothing is known to install it.
-    pub installed_by: Vec<Dependent>,
-    /// Every package that depends on it directly.
-    pub dependents: Vec<String>,
-    /// The way to the package or file that was asked for.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub loaded: Option<Route>,
-    pub capabilities: Vec<Proof>,
-}
-
-/// One link of a dependency chain.
-#[derive(Clone, Debug, Serialize)]
-#[non_exhaustive]
-pub struct Dependent {
-    pub package: PackageRef,
-    /// How the one before asks for it: a field of `package.json`, or `bundled`.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub field: Option<String>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub wants: Option<String>,
-}
-
-/// A capability, with the nearest of its evidence first.
-#[derive(Clone, Debug, Serialize)]
-#[non_exhaustive]
-pub struct Proof {
-    pub capability: Capability,
-    pub evidence: Vec<Evidence>,
-    /// The way to the first evidence.
-    pub route: Route,
-}
-
-#[derive(Clone, Debug, Serialize)]
-#[serde(rename_all = "camelCase")]
-#[non_exhaustive]
-pub struct Route {
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub chain: Option<Chain>,
-    /// Where there is no chain: how many dynamic loads, and files that were not read whole, in reached code could hide one.
-    pub hidden_by_count: usize,
-    /// The first of those.
-    #[serde(skip_serializing_if = "Vec::is_empty")]
-    pub hidden_by: Vec<Evidence>,
-}
+/// The ways to read a query, in the order in which they are tried.
+const KINDS: [&str; 3] = ["capability", "package", "file"];
 
 impl Why {
-    /// `query` is a capability, an API, a file, or a package with or without a range. `package:`, `capability:` or `file:` before it says which.
-    /// `within` keeps only the packages that fit it.
+    /// Answers `query`, which is a capability, an API, a file, or a package with or without a range.
+    ///
+    /// The prefix `package:`, `capability:` or `file:` says how to read an ambiguous query. If `within` is given, only the
+    /// packages that match that name or `name@range` are kept, and it is an error if there are none in the scan.
     pub fn new(inventory: &Inventory, query: &str, within: Option<&str>) -> Result<Self, Error> {
         inventory.require_all()?;
         let within = within.map(str::parse::<PackagePattern>).transpose().map_err(Error)?;
         let explainer = Explainer::new(inventory);
-        if let Some(within) =
-            within.as_ref().filter(|within| inventory.packages.iter().all(|package| !within.may_hold(&package.id)))
+        if let Some(within) = &within
+            && !inventory.packages.iter().any(|package| within.may_hold(&package.id))
         {
-            let similar = explainer
-                .similar(&within.written)
-                .first()
-                .map_or_else(|| "check the name".to_owned(), |name| format!("try {name}"));
-            return Err(Error(format!("no package fits {}; {similar}", within.written)));
+            let similar = explainer.similar(&within.written);
+            let cure = similar.first().map_or_else(|| "check the name".to_owned(), |name| format!("try {name}"));
+            return Err(Error(format!("no package fits {}; {cure}", within.written)));
         }
-        let kinds = ["capability", "package", "file"];
-        let (named, word) = kinds
-            .into_iter()
-            .find_map(|kind| Some((Some(kind), query.strip_prefix(kind)?.strip_prefix(':')?)))
-            .unwrap_or((None, query));
-        let answers = |kind| match kind {
+        let prefixed = KINDS.into_iter().find_map(|kind| Some((kind, query.strip_prefix(kind)?.strip_prefix(':')?)));
+        let (stated_kind, word) = prefixed.map_or((None, query), |(kind, word)| (Some(kind), word));
+        let answers_as = |kind| match kind {
             "capability" => explainer.of_capability(word),
             "package" => explainer.of_package(word),
             _ => explainer.of_file(word),
         };
-        let mut readings = kinds
-            .into_iter()
-            .filter(|kind| named.is_none_or(|named| named == *kind))
-            .filter_map(|kind| Some((kind, answers(kind)?)));
-        let guess = named.unwrap_or(if word.starts_with(['.', '/']) { "file" } else { "package" });
-        let found = readings.next();
-        let see_also = match &found {
-            Some(_) => {
-                readings.filter(|(kind, _)| *kind == "package").map(|(kind, _)| format!("{kind}:{word}")).collect()
-            }
-            None => explainer.similar(word),
+        let kinds = KINDS.into_iter().filter(|kind| stated_kind.is_none_or(|stated| stated == *kind));
+        let mut readings = kinds.filter_map(|kind| Some((kind, answers_as(kind)?)));
+        let (kind, mut answers, see_also) = if let Some((kind, answers)) = readings.next() {
+            // A package can have the name of a capability, as `eval` does.
+            let as_package = readings.filter(|(kind, _)| *kind == "package");
+            (kind, answers, as_package.map(|_| format!("package:{word}")).collect())
+        } else {
+            let guess = if word.starts_with(['.', '/']) { "file" } else { "package" };
+            (stated_kind.unwrap_or(guess), Vec::new(), explainer.similar(word))
         };
-        let (kind, mut answers) = found.unwrap_or((guess, Vec::new()));
-        answers.retain(|answer| within.as_ref().is_none_or(|within| within.may_hold(&answer.package)));
-        answers.sort_by(|a, b| a.order().cmp(&b.order()));
-        let has_entrypoint = explainer.has_entrypoint();
-        Ok(Self { query: word.to_owned(), kind, answers, see_also, has_entrypoint })
-    }
-}
-
-impl Answer {
-    fn outside() -> Self {
-        let package = PackageRef {
-            name: "/".into(),
-            version: None,
-            path: "/".into(),
-            origin: Origin::Loose,
-            scope: super::Need::Unknown,
-        };
-        Self { package, installed_by: Vec::new(), dependents: Vec::new(), loaded: None, capabilities: Vec::new() }
-    }
-
-    fn order(&self) -> impl Ord {
-        let route = self.loaded.as_ref().or(self.capabilities.first().map(|proof| &proof.route));
-        let own = route.and_then(|route| route.chain.as_ref()).map(|chain| chain.entrypoint.own);
-        (!self.package.scope.is_production(), std::cmp::Reverse(own), self.package.origin, &self.package)
+        if let Some(within) = &within {
+            answers.retain(|answer| within.may_hold(&answer.package));
+        }
+        answers.sort_by(|a, b| a.sort_key().cmp(&b.sort_key()));
+        Ok(Self { query: word.to_owned(), kind, answers, see_also, has_entrypoint: explainer.has_entrypoint() })
     }
 }

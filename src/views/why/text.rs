@@ -1,4 +1,4 @@
-//! An answer for a person.
+//! Writes the answers of `why` as text: a heading for each package, and then rows with a label on the left.
 
 use super::{Answer, Route, Why};
 use crate::record::Reason;
@@ -8,8 +8,13 @@ use crate::views::evidence::place;
 use crate::views::page::{Look, Page, Tone, View};
 use crate::views::{Capability, Chain, Hop, Origin};
 
+/// The width of the column of labels.
 const LABEL: usize = 16;
 
+const NO_ENTRYPOINT: &str =
+    "The project has no entrypoint, so chains start only at install scripts and commands of dependencies.";
+
+/// Starts a row with its label.
 fn label<'p>(page: &'p mut Page, words: &str) -> &'p mut Page {
     page.put(Tone::Faint, format!("  {words:<0$}", LABEL - 2))
 }
@@ -19,9 +24,11 @@ impl View for Why {
         Page::fill(look, |page| {
             let (shown, left) = page.some(&self.answers, 10);
             if shown.is_empty() {
-                let capability = Capability::named(&self.query).filter(|_| self.kind == "capability");
-                let none = capability.map(|capability| format!("No package was seen to {}.", capability.phrase()));
-                page.text(none.unwrap_or_else(|| format!("No record names the {} {}.", self.kind, self.query))).end();
+                let none = match (self.kind, Capability::named(&self.query)) {
+                    ("capability", Some(capability)) => format!("No package was seen to {}.", capability.phrase()),
+                    (kind, _) => format!("No record names the {kind} {}.", self.query),
+                };
+                page.text(none).end();
             }
             for (index, answer) in shown.iter().enumerate() {
                 if index > 0 {
@@ -31,13 +38,11 @@ impl View for Why {
             }
             if left > 0 {
                 page.end().text(format!("{left} more; --all shows them, and --package one of them:")).end().text("  ");
-                page.names(
-                    2,
-                    &self.answers[shown.len()..].iter().map(|answer| answer.package.title()).collect::<Vec<_>>(),
-                );
+                let rest: Vec<_> = self.answers[shown.len()..].iter().map(|answer| answer.package.title()).collect();
+                page.names(2, &rest);
             }
             if !self.has_entrypoint && !shown.is_empty() {
-                page.end().put(Tone::Faint, "The project has no entrypoint, so chains start only at install scripts and commands of dependencies.").end();
+                page.end().put(Tone::Faint, NO_ENTRYPOINT).end();
             }
             if !self.see_also.is_empty() {
                 page.text("See also: ").names("See also: ".len(), &self.see_also);
@@ -48,16 +53,15 @@ impl View for Why {
 
 impl Answer {
     fn write(&self, page: &mut Page) {
-        page.put(Tone::Strong, self.package.title())
-            .put(Tone::Faint, format!("  {}", self.package.whereabouts()))
-            .end();
+        page.put(Tone::Strong, self.package.title());
+        page.put(Tone::Faint, format!("  {}", self.package.whereabouts())).end();
         if self.installed_by.len() > 1 {
             label(page, "installed by").text(self.installed_by[0].package.title());
             for link in &self.installed_by[1..] {
-                let field = link
-                    .field
-                    .as_deref()
-                    .and_then(|field| field.strip_suffix("Dependencies").or((field == "bundled").then_some(field)));
+                let field = match link.field.as_deref() {
+                    Some("bundled") => Some("bundled"),
+                    field => field.and_then(|field| field.strip_suffix("Dependencies")),
+                };
                 let notes: Vec<_> = field.into_iter().chain(link.wants.as_deref()).collect();
                 page.text(" → ").text(link.package.title()).put(Tone::Faint, format!(" ({})", notes.join(", ")));
             }
@@ -65,43 +69,44 @@ impl Answer {
         } else if self.installed_by.is_empty() && self.package.origin != Origin::Loose {
             label(page, "installed by").text("no known chain: no project depends on it").end();
         }
+        // The chain already shows one dependent, so the list is only written if it adds another.
         if self.dependents.len() > usize::from(self.installed_by.len() > 1) {
             label(page, "needed by").names(LABEL, &self.dependents);
         }
-        self.loaded.iter().for_each(|route| route.write(page, "loaded from"));
+        if let Some(loaded) = &self.loaded {
+            loaded.write(page, "loaded from");
+        }
         for proof in &self.capabilities {
             if self.loaded.is_none() {
                 proof.route.write(page, "reached from");
             }
             let (shown, left) = page.some(&proof.evidence, if self.loaded.is_none() { 3 } else { 1 });
             for (index, evidence) in shown.iter().enumerate() {
-                page.put(
-                    Tone::Warning,
-                    format!("  {:<1$} ", if index == 0 { proof.capability.as_str() } else { "" }, LABEL - 3),
-                );
+                let name = if index == 0 { proof.capability.as_str() } else { "" };
+                page.put(Tone::Warning, format!("  {name:<0$} ", LABEL - 3));
                 evidence.write(page);
-                page.put(
-                    Tone::Faint,
-                    if index + 1 == shown.len() && left > 0 { format!("  and {left} more") } else { String::new() },
-                )
-                .end();
+                let is_last = index + 1 == shown.len();
+                let more = if is_last && left > 0 { format!("  and {left} more") } else { String::new() };
+                page.put(Tone::Faint, more).end();
             }
-            self.loaded.iter().for_each(|loaded| proof.route.write_beyond(page, loaded));
+            if let Some(loaded) = &self.loaded {
+                proof.route.write_beyond(page, loaded);
+            }
         }
     }
 }
 
+/// Writes one row for each hop. Only the first row has a label, which is `first`.
 fn write_hops(page: &mut Page, first: &str, hops: &[Hop]) {
     for (index, hop) in hops.iter().enumerate() {
         label(page, if index == 0 { first } else { "" }).put(Tone::Place, place(&hop.from, hop.line.zip(hop.column)));
-        page.text(format!("  {} {}", hop.how, relative(&hop.to)))
-            .put(Tone::Faint, if hop.sure { "" } else { "  (perhaps)" })
-            .end();
+        page.text(format!("  {} {}", hop.how, relative(&hop.to)));
+        page.put(Tone::Faint, if hop.sure { "" } else { "  (perhaps)" }).end();
     }
 }
 
 impl Route {
-    /// What this route has that the one which stands above has not.
+    /// Writes the part of this route that differs from `shown`, the route that was already written above it.
     fn write_beyond(&self, page: &mut Page, shown: &Self) {
         match (&self.chain, &shown.chain) {
             (Some(own), Some(shown)) if own.entrypoint == shown.entrypoint => {
@@ -117,18 +122,16 @@ impl Route {
         }
     }
 
+    /// Writes the whole route under the label `words`.
     fn write(&self, page: &mut Page, words: &str) {
         label(page, words);
         let Some(Chain { entrypoint, hops }) = &self.chain else {
-            match self.hidden_by_count {
-                0 => page.text("no known chain, and no dynamic load in reached code could hide one").end(),
-                count => page
-                    .text(format!(
-                        "no known chain, but {} in reached code could hide one:",
-                        text::count(count, "place")
-                    ))
-                    .end(),
-            };
+            if self.hidden_by_count == 0 {
+                page.text("no known chain, and no dynamic load in reached code could hide one").end();
+            } else {
+                let places = text::count(self.hidden_by_count, "place");
+                page.text(format!("no known chain, but {places} in reached code could hide one:")).end();
+            }
             for evidence in &self.hidden_by {
                 evidence.write(label(page, ""));
                 page.end();

@@ -1,13 +1,19 @@
-// The list of bundles, and the picture of what one holds.
+// The list of bundles, and the page of one bundle with a treemap of what it holds.
 
 const numberOfBundle = new Map(report.bundles.map((bundle, index) => [bundle, index]));
 
-/** @param {Module[]} modules A scan that has no sizes gives each module the same. */
+/**
+ * Returns the total size of the modules in bytes. A module without a size counts as one byte.
+ * @param {Module[]} modules
+ */
 function weightOf(modules) {
   return modules.reduce((sum, module) => sum + Math.max(module.bytes ?? 1, 1), 0);
 }
 
-/** @param {Module[]} modules */
+/**
+ * Returns the total size of the modules as text, or the empty string if it is not known.
+ * @param {Module[]} modules
+ */
 function sizeOf(modules) {
   const bytes = weightOf(modules);
   return modules[0]?.bytes === undefined
@@ -18,7 +24,7 @@ function sizeOf(modules) {
 }
 
 /**
- * What a bundle holds, by package, the largest first. Without sources every package has the same weight.
+ * Groups a bundle's modules by package, the largest first. Without a source map, every package has the same weight.
  * @param {Bundle} bundle
  */
 function partsOf(bundle) {
@@ -41,7 +47,8 @@ function partsOf(bundle) {
 }
 
 /**
- * A treemap by halving: each half of the weight gets its share of the longer side.
+ * Lays out a treemap. It splits the items into two halves of about equal weight, gives each half its share of the
+ * box's longer side, and repeats that in both parts.
  * @template {{ weight: number }} Item
  * @param {Item[]} items The heaviest first.
  * @param {Box} box
@@ -64,6 +71,7 @@ function tile(items, box, aspect) {
 }
 
 /**
+ * Places an element at a box within its parent, and returns the element.
  * @param {HTMLElement} element
  * @param {Box} box
  */
@@ -72,7 +80,10 @@ function positioned(element, { x, y, width, height }) {
   return element;
 }
 
-/** @param {ReturnType<typeof partsOf>} parts */
+/**
+ * Draws a box for each package, and within it a tile for each module.
+ * @param {ReturnType<typeof partsOf>} parts
+ */
 function treemap(parts) {
   const [whole, aspect] = [{ x: 0, y: 0, width: 100, height: 100 }, 2.4];
   const boxes = tile(
@@ -85,7 +96,7 @@ function treemap(parts) {
       .sort((a, b) => b.weight - a.weight);
     const area = (box.width * box.height) / 1e4;
     const tiles = tile(modules, whole, (aspect * box.width) / box.height)
-      // A tile below a few pixels cannot be seen.
+      // A tile of a few pixels cannot be seen, so it is left out unless its module has a capability.
       .filter(([module, inner]) => module.capabilities.length || area * inner.width * inner.height > 0.2)
       .map(([module, inner]) => {
         const hint = [relative(module.path), sizeOf([module]), ...module.capabilities].filter(Boolean).join(", ");
@@ -114,6 +125,7 @@ function treemap(parts) {
 }
 
 /**
+ * Returns a table with a row for each item, and the button that shows more rows.
  * @template Item
  * @param {string[]} heads
  * @param {Item[]} items
@@ -196,7 +208,7 @@ function bundlesPage() {
 /** @param {Bundle} bundle */
 function bundlePage(bundle) {
   const parts = partsOf(bundle);
-  const able = bundle.modules.filter((module) => module.capabilities.length);
+  const capable = bundle.modules.filter((module) => module.capabilities.length);
   const legend = bundle.modules.length
     ? "An area is the size of a source in the map. A striped one has a capability."
     : parts.length
@@ -219,11 +231,11 @@ function bundlePage(bundle) {
         [...new Set(modules.flatMap((module) => module.capabilities))].join(", "),
       ]),
     ],
-    able.length > 0 &&
+    capable.length > 0 &&
       section(
         "Modules with a capability",
         undefined,
-        table(["Module", "Capabilities"], able, (module) => [place(module), module.capabilities.join(", ")]),
+        table(["Module", "Capabilities"], capable, (module) => [place(module), module.capabilities.join(", ")]),
       ),
   ];
 }

@@ -1,4 +1,5 @@
-// The data, and the only code that makes elements. The page's scripts are joined into one module, in the order of `SCRIPT`.
+// Loads the report's data, and defines the only code that creates elements. Strings always become text nodes.
+// The page's scripts are joined into one module, in the order of `SCRIPT` in `report/mod.rs`.
 
 /** @type {ScanReport} */
 const report = JSON.parse(document.getElementById("data")?.textContent ?? "");
@@ -12,6 +13,7 @@ function harmless(text) {
 }
 
 /**
+ * Creates an element with attributes and children.
  * @template {keyof HTMLElementTagNameMap} Tag
  * @param {Tag} tag
  * @param {Record<string, string>} attributes
@@ -25,6 +27,7 @@ function el(tag, attributes = {}, ...children) {
 }
 
 /**
+ * Appends a child, or nested lists of children, to an element. Falsy children are skipped.
  * @param {Element} element
  * @param {Child} child
  */
@@ -34,7 +37,7 @@ function fill(element, child) {
 }
 
 /**
- * Fills `body` a page at a time, and gives the button that adds the next.
+ * Fills `body` with the first `size` items, and returns a button that adds as many again.
  * @template Item
  * @param {HTMLElement} body
  * @param {Item[]} items
@@ -57,6 +60,7 @@ function paged(body, items, size, draw) {
 }
 
 /**
+ * Returns a number with its noun, as in "1 file" or "2 files".
  * @param {number} number
  * @param {string} noun
  */
@@ -76,13 +80,19 @@ function title(id) {
 
 const rowOfPath = new Map(report.packages.map((row, index) => [row.package.path, index]));
 
-/** @param {number | undefined} index */
+/**
+ * Returns a link to the page of the package in this row, or `undefined` if there is no such row.
+ * @param {number | undefined} index
+ */
 function packageLink(index) {
   const row = index === undefined ? undefined : report.packages[index];
   return row && el("a", { href: `#package/${index}` }, title(row.package));
 }
 
-/** @param {PackageRef} id */
+/**
+ * Returns the badges that show a package's scope and origin.
+ * @param {PackageRef} id
+ */
 function tags(id) {
   const origin = { project: "project", installed: "", bundled: "bundled", locked: "not installed", loose: "" }[
     id.origin

@@ -1,4 +1,4 @@
-// The header, the way from an address to a page, and the keys.
+// Draws the header, routes the URL's fragment to a page, and handles the keyboard.
 
 const main = /** @type {HTMLElement} */ (document.querySelector("main"));
 const tabs = [el("a", { href: "#packages" }, "Packages"), el("a", { href: "#bundles" }, "Bundles")];
@@ -20,9 +20,10 @@ fill(/** @type {HTMLElement} */ (document.querySelector("header")), [
   theme,
 ]);
 
-/** The address of the page before, whose link gets the focus on the way back. */
-let before = "";
+/** The fragment of the previous page. When the user goes back, the link to that page gets the focus. */
+let previousHash = "";
 
+/** Draws the page that the fragment names: `#packages`, `#bundles`, `#package/ROW/COLUMN` or `#bundle/INDEX`. */
 function show() {
   const [page, number, column] = location.hash.slice(1).split("/");
   const row = page === "package" ? report.packages[Number(number)] : undefined;
@@ -35,11 +36,11 @@ function show() {
 
   const heading = main.querySelector("h1");
   heading?.setAttribute("tabindex", "-1");
-  const origin = row || bundle ? undefined : [...main.querySelectorAll("a")].find((link) => link.hash === before);
-  const focus = document.getElementById(`column-${column}`) ?? origin ?? (before ? heading : undefined);
+  const origin = row || bundle ? undefined : [...main.querySelectorAll("a")].find((link) => link.hash === previousHash);
+  const focus = document.getElementById(`column-${column}`) ?? origin ?? (previousHash ? heading : undefined);
   scrollTo(0, 0);
   focus?.focus({ preventScroll: focus === heading });
-  before = `#${page}/${number}`;
+  previousHash = `#${page}/${number}`;
 }
 
 addEventListener("hashchange", show);

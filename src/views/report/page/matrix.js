@@ -1,11 +1,12 @@
-// The first page: each package by each capability, with search and filters.
+// The first page: a matrix of packages and capabilities, with a search box and filters.
 
-/** It outlives the page, so that going back finds the list as it was. */
+/** The state of the filters, kept across pages so that going back finds the same list. `quiet` shows all packages. */
 const filter = { text: "", scope: "", origin: "", quiet: false, columns: new Set(/** @type {string[]} */ ([])) };
 
 const UNREAD = "not analysed";
 const columns = [...report.capabilities, { name: UNREAD, phrase: "hide more in a file that was not read whole" }];
 
+/** Each package, with its number of records in each column, its sort weight and its text for searching. */
 const entries = report.packages.map((row, index) => {
   const counts = new Map(row.capabilities.map((proof) => [proof.capability, proof.evidence.length]));
   if (row.diagnostics.length) counts.set(UNREAD, row.diagnostics.length);
@@ -24,6 +25,7 @@ const entries = report.packages.map((row, index) => {
   };
 });
 
+/** Returns the entries that pass the filters. Matches in the name come first, then production, then the strongest. */
 function filtered() {
   const words = filter.text.toLowerCase().split(/\s+/).filter(Boolean);
   const found = entries.filter(
@@ -73,6 +75,7 @@ function matrixRow({ id, index, counts }) {
 }
 
 /**
+ * Returns a labelled drop-down list that sets one key of `filter`.
  * @param {"scope" | "origin"} key
  * @param {string} label
  * @param {Record<string, string>} choices

@@ -1,4 +1,4 @@
-// The page of one package: how it comes in, and the evidence for each capability.
+// The page of one package: how it is installed and loaded, and the evidence for each capability.
 
 /** @param {Place} where */
 function place({ path, line, column }) {
@@ -26,7 +26,10 @@ function evidenceList(all) {
   return [list, more];
 }
 
-/** @param {Route} route */
+/**
+ * Draws an import chain, or else the places that could hide one.
+ * @param {Route} route
+ */
 function routeView({ chain, hiddenByCount, hiddenBy }) {
   if (!chain) {
     const hidden = `, but ${count(hiddenByCount, "place")} in reached code could hide one`;

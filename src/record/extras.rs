@@ -1,0 +1,114 @@
+//! The fields of a line that its record struct has no room for.
+//!
+//! The record structs are closed: users build and destructure them, so a new field would break their code. New fields go
+//! into [`Extras`] instead. On the wire there is no difference, as both are flattened into one JSON object. To add a
+//! field, add a row to the `extras!` table below. Writing, reading, the validator and the JSON Schema all follow from it.
+
+use std::borrow::Cow;
+use std::fmt;
+use std::marker::PhantomData;
+
+use schemars::JsonSchema;
+use serde::de::value::{BorrowedStrDeserializer, MapAccessDeserializer, StringDeserializer};
+use serde::de::{DeserializeSeed, MapAccess, Visitor};
+use serde::{Deserialize, Deserializer, Serialize};
+
+/// Defines [`Extras`] from rows of the form `"jsonKey" => field: Type`.
+macro_rules! extras {
+    ($($(#[$doc:meta])* $key:literal => $field:ident: $type:ty,)*) => {
+        /// The further fields of a record. Later releases add to them.
+        ///
+        /// They follow the record's own fields in the same JSON line, in the order in which they are declared here. A
+        /// field that has its default value is left out. Each field says which records it applies to.
+        #[derive(Clone, Debug, Default, PartialEq, Serialize, JsonSchema)]
+        #[non_exhaustive]
+        pub struct Extras {
+            $($(#[$doc])* #[serde(rename = $key, default, skip_serializing_if = "is_default")] pub $field: $type,)*
+        }
+
+        impl Extras {
+            /// Reads the next value of `map` if `key` names one of these fields, and returns whether it does.
+            fn read_field<'de, A: MapAccess<'de>>(&mut self, key: &str, map: &mut A) -> Result<bool, A::Error> {
+                match key {
+                    $($key => self.$field = map.next_value()?,)*
+                    _ => return Ok(false),
+                }
+                Ok(true)
+            }
+        }
+    };
+}
+
+// The order of the rows is part of the output, so new rows go last. A key must differ from the keys of every record
+// struct, which a test checks.
+extras! {
+    /// On the summary: a number that rises with each release that sees more in the same bytes. Absent means 1.
+    "analysis" => analysis: Option<u32>,
+}
+
+fn is_default<T: Default + PartialEq>(value: &T) -> bool {
+    *value == T::default()
+}
+
+/// A record and its extras as one JSON object. It is written from references, and read into owned values.
+#[derive(Serialize)]
+pub(super) struct WithExtras<R, E = Extras> {
+    #[serde(flatten)]
+    pub record: R,
+    #[serde(flatten)]
+    pub extras: E,
+}
+
+/// Reads both parts in one pass. A derived implementation would first copy the whole object into a buffer.
+impl<'de, R: Deserialize<'de>> Deserialize<'de> for WithExtras<R> {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        deserializer.deserialize_map(LineVisitor(PhantomData))
+    }
+}
+
+struct LineVisitor<R>(PhantomData<R>);
+
+impl<'de, R: Deserialize<'de>> Visitor<'de> for LineVisitor<R> {
+    type Value = WithExtras<R>;
+
+    fn expecting(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        out.write_str("internally tagged enum Record")
+    }
+
+    fn visit_map<A: MapAccess<'de>>(self, map: A) -> Result<Self::Value, A::Error> {
+        let mut fields = RecordFields { map, extras: Extras::default() };
+        let record = R::deserialize(MapAccessDeserializer::new(&mut fields))?;
+        Ok(WithExtras { record, extras: fields.extras })
+    }
+}
+
+/// Passes the entries of a JSON object on to the record's deserializer, and keeps those that belong to the extras.
+struct RecordFields<A> {
+    map: A,
+    extras: Extras,
+}
+
+/// A JSON key, which is borrowed from the line unless it holds an escape.
+#[derive(Deserialize)]
+#[serde(transparent)]
+struct Key<'a>(#[serde(borrow)] Cow<'a, str>);
+
+impl<'de, A: MapAccess<'de>> MapAccess<'de> for RecordFields<A> {
+    type Error = A::Error;
+
+    fn next_key_seed<K: DeserializeSeed<'de>>(&mut self, seed: K) -> Result<Option<K::Value>, A::Error> {
+        while let Some(Key(key)) = self.map.next_key()? {
+            if !self.extras.read_field(&key, &mut self.map)? {
+                return match key {
+                    Cow::Borrowed(key) => seed.deserialize(BorrowedStrDeserializer::new(key)).map(Some),
+                    Cow::Owned(key) => seed.deserialize(StringDeserializer::new(key)).map(Some),
+                };
+            }
+        }
+        Ok(None)
+    }
+
+    fn next_value_seed<V: DeserializeSeed<'de>>(&mut self, seed: V) -> Result<V::Value, A::Error> {
+        self.map.next_value_seed(seed)
+    }
+}
