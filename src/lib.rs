@@ -10,6 +10,7 @@ pub mod limits;
 pub mod record;
 pub mod views;
 
+mod advisory;
 mod catalog;
 mod formats;
 mod input;

@@ -1,3 +1,5 @@
+//! The `check` command. It checks an input against a policy and target systems, or writes a first policy.
+
 use std::io::{ErrorKind, Read};
 use std::path::{Path, PathBuf};
 
@@ -42,28 +44,26 @@ pub(super) struct Arguments {
     show: Show,
 }
 
-fn read(file: &Path, optional: bool) -> Result<Policy, Failure> {
+/// Reads a policy. If it is `optional`, a missing file stands for the empty policy.
+fn read_policy(file: &Path, optional: bool) -> Result<Policy, Failure> {
     let mut bytes = Vec::new();
     match std::fs::File::open(file).and_then(|file| file.take(limits::POLICY_BYTES + 1).read_to_end(&mut bytes)) {
         Ok(_) => Ok(Policy::parse(&bytes, &file.to_string_lossy())?),
         Err(error) if error.kind() == ErrorKind::NotFound && optional => Ok(Policy::default()),
-        Err(error) if error.kind() == ErrorKind::NotFound => Err(Failure(format!(
-            "there is no {}; write one with check --init, or name one with --policy",
-            file.display()
-        ))),
-        Err(error) => {
-            Err(Failure(format!("cannot read {}: {}; name another with --policy", file.display(), error.kind())))
+        Err(error) if error.kind() == ErrorKind::NotFound => {
+            let cure = "write one with check --init, or name one with --policy";
+            Err(Failure(format!("there is no {}; {cure}", file.display())))
         }
+        Err(error) => Err(Failure::cannot("read", file, error.kind(), "name another with --policy")),
     }
 }
 
+/// Writes a policy that the input passes. It never overwrites one.
 fn init(file: PathBuf, input: &Path, targets: &[Target]) -> Outcome {
     let destination = Destination::new(Some(file.clone()))?;
     if !destination.is_stdout() && file.symlink_metadata().is_ok() {
-        return Err(Failure(format!(
-            "{} exists, with its reasons; remove it first, or print a new one with --policy -",
-            file.display()
-        )));
+        let cure = "remove it first, or print a new one with --policy -";
+        return Err(Failure(format!("{} exists, with its reasons; {cure}", file.display())));
     }
     let policy = Policy::first(source::inventory(input)?, targets)?;
     destination.text(&policy)?;
@@ -81,12 +81,13 @@ pub(super) fn run(arguments: Arguments) -> Outcome {
     if arguments.init {
         return init(file, &input, &target);
     }
-    let (screen, policy) = (show.open()?, read(&file, optional)?);
+    let screen = show.open()?;
+    let policy = read_policy(&file, optional)?;
     let check = Check::new(source::inventory(&input)?, &policy, &target)?;
     match format {
         Format::Text => screen.view(&check, show::Format::Text),
         Format::Json => screen.view(&check, show::Format::Json),
-        Format::Sarif => show::json(&screen.destination, &check.sarif(&prefix.unwrap_or_default())),
+        Format::Sarif => screen.destination.json(&check.sarif(&prefix.unwrap_or_default())),
     }?;
     Ok(Verdict::of(check.passed))
 }

@@ -1,10 +1,12 @@
+//! The `context` command. It runs the probes on a repository, and says on stderr how each of them did.
+
 use std::path::PathBuf;
 use std::time::Duration;
 
 use super::{Failure, Outcome, Verdict, note, progress, scan};
 use crate::limits;
 use crate::repo::checkout::Repo;
-use crate::repo::context::{self, FOLDERS, MAIN_FILE, Settings};
+use crate::repo::context::{self, FOLDERS, MAIN_FILE, Outcome as ProbeOutcome, Settings};
 use crate::scan::Options;
 use crate::support::store::Folder;
 use crate::support::text;
@@ -31,35 +33,30 @@ pub(super) struct Arguments {
 pub(super) fn run(Arguments { repo, output, no_cache, probe_seconds, quiet }: Arguments) -> Outcome {
     progress::start_log(false);
     let tree = scan::open(&scan::scanner(Options::default())?, &repo)?;
-    let unwritable = |error: std::io::Error| {
-        Failure(format!("cannot write into {}: {error}; choose another --output", output.display()))
-    };
+    let unwritable = |error| Failure::cannot("write into", &output, error, "choose another --output");
     let folder = Folder::create(&output, &FOLDERS).map_err(unwritable)?;
     let outputs: Vec<_> = FOLDERS.iter().chain([&MAIN_FILE]).map(|name| folder.path().join(name)).collect();
     let settings = Settings { use_cache: !no_cache, limit: Duration::from_secs(probe_seconds) };
     let audit = context::gather(Repo::new(tree, &repo, &outputs), folder, &settings).map_err(unwritable)?;
     for probe in &audit.probes {
-        let (name, confidence) = (probe.name, probe.confidence.as_deref().unwrap_or_default());
-        match probe.outcome {
-            context::Outcome::Failed => note(&format!("{name}: failed, so it has no slice; please report it")),
-            context::Outcome::TimedOut => {
-                note(&format!("{name}: took over {probe_seconds} s, so it has no slice; raise --probe-seconds"))
+        let name = probe.name;
+        let confidence = probe.confidence.as_deref().unwrap_or_default();
+        let fault = probe.fault.as_deref().unwrap_or_default();
+        let result = match probe.outcome {
+            ProbeOutcome::Failed => "failed, so it has no slice; please report it".to_owned(),
+            ProbeOutcome::TimedOut => format!("took over {probe_seconds} s, so it has no slice; raise --probe-seconds"),
+            ProbeOutcome::Invalid => format!("its output is in raw/{name}.json.invalid: {fault}"),
+            _ if quiet => continue,
+            ProbeOutcome::Skipped => "skipped, as there is no package.json".to_owned(),
+            outcome => {
+                let warnings = text::count(probe.warnings, "warning");
+                format!("{}, confidence {confidence}, {warnings}", outcome.as_str().replace('_', " "))
             }
-            context::Outcome::Invalid => note(&format!(
-                "{name}: its output is in raw/{name}.json.invalid: {}",
-                probe.fault.as_deref().unwrap_or_default()
-            )),
-            _ if quiet => {}
-            context::Outcome::Skipped => note(&format!("{name}: skipped, as there is no package.json")),
-            outcome => note(&format!(
-                "{name}: {}, confidence {confidence}, {}",
-                outcome.as_str().replace('_', " "),
-                text::count(probe.warnings, "warning")
-            )),
-        }
+        };
+        note(&format!("{name}: {result}"));
     }
     if !quiet {
         note(&format!("wrote {}", output.join(MAIN_FILE).display()));
     }
-    Ok(Verdict::of(audit.probes.iter().all(|probe| probe.outcome != context::Outcome::Invalid)))
+    Ok(Verdict::of(audit.probes.iter().all(|probe| probe.outcome != ProbeOutcome::Invalid)))
 }

@@ -1,3 +1,5 @@
+//! The `describe` command. It writes down what a codebase is at a commit, with a model's help if one is configured.
+
 use std::path::PathBuf;
 
 use super::{Failure, Outcome, Verdict, note, progress, scan};
@@ -35,7 +37,7 @@ pub(super) struct Arguments {
     #[arg(long, value_name = "SECONDS", default_value_t = 300, value_parser = clap::value_parser!(u64).range(30..=600))]
     baseline_seconds: u64,
     /// A variable that the tests get from this environment; may be repeated
-    #[arg(long, value_name = "NAME", value_parser = super::variable_name)]
+    #[arg(long, value_name = "NAME", value_parser = super::running::variable_name)]
     pass_env: Vec<String>,
     /// The most questions to the model
     #[arg(long, value_name = "COUNT", default_value_t = limits::MODEL_PASSES)]
@@ -45,25 +47,29 @@ pub(super) struct Arguments {
     model_seconds: u64,
 }
 
+/// Checks the value of `--commit`, and returns it in lower case.
 fn digest(written: &str) -> Result<String, &'static str> {
-    let is_digest = (7..=64).contains(&written.len()) && written.bytes().all(|byte| byte.is_ascii_hexdigit());
-    is_digest
-        .then(|| written.to_lowercase())
-        .ok_or("give 7 to 64 hexadecimal digits, as `git rev-parse HEAD` prints them")
+    if (7..=64).contains(&written.len()) && written.bytes().all(|byte| byte.is_ascii_hexdigit()) {
+        Ok(written.to_lowercase())
+    } else {
+        Err("give 7 to 64 hexadecimal digits, as `git rev-parse HEAD` prints them")
+    }
 }
 
 pub(super) fn run(arguments: Arguments) -> Outcome {
-    let model = Model::from_environment(jail::take_secret(c"MODEL_KEY"), arguments.model_seconds).map_err(Failure)?;
+    // The key is wiped from the environment first, while this is still the only thread.
+    let key = jail::take_secret(c"MODEL_KEY");
+    let model = Model::from_environment(key, arguments.model_seconds).map_err(Failure::new)?;
     progress::start_log(false);
     let Arguments { codebase: input, repository, commit, output, repository_root: root, previous, .. } = arguments;
     let permission =
         arguments.may_run.then_some(Permission { seconds: arguments.baseline_seconds, variables: arguments.pass_env });
-    let (readme, passes) = (output.join("README.md"), arguments.model_passes);
+    let readme = output.join("README.md");
+    let passes = arguments.model_passes;
     let request = Request { input, repository, commit, output, root, previous, permission, model, passes };
-    describe::describe(&scan::scanner(Options::default())?, request)
-        .map_err(Failure)?
-        .iter()
-        .for_each(|line| note(line));
+    for line in describe::describe(&scan::scanner(Options::default())?, request).map_err(Failure::new)? {
+        note(&line);
+    }
     note(&format!("wrote {}", readme.display()));
     Ok(Verdict::Passed)
 }

@@ -1,3 +1,5 @@
+//! The `diff` command. It compares two inputs, and can fail if the second gains anything.
+
 use std::path::{Path, PathBuf};
 
 use super::show::{self, Show};

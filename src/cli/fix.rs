@@ -1,17 +1,18 @@
+//! The `fix` command. It runs an engine on a copy, writes the patch if asked to, and prints the report.
+
 use std::io::IsTerminal;
 use std::path::PathBuf;
 
 use clap::{ArgGroup, Subcommand};
 
-use super::output::Destination;
-use super::show::{self, Format};
-use super::{Failure, Outcome, Verdict, note, progress, source};
-use crate::limits;
+use super::output::{Destination, harmless_lines};
+use super::running::Running;
+use super::show::Format;
+use super::{Outcome, Verdict, note, progress, source};
 use crate::repo::fix::image::{self, Reference};
 use crate::repo::fix::npm::{self, Wanted};
-use crate::repo::fix::verify::{Settings, Status};
+use crate::repo::fix::verify::Status;
 use crate::repo::fix::{self, Report};
-use crate::support::text;
 use crate::views::Target;
 
 #[derive(clap::Args)]
@@ -32,20 +33,6 @@ pub(super) struct Arguments {
     format: Format,
     #[command(flatten)]
     running: Running,
-}
-
-/// How a project's code runs.
-#[derive(clap::Args)]
-pub(super) struct Running {
-    /// The time that each run of npm, tsc or a script may take
-    #[arg(long, global = true, value_name = "SECONDS", default_value_t = limits::STEP_SECONDS, value_parser = clap::value_parser!(u64).range(1..=86_400))]
-    step_seconds: u64,
-    /// Run the project's code even where neither bubblewrap nor unshare works
-    #[arg(long, global = true)]
-    allow_unisolated: bool,
-    /// A variable that the project's code gets from this environment; may be repeated
-    #[arg(long, global = true, value_name = "NAME", value_parser = super::variable_name)]
-    pass_env: Vec<String>,
 }
 
 #[derive(Subcommand)]
@@ -90,51 +77,39 @@ enum Engine {
     },
 }
 
-impl Running {
-    pub(super) fn settings(self) -> Settings {
-        Settings { seconds: self.step_seconds, allows_unisolated: self.allow_unisolated, variables: self.pass_env }
+/// Writes everything in the report but the diff to stderr.
+fn print_notes(report: &Report, wants_write: bool) {
+    const LOG_LINES: usize = 30;
+    for warning in &report.warnings {
+        note(&format!("warning: {warning}"));
     }
-}
-
-impl From<std::io::Error> for Failure {
-    fn from(error: std::io::Error) -> Self {
-        Self(error.to_string())
-    }
-}
-
-/// Each line with what a terminal would obey escaped, but for tabs.
-pub(super) fn harmless_lines(lines: &str) -> String {
-    lines.lines().map(|line| line.split('\t').map(text::harmless).collect::<Vec<_>>().join("\t") + "\n").collect()
-}
-
-fn tell(report: &Report, wants_write: bool) {
-    report.warnings.iter().for_each(|warning| note(&format!("warning: {warning}")));
     for signal in report.verification.iter().flat_map(|verification| &verification.signals) {
         note(&format!("{}: {}: {}", signal.name, signal.status.as_str().replace('-', " "), signal.detail));
-        let lines: Vec<_> =
-            signal.log.lines().filter(|line| signal.status == Status::Failed && !line.trim().is_empty()).collect();
-        lines[lines.len().saturating_sub(30)..]
-            .iter()
-            .for_each(|line| note(&format!("  | {}", line.replace('\t', "  "))));
+        if signal.status == Status::Failed {
+            let lines: Vec<_> = signal.log.lines().filter(|line| !line.trim().is_empty()).collect();
+            for line in &lines[lines.len().saturating_sub(LOG_LINES)..] {
+                note(&format!("  | {}", line.replace('\t', "  ")));
+            }
+        }
     }
     match &report.outcome {
         fix::Outcome::NotApplicable { reason } => {
             note(&format!("not applicable ({}): {}", reason.code, reason.message))
         }
         fix::Outcome::Applied { files, notes } => {
-            notes.iter().for_each(|line| note(line));
-            let verdict = report
-                .verification
-                .as_ref()
-                .map_or("", |it| if it.passed { ", verified" } else { ", but not verified" });
-            let fate = match () {
-                _ if report.written => format!("wrote {}", files.join(", ")),
-                _ if wants_write || report.verification.as_ref().is_some_and(|it| !it.passed) => {
-                    "nothing was written".to_owned()
-                }
-                _ => "add --write to change the repository".to_owned(),
+            for line in notes {
+                note(line);
+            }
+            let verified = report.verification.as_ref().map(|verification| verification.passed);
+            let verdict = verified.map_or("", |passed| if passed { ", verified" } else { ", but not verified" });
+            let writing = if report.written {
+                &format!("wrote {}", files.join(", "))
+            } else if wants_write || verified == Some(false) {
+                "nothing was written"
+            } else {
+                "add --write to change the repository"
             };
-            note(&format!("applied {}{verdict}; {fate}", report.recipe.as_deref().unwrap_or_default()));
+            note(&format!("applied {}{verdict}; {writing}", report.recipe.as_deref().unwrap_or_default()));
         }
     }
 }
@@ -147,8 +122,7 @@ pub(super) fn run(Arguments { engine, repo, write, verify, format, running }: Ar
                 Some(file) => Wanted::advisory(&file, package.as_deref())?,
                 None => (package.unwrap_or_default(), Wanted::within(&to.unwrap_or_default())?),
             };
-            let request =
-                npm::Request { package, wanted, allows_major: allow_major, registry, trusts_npmrc: trust_npmrc };
+            let request = npm::Request { package, wanted, allow_major, registry, trust_npmrc };
             npm::fix(&repo, request, &running.settings(), verify)?
         }
         Engine::BaseImage { old, new, file, scan, target } => {
@@ -157,17 +131,22 @@ pub(super) fn run(Arguments { engine, repo, write, verify, format, running }: Ar
         }
     };
     let passed = report.patch.is_some() && report.verification.as_ref().is_none_or(|verification| verification.passed);
-    if let Some(patch) = report.patch.as_ref().filter(|_| write && passed) {
+    if write
+        && passed
+        && let Some(patch) = &report.patch
+    {
         patch.write()?;
         report.written = true;
     }
-    let (stdout, diff) = (Destination::new(None)?, report.diff.as_deref().unwrap_or_default());
+    let stdout = Destination::new(None)?;
     match format {
-        Format::Json => show::json(&stdout, &report)?,
-        // A pipe gets the bytes that `git apply` needs.
-        Format::Text => stdout
-            .text(&if std::io::stdout().is_terminal() { harmless_lines(diff) } else { diff.to_owned() })
-            .map(|()| tell(&report, write))?,
+        Format::Json => stdout.json(&report)?,
+        Format::Text => {
+            let diff = report.diff.as_deref().unwrap_or_default();
+            // A pipe gets the exact bytes that `git apply` needs.
+            stdout.text(&if std::io::stdout().is_terminal() { harmless_lines(diff) } else { diff.to_owned() })?;
+            print_notes(&report, write);
+        }
     }
     Ok(Verdict::of(passed))
 }

@@ -1,4 +1,4 @@
-//! Shell completions and man pages, from the definition that `--help` has.
+//! The `completions` and `man` commands. Both are generated from the same definitions as `--help`.
 
 use std::path::PathBuf;
 
@@ -21,7 +21,7 @@ pub(super) struct Man {
 }
 
 pub(super) fn completions(Completions { shell }: Completions) -> Outcome {
-    // clap_complete panics where it cannot write, so it gets memory.
+    // clap_complete panics if it cannot write, so it writes to memory first.
     let mut script = Vec::new();
     clap_complete::generate(shell, &mut Cli::command(), "node-scan", &mut script);
     output::print(|out| out.write_all(&script)).map(|()| Verdict::Passed)
@@ -33,9 +33,8 @@ pub(super) fn man(Man { output }: Man) -> Outcome {
     let Some(folder) = output else {
         return output::print(|out| clap_mangen::Man::new(command).render(out)).map(|()| Verdict::Passed);
     };
-    std::fs::create_dir_all(&folder).map_err(|error| {
-        Failure(format!("cannot make {}: {}; choose another --output", folder.display(), error.kind()))
-    })?;
+    std::fs::create_dir_all(&folder)
+        .map_err(|error| Failure::cannot("make", &folder, error.kind(), "choose another --output"))?;
     let mut pending = vec![command];
     while let Some(command) = pending.pop() {
         pending.extend(command.get_subcommands().cloned());

@@ -1,4 +1,7 @@
-//! Arguments in, exit status out. Each command has a file of its own.
+//! The command line. It parses the arguments, runs one command, and turns the outcome into an exit status.
+//!
+//! Each command has a file with its `Arguments` and a `run` function. The doc comments on the clap types are the text
+//! of `--help`.
 
 mod check;
 mod context;
@@ -6,11 +9,13 @@ mod describe;
 mod diff;
 mod fix;
 mod manual;
+mod outcome;
 mod output;
 mod progress;
 mod query;
 mod report;
 mod resolve;
+mod running;
 mod sbom;
 mod scan;
 mod schema;
@@ -21,12 +26,14 @@ mod typecheck;
 mod validate;
 mod why;
 
-use std::io::Write;
 use std::process::ExitCode;
 
+use clap::error::ErrorKind;
 use clap::{Parser, Subcommand};
 
-use crate::support::text;
+use crate::support::signals;
+use outcome::{Failure, Outcome, Verdict};
+use output::note;
 
 /// Says what is in a Node.js deployment, what it can do, and where the proof is, without running any of it.
 #[derive(Parser)]
@@ -83,39 +90,16 @@ enum Command {
     Man(manual::Man),
 }
 
-/// How a command that could run ended.
-#[derive(PartialEq)]
-enum Verdict {
-    Passed,
-    Failed,
-}
-
-/// Why a command could not run: the cause and the cure, in one line.
-struct Failure(String);
-
-type Outcome = Result<Verdict, Failure>;
-
-impl From<crate::views::Error> for Failure {
-    fn from(error: crate::views::Error) -> Self {
-        Self(error.to_string())
-    }
-}
-
-impl Verdict {
-    fn of(passed: bool) -> Self {
-        if passed { Self::Passed } else { Self::Failed }
-    }
-}
-
+/// Runs `node-scan` with the arguments of this process.
+///
+/// Unlike the rest of the crate, this treats the process as its own: it may install signal handlers and a panic hook.
 pub fn main() -> ExitCode {
+    signals::opt_in();
     let outcome = match Cli::try_parse() {
         Ok(cli) => run(cli.command.unwrap_or(Command::Scan(cli.scan))),
-        Err(error)
-            if !error.use_stderr()
-                || error.kind() == clap::error::ErrorKind::DisplayHelpOnMissingArgumentOrSubcommand =>
-        {
-            error.exit()
-        }
+        // clap itself prints the help and the version.
+        Err(error) if error.kind() == ErrorKind::DisplayHelpOnMissingArgumentOrSubcommand => error.exit(),
+        Err(error) if !error.use_stderr() => error.exit(),
         Err(error) => Err(usage_failure(&error)),
     };
     match outcome {
@@ -150,26 +134,11 @@ fn run(command: Command) -> Outcome {
     }
 }
 
-/// clap's message in one line, without its usage block.
+/// Returns clap's message in one line, without its usage block.
 fn usage_failure(error: &clap::Error) -> Failure {
     let text = error.to_string();
     let lines =
         text.lines().map(str::trim).take_while(|line| !line.starts_with("Usage:") && !line.starts_with("For more"));
     let cause = lines.filter(|line| !line.is_empty()).collect::<Vec<_>>().join(" ");
     Failure(format!("{}; see --help", cause.trim_start_matches("error: ")))
-}
-
-/// One line on stderr. A closed stderr is no reason to stop.
-fn note(message: &str) {
-    let _ = writeln!(std::io::stderr(), "node-scan: {}", text::harmless(message));
-}
-
-fn variable_name(written: &str) -> Result<String, &'static str> {
-    match written {
-        "MODEL_KEY" => Err("the model's key reaches no child"),
-        _ if written.is_empty() || written.contains('=') => {
-            Err("give a variable's name alone; its value comes from the environment")
-        }
-        _ => Ok(written.to_owned()),
-    }
 }

@@ -1,4 +1,4 @@
-//! What stderr shows while a scan runs: a bar on a terminal, or the debug log.
+//! Shows on stderr how a scan is getting on: a progress bar on a terminal, or the debug log.
 
 use std::io::IsTerminal;
 use std::sync::mpsc;
@@ -17,6 +17,7 @@ pub(super) fn show<T>(progress: &Progress, wanted: bool, work: impl FnOnce() -> 
         ProgressStyle::with_template("scanning {wide_bar} {percent:>3}% {elapsed}").expect("the template is valid");
     let bar = ProgressBar::new(1).with_style(style);
     std::thread::scope(|scope| {
+        // The sender is dropped when the work ends, and that stops the thread which draws the bar.
         let (_running, ended) = mpsc::channel::<()>();
         scope.spawn(move || {
             while ended.recv_timeout(Duration::from_millis(80)) == Err(mpsc::RecvTimeoutError::Timeout) {
@@ -30,6 +31,7 @@ pub(super) fn show<T>(progress: &Progress, wanted: bool, work: impl FnOnce() -> 
     })
 }
 
+/// Writes this crate's log messages to stderr.
 struct DebugLog;
 
 impl log::Log for DebugLog {
@@ -46,7 +48,8 @@ impl log::Log for DebugLog {
     fn flush(&self) {}
 }
 
-/// A worker's panic becomes a diagnostic, so its message belongs in the debug log.
+/// Turns the debug log on if `verbose` is set, and sends the panics of workers to it.
+/// Such a panic becomes a diagnostic, so its message does not belong on stderr.
 pub(super) fn start_log(verbose: bool) {
     if verbose && log::set_logger(&DebugLog).is_ok() {
         log::set_max_level(log::LevelFilter::Debug);

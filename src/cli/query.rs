@@ -1,5 +1,6 @@
+//! The `query` command. It turns the user's paths into rooted ones, and asks the repository one of four questions.
+
 use std::collections::BTreeSet;
-use std::io::Read;
 use std::path::{Path, PathBuf};
 
 use super::show::{Format, Show};
@@ -9,7 +10,8 @@ use crate::repo::checkout::Repo;
 use crate::repo::jail;
 use crate::repo::query::{Consumers, Importers, Imports, Index, Refs, Selected};
 use crate::scan::Options;
-use crate::support::{path, text};
+use crate::support::path;
+use crate::support::text::count;
 use crate::{catalog, limits};
 
 #[derive(clap::Args)]
@@ -81,63 +83,72 @@ struct Common {
     show: Show,
 }
 
-fn threads(error: std::io::Error) -> Failure {
+fn thread_failure(error: std::io::Error) -> Failure {
     Failure(format!("cannot start the threads: {error}"))
 }
 
-/// The real rooted path of a file or folder that is named from the working folder, or else from the root.
+/// Returns the real rooted path of a file or folder, or `None` if it is not in the repository.
+/// `given` is tried from the working folder first, and then from the root.
 fn locate(repo: &Repo, given: &Path) -> Option<String> {
     let rooted = |inner: &Path| path::join_within("/", &path::escape(inner.as_os_str().as_encoded_bytes()));
     let from_here = given.canonicalize().ok().and_then(|real| rooted(real.strip_prefix(&repo.root).ok()?));
-    let real =
-        |place: String| repo.tree.file(&place).map(|file| &*file.path).or(repo.tree.folder(&place)).map(str::to_owned);
-    from_here.or_else(|| rooted(given)).and_then(real)
+    let place = from_here.or_else(|| rooted(given))?;
+    repo.tree.file(&place).map(|file| &*file.path).or(repo.tree.folder(&place)).map(str::to_owned)
 }
 
 fn missing(given: &Path) -> Failure {
     Failure(format!("{} is not in the repository; check the path, and --root", given.display()))
 }
 
+/// Returns the files whose tests are asked for: the given files and folders, and all that has changed since a commit.
 fn subjects(repo: &Repo, given: &[PathBuf], changed: Option<&str>) -> Result<BTreeSet<String>, Failure> {
     let mut files = BTreeSet::new();
     for given in given {
         let place = locate(repo, given).ok_or_else(|| missing(given))?;
-        files.extend(if repo.tree.folder(&place).is_some() {
-            repo.sources_under(&place).to_vec()
+        if repo.tree.folder(&place).is_some() {
+            files.extend(repo.sources_under(&place).iter().cloned());
         } else {
-            vec![place]
-        });
+            files.insert(place);
+        }
     }
     if let Some(reference) = changed {
         let (inside, outside) = jail::changed_since(&repo.root, reference)
             .map_err(|error| Failure(format!("cannot ask git what changed: {error}")))?;
         if outside > 0 {
-            note(&format!(
-                "{} changed outside --root, and what that affects is not known",
-                text::count(outside, "file")
-            ));
+            note(&format!("{} changed outside --root, and what that affects is not known", count(outside, "file")));
         }
-        // git names a submodule by its folder.
-        files.extend(inside.iter().flat_map(|file| repo.sources_under(file)).cloned());
-        files.extend(
-            inside.into_iter().filter(|file| !file.contains("/node_modules/") && repo.tree.folder(file).is_none()),
-        );
+        for file in inside {
+            // git names a submodule by its folder.
+            files.extend(repo.sources_under(&file).iter().cloned());
+            if !file.contains("/node_modules/") && repo.tree.folder(&file).is_none() {
+                files.insert(file);
+            }
+        }
     }
     Ok(files)
 }
 
-fn index(repo: &Repo, file: &Path) -> Result<Index, Failure> {
+/// Reads the SCIP index that `--scip` names.
+fn read_index(repo: &Repo, file: &Path) -> Result<Index, Failure> {
     let refuse = |cause: &dyn std::fmt::Display| Failure(format!("cannot read {}: {cause}", file.display()));
     let metadata =
         file.metadata().map_err(|error| refuse(&format!("{}; write it with scip-typescript index", error.kind())))?;
     if !metadata.is_file() || metadata.len() > limits::INDEX_BYTES {
         return Err(refuse(&format!("it is no file of at most {} bytes; index one project", limits::INDEX_BYTES)));
     }
-    let mut bytes = Vec::new();
-    std::fs::File::open(file)
-        .and_then(|mut file| file.read_to_end(&mut bytes))
-        .map_err(|error| refuse(&error.kind()))?;
+    let bytes = std::fs::read(file).map_err(|error| refuse(&error.kind()))?;
     Index::parse(&bytes, repo, locate(repo, file).as_deref().map(path::parent)).map_err(|cause| refuse(&cause))
+}
+
+/// Returns what `importers` is asked about: the rooted path of a file, or else a specifier of a package or of Node.
+fn import_target(repo: &Repo, target: String) -> Result<String, Failure> {
+    if let Some(file) = locate(repo, target.as_ref()).filter(|place| repo.tree.file(place).is_some()) {
+        return Ok(file);
+    }
+    // A mistyped file such as `src/a.js` must not pass for a package `src` that nobody imports.
+    let name = naming::split_specifier(&target).0;
+    let is_package = naming::is_name(name) && (name == target || repo.tree.folder(&path::child("/", name)).is_none());
+    if is_package || catalog::builtin(&target).is_some() { Ok(target) } else { Err(missing(target.as_ref())) }
 }
 
 pub(super) fn run(Arguments { question }: Arguments) -> Outcome {
@@ -146,25 +157,21 @@ pub(super) fn run(Arguments { question }: Arguments) -> Outcome {
     | Question::Importers { common, .. }
     | Question::Tests { common, .. }
     | Question::Refs { common, .. }) = &question;
-    let (screen, format, scanner) = (common.show.clone().open()?, common.format, scan::scanner(Options::default())?);
+    let (screen, format) = (common.show.clone().open()?, common.format);
+    let scanner = scan::scanner(Options::default())?;
     let repo = &Repo::new(scan::open(&scanner, &common.root)?, &common.root, &[]);
     let imports = |repo, with_dependencies| {
-        let inventory = Repo::scan_code(repo, with_dependencies).map_err(threads)?;
+        let inventory = Repo::scan_code(repo, with_dependencies).map_err(thread_failure)?;
         Ok::<_, Failure>(scanner.on_worker(|| Imports::new(repo, &inventory)))
     };
     match question {
         Question::Consumers { package, .. } => {
-            let pattern = package.parse().map_err(Failure)?;
-            screen.view(&Consumers::new(repo, &repo.scan_packages().map_err(threads)?, &package, &pattern), format)
+            let pattern = package.parse().map_err(Failure::new)?;
+            let inventory = repo.scan_packages().map_err(thread_failure)?;
+            screen.view(&Consumers::new(repo, &inventory, &package, &pattern), format)
         }
         Question::Importers { target, transitive, dependencies, .. } => {
-            let name = naming::split_specifier(&target).0;
-            // A mistyped file must not pass for a package that nobody imports.
-            let is_package = naming::is_name(name)
-                && repo.tree.folder(&path::child("/", name)).is_none_or(|_| name == target)
-                || catalog::builtin(&target).is_some();
-            let file = locate(repo, target.as_ref()).filter(|place| repo.tree.file(place).is_some());
-            let target = file.or(is_package.then(|| target.clone())).ok_or_else(|| missing(target.as_ref()))?;
+            let target = import_target(repo, target)?;
             screen.view(&Importers::new(repo, &imports(repo, dependencies)?, &target, transitive), format)
         }
         Question::Tests { files, changed, uncertain, .. } => {
@@ -173,14 +180,19 @@ pub(super) fn run(Arguments { question }: Arguments) -> Outcome {
             if uncertain {
                 selected.widen();
             }
-            selected.notes().iter().filter(|_| format == Format::Text).for_each(|words| note(words));
+            if format == Format::Text {
+                for line in selected.notes() {
+                    note(&line);
+                }
+            }
             screen.view(&selected, format)
         }
         Question::Refs { symbol, scip, file, .. } => {
             let within = file.map(|file| locate(repo, &file).ok_or_else(|| missing(&file))).transpose()?;
-            let (index, imports) = (scip.map(|file| index(repo, &file)).transpose()?, imports(repo, false)?);
+            let index = scip.map(|file| read_index(repo, &file)).transpose()?;
+            let imports = imports(repo, false)?;
             let refs = scanner.on_worker(|| Refs::new(repo, &imports, &symbol, within.as_deref(), index.as_ref()));
-            screen.view(&refs.map_err(Failure)?, format)
+            screen.view(&refs.map_err(Failure::new)?, format)
         }
     }
     .map(|()| Verdict::Passed)

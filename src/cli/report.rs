@@ -1,8 +1,10 @@
+//! The `report` command. It writes one HTML page about an input, or the data of that page.
+
 use std::io::IsTerminal;
 use std::path::PathBuf;
 
 use super::output::Destination;
-use super::{Failure, Outcome, Verdict, show, source};
+use super::{Failure, Outcome, Verdict, source};
 use crate::views::Report;
 
 #[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
@@ -31,8 +33,8 @@ pub(super) fn run(Arguments { input, format, output }: Arguments) -> Outcome {
     let destination = Destination::new(output)?;
     let report = Report::new(source::inventory(&input)?)?;
     match format {
-        Format::Html => destination.text(&report.html()),
-        Format::Json => show::json(&destination, &report),
+        Format::Html => destination.text(&report.html())?,
+        Format::Json => destination.json(&report)?,
     }
-    .map(|()| Verdict::Passed)
+    Ok(Verdict::Passed)
 }

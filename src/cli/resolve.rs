@@ -1,3 +1,5 @@
+//! The `resolve` command. It resolves one specifier as a scan would, and prints each step.
+
 use std::path::{Path, PathBuf};
 
 use super::{Failure, Outcome, Verdict, output, scan};
@@ -29,21 +31,13 @@ enum Kind {
 }
 
 pub(super) fn run(arguments: Arguments) -> Outcome {
-    let missing = || {
-        Failure(format!(
-            "cannot find the file {}; give --from a file, and --root a folder that holds it",
-            arguments.from.display()
-        ))
-    };
-    // With a root, the path may be one that a record gives.
-    let rooted =
-        arguments.root.as_ref().map(|root| root.join(arguments.from.strip_prefix("/").unwrap_or(&arguments.from)));
-    let file = rooted
-        .into_iter()
-        .chain([arguments.from.clone()])
-        .find(|file| file.is_file())
-        .and_then(|file| file.canonicalize().ok())
-        .ok_or_else(missing)?;
+    let given = &arguments.from;
+    let cure = "give --from a file, and --root a folder that holds it";
+    let missing = || Failure(format!("cannot find the file {}; {cure}", given.display()));
+    // With a root, the path may be a rooted one from a record.
+    let under_root = arguments.root.as_ref().map(|root| root.join(given.strip_prefix("/").unwrap_or(given)));
+    let file = under_root.iter().chain([given]).find(|file| file.is_file()).ok_or_else(missing)?;
+    let file = file.canonicalize().map_err(|_| missing())?;
     let root = match &arguments.root {
         Some(root) => root.canonicalize().map_err(|_| missing())?,
         None => default_root(&file).to_owned(),
@@ -68,11 +62,8 @@ pub(super) fn run(arguments: Arguments) -> Outcome {
         Mode::Import => "import",
         Mode::Types => "import type",
     };
-    let mut lines = vec![format!(
-        "{verb} '{}' from {from}, in {}",
-        arguments.specifier,
-        arguments.root.as_ref().unwrap_or(&root).display()
-    )];
+    let shown_root = arguments.root.as_ref().unwrap_or(&root).display();
+    let mut lines = vec![format!("{verb} '{}' from {from}, in {shown_root}", arguments.specifier)];
     lines.extend(answer.steps.iter().enumerate().map(|(index, step)| format!("  {}. {step}", index + 1)));
     lines.push(match &answer.found {
         Some(Found::File(index)) if answer.by_bundler => {
@@ -86,14 +77,20 @@ pub(super) fn run(arguments: Arguments) -> Outcome {
     Ok(Verdict::of(answer.found.is_some()))
 }
 
-/// Node would search up to the top of the disk. The folders that it can find something in end at a repository's root.
+/// Returns the outermost folder above a file, within its repository, in which resolution could find something.
+/// If there is none, it returns the working folder if that holds the file, and else the file's own folder.
 fn default_root(file: &Path) -> &Path {
     let folder = file.parent().unwrap_or(file);
-    let repository = folder.ancestors().position(|folder| folder.join(".git").exists()).unwrap_or(usize::MAX - 1);
-    let marked = |folder: &&Path| {
-        ["package.json", "node_modules", "tsconfig.json"].iter().any(|name| folder.join(name).exists())
-    };
+    let mut outermost = None;
+    for above in folder.ancestors() {
+        if ["package.json", "node_modules", "tsconfig.json"].iter().any(|name| above.join(name).exists()) {
+            outermost = Some(above);
+        }
+        if above.join(".git").exists() {
+            break;
+        }
+    }
     let working = std::env::current_dir().and_then(|working| working.canonicalize()).ok();
-    let around = || folder.ancestors().find(|folder| Some(*folder) == working.as_deref() && folder.parent().is_some());
-    folder.ancestors().take(repository + 1).filter(marked).last().or_else(around).unwrap_or(folder)
+    let is_working = |above: &&Path| Some(*above) == working.as_deref() && above.parent().is_some();
+    outermost.or_else(|| folder.ancestors().find(is_working)).unwrap_or(folder)
 }

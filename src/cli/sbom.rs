@@ -1,7 +1,9 @@
+//! The `sbom` command. It writes a CycloneDX bill of materials for an input.
+
 use std::path::PathBuf;
 
 use super::output::Destination;
-use super::{Outcome, Verdict, show, source};
+use super::{Outcome, Verdict, source};
 use crate::views::{Sbom, SpecVersion};
 
 #[derive(clap::Args)]
@@ -23,5 +25,5 @@ pub(super) struct Arguments {
 pub(super) fn run(Arguments { input, spec_version, output, .. }: Arguments) -> Outcome {
     let destination = Destination::new(output)?;
     let spec = if spec_version == "1.5" { SpecVersion::V1_5 } else { SpecVersion::V1_6 };
-    show::json(&destination, &Sbom::new(source::inventory(&input)?, spec)?).map(|()| Verdict::Passed)
+    destination.json(&Sbom::new(source::inventory(&input)?, spec)?).map(|()| Verdict::Passed)
 }

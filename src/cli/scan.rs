@@ -1,3 +1,5 @@
+//! The `scan` command, which is the default. It also has the helpers with which other commands open an input.
+
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -52,24 +54,28 @@ pub(super) struct Arguments {
     verbose: bool,
 }
 
-fn record_type(word: &str) -> Result<RecordType, String> {
+/// Parses a value of `--emit`, which may be in the plural.
+fn record_type(word: &str) -> Result<RecordType, &'static str> {
     let word = word.trim();
     RecordType::parse(word.strip_suffix('s').unwrap_or(word))
-        .ok_or_else(|| "the types are component, diagnostic, edge, entrypoint and summary".into())
+        .ok_or("the types are component, diagnostic, edge, entrypoint and summary")
 }
 
-fn feature(setting: &str) -> Result<bool, String> {
+/// Parses a value of `--feature`, and returns whether it turns the feature on.
+fn feature(setting: &str) -> Result<bool, &'static str> {
     match setting.split_once('=').unwrap_or((setting, "true")) {
         (PHASE22, "true" | "on") => Ok(true),
         (PHASE22, "false" | "off") => Ok(false),
-        _ => Err(format!("the only feature is {PHASE22}, set to true or false")),
+        _ => Err("the only feature is scanner:node:phase22, set to true or false"),
     }
 }
 
+/// Starts a scanner and its threads.
 pub(super) fn scanner(options: Options) -> Result<Scanner, Failure> {
     Scanner::new(options).map_err(|error| Failure(format!("cannot start the threads: {error}; try fewer --threads")))
 }
 
+/// Lists an input, or explains why it cannot be read.
 pub(super) fn open(scanner: &Scanner, input: &Path) -> Result<Tree, Failure> {
     scanner.open(input).map_err(|error| {
         let cause = match error.kind() {
@@ -81,23 +87,18 @@ pub(super) fn open(scanner: &Scanner, input: &Path) -> Result<Tree, Failure> {
     })
 }
 
+/// Opens the cache in a folder, which must lie outside the input.
 fn open_cache(folder: &Path, mebibytes: u64, input: &Path) -> Result<Arc<Cache>, Failure> {
-    let existing = std::path::absolute(folder)
-        .ok()
-        .and_then(|folder| folder.ancestors().find_map(|folder| folder.canonicalize().ok()));
+    let shown = folder.display();
+    // The folder may not exist yet, so the nearest one above it that does stands in for it.
+    let absolute = std::path::absolute(folder).unwrap_or_default();
+    let existing = absolute.ancestors().find_map(|above| above.canonicalize().ok());
     if existing.zip(input.canonicalize().ok()).is_some_and(|(cache, input)| cache.starts_with(input)) {
-        return Err(Failure(format!(
-            "the cache {} lies inside the input, which a scan never writes to; put it elsewhere",
-            folder.display()
-        )));
+        let cause = format!("the cache {shown} lies inside the input, which a scan never writes to");
+        return Err(Failure(format!("{cause}; put it elsewhere")));
     }
-    let cache = Cache::open(folder, mebibytes.saturating_mul(1 << 20));
-    cache.map(Arc::new).map_err(|error| {
-        Failure(format!(
-            "cannot use {} as the cache: {}; give --cache a folder that you may write",
-            folder.display(),
-            error.kind()
-        ))
+    Cache::open(folder, mebibytes.saturating_mul(1 << 20)).map(Arc::new).map_err(|error| {
+        Failure(format!("cannot use {shown} as the cache: {}; give --cache a folder that you may write", error.kind()))
     })
 }
 
@@ -118,15 +119,16 @@ pub(super) fn run(arguments: Arguments) -> Outcome {
     let shown = !arguments.quiet && !arguments.verbose;
     let (stream, tree) =
         progress::show(scanner.progress(), shown, || open(&scanner, &input).map(|tree| (scanner.scan(&tree), tree)))?;
-    let mut whole = false;
-    destination.write(|out| stream.write_to(out).inspect(|()| whole = true))?;
+    // This stays false if the reader of stdout stops early.
+    let mut is_complete = false;
+    destination.write(|out| stream.write_to(out).inspect(|()| is_complete = true))?;
 
     if let Some(Err(error)) = cache.map(|cache| cache.save()) {
         note(&format!("the scan is whole, but the cache could not be written: {error}"));
     }
 
     let (summary, diagnostics) = (stream.summary(), stream.diagnostics());
-    if whole && !arguments.quiet {
+    if is_complete && !arguments.quiet {
         let counts = [count(summary.files, "file"), count(summary.records, "record"), count(diagnostics, "diagnostic")];
         note(&format!("{} in {:.2} s", counts.join(", "), started.elapsed().as_secs_f64()));
     }

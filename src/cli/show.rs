@@ -1,10 +1,9 @@
-//! How an answer is shown: its format, colour and destination.
+//! The flags that say how a view is shown: its format, colour and destination.
 
 use std::io::IsTerminal;
 use std::path::PathBuf;
 
 use clap::ValueEnum;
-use serde::Serialize;
 
 use super::Failure;
 use super::output::Destination;
@@ -29,37 +28,36 @@ pub(super) struct Show {
     color: clap::ColorChoice,
 }
 
+/// A destination, with the colour and width that suit it.
 pub(super) struct Screen {
     pub destination: Destination,
     look: Look,
 }
 
 impl Show {
+    /// Checks the destination, and chooses the colour and width for it.
     pub fn open(self) -> Result<Screen, Failure> {
         let destination = Destination::new(self.output)?;
         let on_terminal = destination.is_stdout() && std::io::stdout().is_terminal();
+        let wants_color = || anstream::AutoStream::choice(&std::io::stdout()) != anstream::ColorChoice::Never;
         let color = match self.color {
-            clap::ColorChoice::Auto => {
-                on_terminal && anstream::AutoStream::choice(&std::io::stdout()) != anstream::ColorChoice::Never
-            }
+            clap::ColorChoice::Auto => on_terminal && wants_color(),
             choice => choice == clap::ColorChoice::Always,
         };
-        let width = terminal_size::terminal_size()
-            .filter(|_| on_terminal)
-            .map_or(Look::default().width, |(width, _)| width.0.into());
+        let width = match terminal_size::terminal_size() {
+            Some((width, _)) if on_terminal => width.0.into(),
+            _ => Look::default().width,
+        };
         Ok(Screen { destination, look: Look { color, width, all: self.all } })
     }
 }
 
 impl Screen {
+    /// Writes a view as text or as JSON.
     pub fn view(&self, view: &impl View, format: Format) -> Result<(), Failure> {
         match format {
             Format::Text => self.destination.text(&view.text(self.look)),
-            Format::Json => json(&self.destination, view),
+            Format::Json => self.destination.json(view),
         }
     }
-}
-
-pub(super) fn json(destination: &Destination, value: &impl Serialize) -> Result<(), Failure> {
-    destination.text(&crate::support::text::json(value))
 }

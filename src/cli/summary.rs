@@ -1,3 +1,5 @@
+//! The `summary` command. It shows on one screen what the packages of an input can do.
+
 use std::path::PathBuf;
 
 use super::show::{Format, Show};

@@ -1,8 +1,10 @@
+//! The `typecheck` command. It prints the errors that tsc finds in the working files but not at a commit.
+
 use std::path::PathBuf;
 
-use super::fix::{Running, harmless_lines};
-use super::output::Destination;
-use super::show::{self, Format};
+use super::output::{Destination, harmless_lines};
+use super::running::Running;
+use super::show::Format;
 use super::{Outcome, Verdict, note, progress};
 use crate::repo::fix::typecheck;
 use crate::repo::fix::verify::Status;
@@ -27,18 +29,16 @@ pub(super) struct Arguments {
 
 pub(super) fn run(Arguments { folder, base, project, format, running }: Arguments) -> Outcome {
     progress::start_log(false);
-    let (answer, stdout) =
-        (typecheck::against(&folder, &base, &project, &running.settings())?, Destination::new(None)?);
+    let answer = typecheck::against(&folder, &base, &project, &running.settings())?;
+    let stdout = Destination::new(None)?;
     match format {
-        Format::Json => show::json(&stdout, &answer)?,
+        Format::Json => stdout.json(&answer)?,
         Format::Text => {
-            answer.warnings.iter().for_each(|warning| note(&format!("warning: {warning}")));
-            stdout.text(&harmless_lines(&format!(
-                "{}{}: {}",
-                answer.lines(),
-                answer.status.as_str().replace('-', " "),
-                answer.detail
-            )))?
+            for warning in &answer.warnings {
+                note(&format!("warning: {warning}"));
+            }
+            let status = answer.status.as_str().replace('-', " ");
+            stdout.text(&harmless_lines(&format!("{}{status}: {}", answer.lines(), answer.detail)))?;
         }
     }
     Ok(Verdict::of(answer.status != Status::Failed))

@@ -1,11 +1,13 @@
+//! The `validate` command. It checks a saved scan against the record contract, and prints each violation.
+
 use std::io::{self, BufRead, BufReader};
 use std::path::{Path, PathBuf};
 
 use super::{Failure, Outcome, Verdict, output};
 use crate::record::{self, Violation};
-use crate::support::text;
+use crate::support::{redact, text};
 
-/// More would only repeat one fault.
+/// How many violations are printed. More would usually only repeat one fault.
 const SHOWN: usize = 100;
 
 #[derive(clap::Args)]
@@ -15,9 +17,8 @@ pub(super) struct Arguments {
 }
 
 pub(super) fn run(Arguments { file }: Arguments) -> Outcome {
-    let unreadable = |error: io::Error| {
-        Failure(format!("cannot read {}: {}; give a saved scan, or - for stdin", file.display(), error.kind()))
-    };
+    let cure = "give a saved scan, or - for stdin";
+    let unreadable = |error: io::Error| Failure::cannot("read", &file, error.kind(), cure);
     let input: Box<dyn BufRead> = if file == Path::new("-") {
         Box::new(io::stdin().lock())
     } else {
@@ -26,16 +27,14 @@ pub(super) fn run(Arguments { file }: Arguments) -> Outcome {
     let (mut violations, mut count) = (Vec::new(), 0);
     let lines = record::validate(input, |violation| {
         count += 1;
-        violations.extend((count <= SHOWN).then_some(violation));
+        if count <= SHOWN {
+            violations.push(violation);
+        }
     });
     let lines = lines.map_err(unreadable)?;
     output::print(|out| {
         for Violation { line, rule, detail } in &violations {
-            writeln!(
-                out,
-                "line {line}: {rule}: {}",
-                text::harmless(text::cut(&crate::support::redact::url(detail), 300))
-            )?;
+            writeln!(out, "line {line}: {rule}: {}", text::harmless(text::cut(&redact::url(detail), 300)))?;
         }
         match count {
             0 => writeln!(out, "valid: {lines} lines"),

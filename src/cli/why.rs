@@ -1,3 +1,5 @@
+//! The `why` command. It shows what brings a package, capability or file into an input.
+
 use std::path::PathBuf;
 
 use super::show::{Format, Show};

@@ -1,40 +1,46 @@
-//! Where a file's bytes lie, and how they are read.
+//! Reads the bytes of a file, whether they lie on disk, inside another file or in memory.
 
 use std::io::{self, Read, Seek, SeekFrom};
 use std::ops::Deref;
-use std::os::unix::fs::FileExt;
+use std::os::unix::fs::{FileExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use super::{disk, mapped};
-use crate::record::{Code, Problem};
+use super::mapped::Mapped;
+use super::problem::{file_shrank, unreadable};
+use crate::record::Problem;
 
+/// A regular file of a tree, with its rooted path and its size in bytes.
 pub struct File {
     pub path: Arc<str>,
     pub size: u64,
     pub(super) content: Content,
 }
 
+/// Where the bytes of a file lie.
 #[derive(Clone)]
 pub(super) enum Content {
-    /// At its own path under the tree's root, or else at this one.
+    /// On disk at the given path, or else at the file's own path under the tree's root.
     Disk(Option<PathBuf>),
-    /// From this offset on in an open file: an archive, or the spool that archives are unpacked into.
+    /// In an open file, from the given offset on. That file is an archive, or the spool that archives are unpacked into.
     Stored(Arc<std::fs::File>, u64),
     Memory(Arc<[u8]>),
 }
 
 impl File {
+    /// Returns the file's path on disk, if that cannot be derived from its rooted path.
     pub(super) fn raw_path(&self) -> Option<&PathBuf> {
         if let Content::Disk(raw) = &self.content { raw.as_ref() } else { None }
     }
 
+    /// Returns where a file on disk lies, given the root of its tree.
+    pub(super) fn disk_path(&self, root: &Path) -> PathBuf {
+        self.raw_path().cloned().unwrap_or_else(|| root.join(&self.path[1..]))
+    }
+
     pub(super) fn open(&self, root: &Path) -> Result<Opened, Problem> {
         let source = match &self.content {
-            Content::Disk(raw) => {
-                let path = raw.clone().unwrap_or_else(|| root.join(&self.path[1..]));
-                Source::File(Arc::new(disk::open(&path).map_err(|error| unreadable(&error))?), 0)
-            }
+            Content::Disk(_) => Source::File(open_on_disk(&self.disk_path(root)).map_err(unreadable)?.into(), 0),
             Content::Stored(file, offset) => Source::File(file.clone(), *offset),
             Content::Memory(bytes) => Source::Memory(bytes.clone()),
         };
@@ -46,7 +52,7 @@ impl File {
 pub enum Bytes {
     Read(Vec<u8>),
     Shared(Arc<[u8]>),
-    Mapped(mapped::Mapped),
+    Mapped(Mapped),
 }
 
 impl Deref for Bytes {
@@ -65,55 +71,61 @@ impl Bytes {
     /// Fails if the file shrank while these bytes were in use, so that some of them read as zeros.
     pub fn verify(&self) -> Result<(), Problem> {
         match self {
-            Self::Mapped(mapped) if mapped.shrank() => Err(changed()),
+            Self::Mapped(mapped) if mapped.shrank() => Err(file_shrank()),
             _ => Ok(()),
         }
     }
 }
 
+/// An open file. Its clones share the descriptor, but each has its own position.
 #[derive(Clone)]
 pub struct Opened {
     pub(super) size: u64,
-    /// Where [`Read`] goes on.
+    /// The offset at which [`Read`] continues.
     position: u64,
     source: Source,
 }
 
 #[derive(Clone)]
 enum Source {
+    /// An open file, and the offset in it at which the content starts.
     File(Arc<std::fs::File>, u64),
     Memory(Arc<[u8]>),
 }
 
 impl Opened {
-    /// A copy of at most the first `count` bytes.
+    /// Returns a copy of at most the first `count` bytes.
     pub fn head(&self, count: u64) -> Result<Bytes, Problem> {
         let count = count.min(self.size) as usize;
         match &self.source {
-            Source::File(file, offset) => disk::read(file, *offset, count).map(Bytes::Read),
+            Source::File(file, offset) => read_range(file, *offset, count).map(Bytes::Read),
             Source::Memory(bytes) if count == bytes.len() => Ok(Bytes::Shared(Arc::clone(bytes))),
             Source::Memory(bytes) => Ok(Bytes::Read(bytes[..count].to_vec())),
         }
     }
 
-    /// A copy of the file. Text must be copied: a mapping could change after it was found to be UTF-8.
+    /// Returns a copy of the whole file. Text must be copied, because a mapping could change after it was validated.
     pub fn whole(&self) -> Result<Bytes, Problem> {
         self.head(self.size)
     }
 
-    /// The file's bytes, mapped if they are many. Call [`Bytes::verify`] after using them.
+    /// Returns the bytes of the file. Call [`Bytes::verify`] after using them.
+    ///
+    /// The `node-scan` binary maps a large file into memory. In any other program the file is read, because a mapping
+    /// is only safe with a signal handler.
     pub fn map(&self) -> Result<Bytes, Problem> {
         const WORTH_MAPPING: u64 = 1 << 20;
-        let mapped = match &self.source {
-            Source::File(file, offset) if self.size >= WORTH_MAPPING => {
-                mapped::Mapped::new(file, *offset, self.size as usize)
-            }
-            _ => None,
-        };
-        mapped.map_or_else(|| self.whole(), |mapped| Ok(Bytes::Mapped(mapped)))
+        if let Source::File(file, offset) = &self.source
+            && self.size >= WORTH_MAPPING
+            && let Some(mapped) = Mapped::new(file, *offset, self.size as usize)
+        {
+            return Ok(Bytes::Mapped(mapped));
+        }
+        self.whole()
     }
 
-    /// A part of this file as the content of another, without a copy on disk. `None` if it is not all there.
+    /// Returns a range of this file as the content of another, or `None` if the range goes past the end.
+    /// Nothing on disk is copied.
     pub(super) fn part(&self, start: u64, size: u64) -> Option<Content> {
         let end = start.checked_add(size).filter(|end| *end <= self.size)?;
         Some(match &self.source {
@@ -148,15 +160,16 @@ impl Seek for Opened {
     }
 }
 
-/// The kind of error only: the system's own words depend on the host.
-pub(super) fn unreadable(error: &io::Error) -> Problem {
-    Problem::new(Code::FileUnreadable, format!("cannot be read: {}", error.kind()))
+/// Opens a file for reading. The flags matter if it was swapped for a link or a FIFO after it was listed.
+pub(super) fn open_on_disk(path: &Path) -> io::Result<std::fs::File> {
+    std::fs::File::options().read(true).custom_flags(libc::O_NOFOLLOW | libc::O_NONBLOCK | libc::O_NOCTTY).open(path)
 }
 
-pub(super) fn special() -> Problem {
-    Problem::new(Code::FileSpecial, "a FIFO, socket or device is never opened")
-}
-
-pub(super) fn changed() -> Problem {
-    Problem::new(Code::FileChanged, "the file shrank during the scan; scan again")
+fn read_range(file: &std::fs::File, offset: u64, count: usize) -> Result<Vec<u8>, Problem> {
+    let mut bytes = vec![0; count];
+    match file.read_exact_at(&mut bytes, offset) {
+        Ok(()) => Ok(bytes),
+        Err(error) if error.kind() == io::ErrorKind::UnexpectedEof => Err(file_shrank()),
+        Err(error) => Err(unreadable(error)),
+    }
 }

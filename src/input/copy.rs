@@ -1,95 +1,94 @@
-//! A part of a tree as a tree of its own, or as a copy on disk.
+//! Copies part of a tree, either into a tree of its own or into a folder on disk.
 
 use std::fs;
 use std::io::{self, Read};
-use std::os::unix::fs::{OpenOptionsExt, symlink};
-use std::path::Path;
+use std::os::unix::fs::{MetadataExt, OpenOptionsExt, symlink};
+use std::path::{Path, PathBuf};
 
 use rayon::prelude::*;
 
 use super::content::{Content, File};
-use super::{Entry, Item, Tree};
+use super::tree::{Entry, Item, Tree};
 use crate::support::path;
 
 impl Tree {
-    /// Whether a path lies in an archive that is itself a file of the tree.
-    pub(crate) fn is_mounted(&self, place: &str) -> bool {
-        place.split_once("!/").is_some_and(|(outer, _)| self.file(outer).is_some())
+    /// Returns whether a path lies in an archive that is itself a file of the tree.
+    pub(crate) fn is_mounted(&self, path: &str) -> bool {
+        path.split_once("!/").is_some_and(|(outer, _)| self.file(outer).is_some())
     }
 
-    /// What `keep` takes of a real folder, rooted there. It is asked with the paths of this tree.
+    /// Returns a tree that is rooted at a real folder of this one, and holds the paths that `keep` accepts.
+    /// `keep` gets the paths of this tree. The contents of mounted archives are left out.
     pub(crate) fn part(&self, folder: &str, keep: impl Fn(&str) -> bool) -> Self {
-        let inner = |place: &str| {
-            path::below(folder, place)
-                .filter(|_| keep(place) && !self.is_mounted(place))
-                .map(|inner| path::join("/", inner))
+        let new_path = |old: &str| {
+            let inner = path::below(folder, old)?;
+            (keep(old) && !self.is_mounted(old)).then(|| path::join("/", inner))
         };
-        let file = |file: &File| {
-            Some(Item::File(File { path: inner(&file.path)?.into(), size: file.size, content: file.content.clone() }))
-        };
-        let link = |link: &str| {
-            let Entry::Link(target) = &self.entries[link] else { return None };
-            let rooted =
-                path::below(folder, target).filter(|_| target.starts_with('/')).map(|inner| path::join("/", inner));
-            Some(Item::Link(inner(link)?, rooted.unwrap_or_else(|| target.clone())))
-        };
-        let problems =
-            self.problems.iter().filter(|(place, _)| !matches!(self.entries.get(place.as_str()), Some(Entry::Link(_))));
-        let items = self
-            .files_under(folder)
-            .iter()
-            .filter_map(file)
-            .chain(self.links_under(folder).iter().filter_map(|place| link(place)));
-        let items =
-            items.chain(problems.filter_map(|(place, problem)| Some(Item::Problem(inner(place)?, problem.clone()))));
-        Self::from_items(self.root.join(&folder[1..]), items.collect())
+        let mut items = Vec::new();
+        for file in self.files_under(folder) {
+            let Some(path) = new_path(&file.path) else { continue };
+            items.push(Item::File(File { path: path.into(), size: file.size, content: file.content.clone() }));
+        }
+        for link in self.links_under(folder) {
+            let (Entry::Link(target), Some(path)) = (&self.entries[link], new_path(link)) else { continue };
+            let target = match path::below(folder, target) {
+                Some(inner) if target.starts_with('/') => path::join("/", inner),
+                _ => target.clone(),
+            };
+            items.push(Item::Link(path, target));
+        }
+        for (old, problem) in self.problems() {
+            // The new tree checks its links itself.
+            let is_link = matches!(self.entries.get(old.as_str()), Some(Entry::Link(_)));
+            if !is_link && let Some(path) = new_path(old) {
+                items.push(Item::Problem(path, problem.clone()));
+            }
+        }
+        Self::from_items(self.root.join(&folder[1..]), items)
     }
 
-    /// Writes what `keep` takes into a folder, but nothing in place of what is there or through a link.
-    /// A link that leads out of the tree is left out.
+    /// Writes the files and links that `keep` accepts into the folder `target`.
+    /// It overwrites nothing and writes through no link. A link that leads out of the tree is left out.
     pub(crate) fn copy_to(&self, target: &Path, keep: impl Fn(&str) -> bool + Sync) -> io::Result<()> {
-        let free = |place: &str| {
-            let folders: Vec<_> = path::ancestors(path::parent(place)).collect();
-            for folder in folders.into_iter().rev().map(|folder| target.join(&folder[1..])) {
-                if !folder
-                    .symlink_metadata()
-                    .or_else(|_| fs::create_dir_all(&folder).and_then(|()| folder.metadata()))?
-                    .is_dir()
-                {
-                    return Ok(None);
-                }
-            }
-            io::Result::Ok(Some(target.join(&place[1..])).filter(|copy| copy.symlink_metadata().is_err()))
-        };
+        let is_wanted = |path: &str| keep(path) && !self.is_mounted(path);
         fs::create_dir_all(target)?;
-        self.files
-            .par_iter()
-            .filter(|file| keep(&file.path) && !self.is_mounted(&file.path))
-            .try_for_each(|file| free(&file.path)?.map_or(Ok(()), |copy| self.copy_file(file, &copy)))?;
-        for link in self.links.iter().filter(|link| keep(link) && !self.is_mounted(link)) {
-            if let (Ok((real, _)), Some(copy)) = (self.follow(link), free(link)?) {
-                let up = "../".repeat(link.matches('/').count() - 1);
-                symlink(up + path::relative(real), copy)?;
+        self.files().par_iter().filter(|file| is_wanted(&file.path)).try_for_each(|file| {
+            prepare_destination(target, &file.path)?.map_or(Ok(()), |copy| self.copy_file(file, &copy))
+        })?;
+        for link in self.links_under("/").iter().filter(|link| is_wanted(link)) {
+            if let (Ok((real, _)), Some(copy)) = (self.follow(link), prepare_destination(target, link)?) {
+                let to_root = "../".repeat(link.matches('/').count() - 1);
+                symlink(to_root + path::relative(real), copy)?;
             }
         }
         Ok(())
     }
 
     fn copy_file(&self, file: &File, copy: &Path) -> io::Result<()> {
-        let unread = |problem: crate::record::Problem| {
-            io::Error::other(format!("{}: {}", path::relative(&file.path), problem.message))
-        };
-        let opened = self.open(file).map_err(unread)?;
-        let runs = match &file.content {
-            Content::Disk(raw) => {
-                let original = raw.clone().unwrap_or_else(|| self.root.join(&file.path[1..]));
-                std::os::unix::fs::MetadataExt::mode(&original.symlink_metadata()?) & 0o100 != 0
-            }
-            // An archive's modes are not kept.
+        let name = path::relative(&file.path);
+        let opened = self.open(file).map_err(|problem| io::Error::other(format!("{name}: {}", problem.message)))?;
+        let is_executable = match &file.content {
+            Content::Disk(_) => file.disk_path(&self.root).symlink_metadata()?.mode() & 0o100 != 0,
+            // The modes in an archive are not kept, so the content decides.
             _ => opened.head(4).is_ok_and(|head| head.starts_with(b"#!") || head.starts_with(b"\x7fELF")),
         };
-        let mut out =
-            fs::File::options().write(true).create_new(true).mode(if runs { 0o755 } else { 0o644 }).open(copy)?;
+        let mode = if is_executable { 0o755 } else { 0o644 };
+        let mut out = fs::File::options().write(true).create_new(true).mode(mode).open(copy)?;
         io::copy(&mut io::BufReader::with_capacity(1 << 16, opened.take(file.size)), &mut out).map(drop)
     }
+}
+
+/// Creates the folders above a rooted path under `target`, and returns the path on disk.
+/// Returns `None` if something is there already, or if a file or link stands in place of one of the folders.
+fn prepare_destination(target: &Path, rooted: &str) -> io::Result<Option<PathBuf>> {
+    let folders: Vec<_> = path::ancestors(path::parent(rooted)).map(|folder| target.join(&folder[1..])).collect();
+    for folder in folders.iter().rev() {
+        match folder.symlink_metadata() {
+            Ok(existing) if existing.is_dir() => {}
+            Ok(_) => return Ok(None),
+            Err(_) => fs::create_dir_all(folder)?,
+        }
+    }
+    let copy = target.join(&rooted[1..]);
+    Ok(copy.symlink_metadata().is_err().then_some(copy))
 }

@@ -1,22 +1,23 @@
-//! Lists and reads a folder on disk, without following a link or waiting on a device.
+//! Lists a folder on disk in parallel, with one task for each folder. It follows no link and opens no file.
 
 use std::fs;
 use std::io;
 use std::os::unix::ffi::OsStrExt;
-use std::os::unix::fs::{FileExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
 use std::sync::Mutex;
 
-use super::Item;
-use super::content::{Content, File, changed, special, unreadable};
-use crate::record::Problem;
+use super::content::{Content, File};
+use super::problem::{special_file, unreadable};
+use super::tree::Item;
 use crate::support::path;
 
+/// The state that the tasks of one listing share.
 struct Walk<'a> {
     root: &'a Path,
     items: Mutex<Vec<Item>>,
 }
 
+/// Returns everything under `root` except `.git`, in no particular order.
 pub(super) fn list(root: &Path) -> io::Result<Vec<Item>> {
     // A root that cannot be listed or entered is an error; any folder below it is a diagnostic.
     fs::read_dir(root.join("."))?;
@@ -26,6 +27,7 @@ pub(super) fn list(root: &Path) -> io::Result<Vec<Item>> {
 }
 
 impl Walk<'_> {
+    /// Lists the folder that lies at `on_disk` and has the rooted path `folder`.
     fn folder<'s>(&'s self, scope: &rayon::Scope<'s>, on_disk: PathBuf, folder: String) {
         let mut items = Vec::new();
         let listed = fs::read_dir(&on_disk).and_then(|entries| {
@@ -35,17 +37,18 @@ impl Walk<'_> {
                 if name != ".git" {
                     let path = path::child(&folder, &path::escape(name.as_bytes()));
                     let item = self.entry(scope, &entry, &path);
-                    items.push(item.unwrap_or_else(|error| Item::Problem(path, unreadable(&error))));
+                    items.push(item.unwrap_or_else(|error| Item::Problem(path, unreadable(error))));
                 }
             }
             Ok(())
         });
         if let Err(error) = listed {
-            items.push(Item::Problem(folder, unreadable(&error)));
+            items.push(Item::Problem(folder, unreadable(error)));
         }
         self.items.lock().expect("no walker panics").append(&mut items);
     }
 
+    /// Returns the item for one entry of a folder. For a subfolder it also spawns the task that lists it.
     fn entry<'s>(&'s self, scope: &rayon::Scope<'s>, entry: &fs::DirEntry, path: &str) -> io::Result<Item> {
         let kind = entry.file_type()?;
         Ok(if kind.is_dir() {
@@ -53,28 +56,16 @@ impl Walk<'_> {
             scope.spawn(move |scope| self.folder(scope, on_disk, folder));
             Item::Folder(path.to_owned())
         } else if kind.is_file() {
+            // A backslash may be the escape of a byte that is not UTF-8, so the real name must be kept.
             let raw = path.contains('\\').then(|| entry.path());
             Item::File(File { path: path.into(), size: entry.metadata()?.len(), content: Content::Disk(raw) })
         } else if kind.is_symlink() {
             let target = fs::read_link(entry.path())?;
+            // An absolute target inside the input becomes a rooted path.
             let target = target.strip_prefix(self.root).map_or(target.clone(), |inside| Path::new("/").join(inside));
             Item::Link(path.to_owned(), path::escape(target.as_os_str().as_bytes()).into_owned())
         } else {
-            Item::Problem(path.to_owned(), special())
+            Item::Problem(path.to_owned(), special_file())
         })
-    }
-}
-
-/// The flags matter where a file was swapped for a link or a FIFO after it was listed.
-pub(super) fn open(path: &Path) -> io::Result<fs::File> {
-    fs::File::options().read(true).custom_flags(libc::O_NOFOLLOW | libc::O_NONBLOCK | libc::O_NOCTTY).open(path)
-}
-
-pub(super) fn read(file: &fs::File, offset: u64, count: usize) -> Result<Vec<u8>, Problem> {
-    let mut bytes = vec![0; count];
-    match file.read_exact_at(&mut bytes, offset) {
-        Ok(()) => Ok(bytes),
-        Err(error) if error.kind() == io::ErrorKind::UnexpectedEof => Err(changed()),
-        Err(error) => Err(unreadable(&error)),
     }
 }

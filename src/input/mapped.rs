@@ -1,14 +1,18 @@
 //! A memory map that survives its file shrinking.
 //!
-//! Reading a mapped page past the end of its file raises `SIGBUS`. The handler here lays zeros over
-//! the rest of the mapping and notes that, so the reader finishes and its result is thrown away.
+//! Reading a mapped page past the end of its file raises `SIGBUS`. The handler here lays zeros over the rest of the
+//! mapping and notes that, so the reader finishes and its result is thrown away. Nothing is mapped, and no handler is
+//! installed, unless the program has called [`signals::opt_in`].
 
 use std::ops::Deref;
 use std::sync::OnceLock;
 use std::sync::atomic::Ordering::SeqCst;
 use std::sync::atomic::{AtomicBool, AtomicUsize};
 
-/// A live mapping. A signal handler may not lock, so these are plain atomics in a fixed table.
+use crate::support::signals;
+
+/// The address range of a live mapping. A slot is free if `start` is 0.
+/// A signal handler may not take a lock, so the slots are plain atomics in a fixed table.
 struct Slot {
     start: AtomicUsize,
     end: AtomicUsize,
@@ -17,18 +21,22 @@ struct Slot {
 
 static SLOTS: [Slot; 256] =
     [const { Slot { start: AtomicUsize::new(0), end: AtomicUsize::new(0), shrank: AtomicBool::new(false) } }; 256];
-static PAGE: AtomicUsize = AtomicUsize::new(0);
-/// The handler that was there before ours; `None` if ours could not be installed.
+static PAGE_SIZE: AtomicUsize = AtomicUsize::new(0);
+/// The handler that was there before ours, or `None` if ours could not be installed.
 static PREVIOUS: OnceLock<Option<libc::sigaction>> = OnceLock::new();
 
+/// A mapped range of a file, which is registered with the `SIGBUS` handler for as long as it lives.
 pub struct Mapped {
     map: memmap2::Mmap,
     slot: &'static Slot,
 }
 
 impl Mapped {
-    /// `None` where the file cannot be mapped safely; it can still be read.
+    /// Maps a range of a file, or returns `None` if that cannot be done safely. The file can then still be read.
     pub(super) fn new(file: &std::fs::File, offset: u64, length: usize) -> Option<Self> {
+        if !signals::is_opted_in() {
+            return None;
+        }
         PREVIOUS.get_or_init(install).as_ref()?;
         // SAFETY: the map is read only as bytes, where any value is valid, and a fault in it is handled below.
         let map = unsafe { memmap2::MmapOptions::new().offset(offset).len(length).map(file) }.ok()?;
@@ -39,6 +47,7 @@ impl Mapped {
         Some(Self { map, slot })
     }
 
+    /// Returns whether the handler has replaced part of the mapping with zeros.
     pub(super) fn shrank(&self) -> bool {
         self.slot.shrank.load(SeqCst)
     }
@@ -59,10 +68,11 @@ impl Drop for Mapped {
     }
 }
 
+/// Installs the handler and returns the previous one, or returns `None` if the system refuses.
 fn install() -> Option<libc::sigaction> {
     // SAFETY: a zeroed `sigaction` is valid, and the handler has the signature that `SA_SIGINFO` asks for.
     unsafe {
-        PAGE.store(libc::sysconf(libc::_SC_PAGESIZE) as usize, SeqCst);
+        PAGE_SIZE.store(libc::sysconf(libc::_SC_PAGESIZE) as usize, SeqCst);
         let (mut action, mut previous): (libc::sigaction, libc::sigaction) = std::mem::zeroed();
         action.sa_sigaction = on_bus_error as *const () as usize;
         action.sa_flags = libc::SA_SIGINFO | libc::SA_ONSTACK;
@@ -75,21 +85,20 @@ extern "C" fn on_bus_error(_: libc::c_int, info: *mut libc::siginfo_t, _: *mut l
     // faulting thread is reading, which is therefore alive. Only system calls and atomics are used.
     unsafe {
         let address = (*info).si_addr() as usize;
-        let holds = |slot: &&Slot| {
+        let contains_address = |slot: &&Slot| {
             let start = slot.start.load(SeqCst);
             start != 0 && (start..slot.end.load(SeqCst)).contains(&address) && start == slot.start.load(SeqCst)
         };
-        if let Some(slot) = SLOTS.iter().find(holds) {
-            let page = address & !(PAGE.load(SeqCst) - 1);
+        if let Some(slot) = SLOTS.iter().find(contains_address) {
+            let page = address & !(PAGE_SIZE.load(SeqCst) - 1);
             let flags = libc::MAP_FIXED | libc::MAP_PRIVATE | libc::MAP_ANON;
-            if libc::mmap(page as *mut _, slot.end.load(SeqCst) - page, libc::PROT_READ, flags, -1, 0)
-                != libc::MAP_FAILED
-            {
+            let length = slot.end.load(SeqCst) - page;
+            if libc::mmap(page as *mut _, length, libc::PROT_READ, flags, -1, 0) != libc::MAP_FAILED {
                 slot.shrank.store(true, SeqCst);
                 return;
             }
         }
-        // Not our fault: the access runs again, and meets the earlier handler.
+        // The fault is not in one of our mappings. The access runs again, and then meets the earlier handler.
         if let Some(Some(previous)) = PREVIOUS.get() {
             libc::sigaction(libc::SIGBUS, previous, std::ptr::null_mut());
         }

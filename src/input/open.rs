@@ -1,4 +1,4 @@
-//! From what a user names to a tree: a folder, one file, an archive or an image.
+//! Turns the path that a user names into a tree. It may be a folder, a single file, an archive or a container image.
 
 use std::io;
 use std::os::unix::ffi::OsStrExt;
@@ -6,13 +6,16 @@ use std::path::{Path, PathBuf};
 
 use rayon::prelude::*;
 
-use super::archive::{self, Spool};
-use super::content::{Content, File};
-use super::{Item, Tree, disk, pnp};
-use crate::record::Problem;
-use crate::support::path;
+use super::archive::{self, Format, Member, Spool};
+use super::content::{self, Content, File};
+use super::tree::{Item, Tree};
+use super::{disk, pnp};
+use crate::limits;
+use crate::record::{Code, Problem};
+use crate::support::{path, text};
 
-fn refused(problem: Problem) -> io::Error {
+/// Turns a problem with the input as a whole into an error, since there is no scan to report it in.
+fn input_error(problem: Problem) -> io::Error {
     io::Error::new(io::ErrorKind::InvalidData, problem.message)
 }
 
@@ -22,71 +25,85 @@ impl Tree {
         let real = input.canonicalize()?;
         let metadata = real.metadata()?;
         if metadata.is_dir() {
-            let items = disk::list(&real)?;
-            return Self::from_items(real, items).unwrapped(&Spool::default());
+            return Self::from_folder(&real)?.unpack(&Spool::default());
         }
         if !metadata.is_file() {
             return Err(io::Error::other("it is neither a folder nor a regular file; save it to a file first"));
         }
         let name = path::escape(input.file_name().unwrap_or_default().as_bytes());
-        let file = File {
-            path: path::child("/", &name).into(),
-            size: metadata.len(),
-            content: Content::Stored(disk::open(&real)?.into(), 0),
-        };
-        Self::from_file(file, Some(&real))
+        let content = Content::Stored(content::open_on_disk(&real)?.into(), 0);
+        Self::from_file(File { path: path::child("/", &name).into(), size: metadata.len(), content }, Some(&real))
     }
 
-    /// `place` is where the file lies on disk, if it does.
-    pub(super) fn from_file(file: File, place: Option<&Path>) -> io::Result<Self> {
-        let (opened, spool) = (file.open(Path::new("")).map_err(refused)?, Spool::default());
-        let items = match archive::sniff(&opened).map_err(refused)? {
+    fn from_folder(root: &Path) -> io::Result<Self> {
+        Ok(Self::from_items(root.to_owned(), disk::list(root)?))
+    }
+
+    /// Returns the entries of `file` if it is an archive, and else a tree of that one file.
+    /// `on_disk` is where the file lies, unless it is in memory.
+    pub(super) fn from_file(file: File, on_disk: Option<&Path>) -> io::Result<Self> {
+        let opened = file.open(Path::new("")).map_err(input_error)?;
+        let spool = Spool::default();
+        let items = match Format::detect(&opened).map_err(input_error)? {
             None => return Ok(Self::from_items(PathBuf::new(), vec![Item::File(file)])),
-            Some(archive::Kind::Asar) => {
-                let beside = place
-                    .map(|place| place.with_added_extension("unpacked"))
-                    .filter(|beside| beside.symlink_metadata().is_ok_and(|it| it.is_dir()));
-                let unpacked = beside
-                    .map(|root| disk::list(&root).map(|items| Self::from_items(root, items)))
-                    .transpose()?
-                    .unwrap_or_default();
-                archive::read_asar(opened, "/", |inner| {
+            Some(Format::Asar) => {
+                let unpacked = match on_disk.map(|asar| asar.with_added_extension("unpacked")) {
+                    Some(folder) if folder.is_dir() && !folder.is_symlink() => Self::from_folder(&folder)?,
+                    _ => Self::default(),
+                };
+                archive::read_asar(opened, "/", &|inner| {
                     let file = unpacked.file(inner)?;
-                    let on_disk = file.raw_path().cloned().unwrap_or_else(|| unpacked.root.join(&file.path[1..]));
-                    Some(archive::Node::File(file.size, Content::Disk(Some(on_disk))))
+                    Some(Member::File(file.size, Content::Disk(Some(file.disk_path(&unpacked.root)))))
                 })
             }
-            Some(kind) => archive::read(opened, kind, "/", &spool),
+            Some(format) => archive::read(opened, format, "/", &spool),
         };
-        Self::from_items(PathBuf::new(), items.map_err(refused)?).unwrapped(&spool)
+        Self::from_items(PathBuf::new(), items.map_err(input_error)?).unpack(&spool)
     }
 
-    /// The file system of the image that this tree is the saved form of, or else the tree itself.
-    fn unwrapped(self, spool: &Spool) -> io::Result<Self> {
-        let tree = match archive::read_image(&self, spool).map_err(refused)? {
-            Some((items, launch)) => Self { launch, ..Self::from_items(PathBuf::new(), items) },
-            None => self,
-        };
-        Ok(tree.with_mounts(spool))
+    /// Replaces a saved image with the file system of its container, and then mounts the archives that run in place.
+    fn unpack(self, spool: &Spool) -> io::Result<Self> {
+        let image = archive::read_image(&self, spool).map_err(input_error)?;
+        Ok(image.unwrap_or(self).with_mounts(spool))
     }
 
-    /// Adds what Node or Electron reads out of archives in place: each `.asar`, and the zips of Yarn's Plug'n'Play.
+    /// Adds the files that Node or Electron reads out of archives in place: each `.asar`, and the zips of Yarn's
+    /// Plug'n'Play. They appear under `<archive>!/`.
     pub(super) fn with_mounts(mut self, spool: &Spool) -> Self {
-        let (plugged, mut items) = pnp::read(&self);
-        let asars = self.files.iter().filter(|file| file.path.ends_with(".asar"));
-        let archives: Vec<&File> = asars.chain(plugged.zips().into_iter().filter_map(|zip| self.file(zip))).collect();
-        let mount = |file: &&File| {
-            let (root, unpacked) = (format!("{}!", file.path), format!("{}.unpacked", file.path));
-            let items = self.open(file).and_then(|opened| match file.path.ends_with(".asar") {
-                true => {
-                    archive::read_asar(opened, &root, |inner| Some(archive::Node::Link(format!("{unpacked}{inner}"))))
-                }
-                false => archive::read(opened, archive::Kind::Zip, &root, spool),
-            });
-            items.unwrap_or_else(|problem| vec![Item::Problem(file.path.to_string(), problem)])
-        };
-        items.par_extend(archives.par_iter().flat_map_iter(mount));
-        self.plugged = plugged;
-        self.with(items)
+        let (table, mut items) = self.read_pnp_tables();
+        let asars = self.files().iter().filter(|file| file.path.ends_with(".asar"));
+        let archives: Vec<&File> = asars.chain(table.zips().into_iter().filter_map(|zip| self.file(zip))).collect();
+        items.par_extend(archives.par_iter().flat_map_iter(|file| {
+            self.mount(file, spool).unwrap_or_else(|problem| vec![Item::Problem(file.path.to_string(), problem)])
+        }));
+        self.pnp = table;
+        self.with_items(items)
+    }
+
+    /// Lists an asar or zip archive that is a file of this tree.
+    fn mount(&self, file: &File, spool: &Spool) -> Result<Vec<Item>, Problem> {
+        let opened = self.open(file)?;
+        let root = format!("{}!", file.path);
+        if file.path.ends_with(".asar") {
+            archive::read_asar(opened, &root, &|inner| Some(Member::Link(format!("{}.unpacked{inner}", file.path))))
+        } else {
+            archive::read(opened, Format::Zip, &root, spool)
+        }
+    }
+
+    /// Returns the merged Plug'n'Play tables of all projects in the tree, and the problems with them.
+    fn read_pnp_tables(&self) -> (pnp::PnpTable, Vec<Item>) {
+        let mut table = pnp::PnpTable::default();
+        let mut problems = Vec::new();
+        let is_loader = |file: &&File| file.path.ends_with("/.pnp.cjs") && !file.path.contains("/node_modules/");
+        for loader in self.files().iter().filter(is_loader) {
+            let folder = path::parent(&loader.path);
+            let data = self.file(&path::child(folder, ".pnp.data.json")).unwrap_or(loader);
+            let bytes = self.read(data, limits::LOCKFILE_BYTES, Code::PnpUnread);
+            if let Err(problem) = bytes.and_then(|bytes| table.add(folder, &text::decode(&bytes))) {
+                problems.push(Item::Problem(data.path.to_string(), problem));
+            }
+        }
+        (table, problems)
     }
 }

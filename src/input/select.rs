@@ -1,4 +1,4 @@
-//! Which paths a scan reports on.
+//! Decides which paths a scan reports on, from globs to include and to exclude.
 
 use std::sync::Arc;
 
@@ -6,36 +6,42 @@ use globset::{GlobBuilder, GlobSet, GlobSetBuilder};
 
 use crate::support::path;
 
-/// Globs as in `.gitignore`: one without a `/` matches at any depth, and a folder stands for all that is in it.
+/// The paths that a scan reports on. The default selects everything.
+///
+/// Globs work as in `.gitignore`: one without a `/` matches at any depth, and a folder stands for all that is in it.
 #[derive(Clone, Debug, Default)]
 pub struct Selection {
     include: GlobSet,
     exclude: GlobSet,
-    /// Sorted.
+    /// If this is set, only these paths are selected. They are sorted.
     only: Option<Arc<[String]>>,
 }
 
 impl Selection {
+    /// Compiles the globs. An empty `include` selects every path, and `exclude` wins over `include`.
     pub fn new(include: &[String], exclude: &[String]) -> Result<Self, globset::Error> {
         Ok(Self { include: compile(include)?, exclude: compile(exclude)?, only: None })
     }
 
-    /// Exactly these paths, which are sorted.
+    /// Selects exactly these paths, which must be sorted.
     pub(crate) fn only(paths: Vec<String>) -> Self {
         Self { only: Some(paths.into()), ..Self::default() }
     }
 
+    /// Returns whether a rooted path is selected.
     pub fn holds(&self, path: &str) -> bool {
         (self.include.is_empty() || matches(&self.include, path))
             && !self.excludes(path)
             && self.only.as_ref().is_none_or(|only| only.binary_search_by(|known| known.as_str().cmp(path)).is_ok())
     }
 
+    /// Returns whether an `exclude` glob matches a rooted path.
     pub fn excludes(&self, path: &str) -> bool {
         !self.exclude.is_empty() && matches(&self.exclude, path)
     }
 }
 
+/// Returns whether a glob matches the path or a folder above it.
 fn matches(globs: &GlobSet, path: &str) -> bool {
     path::ancestors(path).any(|path| path != "/" && globs.is_match(&path[1..]))
 }
@@ -58,15 +64,11 @@ mod tests {
     #[test]
     fn globs_match_as_in_gitignore() {
         let excludes = |glob: &str, path| !Selection::new(&[], &[glob.to_owned()]).unwrap().holds(path);
-        assert!(
-            excludes("test", "/lib/test/a.js") && excludes("*.js", "/lib/a.js") && excludes("**/test/**", "/test/a.js")
-        );
-        assert!(excludes("/lib", "/lib/a.js") && excludes("./lib/", "/lib/a.js") && excludes("lib/*.js", "/lib/a.js"));
-        assert!(
-            !excludes("/lib", "/x/lib/a.js")
-                && !excludes("lib/*.js", "/lib/x/a.js")
-                && !excludes("test", "/latest/a.js")
-        );
+        assert!(excludes("test", "/lib/test/a.js") && excludes("*.js", "/lib/a.js"));
+        assert!(excludes("**/test/**", "/test/a.js") && excludes("lib/*.js", "/lib/a.js"));
+        assert!(excludes("/lib", "/lib/a.js") && excludes("./lib/", "/lib/a.js"));
+        assert!(!excludes("/lib", "/x/lib/a.js") && !excludes("lib/*.js", "/lib/x/a.js"));
+        assert!(!excludes("test", "/latest/a.js"));
     }
 
     #[test]

@@ -1,4 +1,4 @@
-//! The SHA-256 by which records name contents, and by which equal contents are analysed once.
+//! SHA-256 digests. Records name a file's content by its digest, and equal contents are analysed only once.
 
 use serde::{Deserialize, Serialize};
 use sha2::{Digest as _, Sha256};
@@ -11,6 +11,7 @@ impl Digest {
         Self(Sha256::digest(bytes).into())
     }
 
+    /// Returns the digest as 64 lowercase hexadecimal digits.
     pub fn hex(&self) -> String {
         hex::encode(self.0)
     }

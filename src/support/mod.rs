@@ -1,9 +1,10 @@
-//! General helpers that know nothing about Node: paths, text, patterns, hashes, and files that are written whole.
+//! General helpers that know nothing about Node: paths, text, patterns, hashes, signals and whole-file writes.
 
 pub mod allocator;
 pub mod digest;
 pub mod path;
 pub mod pattern;
 pub mod redact;
+pub mod signals;
 pub mod store;
 pub mod text;

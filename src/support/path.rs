@@ -1,4 +1,4 @@
-//! POSIX paths rooted at the scanned input.
+//! Operations on POSIX paths that are rooted at the scanned input. They work on strings and never touch the disk.
 
 use std::borrow::Cow;
 use std::fmt::{self, Write};
@@ -14,12 +14,12 @@ use serde::{Deserialize, Serialize};
 pub struct Rooted(String);
 
 impl Rooted {
-    /// Normalises `path`; `..` stops at the root.
+    /// Normalises `path`. A `..` stops at the root.
     pub fn new(path: &str) -> Self {
         Self(if is_rooted(path) { path.to_owned() } else { join("/", path) })
     }
 
-    /// The path of a thing inside the file `outer`.
+    /// Returns `outer!/inner`, the path of something that lies inside the file `outer`.
     pub fn inside(outer: &str, inner: &str) -> Self {
         Self::new(&format!("{outer}!{}", join("/", inner)))
     }
@@ -47,39 +47,41 @@ impl fmt::Display for Rooted {
     }
 }
 
+/// Returns whether `path` has a leading `/` and no empty, `.` or `..` segment.
 pub fn is_rooted(path: &str) -> bool {
     let plain = |segment: &[u8]| !matches!(segment, b"" | b"." | b"..");
     path == "/" || path.strip_prefix('/').is_some_and(|rest| rest.as_bytes().split(|&byte| byte == b'/').all(plain))
 }
 
-/// Whether a specifier starts with `./` or `../`, or is `.` or `..`.
+/// Returns whether a specifier starts with `./` or `../`, or is `.` or `..`.
 pub fn is_relative(specifier: &str) -> bool {
     matches!(specifier, "." | "..") || specifier.starts_with("./") || specifier.starts_with("../")
 }
 
-/// `relative` seen from `folder`; `..` stops at the root.
+/// Returns the normalised path of `relative` as seen from `folder`. A `..` stops at the root.
 pub fn join(folder: &str, relative: &str) -> String {
-    walk(folder, relative).0
+    normalise(folder, relative).0
 }
 
-/// `relative` seen from `folder`, unless it climbs out of the root.
+/// Works like [`join`], but returns `None` if the path climbs out of the root.
 pub fn join_within(folder: &str, relative: &str) -> Option<String> {
-    let (path, left) = walk(folder, relative);
-    (!left).then_some(path)
+    let (path, left_root) = normalise(folder, relative);
+    (!left_root).then_some(path)
 }
 
-fn walk(folder: &str, relative: &str) -> (String, bool) {
+/// Returns the joined path, and whether a `..` tried to leave the root.
+fn normalise(folder: &str, relative: &str) -> (String, bool) {
     let mut path = String::with_capacity(folder.len() + relative.len() + 8);
     if !relative.starts_with('/') {
         path.push_str(folder.trim_end_matches('/'));
     }
-    let mut left = false;
+    let mut left_root = false;
     for segment in relative.split('/') {
         match segment {
             "" | "." => {}
             ".." => match path.rfind('/') {
                 Some(slash) => path.truncate(slash),
-                None => left = true,
+                None => left_root = true,
             },
             _ => path.extend(["/", segment]),
         }
@@ -87,15 +89,15 @@ fn walk(folder: &str, relative: &str) -> (String, bool) {
     if path.is_empty() {
         path.push('/');
     }
-    (path, left)
+    (path, left_root)
 }
 
-/// `name` directly under `folder`, with no normalising.
+/// Returns the path of `name` directly under `folder`, without normalising it.
 pub fn child(folder: &str, name: &str) -> String {
     [if folder == "/" { "" } else { folder }, "/", name].concat()
 }
 
-/// The folder that holds `path`; the root holds itself.
+/// Returns the folder that holds `path`. The root is its own parent.
 pub fn parent(path: &str) -> &str {
     match path.bytes().rposition(|byte| byte == b'/') {
         Some(0) | None => "/",
@@ -103,26 +105,27 @@ pub fn parent(path: &str) -> &str {
     }
 }
 
-/// `path` itself, then each folder above it, up to the root.
+/// Yields `path` itself, then each folder above it, up to the root.
 pub fn ancestors(path: &str) -> impl Iterator<Item = &str> {
     std::iter::successors(Some(path), |path| (*path != "/").then(|| parent(path)))
 }
 
+/// Returns the last segment of `path`.
 pub fn name(path: &str) -> &str {
     path.bytes().rposition(|byte| byte == b'/').map_or(path, |slash| &path[slash + 1..])
 }
 
-/// A rooted path as it is typed in the root.
+/// Returns a rooted path without its leading `/`. The root becomes `.`.
 pub fn relative(path: &str) -> &str {
     if path == "/" { "." } else { path.strip_prefix('/').unwrap_or(path) }
 }
 
-/// What follows the last dot of the file's name; empty if there is none.
+/// Returns what follows the last dot of the file's name, or an empty string if it has no dot.
 pub fn extension(path: &str) -> &str {
     name(path).rsplit_once('.').map_or("", |(_, extension)| extension)
 }
 
-/// What follows `folder` in `path`, without a leading `/`, if `path` is that folder or lies in it.
+/// Returns `path` relative to `folder`, or `None` if it is neither that folder nor inside it.
 pub fn below<'a>(folder: &str, path: &'a str) -> Option<&'a str> {
     match path.strip_prefix(folder.trim_end_matches('/'))? {
         "" => Some(""),
@@ -130,17 +133,17 @@ pub fn below<'a>(folder: &str, path: &'a str) -> Option<&'a str> {
     }
 }
 
-/// Whether it is a `node_modules`, or lies in one.
-pub fn is_installed(place: &str) -> bool {
-    place.split('/').any(|name| name == "node_modules")
+/// Returns whether a path is a `node_modules` folder or lies in one.
+pub fn is_installed(path: &str) -> bool {
+    path.split('/').any(|name| name == "node_modules")
 }
 
-/// A relative path on disk as a rooted one.
+/// Converts a path on disk that is relative to the input into a rooted one.
 pub fn of_inner(inner: &std::path::Path) -> String {
     join("/", &escape(inner.as_os_str().as_encoded_bytes()))
 }
 
-/// A file name as text, with `\xNN` for each byte that is not UTF-8.
+/// Returns a file name as text, with `\xNN` for each byte that is not UTF-8.
 pub fn escape(bytes: &[u8]) -> Cow<'_, str> {
     if let Ok(text) = std::str::from_utf8(bytes) {
         return text.into();
@@ -160,7 +163,7 @@ pub fn from_url(url: &str) -> String {
     escape(&Cow::from(percent_encoding::percent_decode_str(url))).into_owned()
 }
 
-/// The scheme of a URL. One letter is a Windows drive, not a scheme.
+/// Returns the scheme of a URL, or `None` if it has none. A single letter is a Windows drive, not a scheme.
 pub fn scheme(url: &str) -> Option<&str> {
     let end = url.bytes().position(|byte| !(byte.is_ascii_alphanumeric() || matches!(byte, b'+' | b'-' | b'.')))?;
     (end > 1 && url.as_bytes()[end] == b':' && url.as_bytes()[0].is_ascii_alphabetic()).then(|| &url[..end])

@@ -1,4 +1,7 @@
-//! A string that code builds, where some parts may be unknown or depend on the place of the file.
+//! Strings that scanned code builds, in which some parts are unknown or depend on where the file lies.
+//!
+//! A pattern is stored as one string, with a marker character for each such part. Concatenation and path operations
+//! are therefore ordinary string operations. The markers for unknown text are called holes.
 
 use std::sync::Arc;
 
@@ -20,7 +23,7 @@ pub enum Part {
     File,
     /// The working directory.
     Cwd,
-    /// At the start: the file that Node finds for the specifier that follows.
+    /// Only at the start of a pattern: the file that Node resolves the rest of the pattern to.
     Resolved,
 }
 
@@ -32,17 +35,18 @@ const CWD: char = '\u{fdd4}';
 const RESOLVED: char = '\u{fdd5}';
 const HOLES: [char; 2] = [UNKNOWN, WORD];
 
-fn is_mark(character: char) -> bool {
+fn is_marker(character: char) -> bool {
     (UNKNOWN..=RESOLVED).contains(&character)
 }
 
+/// A sequence of plain text and [`Part`]s.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct Pattern(Arc<str>);
 
-/// What a pattern starts from, with the rest of it.
+/// The place that a pattern starts from, together with the rest of the pattern.
 #[derive(Debug, PartialEq, Eq)]
 pub enum Anchor {
-    /// Nothing: it is a specifier, a path or a URL as written.
+    /// The pattern starts from no known place. It is a specifier, a path or a URL as written.
     None(Pattern),
     Folder(Pattern),
     File,
@@ -52,7 +56,7 @@ pub enum Anchor {
 
 impl From<Part> for Pattern {
     fn from(part: Part) -> Self {
-        let mark = match part {
+        let marker = match part {
             Part::Unknown => UNKNOWN,
             Part::Word => WORD,
             Part::Folder => FOLDER,
@@ -60,19 +64,21 @@ impl From<Part> for Pattern {
             Part::Cwd => CWD,
             Part::Resolved => RESOLVED,
         };
-        Self(mark.to_string().into())
+        Self(marker.to_string().into())
     }
 }
 
 impl Pattern {
+    /// Returns a pattern of plain text. Any marker character in `text` becomes U+FFFD.
     pub fn text(text: &str) -> Self {
-        if !text.is_ascii() && text.contains(is_mark) {
-            Self(text.replace(is_mark, "\u{fffd}").into())
+        if !text.is_ascii() && text.contains(is_marker) {
+            Self(text.replace(is_marker, "\u{fffd}").into())
         } else {
             Self(text.into())
         }
     }
 
+    /// Joins patterns. Holes that follow an unknown part are merged into it.
     pub fn concat<'a>(parts: impl IntoIterator<Item = &'a Self>) -> Self {
         let mut joined = String::new();
         for part in parts {
@@ -87,45 +93,49 @@ impl Pattern {
         Self(own.unwrap_or(&joined).into())
     }
 
-    /// One pattern that every text fits that fits one of these: what they all start and end with.
+    /// Returns one pattern that matches every text that any of `patterns` matches.
+    /// It is their common start and their common end, with an unknown part in between.
     pub fn covering(patterns: &[Self]) -> Self {
         let Some(first) = patterns.first() else { return Part::Unknown.into() };
-        let shared = |same: &dyn Fn(&Self) -> usize| patterns.iter().map(same).min().unwrap_or(0);
-        let width = |(a, b): (char, char)| (a == b && !HOLES.contains(&a)).then(|| a.len_utf8());
-        let start = shared(&|other| first.0.chars().zip(other.0.chars()).map_while(width).sum());
-        let end =
-            shared(&|other| first.suffix().chars().rev().zip(other.suffix().chars().rev()).map_while(width).sum());
+        let shared_width = |(a, b): (char, char)| (a == b && !HOLES.contains(&a)).then(|| a.len_utf8());
+        let (mut start, mut end) = (usize::MAX, usize::MAX);
+        for other in patterns {
+            start = start.min(first.0.chars().zip(other.0.chars()).map_while(shared_width).sum());
+            end = end.min(first.suffix().chars().rev().zip(other.suffix().chars().rev()).map_while(shared_width).sum());
+        }
         Self(format!("{}{UNKNOWN}{}", &first.0[..start], &first.0[first.0.len() - end..]).into())
     }
 
-    /// The text, if every part of it is plain.
+    /// Returns the text, or `None` if any part of the pattern is not plain text.
     pub fn as_text(&self) -> Option<&str> {
-        (self.0.is_ascii() || !self.0.contains(is_mark)).then_some(&self.0)
+        (self.0.is_ascii() || !self.0.contains(is_marker)).then_some(&self.0)
     }
 
+    /// Returns the length of the stored string in bytes.
     pub fn size(&self) -> usize {
         self.0.len()
     }
 
-    /// Whether a part stays unknown even once the place of the file is known.
+    /// Returns whether a part stays unknown even once the place of the file is known.
     pub fn is_dynamic(&self) -> bool {
-        !self.0.is_ascii() && self.0.char_indices().any(|(at, mark)| HOLES.contains(&mark) || at > 0 && is_mark(mark))
+        !self.0.is_ascii()
+            && self.0.char_indices().any(|(at, marker)| HOLES.contains(&marker) || at > 0 && is_marker(marker))
     }
 
-    /// Whether nothing but separators is known.
+    /// Returns whether the pattern is dynamic, and nothing in it is known but its `/` separators.
     pub fn is_blank(&self) -> bool {
         self.is_dynamic()
-            && self.0.chars().all(|character| is_mark(character) && character != FOLDER || character == '/')
+            && self.0.chars().all(|character| is_marker(character) && character != FOLDER || character == '/')
     }
 
-    /// The plain text before the first other part.
+    /// Returns the plain text before the first [`Part`].
     pub fn prefix(&self) -> &str {
-        self.0.split(is_mark).next().unwrap_or_default()
+        self.0.split(is_marker).next().unwrap_or_default()
     }
 
-    /// The plain text after the last other part.
+    /// Returns the plain text after the last [`Part`].
     pub fn suffix(&self) -> &str {
-        self.0.rsplit(is_mark).next().unwrap_or_default()
+        self.0.rsplit(is_marker).next().unwrap_or_default()
     }
 
     /// Changes the plain text and keeps the other parts, which `change` sees as single characters.
@@ -133,39 +143,37 @@ impl Pattern {
         Self(change(&self.0).into())
     }
 
-    /// The first `count` segments, and what follows them from the `/` on.
+    /// Splits the pattern after its first `count` path segments. The second half starts with the `/`.
     pub fn split_segments(&self, count: usize) -> (Self, Self) {
         let at = self.0.match_indices('/').nth(count - 1).map_or(self.0.len(), |(at, _)| at);
         (Self(self.0[..at].into()), Self(self.0[at..].into()))
     }
 
+    /// Returns whether the pattern starts with `/` or with a part that stands for an absolute path.
     pub fn is_absolute(&self) -> bool {
         self.0.starts_with(['/', FOLDER, FILE, CWD, RESOLVED])
     }
 
+    /// Returns whether the pattern starts with [`Part::Unknown`].
     pub fn starts_unknown(&self) -> bool {
         self.0.starts_with(UNKNOWN)
     }
 
-    /// The same, but only an unknown part at the very start may be several folders.
+    /// Returns the pattern with each [`Part::Unknown`] narrowed to a [`Part::Word`], except for one at the very start.
     pub fn narrowed(&self) -> Self {
         let (first, rest) = self.0.split_at(if self.starts_unknown() { UNKNOWN.len_utf8() } else { 0 });
         Self(format!("{first}{}", rest.replace(UNKNOWN, &WORD.to_string())).into())
     }
 
-    /// As `path.normalize`. A `..` does not cancel a part that may be several folders.
+    /// Normalises the pattern as Node's `path.normalize` does. A `..` does not cancel a part that may be several folders.
     pub fn normalized(&self) -> Self {
+        let can_cancel = |segment: &str| segment != ".." && !segment.contains(|c| is_marker(c) && c != WORD);
         let mut segments: Vec<String> = Vec::new();
         for segment in self.0.split(['/', '\\']).filter(|segment| !matches!(*segment, "" | ".")) {
-            let last = segments.last().map(String::as_str);
-            if segment == ".." && last.is_some_and(|last| last.chars().eq([FILE])) {
-                *segments.last_mut().expect("there is a last segment") = FOLDER.into();
-            } else if segment == ".."
-                && last.is_some_and(|last| last != ".." && !last.contains(|c| is_mark(c) && c != WORD))
-            {
-                segments.pop();
-            } else {
-                segments.push(segment.to_owned());
+            match (segment, segments.last_mut()) {
+                ("..", Some(last)) if last.chars().eq([FILE]) => *last = FOLDER.into(),
+                ("..", Some(last)) if can_cancel(last) => segments.truncate(segments.len() - 1),
+                _ => segments.push(segment.to_owned()),
             }
         }
         let root = if self.0.starts_with('/') {
@@ -179,7 +187,7 @@ impl Pattern {
         Self(format!("{root}{}{slash}", segments.join("/")).into())
     }
 
-    /// As `path.dirname`.
+    /// Returns the parent folder, as Node's `path.dirname` does.
     pub fn dirname(&self) -> Self {
         if self.0.ends_with(UNKNOWN) || self.0.starts_with(RESOLVED) && !self.0.ends_with("/package.json") {
             return Part::Unknown.into();
@@ -187,42 +195,42 @@ impl Pattern {
         self.map(|text| format!("{text}/..")).normalized()
     }
 
+    /// Splits off the place that the pattern starts from. Any such place later in the pattern becomes an unknown part.
     pub fn anchor(&self) -> Anchor {
         let mut characters = self.0.chars();
         let (first, rest) = (characters.next(), characters.as_str());
-        let loose = |text: &str| Self(text.replace([FOLDER, FILE, CWD, RESOLVED], &UNKNOWN.to_string()).into());
-        let below = || loose(&format!(".{rest}"));
+        let unanchored = |text: &str| Self(text.replace([FOLDER, FILE, CWD, RESOLVED], &UNKNOWN.to_string()).into());
+        let below = || unanchored(&format!(".{rest}"));
         match first {
             Some(FILE) if rest.is_empty() => Anchor::File,
             Some(FOLDER) if rest.is_empty() || rest.starts_with(['/', UNKNOWN]) => Anchor::Folder(below()),
             Some(CWD) if rest.is_empty() || rest.starts_with('/') => Anchor::Cwd(below()),
-            Some(RESOLVED) => Anchor::Resolved(loose(rest)),
+            Some(RESOLVED) => Anchor::Resolved(unanchored(rest)),
             _ if self.0.is_ascii() => Anchor::None(self.clone()),
-            _ => Anchor::None(loose(&self.0)),
+            _ => Anchor::None(unanchored(&self.0)),
         }
     }
 
-    /// This relative pattern as a rooted one, seen from `folder`. `None` if it leaves the root.
+    /// Returns this relative pattern as a rooted one, seen from `folder`, or `None` if it leaves the root.
     pub fn under(&self, folder: &str) -> Option<Self> {
         let relative = self.normalized();
         let (fixed, rest) = relative.0.split_at(relative.prefix().rfind('/').map_or(0, |slash| slash + 1));
         let base = path::join_within(folder, fixed)?;
-        Some(Self(
-            if relative.is_dynamic() { path::child(&base, rest) } else { path::join_within(&base, rest)? }.into(),
-        ))
+        let rooted = if relative.is_dynamic() { path::child(&base, rest) } else { path::join_within(&base, rest)? };
+        Some(Self(rooted.into()))
     }
 
-    /// Whether some choice of the unknown parts gives `text`.
+    /// Returns whether the pattern matches `text` for some choice of its unknown parts.
     pub fn fits(&self, text: &str) -> bool {
         if !text.starts_with(self.prefix()) || !text.ends_with(self.suffix()) {
             return false;
         }
-        // `reached[i]`: the parts so far can give the first `i` bytes of the text.
+        // `reached[i]` says whether the pattern so far can match exactly the first `i` bytes of the text.
         let text = text.as_bytes();
         let mut reached = vec![false; text.len() + 1];
         reached[0] = true;
         for character in self.0.chars() {
-            if is_mark(character) {
+            if is_marker(character) {
                 for at in 0..text.len() {
                     reached[at + 1] |= reached[at] && (character != WORD || text[at] != b'/');
                 }

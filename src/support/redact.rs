@@ -1,4 +1,7 @@
-//! Keeps credentials out of every output.
+//! Replaces credentials with `***`, so that none reaches any output.
+//!
+//! Each function first looks for cheap hints in the text, because most text holds no credential and the regular
+//! expressions are slow to compile.
 
 use std::borrow::Cow;
 use std::sync::LazyLock;
@@ -10,14 +13,18 @@ const NAME: &str = r"(?:[\w.-]*(?:token|passw(?:or)?d|passphrase|secret|credenti
 /// A quoted or bare value. `$NAME` and `%NAME%` only name a secret, so they stay.
 const VALUE: &str = r#"(?:"[^"$][^"]*"|'[^']+'|["']?[^\s"'&;|$%][^\s"'&;|]*)"#;
 
-/// Each pattern keeps its first group and the one named `after`, and hides the rest of its match.
+/// Compiles a case-insensitive rule, with `\w` and `\b` narrowed to ASCII.
+/// A rule keeps its first group and the group named `after`, and hides the rest of its match.
 fn rule(pattern: &str) -> Regex {
     let ascii = pattern.replace(r"[\w", "[[:word:]").replace(r"\w", "[[:word:]]").replace(r"\b", r"(?-u:\b)");
     Regex::new(&format!("(?i){ascii}")).expect("a redaction pattern is valid")
 }
 
+/// Matches the user and password of a URL.
 static USER: LazyLock<Regex> = LazyLock::new(|| rule(r#"(://)[^\s/?#"']*@"#));
+/// Matches a secret in the query of a URL.
 static QUERY: LazyLock<Regex> = LazyLock::new(|| rule(&format!(r#"([?&]{NAME}=)[^\s&#"']+"#)));
+/// The ways in which a command line passes a secret.
 static COMMAND: LazyLock<[Regex; 9]> = LazyLock::new(|| {
     [
         rule(&format!(r#"((?:^|[\s"'&;|(:?]){NAME}=){VALUE}"#)),
@@ -43,37 +50,26 @@ pub fn url(text: &str) -> Cow<'_, str> {
     if text.contains('?') { QUERY.replace_all(&hidden, "${1}***").into_owned().into() } else { hidden }
 }
 
-/// Hides the tokens that a service marks as its own, wherever they stand: GitHub, GitLab, npm, Slack, Stripe, AWS and JWT.
+/// Hides tokens that are recognisable by their form, wherever they stand: GitHub, GitLab, npm, Slack, Stripe, AWS and JWT.
 pub fn tokens(text: &str) -> Cow<'_, str> {
     static TOKEN: LazyLock<Regex> = LazyLock::new(|| {
         let marked = r"gh[pousr]_[0-9A-Za-z]{30,}|github_pat_[0-9A-Za-z_]{30,}|glpat-[0-9A-Za-z_-]{20,}|npm_[0-9A-Za-z]{36,}|xox[abprs]-[0-9A-Za-z-]{10,}|[sr]k_live_[0-9A-Za-z]{10,}";
         let shaped = r"A[KS]IA[0-9A-Z]{16}|eyJ[0-9A-Za-z_-]{8,}\.eyJ[0-9A-Za-z_-]+\.[0-9A-Za-z_-]+|hooks\.slack\.com/services/[0-9A-Za-z/]+";
         Regex::new(&format!(r"(?-u:\b)(?:{marked}|{shaped})")).expect("a redaction pattern is valid")
     });
-    let marks = [
-        "ghp_",
-        "gho_",
-        "ghu_",
-        "ghs_",
-        "ghr_",
-        "_pat_",
-        "glpat-",
-        "npm_",
-        "xox",
-        "k_live_",
-        "AKIA",
-        "ASIA",
-        "eyJ",
+    #[rustfmt::skip]
+    const HINTS: [&str; 14] = [
+        "ghp_", "gho_", "ghu_", "ghs_", "ghr_", "_pat_", "glpat-", "npm_", "xox", "k_live_", "AKIA", "ASIA", "eyJ",
         "hooks.slack",
     ];
-    if text.len() >= 15 && marks.iter().any(|mark| text.contains(mark)) {
+    if text.len() >= 15 && HINTS.iter().any(|hint| text.contains(hint)) {
         TOKEN.replace_all(text, "***")
     } else {
         text.into()
     }
 }
 
-/// Whether a variable's or key's name announces a secret.
+/// Returns whether the name of a variable or key announces a secret.
 pub fn names_a_secret(name: &str) -> bool {
     static WHOLE: LazyLock<Regex> = LazyLock::new(|| rule(&format!("^{NAME}$")));
     WHOLE.is_match(name)
@@ -81,26 +77,10 @@ pub fn names_a_secret(name: &str) -> bool {
 
 /// Hides what [`url`] and [`tokens`] hide, and each value that a command gives to a name such as `TOKEN`.
 pub fn command(text: &str) -> String {
+    #[rustfmt::skip]
     const HINTS: [&str; 19] = [
-        "codecov",
-        "redis-cli",
-        "mysql",
-        "mariadb",
-        "login",
-        "token",
-        "pass",
-        "secret",
-        "credential",
-        "key",
-        "auth",
-        "pw",
-        "pat",
-        "otp",
-        "sig",
-        "bearer",
-        "curl",
-        "wget",
-        "-u",
+        "codecov", "redis-cli", "mysql", "mariadb", "login", "token", "pass", "secret", "credential", "key", "auth",
+        "pw", "pat", "otp", "sig", "bearer", "curl", "wget", "-u",
     ];
     let text = tokens(&url(text)).into_owned();
     let lower = text.to_ascii_lowercase();

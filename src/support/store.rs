@@ -1,4 +1,6 @@
-//! Writes files whole or not at all.
+//! Reads files on disk with a size limit, and writes them whole or not at all.
+//!
+//! New content goes into a temporary file in the same folder, which is then renamed into place.
 
 use std::collections::BTreeMap;
 use std::fs;
@@ -6,17 +8,21 @@ use std::io::{self, Read, Write};
 use std::os::unix::fs::{MetadataExt, OpenOptionsExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 
+use super::signals::IgnoreGuard;
+
+/// Returns the folder that holds `path`, which is `.` for a bare name.
 pub fn folder_of(path: &Path) -> &Path {
     path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."))
 }
 
-/// Writes beside the file and renames, so that it is never half there. A link in its place is replaced, not followed.
-/// `durable` also waits for the disk.
+/// Creates or replaces a file, so that it is never half written. A link in its place is replaced, not followed.
+/// With `durable`, it also waits until the content has reached the disk.
 pub fn replace(path: &Path, durable: bool, write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> io::Result<()> {
-    beside(path, durable, write)?.persist(path).map(drop).map_err(|error| error.error)
+    write_beside(path, durable, write)?.persist(path).map(drop).map_err(|error| error.error)
 }
 
-fn beside(
+/// Writes a temporary file in the folder of `path`, with the mode and owner of the file that it will replace.
+fn write_beside(
     path: &Path,
     durable: bool,
     write: impl FnOnce(&mut dyn Write) -> io::Result<()>,
@@ -26,7 +32,7 @@ fn beside(
     let mut file =
         tempfile::Builder::new().prefix(".node-scan-").permissions(permissions).tempfile_in(folder_of(path))?;
     if let Some(existing) = existing {
-        // The umask took some of the mode, and only root may give a file to its old owner.
+        // The umask may have cleared bits of the mode. Only root may give the file to its old owner, so that may fail.
         let _ = std::os::unix::fs::fchown(file.as_file(), Some(existing.uid()), Some(existing.gid()));
         let _ = file.as_file().set_permissions(existing.permissions());
     }
@@ -43,7 +49,7 @@ fn beside(
 pub struct Folder(PathBuf);
 
 impl Folder {
-    /// Makes the folder, and those named inside it.
+    /// Creates the folder, and the folders in it that `inner` names.
     pub fn create(path: &Path, inner: &[&str]) -> io::Result<Self> {
         fs::create_dir_all(path)?;
         for name in inner {
@@ -55,11 +61,12 @@ impl Folder {
         path.canonicalize().map(Self)
     }
 
+    /// Returns the real path of the folder.
     pub fn path(&self) -> &Path {
         &self.0
     }
 
-    /// At most `limit` bytes of a file that an earlier run wrote.
+    /// Returns at most `limit` bytes of a file that an earlier run wrote, or `None` if it cannot be read.
     pub fn read(&self, name: &str, limit: u64) -> Option<Vec<u8>> {
         let file =
             fs::File::options().read(true).custom_flags(libc::O_NOFOLLOW | libc::O_NONBLOCK).open(self.0.join(name));
@@ -67,56 +74,60 @@ impl Folder {
         file.ok()?.take(limit).read_to_end(&mut bytes).ok().map(|_| bytes)
     }
 
-    /// What is here can be made again, so nothing waits for the disk.
+    /// Writes a file whole. It does not wait for the disk, because everything in the folder can be made again.
     pub fn write(&self, name: &str, bytes: &[u8]) -> io::Result<()> {
         replace(&self.0.join(name), false, |out| out.write_all(bytes))
     }
 
+    /// Removes a file if it exists.
     pub fn remove(&self, name: &str) -> io::Result<()> {
-        fs::remove_file(self.0.join(name))
-            .or_else(|error| if error.kind() == io::ErrorKind::NotFound { Ok(()) } else { Err(error) })
+        match fs::remove_file(self.0.join(name)) {
+            Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(()),
+            result => result,
+        }
     }
 }
 
-/// A regular file of at most `limit` bytes.
+/// Reads a regular file. It fails for any other kind of file, and for one of more than `limit` bytes.
 pub fn read(path: &Path, limit: u64) -> io::Result<Vec<u8>> {
     let file = fs::File::options().read(true).custom_flags(libc::O_NONBLOCK).open(path)?;
-    let (metadata, mut bytes) = (file.metadata()?, Vec::new());
-    match () {
-        () if !metadata.is_file() => Err(io::Error::other("it is no regular file")),
-        () if metadata.len() > limit => {
-            Err(io::Error::other(format!("it has {} bytes, over the limit of {limit}", metadata.len())))
-        }
-        () => file.take(limit).read_to_end(&mut bytes).map(|_| bytes),
+    let metadata = file.metadata()?;
+    if !metadata.is_file() {
+        return Err(io::Error::other("it is no regular file"));
     }
+    if metadata.len() > limit {
+        return Err(io::Error::other(format!("it has {} bytes, over the limit of {limit}", metadata.len())));
+    }
+    let mut bytes = Vec::new();
+    file.take(limit).read_to_end(&mut bytes)?;
+    Ok(bytes)
 }
 
+/// Creates a symbolic link at `path`, and any folders above it that are missing.
 pub fn link(path: &Path, target: &Path) -> io::Result<()> {
     fs::create_dir_all(folder_of(path))?;
     std::os::unix::fs::symlink(target, path)
 }
 
-/// Where a folder really lies or would lie, and the path of all in it that is no folder.
+/// Returns the real path of a folder that need not exist yet, and the sorted relative paths of the files and links in it.
 pub fn survey(folder: &Path) -> io::Result<(PathBuf, Vec<String>)> {
-    let whole = std::path::absolute(folder)?;
-    let (there, real) =
-        whole.ancestors().find_map(|above| Some((above, above.canonicalize().ok()?))).ok_or(io::ErrorKind::NotFound)?;
+    let absolute = std::path::absolute(folder)?;
+    let nearest = absolute.ancestors().find_map(|above| Some((above, above.canonicalize().ok()?)));
+    let (existing, mut real) = nearest.ok_or(io::ErrorKind::NotFound)?;
     if !real.is_dir() {
-        return Err(io::Error::other(format!("{} is no folder", there.display())));
+        return Err(io::Error::other(format!("{} is no folder", existing.display())));
     }
-    let (real, mut files) = (
-        real.components().chain(whole.strip_prefix(there).into_iter().flat_map(Path::components)).collect::<PathBuf>(),
-        Vec::new(),
-    );
-    let mut pending: Vec<_> = real.is_dir().then(|| real.clone()).into_iter().collect();
+    real.extend(absolute.components().skip(existing.components().count()));
+
+    let mut files = Vec::new();
+    let mut pending = if real.is_dir() { vec![real.clone()] } else { Vec::new() };
     while let Some(folder) = pending.pop() {
         for entry in fs::read_dir(folder)? {
             let entry = entry?;
-            match entry.file_type()?.is_dir() {
-                true => pending.push(entry.path()),
-                false => {
-                    files.extend(entry.path().strip_prefix(&real).map(|inner| inner.to_string_lossy().into_owned()))
-                }
+            if entry.file_type()?.is_dir() {
+                pending.push(entry.path());
+            } else if let Ok(inner) = entry.path().strip_prefix(&real) {
+                files.push(inner.to_string_lossy().into_owned());
             }
         }
     }
@@ -124,7 +135,7 @@ pub fn survey(folder: &Path) -> io::Result<(PathBuf, Vec<String>)> {
     Ok((real, files))
 }
 
-/// Fills a folder beside this one and renames it, so that it is never half there.
+/// Replaces a folder with one that holds exactly `files`. The new folder is filled beside the old one and then renamed.
 pub fn replace_folder(folder: &Path, files: &BTreeMap<String, Vec<u8>>) -> io::Result<()> {
     let real = survey(folder)?.0;
     fs::create_dir_all(folder_of(&real))?;
@@ -140,67 +151,43 @@ pub fn replace_folder(folder: &Path, files: &BTreeMap<String, Vec<u8>>) -> io::R
     fs::rename(&new, &real).inspect_err(|_| drop(fs::rename(&old, &real)))
 }
 
-/// A file as it was read, if it was there, and what it becomes.
-pub struct Swap {
+/// A planned change to one file.
+pub struct Replacement {
     pub file: String,
+    /// The content that the change starts from, or `None` for a new file.
     pub old: Option<Vec<u8>>,
     pub new: Vec<u8>,
 }
 
-/// Replaces all of the files under a real folder, or none. Each is written beside its place first, so that only renames remain.
-pub fn swap_all(root: &Path, swaps: &[Swap]) -> io::Result<()> {
-    let refuse = |swap: &Swap, cause: &dyn std::fmt::Display| {
-        io::Error::other(format!("cannot write {}: {cause}; nothing was changed", swap.file))
+/// Replaces all of the files under the real folder `root`, or none of them.
+/// Each is first written beside its place, so that only renames remain. If a rename fails, the earlier ones are undone.
+pub fn replace_all(root: &Path, replacements: &[Replacement]) -> io::Result<()> {
+    let refuse = |file: &str, cause: &dyn std::fmt::Display| {
+        io::Error::other(format!("cannot write {file}: {cause}; nothing was changed"))
     };
-    let _calm = Unsignalled::new();
+    let _uninterrupted = IgnoreGuard::new();
     let mut ready = Vec::new();
-    for swap in swaps {
-        let path = root.join(&swap.file);
+    for Replacement { file, old, new } in replacements {
+        let path = root.join(file);
         if path.is_symlink() || folder_of(&path).canonicalize().is_ok_and(|real| real != folder_of(&path)) {
-            return Err(refuse(swap, &"it is a link, or lies behind one"));
+            return Err(refuse(file, &"it is a link, or lies behind one"));
         }
-        if read(&path, u64::MAX).ok() != swap.old {
-            return Err(refuse(swap, &"it has changed meanwhile, so run the fix again"));
+        if read(&path, u64::MAX).ok() != *old {
+            return Err(refuse(file, &"it has changed meanwhile, so run the fix again"));
         }
-        ready.push((
-            beside(&path, true, |out| out.write_all(&swap.new)).map_err(|error| refuse(swap, &error.kind()))?,
-            path,
-        ));
+        let written = write_beside(&path, true, |out| out.write_all(new));
+        ready.push((written.map_err(|error| refuse(file, &error.kind()))?, path));
     }
-    for (index, (file, path)) in ready.into_iter().enumerate() {
-        if let Err(error) = file.persist(path) {
-            for Swap { file, old, .. } in &swaps[..index] {
-                old.as_ref().map_or_else(
-                    || fs::remove_file(root.join(file)),
-                    |old| replace(&root.join(file), true, |out| out.write_all(old)),
-                )?;
+    for (index, (temporary, path)) in ready.into_iter().enumerate() {
+        if let Err(error) = temporary.persist(path) {
+            for Replacement { file, old, .. } in &replacements[..index] {
+                match old {
+                    Some(old) => replace(&root.join(file), true, |out| out.write_all(old))?,
+                    None => fs::remove_file(root.join(file))?,
+                }
             }
-            return Err(refuse(&swaps[index], &error.error.kind()));
+            return Err(refuse(&replacements[index].file, &error.error.kind()));
         }
     }
     Ok(())
-}
-
-/// While it lives, the signals that end a process are ignored.
-struct Unsignalled([(libc::c_int, libc::sigaction); 4]);
-
-impl Unsignalled {
-    fn new() -> Self {
-        // SAFETY: a zeroed sigaction is valid, and the call only reads the one and fills the other.
-        Self([libc::SIGINT, libc::SIGTERM, libc::SIGHUP, libc::SIGQUIT].map(|signal| unsafe {
-            let (ignoring, mut before) =
-                (libc::sigaction { sa_sigaction: libc::SIG_IGN, ..std::mem::zeroed() }, std::mem::zeroed());
-            libc::sigaction(signal, &ignoring, &mut before);
-            (signal, before)
-        }))
-    }
-}
-
-impl Drop for Unsignalled {
-    fn drop(&mut self) {
-        // SAFETY: each is what the system gave for that signal.
-        self.0
-            .iter()
-            .for_each(|(signal, before)| _ = unsafe { libc::sigaction(*signal, before, std::ptr::null_mut()) });
-    }
 }

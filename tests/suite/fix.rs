@@ -51,11 +51,14 @@ fn from_is_rewritten_and_every_other_byte_stays() {
         fix(folder.path(), "base-image node:18 node:22 --write");
         vec![std::fs::read_to_string(folder.path().join("api/Dockerfile.prod")).unwrap()]
     });
-    let wide = |text: &str| text.encode_utf16().flat_map(u16::to_le_bytes).collect::<Vec<_>>();
-    for (old, new) in [
-        (wide("\u{feff}# é\nFROM node:18\n"), wide("\u{feff}# é\nFROM node:22\n")),
-        (b"# \xe9\nFROM node:18".into(), b"# \xe9\nFROM node:22".into()),
-    ] {
+    let encodings: [fn(&str) -> Vec<u8>; 4] = [
+        |text| text.into(),
+        |text| format!("\u{feff}{text}").into(),
+        |text| format!("\u{feff}{text}").encode_utf16().flat_map(u16::to_le_bytes).collect(),
+        |text| format!("\u{feff}{text}").encode_utf16().flat_map(u16::to_be_bytes).collect(),
+    ];
+    for encode in encodings {
+        let (old, new) = (encode("# é 🦀\r\nFROM node:18\r\n"), encode("# é 🦀\r\nFROM node:22\r\n"));
         let (folder, mode) = (on_disk(&[]), std::fs::Permissions::from_mode(0o664));
         let file = folder.path().join("Dockerfile");
         write(&file, &old);
@@ -66,6 +69,29 @@ fn from_is_rewritten_and_every_other_byte_stays() {
         );
         assert_eq!(file.metadata().unwrap().permissions().mode() & 0o777, 0o664);
     }
+}
+
+#[test]
+fn a_file_that_does_not_decode_cleanly_is_not_edited() {
+    let wide = |text: &str| text.encode_utf16().flat_map(u16::to_le_bytes).collect::<Vec<_>>();
+    let lone_surrogate = [wide("\u{feff}FROM node:18\n# "), vec![0, 0xd8]].concat();
+    for bytes in [b"# \xe9\nFROM node:18".to_vec(), lone_surrogate] {
+        let folder = on_disk(&[("a/Dockerfile", "FROM node:18\nFROM other:1\n")]);
+        write(&folder.path().join("b/Dockerfile"), bytes);
+        let before = snapshot(folder.path());
+        let (status, message) = fix(folder.path(), "base-image node:18 node:22 --write");
+        let message = message.to_string();
+        assert!(status == 2 && message.contains("cannot change b/Dockerfile: it is not valid UTF-8"), "{message}");
+        assert!(message.contains("save it as UTF-8") && snapshot(folder.path()) == before);
+        // A file that needs no edit does not stand in the way.
+        assert_eq!(fix(folder.path(), "base-image other:1 other:2 --write").0, 0);
+    }
+
+    // UTF-16 without its mark is not recognised, so it is no Dockerfile.
+    let folder = on_disk(&[]);
+    write(&folder.path().join("Dockerfile"), wide("FROM node:18\n"));
+    let (status, report) = fix(folder.path(), "base-image node:18 node:22 --write");
+    assert!(status == 1 && row(&report, "warnings/0").contains("does not parse"), "{report}");
 }
 
 #[test]
@@ -146,6 +172,29 @@ fn what_npm_cannot_fix_is_refused_before_it_starts() {
     ] {
         let (status, report) = fix(folder.path(), words);
         assert!(status == 2 && report.to_string().contains(cause), "{report}");
+    }
+}
+
+#[test]
+fn an_advisory_that_is_not_understood_is_refused_with_the_cause() {
+    let with_range = |kind: &str, events: &str| {
+        let range = format!(r#"{{"type":"{kind}","events":[{events}]}}"#);
+        format!(r#"{{"id":"X","affected":[{{"package":{{"ecosystem":"npm","name":"a"}},"ranges":[{range}]}}]}}"#)
+    };
+    for (text, cause) in [
+        ("{", "not valid JSON"),
+        ("{}", "; give one advisory in OSV's JSON"),
+        (r#"{"id":"X","withdrawn":"2020","affected":[]}"#, "the advisory is withdrawn"),
+        (r#"{"id":"X","affected":[]}"#, "it names no package of npm"),
+        (&with_range("GIT", r#"{"introduced":"abc"}"#), "it names no versions of a; use --to"),
+        (&with_range("DATE", ""), "a range has the unknown type DATE"),
+        (&with_range("SEMVER", r#"{"introduced":"1.x"}"#), "\"1.x\" is no version"),
+        (&with_range("SEMVER", r#"{"patched":"1.0.0"}"#), "a range has the unknown event patched"),
+        (&with_range("SEMVER", r#"{"fixed":"1.0.0"}"#), "a range has no introduced event"),
+    ] {
+        let (status, message) = fix(on_disk(&[("osv.json", text)]).path(), "npm --advisory osv.json");
+        let message = message.as_str().unwrap();
+        assert!(status == 2 && message.contains("cannot use osv.json: ") && message.contains(cause), "{message}");
     }
 }
 

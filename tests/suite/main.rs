@@ -24,5 +24,6 @@ mod properties;
 mod query;
 mod real;
 mod resolve;
+mod signals;
 mod validate;
 mod views;

@@ -1,183 +1,205 @@
-//! The entries of an archive as unpacking would leave them, within the limits.
+//! Collects the entries of an archive as unpacking would leave them, and enforces the limits on archives.
+//!
+//! A later entry replaces an earlier one. In an image, a whiteout (`.wh.<name>`) removes what lower layers put there.
 
 use std::collections::BTreeMap;
 use std::io::Read;
 
-use super::{Spool, too_large};
-use crate::input::Item;
+use super::Spool;
 use crate::input::content::{Content, File};
+use crate::input::problem::{invalid_archive, oversized_archive};
+use crate::input::tree::Item;
 use crate::limits;
 use crate::record::{Code, Problem};
 use crate::support::path;
 
+/// What an archive holds under one name.
 #[derive(Clone)]
-pub(in crate::input) enum Node {
+pub(in crate::input) enum Member {
+    /// A file, with its size.
     File(u64, Content),
     Folder,
+    /// A symbolic link, with its target.
     Link(String),
     /// An entry that is there, but cannot be read.
     Unread(Problem),
 }
 
+impl Member {
+    /// Returns a member that cannot be read because the archive is damaged.
+    pub fn invalid(message: &str) -> Self {
+        Self::Unread(invalid_archive(message))
+    }
+}
+
+/// The entries of an archive or image that have been read so far.
 pub(super) struct Listing<'a> {
-    /// Each entry with the layer that put it there.
-    nodes: BTreeMap<String, (usize, Node)>,
-    /// The layer of an image that is being read; `None` in a plain archive, where no name is a whiteout.
+    /// Each entry by its rooted path, with the number of the layer that put it there.
+    entries: BTreeMap<String, (usize, Member)>,
+    /// The layer of an image that is being read. It is `None` in a plain archive, where no name is a whiteout.
     pub layer: Option<usize>,
+    /// The problems with the archive as a whole.
     pub problems: Vec<Problem>,
     spool: &'a Spool,
-    entries: usize,
+    entries_seen: usize,
+    /// How many more bytes the archive may unpack to.
     bytes_left: u64,
-    name_bytes_left: usize,
+    /// The remaining budget for the memory and time that names take.
+    name_budget: usize,
 }
 
 impl<'a> Listing<'a> {
+    /// Starts an empty listing. What it may unpack to grows with `packed_size`.
     pub fn new(packed_size: u64, spool: &'a Spool) -> Self {
         const NAME_BYTES_PER_ENTRY: usize = 256;
-        let bytes_left = packed_size
-            .saturating_mul(limits::ARCHIVE_RATIO)
-            .saturating_add(limits::ARCHIVE_BYTES_BASE)
-            .min(limits::ARCHIVE_BYTES);
-        let name_bytes_left = limits::ARCHIVE_ENTRIES * NAME_BYTES_PER_ENTRY;
+        let allowed = packed_size.saturating_mul(limits::ARCHIVE_RATIO).saturating_add(limits::ARCHIVE_BYTES_BASE);
         Self {
-            nodes: BTreeMap::new(),
+            entries: BTreeMap::new(),
             layer: None,
             problems: Vec::new(),
             spool,
-            entries: 0,
-            bytes_left,
-            name_bytes_left,
+            entries_seen: 0,
+            bytes_left: allowed.min(limits::ARCHIVE_BYTES),
+            name_budget: limits::ARCHIVE_ENTRIES * NAME_BYTES_PER_ENTRY,
         }
     }
 
     /// Takes `size` bytes from what the archive may unpack to.
-    pub fn reserve(&mut self, size: u64) -> Result<(), Problem> {
-        let left = self.bytes_left.checked_sub(size);
-        self.bytes_left = left.ok_or_else(|| {
-            too_large(format!("its {size} bytes are more than an archive of this size may unpack to"))
+    fn reserve(&mut self, size: u64) -> Result<(), Problem> {
+        self.bytes_left = self.bytes_left.checked_sub(size).ok_or_else(|| {
+            oversized_archive(format!("its {size} bytes are more than an archive of this size may unpack to"))
         })?;
         Ok(())
     }
 
-    /// A file whose bytes are decompressed into the spool.
-    pub fn unpack(&mut self, source: impl Read, size: u64) -> Node {
-        self.reserve(size)
-            .and_then(|()| self.spool.store(source, size))
-            .map_or_else(Node::Unread, |content| Node::File(size, content))
+    /// Returns the entry for a file that needs no unpacking, but whose size still counts towards the limit.
+    pub fn counted_file(&mut self, size: u64, content: Content) -> Member {
+        self.reserve(size).map_or_else(Member::Unread, |()| Member::File(size, content))
     }
 
-    /// The place of a name, through the links among its folders. `None` if it climbs out of the archive.
-    fn place(&self, name: &str) -> Option<String> {
+    /// Decompresses a file into the spool, and returns its entry.
+    pub fn unpack(&mut self, source: impl Read, size: u64) -> Member {
+        let stored = self.reserve(size).and_then(|()| self.spool.store(source, size));
+        stored.map_or_else(Member::Unread, |content| Member::File(size, content))
+    }
+
+    /// Returns the rooted path of a name, through any links among its folders, or `None` if it leaves the archive.
+    fn resolve(&self, name: &str) -> Option<String> {
         let mut path = path::join_within("/", name)?;
         for _ in 0..limits::LINK_HOPS {
-            let nearest = path::ancestors(&path).skip(1).find_map(|folder| Some((folder, &self.nodes.get(folder)?.1)));
-            let Some((link, Node::Link(target))) = nearest else { break };
+            let nearest = path::ancestors(&path).skip(1).find_map(|folder| self.entries.get_key_value(folder));
+            let Some((link, (_, Member::Link(target)))) = nearest else { break };
             path = path::join(&path::join(path::parent(link), target), &path[link.len() + 1..]);
         }
         Some(path)
     }
 
-    /// What a hard link to `name` is.
-    pub fn copy_of(&mut self, name: &[u8]) -> Node {
-        let node = self.place(&path::escape(name)).and_then(|path| self.nodes.get(&path)).map(|(_, node)| node.clone());
-        match node.unwrap_or_else(|| Node::Unread(super::invalid("the hard link's target is not in the archive"))) {
-            // Each copy is read and hashed again.
-            Node::File(size, content) => self.reserve(size).map_or_else(Node::Unread, |()| Node::File(size, content)),
-            other => other,
+    /// Returns the entry for a hard link, which is a copy of the entry named `target`.
+    pub fn hard_link(&mut self, target: &[u8]) -> Member {
+        match self.resolve(&path::escape(target)).and_then(|path| self.entries.get(&path)).cloned() {
+            // Each copy is read and hashed again, so it counts again.
+            Some((_, Member::File(size, content))) => self.counted_file(size, content),
+            Some((_, other)) => other,
+            None => Member::invalid("the hard link's target is not in the archive"),
         }
     }
 
-    /// Adds an entry; a later one of the same name replaces it. Fails where no more may be added.
-    pub fn add(&mut self, name: &[u8], node: Node) -> Result<(), Problem> {
-        self.entries += 1;
+    /// Counts an entry towards the limits on entries and names, and fails if one is exceeded.
+    fn count(&mut self, name: &[u8], entry: &Member) -> Result<(), Problem> {
+        let is_folder_known = name.len() <= limits::PATH_BYTES
+            && self.entries.contains_key(path::parent(&path::join("/", &path::escape(name))));
+        let mut cost = name.len();
         // Each folder of a name becomes an entry of the tree too.
-        let known = name.len() <= limits::PATH_BYTES
-            && self.nodes.contains_key(path::parent(&path::join("/", &path::escape(name))));
-        let cost = name.len() * if known { 1 } else { 1 + name.iter().filter(|&&byte| byte == b'/').count() / 16 };
-        self.name_bytes_left =
-            self.name_bytes_left.saturating_sub(cost + if let Node::Link(target) = &node { target.len() } else { 0 });
-        if self.entries > limits::ARCHIVE_ENTRIES || self.name_bytes_left == 0 {
-            return Err(too_large(format!(
-                "the archive has over {} entries, or names too long for that many",
-                limits::ARCHIVE_ENTRIES
-            )));
+        if !is_folder_known {
+            cost *= 1 + name.iter().filter(|&&byte| byte == b'/').count() / 16;
         }
+        if let Member::Link(target) = entry {
+            cost += target.len();
+        }
+        self.name_budget = self.name_budget.saturating_sub(cost);
+        self.entries_seen += 1;
+        let limit = limits::ARCHIVE_ENTRIES;
+        if self.entries_seen > limit || self.name_budget == 0 {
+            let message = format!("the archive has over {limit} entries, or names too long for that many");
+            return Err(oversized_archive(message));
+        }
+        Ok(())
+    }
+
+    /// Adds an entry, which replaces any earlier one of the same name. It fails if no more entries may be added.
+    pub fn add(&mut self, name: &[u8], entry: Member) -> Result<(), Problem> {
+        self.count(name, &entry)?;
         let name = path::escape(name);
-        let Some(path) = self.place(&name).filter(|path| path.len() <= limits::PATH_BYTES) else {
-            self.problems.push(Problem::new(
-                Code::ArchivePath,
-                format!("an entry's name leaves the archive, or is too long: {name}"),
-            ));
+        let Some(path) = self.resolve(&name).filter(|path| path.len() <= limits::PATH_BYTES) else {
+            let message = format!("an entry's name leaves the archive, or is too long: {name}");
+            self.problems.push(Problem::new(Code::ArchivePath, message));
             return Ok(());
         };
         if path == "/" || path.split('/').any(|segment| segment == ".git") {
             return Ok(());
         }
-        let layer = self.layer.unwrap_or(0);
-        match path::name(&path).strip_prefix(".wh.").filter(|_| self.layer.is_some()) {
-            Some(".wh..opq") => self.remove_below(path::parent(&path), layer),
-            Some(hidden) => {
+        match (self.layer, path::name(&path).strip_prefix(".wh.")) {
+            // An opaque whiteout empties its folder.
+            (Some(layer), Some(".wh..opq")) => self.remove_below(path::parent(&path), layer),
+            (Some(layer), Some(hidden)) => {
                 let hidden = path::child(path::parent(&path), hidden);
                 self.remove_below(&hidden, layer);
-                if self.nodes.get(&hidden).is_some_and(|(added, _)| *added < layer) {
-                    self.nodes.remove(&hidden);
+                if self.entries.get(&hidden).is_some_and(|(added_in, _)| *added_in < layer) {
+                    self.entries.remove(&hidden);
                 }
             }
-            None => {
-                if !matches!(node, Node::Folder) {
+            _ => {
+                if !matches!(entry, Member::Folder) {
                     self.remove_below(&path, usize::MAX);
                 }
-                self.nodes.insert(path, (layer, node));
+                self.entries.insert(path, (self.layer.unwrap_or(0), entry));
             }
         }
         Ok(())
     }
 
-    /// Removes what layers before `layer` put in a folder.
+    /// Removes what the layers before `layer` put in a folder.
     fn remove_below(&mut self, folder: &str, layer: usize) {
-        // `0` is the character after `/`.
+        // `0` is the character after `/`, so this range holds exactly the paths in the folder.
         let range = path::child(folder, "")..format!("{}0", folder.trim_end_matches('/'));
-        let looked_at = self.nodes.range(range.clone()).count();
-        self.name_bytes_left = self.name_bytes_left.saturating_sub(looked_at);
-        self.nodes.extract_if(range, |_, (added, _)| *added < layer).for_each(drop);
+        let visited = self.entries.range(range.clone()).count();
+        self.name_budget = self.name_budget.saturating_sub(visited);
+        self.entries.extract_if(range, |_, (added_in, _)| *added_in < layer).for_each(drop);
     }
 
-    /// npm puts a package in one folder, mostly called `package`, which is no part of its paths once installed.
+    /// Drops the top folder of an npm tarball. It is usually called `package`, and is gone once the package is installed.
     pub fn strip_package_folder(&mut self) {
-        let Some(top) = self.nodes.keys().next().and_then(|first| first.split('/').nth(1)).map(|top| format!("/{top}"))
-        else {
-            return;
-        };
-        let by_npm = top == "/package"
-            || !self.nodes.contains_key(&top)
-            || self.nodes.contains_key(&format!("{top}/index.d.ts"));
-        if by_npm
-            && self.nodes.contains_key(&format!("{top}/package.json"))
-            && self.nodes.keys().all(|path| path::below(&top, path).is_some())
-        {
-            let inner = std::mem::take(&mut self.nodes).into_iter().filter(|(path, _)| *path != top);
-            self.nodes = inner.map(|(path, node)| (path[top.len()..].to_owned(), node)).collect();
+        let Some(name) = self.entries.keys().next().and_then(|first| first.split('/').nth(1)) else { return };
+        let top = format!("/{name}");
+        let has = |inner: &str| self.entries.contains_key(&format!("{top}{inner}"));
+        // npm writes no entries for folders. The `@types` packages have such entries, and another name.
+        let is_from_npm = top == "/package" || !self.entries.contains_key(&top) || has("/index.d.ts");
+        if is_from_npm && has("/package.json") && self.entries.keys().all(|path| path::below(&top, path).is_some()) {
+            let inner = std::mem::take(&mut self.entries).into_iter().filter(|(path, _)| *path != top);
+            self.entries = inner.map(|(path, entry)| (path[top.len()..].to_owned(), entry)).collect();
         }
     }
 
-    /// The entries under the folder `root`. An archive that fails before its first entry is an error.
+    /// Returns the entries and problems as items under the folder `root`. `outcome` is how the reading ended.
+    /// A failure before the first entry is an error, and a later one is only one more problem.
     pub fn finish(mut self, root: &str, outcome: Result<(), Problem>) -> Result<Vec<Item>, Problem> {
         match outcome {
-            Err(problem) if self.nodes.is_empty() => return Err(problem),
-            outcome => self.problems.extend(outcome.err()),
+            Err(problem) if self.entries.is_empty() => return Err(problem),
+            Err(problem) => self.problems.push(problem),
+            Ok(()) => {}
         }
         let archive = root.trim_end_matches('!');
         let mut items: Vec<_> =
             self.problems.into_iter().map(|problem| Item::Problem(archive.to_owned(), problem)).collect();
-        items.extend(self.nodes.into_iter().map(|(inner, (_, node))| {
+        for (inner, (_, entry)) in self.entries {
             let path = path::child(root, &inner[1..]);
-            match node {
-                Node::File(size, content) => Item::File(File { path: path.into(), size, content }),
-                Node::Folder => Item::Folder(path),
-                Node::Link(target) => Item::Link(path, target),
-                Node::Unread(problem) => Item::Problem(path, problem),
-            }
-        }));
+            items.push(match entry {
+                Member::File(size, content) => Item::File(File { path: path.into(), size, content }),
+                Member::Folder => Item::Folder(path),
+                Member::Link(target) => Item::Link(path, target),
+                Member::Unread(problem) => Item::Problem(path, problem),
+            });
+        }
         Ok(items)
     }
 }

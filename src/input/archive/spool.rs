@@ -1,35 +1,38 @@
 //! The one temporary file that holds everything that was decompressed.
+//!
+//! Each writer reserves its range with an atomic counter, so several threads can unpack at once.
 
 use std::io::{self, Read};
 use std::os::unix::fs::FileExt;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::sync::{Arc, OnceLock};
 
-use super::invalid;
 use crate::input::content::Content;
+use crate::input::problem::invalid_archive;
 use crate::record::{Code, Problem};
 
 #[derive(Default)]
 pub(in crate::input) struct Spool {
+    /// The file, which is created on first use.
     file: OnceLock<io::Result<Arc<std::fs::File>>>,
     end: AtomicU64,
 }
 
 impl Spool {
-    /// Copies exactly `size` bytes.
+    /// Copies exactly `size` bytes into the spool, and returns where they lie.
     pub(super) fn store(&self, mut source: impl Read, size: u64) -> Result<Content, Problem> {
+        const CHUNK_BYTES: u64 = 1 << 18;
         let no_room = |error: &io::Error| {
-            Problem::new(
-                Code::FileUnreadable,
-                format!("cannot be unpacked: {}; set TMPDIR to a folder with room", error.kind()),
-            )
+            let message = format!("cannot be unpacked: {}; set TMPDIR to a folder with room", error.kind());
+            Problem::new(Code::FileUnreadable, message)
         };
         let file = self.file.get_or_init(|| tempfile::tempfile().map(Arc::new)).as_ref().map_err(no_room)?;
         let start = self.end.fetch_add(size, Relaxed);
-        let (mut buffer, mut done) = (vec![0; size.min(1 << 18) as usize], 0);
+        let mut buffer = vec![0; size.min(CHUNK_BYTES) as usize];
+        let mut done = 0;
         while done < size {
-            let part = &mut buffer[..(size - done).min(1 << 18) as usize];
-            source.read_exact(part).map_err(|_| invalid("the archive is cut or damaged"))?;
+            let part = &mut buffer[..(size - done).min(CHUNK_BYTES) as usize];
+            source.read_exact(part).map_err(|_| invalid_archive("the archive is cut or damaged"))?;
             file.write_all_at(part, start + done).map_err(|error| no_room(&error))?;
             done += part.len() as u64;
         }

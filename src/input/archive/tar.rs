@@ -1,19 +1,23 @@
+//! Reads a tar archive. The files of a plain tar are read in place, and those of a compressed one go into the spool.
+
 use std::cell::Cell;
 use std::io::{self, BufReader, Read, Seek, SeekFrom};
 
 use tar::{Archive, Entries, EntryType};
 
-use super::listing::{Listing, Node};
-use super::{Kind, invalid, too_large};
+use super::Format;
+use super::listing::{Listing, Member};
 use crate::input::Opened;
+use crate::input::problem::{invalid_archive, oversized_archive, special_file};
 use crate::limits;
 use crate::record::Problem;
 use crate::support::path;
 
-/// The `tar` crate reads a long name or an extended header whole, however long it claims to be.
+/// The most that may be read between two entries. Without this limit, the `tar` crate reads a long name or an extended
+/// header whole, however long it claims to be.
 const HEADER_BYTES: u64 = 1 << 20;
 
-/// Fails once more than the allowance has been read.
+/// A reader that fails once more bytes have been read than the allowance holds.
 struct Metered<'a, R> {
     source: R,
     allowance: &'a Cell<u64>,
@@ -33,56 +37,44 @@ impl<R: Seek> Seek for Metered<'_, R> {
     }
 }
 
-/// Whether a block's checksum is that of a tar header. The oldest format has no magic number.
-pub(super) fn is_header(block: &[u8]) -> bool {
-    let sum = || {
-        block
-            .iter()
-            .enumerate()
-            .map(|(at, &byte)| if (148..156).contains(&at) { 32 } else { u32::from(byte) })
-            .sum::<u32>()
-    };
-    block.len() == 512 && tar::Header::from_byte_slice(block).cksum().is_ok_and(|stated| stated == sum())
-}
-
-pub(super) fn read(file: Opened, kind: Kind, listing: &mut Listing) -> Result<(), Problem> {
+/// Adds the entries of a tar to the listing. On failure, the entries before the fault stay in it.
+pub(super) fn read(file: Opened, format: Format, listing: &mut Listing) -> Result<(), Problem> {
     let allowance = &Cell::new(HEADER_BYTES);
-    let source: Box<dyn Read> = match kind {
-        Kind::Gzip => Box::new(flate2::bufread::MultiGzDecoder::new(BufReader::with_capacity(1 << 16, file))),
-        Kind::Zstd => Box::new(zstd::Decoder::new(file).map_err(damaged)?),
+    let source: Box<dyn Read> = match format {
+        Format::Gzip => Box::new(flate2::bufread::MultiGzDecoder::new(BufReader::with_capacity(1 << 16, file))),
+        Format::Zstd => Box::new(zstd::Decoder::new(file).map_err(damaged)?),
         _ => {
             let mut archive = Archive::new(Metered { source: file.clone(), allowance });
-            entries(archive.entries_with_seek().map_err(damaged)?, Some(&file), allowance, listing)?;
+            add_entries(archive.entries_with_seek().map_err(damaged)?, Some(&file), allowance, listing)?;
             // A tar that is cut between two entries only lacks the empty block that ends it.
-            let ended = archive.into_inner().source.stream_position().is_ok_and(|end| ends_well(&file, end));
+            let ended = archive.into_inner().source.stream_position().is_ok_and(|end| has_end_marker(file, end));
             return if ended { Ok(()) } else { Err(damaged(io::ErrorKind::UnexpectedEof.into())) };
         }
     };
     let mut archive = Archive::new(Metered { source: BufReader::with_capacity(1 << 16, source), allowance });
-    entries(archive.entries().map_err(damaged)?, None, allowance, listing)?;
+    add_entries(archive.entries().map_err(damaged)?, None, allowance, listing)?;
     // The checksum of the compressed stream comes at its very end.
     match io::copy(&mut archive.into_inner().take(HEADER_BYTES / 2), &mut io::sink()) {
-        Err(error) if error.kind() == io::ErrorKind::UnexpectedEof || error.to_string().contains("checksum") => {
-            Err(damaged(error))
-        }
+        Err(error) if error.kind() == io::ErrorKind::UnexpectedEof => Err(damaged(error)),
+        Err(error) if error.to_string().contains("checksum") => Err(damaged(error)),
         _ => Ok(()),
     }
 }
 
-/// Whether the last block that was read, which ends at `end`, is empty.
-fn ends_well(file: &Opened, end: u64) -> bool {
-    let (mut file, mut block) = (file.clone(), [1; 512]);
-    file.seek(SeekFrom::Start(end.saturating_sub(512))).and_then(|_| file.read_exact(&mut block)).is_ok()
-        && block == [0; 512]
+/// Returns whether the block that ends at the offset `end` is all zeros.
+fn has_end_marker(mut file: Opened, end: u64) -> bool {
+    let mut block = [1; 512];
+    let read = file.seek(SeekFrom::Start(end.saturating_sub(512))).and_then(|_| file.read_exact(&mut block));
+    read.is_ok() && block == [0; 512]
 }
 
-/// The crate's own message may quote the archive's bytes.
+/// Replaces an error of the `tar` crate, whose own message may quote the archive's bytes.
 fn damaged(_: io::Error) -> Problem {
-    invalid("it is no tar archive, or one that is cut or damaged")
+    invalid_archive("it is no tar archive, or one that is cut or damaged")
 }
 
-/// `in_place` is the archive itself where it is not compressed.
-fn entries<R: Read>(
+/// Adds each entry to the listing. `in_place` is the archive itself if it is not compressed.
+fn add_entries<R: Read>(
     entries: Entries<R>,
     in_place: Option<&Opened>,
     allowance: &Cell<u64>,
@@ -91,39 +83,42 @@ fn entries<R: Read>(
     let mut skipped = 0u64;
     for entry in entries {
         let mut entry = entry.map_err(damaged)?;
-        let (name, size, kind) = (entry.path_bytes().into_owned(), entry.size(), entry.header().entry_type());
+        let mut name = entry.path_bytes().into_owned();
+        let (size, kind) = (entry.size(), entry.header().entry_type());
         let target = entry.link_name_bytes().unwrap_or_default().into_owned();
         allowance.set(size.saturating_add(HEADER_BYTES));
+        // The bytes of this entry that must still be passed over to reach the next one.
         let mut unread = size;
-        let node = match (kind, in_place) {
-            (EntryType::Directory, _) => Some(Node::Folder),
-            (EntryType::Regular, _) if name.ends_with(b"/") => Some(Node::Folder),
-            (EntryType::Symlink, _) => Some(Node::Link(path::escape(&target).into_owned())),
-            (EntryType::Link, _) => Some(listing.copy_of(&target)),
+        let added = match (kind, in_place) {
+            (EntryType::Directory, _) => Member::Folder,
+            (EntryType::Regular, _) if name.ends_with(b"/") => Member::Folder,
+            (EntryType::Symlink, _) => Member::Link(path::escape(&target).into_owned()),
+            (EntryType::Link, _) => listing.hard_link(&target),
             (EntryType::Regular | EntryType::Continuous, Some(archive)) => {
-                let content = archive.part(entry.raw_file_position(), size);
-                Some(
-                    content.map_or_else(
-                        || Node::Unread(invalid("the archive is cut")),
-                        |content| Node::File(size, content),
-                    ),
-                )
+                match archive.part(entry.raw_file_position(), size) {
+                    Some(content) => Member::File(size, content),
+                    None => Member::invalid("the archive is cut"),
+                }
             }
             (EntryType::Regular | EntryType::Continuous | EntryType::GNUSparse, _) => {
-                let node = listing.unpack(&mut entry, size);
-                unread = if matches!(node, Node::File(..)) { 0 } else { entry.header().entry_size().unwrap_or(size) };
-                Some(node)
+                let unpacked = listing.unpack(&mut entry, size);
+                let is_read = matches!(unpacked, Member::File(..));
+                unread = if is_read { 0 } else { entry.header().entry_size().unwrap_or(size) };
+                unpacked
             }
-            (EntryType::Fifo | EntryType::Char | EntryType::Block, _) => {
-                Some(Node::Unread(crate::input::content::special()))
+            (EntryType::Fifo | EntryType::Char | EntryType::Block, _) => Member::Unread(special_file()),
+            // A header that is no file, such as a global one, adds nothing but still counts towards the limits.
+            _ => {
+                name = b"/".to_vec();
+                Member::Folder
             }
-            _ => None,
         };
-        // A header that is no file, such as a global one, still counts as an entry.
-        listing.add(if node.is_some() { &name } else { b"/" }, node.unwrap_or(Node::Folder))?;
-        skipped = skipped.saturating_add(if in_place.is_some() { 0 } else { unread });
+        listing.add(&name, added)?;
+        if in_place.is_none() {
+            skipped = skipped.saturating_add(unread);
+        }
         if skipped > limits::ARCHIVE_SKIPPED_BYTES {
-            return Err(too_large("the entries behind an oversized one are not read"));
+            return Err(oversized_archive("the entries behind an oversized one are not read"));
         }
         allowance.set(unread.saturating_add(HEADER_BYTES));
     }

@@ -1,4 +1,4 @@
-//! The copy that a recipe changes, and the patch that takes the change to the repository.
+//! The temporary copy that a recipe changes, and the patch that carries the change back to the repository.
 
 use std::borrow::Cow;
 use std::collections::BTreeMap;
@@ -21,22 +21,25 @@ pub struct WorkingCopy {
     pub(crate) repo: Repo,
     pub(crate) scanner: Scanner,
     folder: PathBuf,
-    /// What the repository held when the copy was made, for files that are changed after a wait.
+    /// The files that a change starts from, as they were when first read. The repository may change while npm runs.
     originals: BTreeMap<String, Vec<u8>>,
 }
 
-/// The files that a recipe changed, each as it was and as it is.
+/// The files that a recipe changed, each with its old and its new content.
 pub struct Patch {
     root: PathBuf,
-    files: Vec<store::Swap>,
+    files: Vec<store::Replacement>,
 }
 
 impl WorkingCopy {
+    /// Copies a repository into a new temporary folder.
     pub fn new(repository: &Path) -> io::Result<Self> {
         let copy = Self::empty(repository)?;
-        copy.fill(|_| true).map(|()| copy)
+        copy.fill(|_| true)?;
+        Ok(copy)
     }
 
+    /// Lists a repository, but copies nothing until [`Self::fill`] is called.
     pub(super) fn empty(repository: &Path) -> io::Result<Self> {
         let unread = |cause: &dyn std::fmt::Display| {
             io::Error::other(format!("cannot read {}: {cause}; name the repository's folder", repository.display()))
@@ -50,98 +53,113 @@ impl WorkingCopy {
         Ok(Self { folder: jail.place("after"), jail, repo, scanner, originals: BTreeMap::new() })
     }
 
+    /// Copies the files whose rooted paths `keep` accepts.
     pub(super) fn fill(&self, keep: impl Fn(&str) -> bool + Sync) -> io::Result<()> {
         self.repo.tree.copy_to(&self.folder, |file| !path::is_installed(file) && keep(file))
     }
 
-    /// For an engine that works on files itself.
+    /// Returns the folder of the copy, for an engine that works on the files itself.
     pub fn folder(&self) -> &Path {
         &self.folder
     }
 
-    fn place(&self, file: &str) -> PathBuf {
+    fn path_of(&self, file: &str) -> PathBuf {
         self.folder.join(&path::join("/", file)[1..])
     }
 
-    /// `file` is a path from the repository's root.
+    /// Reads a file of the copy. `file` is a path from the repository's root.
     pub fn read(&self, file: &str) -> io::Result<Vec<u8>> {
-        store::read(&self.place(file), limits::LOCKFILE_BYTES)
+        store::read(&self.path_of(file), limits::LOCKFILE_BYTES)
             .map_err(|error| io::Error::new(error.kind(), format!("cannot read {file}: {error}")))
     }
 
+    /// Creates or replaces a file of the copy. `file` is a path from the repository's root.
     pub fn write(&self, file: &str, bytes: &[u8]) -> io::Result<()> {
-        store::replace(&self.place(file), false, |out| out.write_all(bytes))
+        store::replace(&self.path_of(file), false, |out| out.write_all(bytes))
     }
 
-    /// A file of the repository itself. It is never read through a link.
+    /// Reads a file of the repository itself, or returns `None` if it is not there. A path through a link is an error.
     fn original(&self, file: &str, limit: u64) -> io::Result<Option<Vec<u8>>> {
-        let (rooted, tree) = (path::join("/", file), &self.repo.tree);
+        let tree = &self.repo.tree;
+        let rooted = path::join("/", file);
         let refuse = |cause: &str| io::Error::other(format!("cannot change {}: {cause}", path::relative(&rooted)));
-        if path::ancestors(&rooted)
-            .any(|above| tree.links_under(path::parent(above)).iter().any(|link| **link == *above))
-        {
+        let is_link = |path: &str| tree.links_under(path::parent(path)).iter().any(|link| **link == *path);
+        if path::ancestors(&rooted).any(is_link) {
             return Err(refuse("it is a link, or lies behind one; run the fix where the real file is"));
         }
-        let bytes = tree.file(&rooted).map(|found| tree.read(found, limit, Code::FileTooLarge)).transpose();
-        Ok(bytes.map_err(|problem| refuse(&problem.message))?.map(|bytes| bytes.to_vec()))
+        let Some(found) = tree.file(&rooted) else { return Ok(None) };
+        let bytes = tree.read(found, limit, Code::FileTooLarge).map_err(|problem| refuse(&problem.message))?;
+        Ok(Some(bytes.to_vec()))
     }
 
     /// Reads a file of the repository, and remembers it as what the change starts from.
-    pub(super) fn hold(&mut self, file: &str, limit: u64) -> io::Result<Option<Vec<u8>>> {
+    pub(super) fn snapshot(&mut self, file: &str, limit: u64) -> io::Result<Option<Vec<u8>>> {
         let bytes = self.original(file, limit)?;
-        self.originals.extend(bytes.clone().map(|bytes| (file.to_owned(), bytes)));
+        if let Some(bytes) = &bytes {
+            self.originals.insert(file.to_owned(), bytes.clone());
+        }
         Ok(bytes)
     }
 
-    /// From the repository to the copy, for the files that an outcome names.
+    /// Returns the patch from the repository to the copy, for the files that an outcome names.
     pub fn patch(&self, files: &[String]) -> io::Result<Patch> {
-        let swap = |file: &String| {
-            let old = self
-                .originals
-                .get(file)
-                .map_or_else(|| self.original(file, limits::LOCKFILE_BYTES), |held| Ok(Some(held.clone())))?;
-            Ok(store::Swap { file: path::join("/", file)[1..].to_owned(), old, new: self.read(file)? })
-        };
-        Ok(Patch { root: self.repo.root.clone(), files: files.iter().map(swap).collect::<io::Result<_>>()? })
+        let mut patch = Patch { root: self.repo.root.clone(), files: Vec::new() };
+        for file in files {
+            let old = match self.originals.get(file) {
+                Some(snapshot) => Some(snapshot.clone()),
+                None => self.original(file, limits::LOCKFILE_BYTES)?,
+            };
+            let new = self.read(file)?;
+            patch.files.push(store::Replacement { file: path::join("/", file)[1..].to_owned(), old, new });
+        }
+        Ok(patch)
     }
 }
 
-/// A lockfile has many a `"js-tokens": "^4"`, so only what looks like a command is held against all rules.
+/// Fails for a file that does not decode cleanly, because an edit of its text would also change its invalid bytes.
+pub(super) fn check_editable(file: &str, bytes: &[u8]) -> io::Result<()> {
+    if text::decodes_cleanly(bytes) {
+        return Ok(());
+    }
+    let cause = "it is not valid UTF-8, nor valid UTF-16 with a byte order mark";
+    Err(io::Error::other(format!("cannot change {file}: {cause}; save it as UTF-8 and run the fix again")))
+}
+
+/// Hides the credentials in one line of a diff.
+/// A lockfile has many lines like `"js-tokens": "^4"`, so only a line that looks like a command meets all the rules.
 fn without_credentials(line: &str) -> String {
-    static SPACED: LazyLock<Regex> = LazyLock::new(|| {
+    static ENV_WITHOUT_EQUALS: LazyLock<Regex> = LazyLock::new(|| {
         Regex::new(r"(?i)^(.\s*ENV\s+([0-9A-Za-z_]+)\s+)[^\s$=].*?(\r?\n)?$").expect("the pattern is valid")
     });
-    match SPACED.captures(line).filter(|found| redact::names_a_secret(&found[2])) {
+    match ENV_WITHOUT_EQUALS.captures(line).filter(|found| redact::names_a_secret(&found[2])) {
         Some(found) => format!("{}***{}", &found[1], found.get(3).map_or("", |end| end.as_str())),
         None if line.contains('=') && !line.contains("\"integrity\"") || line.contains(" -") => redact::command(line),
         None => redact::tokens(&redact::url(line)).into_owned(),
     }
 }
 
-/// UTF-8 keeps its byte order mark, so that the diff applies.
-fn decoded(bytes: &[u8]) -> Cow<'_, str> {
-    std::str::from_utf8(bytes).ok().filter(|text| !text.contains('\0')).map_or_else(|| text::decode(bytes), Cow::from)
+/// Decodes a file for a diff. UTF-8 keeps its byte order mark, so that the diff applies.
+fn diff_text(bytes: &[u8]) -> Cow<'_, str> {
+    std::str::from_utf8(bytes).map_or_else(|_| text::decode(bytes), Cow::from)
 }
 
 impl Patch {
-    /// A unified diff, with `***` for each credential.
+    /// Returns a unified diff, with `***` in place of each credential.
     pub fn diff(&self) -> String {
-        let one = |store::Swap { file, old, new }: &store::Swap| {
-            let (file, before) = (text::harmless(file), decoded(old.as_deref().unwrap_or_default()));
-            let names = (if old.is_some() { format!("a/{file}") } else { "/dev/null".into() }, format!("b/{file}"));
-            similar::udiff::unified_diff(
-                similar::Algorithm::Patience,
-                &before,
-                &decoded(new),
-                3,
-                Some((&names.0, &names.1)),
-            )
-        };
-        self.files.iter().map(one).collect::<String>().split_inclusive('\n').map(without_credentials).collect()
+        let mut diff = String::new();
+        for store::Replacement { file, old, new } in &self.files {
+            let file = text::harmless(file);
+            let old_name = if old.is_some() { format!("a/{file}") } else { "/dev/null".into() };
+            let new_name = format!("b/{file}");
+            let names = Some((&*old_name, &*new_name));
+            let (before, after) = (diff_text(old.as_deref().unwrap_or_default()), diff_text(new));
+            diff += &similar::udiff::unified_diff(similar::Algorithm::Patience, &before, &after, 3, names);
+        }
+        diff.split_inclusive('\n').map(without_credentials).collect()
     }
 
     /// Changes all of the files in the repository, or none. It fails if one has changed since it was read.
     pub fn write(&self) -> io::Result<()> {
-        store::swap_all(&self.root, &self.files)
+        store::replace_all(&self.root, &self.files)
     }
 }

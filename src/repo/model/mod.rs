@@ -1,4 +1,4 @@
-//! Asks a language model over HTTP. It is the only part that opens a socket.
+//! Asks a language model over HTTP, and retries after a passing failure. No other module opens a socket.
 
 mod protocol;
 
@@ -15,13 +15,14 @@ pub use protocol::{Protocol, Question, Reply};
 use crate::limits;
 use crate::support::{redact, text};
 
+/// A model, and the server that offers it.
 pub struct Model {
     pub name: String,
     pub protocol: Protocol,
     url: String,
     pub key: Option<String>,
     agent: ureq::Agent,
-    /// The server refused the newer fields of OpenAI's API.
+    /// The server has refused the newer fields of OpenAI's API, so requests leave them out.
     is_plain: bool,
 }
 
@@ -38,64 +39,75 @@ pub struct Attempt {
     pub waited_ms: Option<u64>,
 }
 
+/// Why the `MODEL_*` variables cannot be used.
+#[derive(Debug, thiserror::Error)]
+pub enum ConfigError {
+    #[error("a model needs both MODEL_NAME and MODEL_ENDPOINT; set them, or unset every MODEL_ variable")]
+    Incomplete,
+    #[error("MODEL_PROTOCOL is not known; set it to openai or anthropic")]
+    UnknownProtocol,
+    #[error("MODEL_ENDPOINT is no URL; give one that starts with https:// or http://")]
+    InvalidEndpoint,
+    #[error("MODEL_KEY holds a character that a header cannot; set it again")]
+    InvalidKey,
+}
+
+/// Returns an HTTP client for the server at `uri`, with a time limit for each request.
+fn http_agent(uri: &Uri, seconds: u64) -> ureq::Agent {
+    #[allow(deprecated, reason = "the other provider adds a long C build for one optional feature")]
+    let provider = Arc::new(rustls::crypto::ring::default_provider());
+    let tls = TlsConfig::builder().root_certs(RootCerts::PlatformVerifier).unversioned_rustls_crypto_provider(provider);
+    let is_local = matches!(uri.host(), Some("localhost" | "127.0.0.1" | "[::1]"));
+    let config = ureq::Agent::config_builder()
+        .tls_config(tls.build())
+        // A redirect would take the key to another host.
+        .max_redirects(0)
+        .http_status_as_error(false)
+        .proxy(if is_local { None } else { ureq::Proxy::try_from_env() })
+        .timeout_connect(Some(Duration::from_secs(5)))
+        .timeout_global(Some(Duration::from_secs(seconds)));
+    config.build().into()
+}
+
 impl Model {
-    /// From the `MODEL_*` variables. `None` where none is set.
-    pub fn from_environment(key: Option<String>, seconds: u64) -> Result<Option<Self>, String> {
-        let set = |value: Option<String>| value.map(|value| value.trim().to_owned()).filter(|value| !value.is_empty());
+    /// Returns the model that the `MODEL_*` variables describe, or `None` if none of them is set.
+    /// The caller is_temporary the value of `MODEL_KEY`, which it has wiped from the environment.
+    pub fn from_environment(key: Option<String>, seconds: u64) -> Result<Option<Self>, ConfigError> {
+        let non_empty =
+            |value: Option<String>| value.map(|text| text.trim().to_owned()).filter(|text| !text.is_empty());
         let [name, endpoint, protocol] =
-            ["MODEL_NAME", "MODEL_ENDPOINT", "MODEL_PROTOCOL"].map(|name| set(std::env::var(name).ok()));
-        let key = set(key);
+            ["MODEL_NAME", "MODEL_ENDPOINT", "MODEL_PROTOCOL"].map(|name| non_empty(std::env::var(name).ok()));
+        let key = non_empty(key);
         let (name, endpoint) = match (name, endpoint) {
             (Some(name), Some(endpoint)) => (name, endpoint),
             (None, None) if key.is_none() && protocol.is_none() => return Ok(None),
-            _ => {
-                return Err(
-                    "a model needs both MODEL_NAME and MODEL_ENDPOINT; set them, or unset every MODEL_ variable".into(),
-                );
-            }
+            _ => return Err(ConfigError::Incomplete),
         };
         let protocol = match protocol.map(|word| word.to_lowercase()).as_deref() {
             None | Some("openai" | "openai-compatible") => Protocol::OpenAi,
             Some("anthropic") => Protocol::Anthropic,
-            Some(_) => return Err("MODEL_PROTOCOL is not known; set it to openai or anthropic".into()),
+            Some(_) => return Err(ConfigError::UnknownProtocol),
         };
         let uri = endpoint.parse::<Uri>().ok().filter(|uri| matches!(uri.scheme_str(), Some("http" | "https")));
-        let uri = uri.ok_or("MODEL_ENDPOINT is no URL; give one that starts with https:// or http://")?;
+        let uri = uri.ok_or(ConfigError::InvalidEndpoint)?;
         if key.as_ref().is_some_and(|key| !key.bytes().all(|byte| byte.is_ascii_graphic())) {
-            return Err("MODEL_KEY holds a character that a header cannot; set it again".into());
+            return Err(ConfigError::InvalidKey);
         }
-        #[allow(deprecated, reason = "the other provider adds a long C build for one optional feature")]
-        let provider = Arc::new(rustls::crypto::ring::default_provider());
-        let tls =
-            TlsConfig::builder().root_certs(RootCerts::PlatformVerifier).unversioned_rustls_crypto_provider(provider);
-        let is_local = matches!(uri.host(), Some("localhost" | "127.0.0.1" | "[::1]"));
-        // A redirect would take the key to another host.
-        let config = ureq::Agent::config_builder()
-            .tls_config(tls.build())
-            .max_redirects(0)
-            .http_status_as_error(false)
-            .proxy(ureq::Proxy::try_from_env().filter(|_| !is_local))
-            .timeout_connect(Some(Duration::from_secs(5)))
-            .timeout_global(Some(Duration::from_secs(seconds)));
-        Ok(Some(Self {
-            name,
-            protocol,
-            url: protocol.url(&endpoint),
-            key,
-            agent: config.build().into(),
-            is_plain: false,
-        }))
+        let agent = http_agent(&uri, seconds);
+        Ok(Some(Self { name, protocol, url: protocol.url(&endpoint), key, agent, is_plain: false }))
     }
 
-    /// The text without the key. A server may echo it.
+    /// Returns the text with `***` in place of the key, which a server may echo.
     pub fn without_key(&self, text: &str) -> String {
         self.key.as_ref().map_or_else(|| text.to_owned(), |key| text.replace(key, "***"))
     }
 
+    /// Returns the URL that requests go to, without any credential.
     pub fn endpoint(&self) -> String {
         self.without_key(&redact::url(&self.url))
     }
 
+    /// Sends one request, and returns the status, headers and body of the response.
     fn post(&self, question: &Question) -> Result<(u16, HeaderMap, String), ureq::Error> {
         let mut request = self.agent.post(&self.url).content_type("application/json");
         for (name, value) in self.protocol.headers(self.key.as_deref()) {
@@ -106,54 +118,53 @@ impl Model {
         Ok((head.status.as_u16(), head.headers, text))
     }
 
-    /// Retries as both makers' clients do: twice, after a fault of the connection, 408, 409, 429 or 5xx.
+    /// Asks a question. Returns the reply if there is one, and a record of each request.
+    ///
+    /// Like the clients of OpenAI and Anthropic, it retries twice after a failed connection, 408, 409, 429 or 5xx.
     pub fn ask(&mut self, question: &Question) -> (Option<Reply>, Vec<Attempt>) {
         let (mut attempts, mut retries) = (Vec::new(), 0);
         loop {
-            let (status, headers, fault) = match self.post(question) {
+            let (status, headers, message) = match self.post(question) {
                 Ok((status @ 200..=299, _, body)) => {
                     let reply = self.protocol.reply(&body);
                     let error = reply.is_none().then(|| format!("the reply is not of the {} protocol", self.protocol));
                     attempts.push(Attempt { status: Some(status), error, waited_ms: None });
                     return (reply, attempts);
                 }
-                Ok((status, headers, body)) => (Some(status), headers, protocol::fault(&body)),
+                Ok((status, headers, body)) => (Some(status), headers, protocol::error_message(&body)),
                 Err(error) => (None, HeaderMap::new(), error.to_string()),
             };
-            let error = Some(text::cut(&redact::command(&self.without_key(&fault)), 300).to_owned());
-            let simplifies = matches!(status, Some(400 | 422)) && self.protocol == Protocol::OpenAi && !self.is_plain;
-            let pause = pause(status, &headers, retries).filter(|_| retries < limits::MODEL_RETRIES && !simplifies);
-            attempts.push(Attempt { status, error, waited_ms: pause.map(|pause| pause.as_millis() as u64) });
-            match pause {
-                _ if simplifies => self.is_plain = true,
-                Some(pause) => {
-                    retries += 1;
-                    std::thread::sleep(pause);
-                }
-                None => return (None, attempts),
+            let error = Some(text::cut(&redact::command(&self.without_key(&message)), 300).to_owned());
+            // A server that only imitates OpenAI's API may refuse its newer fields. This repeat counts as no retry.
+            if matches!(status, Some(400 | 422)) && self.protocol == Protocol::OpenAi && !self.is_plain {
+                attempts.push(Attempt { status, error, waited_ms: None });
+                self.is_plain = true;
+                continue;
             }
+            let delay = if retries < limits::MODEL_RETRIES { retry_delay(status, &headers, retries) } else { None };
+            attempts.push(Attempt { status, error, waited_ms: delay.map(|delay| delay.as_millis() as u64) });
+            let Some(delay) = delay else { return (None, attempts) };
+            retries += 1;
+            std::thread::sleep(delay);
         }
     }
 }
 
-/// How long to wait before the next try; `None` if there is none.
-fn pause(status: Option<u16>, headers: &HeaderMap, retries: u32) -> Option<Duration> {
+/// Returns how long to wait before a retry, or `None` if the request should not be retried.
+/// A delay that the server asks for counts if it is at most a minute. Otherwise the delay doubles with each retry.
+fn retry_delay(status: Option<u16>, headers: &HeaderMap, retries: u32) -> Option<Duration> {
     let header = |name: &str| headers.get(name).and_then(|value| value.to_str().ok());
-    let passes = matches!(status, None | Some(408 | 409 | 429 | 500..));
-    if !header("x-should-retry").and_then(|word| word.parse().ok()).unwrap_or(passes) {
+    let is_temporary = matches!(status, None | Some(408 | 409 | 429 | 500..));
+    if !header("x-should-retry").and_then(|word| word.parse().ok()).unwrap_or(is_temporary) {
         return None;
     }
     let number = |name| header(name)?.parse::<f64>().ok();
-    let date = || {
-        Some(
-            httpdate::parse_http_date(header("retry-after")?)
-                .ok()?
-                .duration_since(SystemTime::now())
-                .ok()?
-                .as_secs_f64(),
-        )
+    let until_date = || {
+        let date = httpdate::parse_http_date(header("retry-after")?).ok()?;
+        Some(date.duration_since(SystemTime::now()).ok()?.as_secs_f64())
     };
-    let asked = number("retry-after-ms").map(|ms| ms / 1000.0).or_else(|| number("retry-after")).or_else(date);
+    let asked = number("retry-after-ms").map(|ms| ms / 1000.0).or_else(|| number("retry-after")).or_else(until_date);
+    // The clock serves as a source of randomness, to take up to a quarter off the delay.
     let jitter =
         1.0 - f64::from(SystemTime::UNIX_EPOCH.elapsed().map_or(0, |time| time.subsec_micros() % 250)) / 1000.0;
     let backoff = (0.5 * f64::from(1 << retries)).min(8.0) * jitter;
@@ -169,14 +180,13 @@ mod tests {
         let ms = |status, header: Option<(&'static str, &str)>| {
             let headers =
                 header.map(|(name, value)| (name.parse().unwrap(), value.parse().unwrap())).into_iter().collect();
-            pause(status, &headers, 1).map(|pause| pause.as_millis())
+            retry_delay(status, &headers, 1).map(|delay| delay.as_millis())
         };
         assert_eq!([ms(Some(401), None), ms(Some(503), Some(("x-should-retry", "false")))], [None, None]);
         assert_eq!(ms(Some(429), Some(("retry-after", "7"))), Some(7000));
         assert_eq!(ms(Some(529), Some(("retry-after-ms", "250"))), Some(250));
-        for backoff in
-            [ms(None, None), ms(Some(429), Some(("retry-after", "3600"))), ms(Some(408), Some(("retry-after", "NaN")))]
-        {
+        let after = |status, seconds| ms(Some(status), Some(("retry-after", seconds)));
+        for backoff in [ms(None, None), after(429, "3600"), after(408, "NaN")] {
             assert!((750..=1000).contains(&backoff.unwrap()));
         }
     }

@@ -1,4 +1,4 @@
-//! The requests and replies of OpenAI's chat completions and Anthropic's messages.
+//! Builds the requests and parses the replies of OpenAI's chat completions API and Anthropic's messages API.
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -14,18 +14,21 @@ vocabulary! {
     }
 }
 
+/// What a model is asked.
 pub struct Question {
+    /// The system prompt.
     pub instructions: &'static str,
     pub text: String,
     /// The JSON Schema of the answer, for servers that can enforce one.
     pub schema: Value,
 }
 
+/// A model's answer, with the tokens that the server counted.
 pub struct Reply {
     pub text: String,
     pub input_tokens: Option<u64>,
     pub output_tokens: Option<u64>,
-    /// It ends at the limit of tokens.
+    /// The answer stops early, because it reached the limit of tokens.
     pub is_cut: bool,
 }
 
@@ -39,56 +42,61 @@ struct Usage {
 }
 
 #[derive(Deserialize)]
-struct Completion {
+struct OpenAiReply {
     choices: Vec<Choice>,
     usage: Option<Usage>,
 }
 
 #[derive(Deserialize)]
 struct Choice {
-    message: Said,
+    message: TextBlock,
     finish_reason: Option<String>,
 }
 
 #[derive(Deserialize)]
-struct Message {
-    content: Vec<Said>,
+struct AnthropicReply {
+    content: Vec<TextBlock>,
     stop_reason: Option<String>,
     usage: Option<Usage>,
 }
 
+/// A message of OpenAI, or a content block of Anthropic.
 #[derive(Deserialize)]
-struct Said {
+struct TextBlock {
     #[serde(alias = "content")]
     text: Option<String>,
 }
 
 impl Protocol {
-    /// The endpoint may be a host, the API's base, or the whole address.
+    /// Returns the URL to post to. The endpoint may be a host, the base of the API, or the whole address.
     pub(super) fn url(self, endpoint: &str) -> String {
         let (base, query) = endpoint.split_at(endpoint.find('?').unwrap_or(endpoint.len()));
-        let (base, last) =
-            (base.trim_end_matches('/'), if self == Self::OpenAi { "/chat/completions" } else { "/messages" });
-        let base = base.strip_suffix(last).map(str::to_owned).unwrap_or_else(|| {
-            let has_version = if self == Self::OpenAi { base.matches('/').count() > 2 } else { base.ends_with("/v1") };
-            format!("{base}{}", if has_version { "" } else { "/v1" })
-        });
-        format!("{base}{last}{query}")
+        let base = base.trim_end_matches('/');
+        let (route, has_version) = match self {
+            Self::OpenAi => ("/chat/completions", base.matches('/').count() > 2),
+            Self::Anthropic => ("/messages", base.ends_with("/v1")),
+        };
+        if base.ends_with(route) {
+            return format!("{base}{query}");
+        }
+        format!("{base}{}{route}{query}", if has_version { "" } else { "/v1" })
     }
 
+    /// Returns the headers that carry the key and the version of the API.
     pub(super) fn headers(self, key: Option<&str>) -> Vec<(&'static str, String)> {
-        match self {
-            Self::OpenAi => key.map(|key| ("authorization", format!("Bearer {key}"))).into_iter().collect(),
-            Self::Anthropic => key
-                .map(|key| ("x-api-key", key.to_owned()))
-                .into_iter()
-                .chain([("anthropic-version", "2023-06-01".to_owned())])
-                .collect(),
+        let version = ("anthropic-version", "2023-06-01".to_owned());
+        match (self, key) {
+            (Self::OpenAi, Some(key)) => vec![("authorization", format!("Bearer {key}"))],
+            (Self::OpenAi, None) => Vec::new(),
+            (Self::Anthropic, Some(key)) => vec![("x-api-key", key.to_owned()), version],
+            (Self::Anthropic, None) => vec![version],
         }
     }
 
+    /// Returns the body of a request. With `is_plain`, it leaves out the newer fields of OpenAI's API.
     pub(super) fn body(self, model: &str, question: &Question, is_plain: bool) -> String {
-        let (user, tokens) = (json!({"role": "user", "content": question.text}), limits::MODEL_TOKENS);
+        let tokens = limits::MODEL_TOKENS;
+        let user = json!({"role": "user", "content": question.text});
         let messages = json!([{"role": "system", "content": question.instructions}, user]);
         let format = json!({"type": "json_schema", "json_schema": {"name": "answer", "strict": true, "schema": question.schema}});
         match self {
@@ -99,36 +107,29 @@ impl Protocol {
         .to_string()
     }
 
+    /// Parses the body of a successful response, or returns `None` if it is not of this protocol.
     pub(super) fn reply(self, body: &str) -> Option<Reply> {
         let (text, stop, usage) = match self {
             Self::OpenAi => {
-                let Completion { choices, usage } = serde_json::from_str(body).ok()?;
+                let OpenAiReply { choices, usage } = serde_json::from_str(body).ok()?;
                 let choice = choices.into_iter().next()?;
                 (choice.message.text.unwrap_or_default(), choice.finish_reason, usage)
             }
             Self::Anthropic => {
-                let Message { content, stop_reason, usage } = serde_json::from_str(body).ok()?;
+                let AnthropicReply { content, stop_reason, usage } = serde_json::from_str(body).ok()?;
                 (content.into_iter().filter_map(|block| block.text).collect(), stop_reason, usage)
             }
         };
         let Usage { input_tokens, output_tokens } = usage.unwrap_or_default();
-        Some(Reply {
-            text,
-            input_tokens,
-            output_tokens,
-            is_cut: matches!(stop.as_deref(), Some("length" | "max_tokens")),
-        })
+        let is_cut = matches!(stop.as_deref(), Some("length" | "max_tokens"));
+        Some(Reply { text, input_tokens, output_tokens, is_cut })
     }
 }
 
-/// The message in the body of a refusal.
-pub(super) fn fault(body: &str) -> String {
-    let parsed: Option<Value> = serde_json::from_str(body).ok();
-    parsed
-        .as_ref()
-        .and_then(|body| body.pointer("/error/message")?.as_str())
-        .unwrap_or("the server gave no reason")
-        .to_owned()
+/// Returns the message in the body of an error response.
+pub(super) fn error_message(body: &str) -> String {
+    let parsed: Value = serde_json::from_str(body).unwrap_or_default();
+    parsed["error"]["message"].as_str().unwrap_or("the server gave no reason").to_owned()
 }
 
 #[cfg(test)]
@@ -141,9 +142,8 @@ mod tests {
             assert_eq!(Protocol::OpenAi.url(endpoint), "http://h/v1/chat/completions");
         }
         assert_eq!(Protocol::OpenAi.url("http://h/a/chat/completions?v=1"), "http://h/a/chat/completions?v=1");
-        assert_eq!(
-            ["http://h/a", "http://h/a/v1"].map(|base| Protocol::Anthropic.url(base)),
-            ["http://h/a/v1/messages"; 2]
-        );
+        for endpoint in ["http://h/a", "http://h/a/v1"] {
+            assert_eq!(Protocol::Anthropic.url(endpoint), "http://h/a/v1/messages");
+        }
     }
 }

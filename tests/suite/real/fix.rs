@@ -86,6 +86,22 @@ impl App {
 
 #[test]
 #[ignore = "tests/run"]
+fn a_manifest_or_lockfile_that_does_not_decode_cleanly_is_not_edited() {
+    let app = App::new(json!({"name": "app", "license": "caf~", "dependencies": {"greeter": "1.0.0"}}));
+    for name in ["package.json", "package-lock.json"] {
+        let (file, clean) = (app.folder.path().join(name), app.read(name));
+        let (start, end) = clean.split_once('~').unwrap();
+        write(&file, [start.as_bytes(), b"\xe9", end.as_bytes()].concat());
+        let before = snapshot(app.folder.path());
+        let (status, _, stderr) = finish(&mut app.command("greeter --to 1.0.1 --write"));
+        assert!(status == 2 && stderr.contains(&format!("cannot change {name}: it is not valid UTF-8")), "{stderr}");
+        assert!(snapshot(app.folder.path()) == before);
+        write(&file, clean);
+    }
+}
+
+#[test]
+#[ignore = "tests/run"]
 fn a_direct_dependency_keeps_its_style_and_gets_the_lowest_version() {
     let manifest = "{\r\n\t\"z\": 1,\r\n\t\"dependencies\": { \"greeter\": \"1.0.0\" }\r\n}";
     let app = App::with(&[("package.json", manifest)], "lock; sed -i 's/\"1.0.0\" }/\"^1.0.0\" }/' package.json; lock");

@@ -1,76 +1,91 @@
-//! Changes the image of some stages, and no other byte.
+//! Changes the image of some stages of a Dockerfile, and no other byte.
+//!
+//! If the image comes from a variable, each default that might give the new image is tried. The result is parsed again
+//! to see that the right stages changed, and no others.
 
 use std::ops::Range;
 
 use super::reference::Reference;
-use crate::formats::dockerfile::{self, Stage};
+use crate::formats::dockerfile::{self, Stage, Written};
 use crate::support::text;
 
-/// The image that each stage starts from.
+/// Returns whether an instruction of the Dockerfile `text` has this keyword.
+pub(super) fn has_keyword(text: &str, instruction: &Written, keyword: &str) -> bool {
+    text[instruction.keyword.clone()].eq_ignore_ascii_case(keyword)
+}
+
+/// Returns the image that each stage starts from, or `None` if the file does not parse.
 fn images(bytes: &[u8]) -> Option<Vec<String>> {
     Some(dockerfile::stages(&text::decode(bytes)).ok()?.into_iter().map(|stage| stage.image).collect())
 }
 
-/// What `new` has in place of `value` in `old`, where all around that is the same.
-fn stand_ins<'n>(old: &str, value: &str, new: &'n str) -> Vec<&'n str> {
-    let around = old.match_indices(value).map(|(start, _)| (&old[..start], &old[start + value.len()..]));
-    around
-        .filter_map(|(before, after)| new.strip_prefix(before)?.strip_suffix(after))
-        .filter(|it| !it.is_empty())
-        .collect()
+/// Returns each text that turns `old` into `new` when it replaces one occurrence of `value`.
+fn substitutes<'n>(old: &str, value: &str, new: &'n str) -> Vec<&'n str> {
+    let substitute = |start: usize| new.strip_prefix(&old[..start])?.strip_suffix(&old[start + value.len()..]);
+    old.match_indices(value).filter_map(|(start, _)| substitute(start)).filter(|text| !text.is_empty()).collect()
 }
 
-/// Changes the one default that gives the stage its new image: that in `${NAME:-default}`, or of an `ARG` that only `FROM` uses.
-fn by_argument(bytes: &[u8], index: usize, span: Range<usize>, new: &str, moves: &[usize]) -> Option<Vec<u8>> {
-    let (text, before) = (text::decode(bytes), images(bytes)?);
-    let all = dockerfile::instructions(&text).ok()?;
-    let is_named = |name: &str| {
-        all.iter().skip_while(|it| !text[it.keyword.clone()].eq_ignore_ascii_case("from")).any(|it| {
-            text[it.keyword.clone()].eq_ignore_ascii_case("arg")
-                && text[it.arguments.clone()].split_whitespace().any(|word| word == name)
-        })
-    };
-    let defaults =
-        dockerfile::defaults(&text).into_iter().rev().filter(|(name, span)| !is_named(name) && !span.is_empty());
-    let inline = text[span.clone()].match_indices(":-").filter_map(|(at, _)| {
-        Some(("", span.start + at + 2..span.start + at + text[span.start + at..span.end].find('}')?))
-    });
-    let choices =
-        defaults.chain(inline.filter(|(_, span)| !span.is_empty())).flat_map(|(_, span): (_, Range<usize>)| {
-            stand_ins(&before[index], &text[span.clone()], new)
-                .into_iter()
-                .map(move |value| text::splice(bytes, span.clone(), value))
-        });
-    choices.into_iter().find(|changed| {
-        images(changed).is_some_and(|after| {
-            after[index] == new
-                && after
-                    .iter()
-                    .zip(&before)
-                    .enumerate()
-                    .all(|(other, (now, was))| now == was || now == new && moves.contains(&other))
-        })
-    })
+/// Returns the spans of the defaults that may be changed for the image at `span`.
+/// These are the default of each `ARG` that no stage declares again, and each `${NAME:-default}` in the image itself.
+fn changeable_defaults(text: &str, span: Range<usize>) -> Option<Vec<Range<usize>>> {
+    let instructions = dockerfile::instructions(text).ok()?;
+    let in_stages = instructions.iter().skip_while(|instruction| !has_keyword(text, instruction, "from"));
+    let arguments = in_stages.filter(|instruction| has_keyword(text, instruction, "arg"));
+    let redeclared: Vec<_> = arguments.flat_map(|arg| text[arg.arguments.clone()].split_whitespace()).collect();
+    let of_arguments = dockerfile::defaults(text).into_iter().rev().filter(|(name, _)| !redeclared.contains(name));
+    let mut defaults: Vec<_> = of_arguments.map(|(_, default)| default).collect();
+    for (offset, sign) in text[span.clone()].match_indices(":-") {
+        let start = span.start + offset + sign.len();
+        if let Some(length) = text[start..span.end].find('}') {
+            defaults.push(start..start + length);
+        }
+    }
+    defaults.retain(|default| !default.is_empty());
+    Some(defaults)
 }
 
-/// The new text, and the lines of the stages that lose their variables.
+/// Changes one default so that the stage `index`, whose image is written at `span`, gets the image `new`.
+/// Returns `None` if no default does that without also changing a stage that is not among `moves`.
+fn change_default(bytes: &[u8], index: usize, span: Range<usize>, new: &str, moves: &[usize]) -> Option<Vec<u8>> {
+    let text = text::decode(bytes);
+    let before = images(bytes)?;
+    for default in changeable_defaults(&text, span)? {
+        for value in substitutes(&before[index], &text[default.clone()], new) {
+            let changed = text::splice(bytes, default.clone(), value);
+            let Some(after) = images(&changed) else { continue };
+            let is_allowed = |stage| after[stage] == before[stage] || after[stage] == new && moves.contains(&stage);
+            if after[index] == new && (0..after.len().min(before.len())).all(is_allowed) {
+                return Some(changed);
+            }
+        }
+    }
+    None
+}
+
+/// Gives the stages in `moves` the image `new`, or returns `None` if that would change another stage.
+/// Returns the new file, and the lines on which a variable had to be replaced by the image's literal name.
 pub(super) fn rewrite(bytes: &[u8], moves: &[usize], new: &Reference) -> Option<(Vec<u8>, Vec<usize>)> {
-    let (mut bytes, mut literal, before) = (bytes.to_vec(), Vec::new(), images(bytes)?);
+    let before = images(bytes)?;
+    let mut bytes = bytes.to_vec();
+    let mut literal_lines = Vec::new();
     let is_new = |image: &str| image == new.spelled_as(image);
     for &index in moves.iter().rev() {
         let text = text::decode(&bytes);
         let Stage { image, span, line, .. } = dockerfile::stages(&text).ok()?.swap_remove(index);
-        let has_variable = text[span.clone()].contains('$');
-        if !is_new(&image) {
-            let changed = has_variable
-                .then(|| by_argument(&bytes, index, span.clone(), &new.spelled_as(&image), moves))
-                .flatten();
-            literal.extend((has_variable && changed.is_none()).then_some(line));
-            bytes = changed.unwrap_or_else(|| text::splice(&bytes, span, &new.to_string()));
+        // A default that was changed for another stage may have moved this one too.
+        if is_new(&image) {
+            continue;
         }
+        if text[span.clone()].contains('$') {
+            if let Some(changed) = change_default(&bytes, index, span.clone(), &new.spelled_as(&image), moves) {
+                bytes = changed;
+                continue;
+            }
+            literal_lines.push(line);
+        }
+        bytes = text::splice(&bytes, span, &new.to_string());
     }
-    let after = images(&bytes).filter(|after| after.len() == before.len())?;
-    (0..after.len())
-        .all(|index| if moves.contains(&index) { is_new(&after[index]) } else { after[index] == before[index] })
-        .then_some((bytes, literal))
+    let after = images(&bytes)?;
+    let is_right = |index| if moves.contains(&index) { is_new(&after[index]) } else { after[index] == before[index] };
+    (after.len() == before.len() && (0..after.len()).all(is_right)).then_some((bytes, literal_lines))
 }

@@ -1,105 +1,101 @@
-//! Changes JSON in the style that it has.
+//! Edits `package.json` and lockfiles in the style that they have: the same indentation, line ends and encoding.
 
 use std::io;
 use std::sync::LazyLock;
 
 use node_semver::Version;
-use regex::Regex;
+use regex::{Match, Regex};
 use serde::Serialize;
-use serde_json::Value;
+use serde_json::ser::PrettyFormatter;
+use serde_json::{Serializer, Value};
 
 use crate::formats::document::{Content, Placed};
 use crate::formats::manifest::range;
 use crate::record::Code;
 use crate::support::text;
 
-/// The range that asks for `to` as `old` asked for its version.
+/// Returns a range that asks for the version `to` in the style of the range `old`. For example, `~1.0` becomes `~2.3`.
 pub(super) fn restyled(old: &str, to: &Version) -> String {
     static SIMPLE: LazyLock<Regex> = LazyLock::new(|| {
         Regex::new(r"^((?:[~^=]|>=)? *v?)[0-9]+(?:\.([0-9]+|[xX*])(?:\.([0-9]+|[xX*])(?:[-+][0-9A-Za-z.+-]+)?)?)?$")
             .expect("the pattern is valid")
     });
-    let is_open =
-        |part: Option<regex::Match>| part.is_none_or(|part| !part.as_str().starts_with(|it: char| it.is_ascii_digit()));
-    let rest = |part: Option<regex::Match>| part.map(|part| format!(".{}", part.as_str())).unwrap_or_default();
-    match SIMPLE.captures(old.trim()) {
-        Some(parts)
-            if !is_open(parts.get(3))
-                || parts[1].contains('>')
-                || parts[1].contains('^') && !is_open(parts.get(2))
-                || to.is_prerelease() =>
-        {
-            format!("{}{to}", &parts[1])
+    if let Some(parts) = SIMPLE.captures(old.trim()) {
+        let (operator, minor, patch) = (&parts[1], parts.get(2), parts.get(3));
+        let is_caret = operator.contains('^');
+        let is_number = |part: Option<Match>| part.is_some_and(|part| !matches!(part.as_str(), "x" | "X" | "*"));
+        let wildcard = |part: Option<Match>| part.map(|part| format!(".{}", part.as_str())).unwrap_or_default();
+        if is_number(patch) || operator.contains('>') || is_caret && is_number(minor) || to.is_prerelease() {
+            return format!("{operator}{to}");
+        } else if is_number(minor) {
+            return format!("{operator}{}.{}{}", to.major, to.minor, wildcard(patch));
+        } else if to.major > 0 || !is_caret {
+            return format!("{operator}{}{}{}", to.major, wildcard(minor), wildcard(patch));
         }
-        Some(parts) if !is_open(parts.get(2)) => {
-            format!("{}{}.{}{}", &parts[1], to.major, to.minor, rest(parts.get(3)))
-        }
-        Some(parts) if to.major > 0 || !parts[1].contains('^') => {
-            format!("{}{}{}{}", &parts[1], to.major, rest(parts.get(2)), rest(parts.get(3)))
-        }
-        // A tag, or a range of several parts that has room for it.
-        _ if range::parse(old).is_none_or(|range| range.satisfies(to)) => old.to_owned(),
-        _ => format!("^{to}"),
     }
+    // A tag stays as it is, and so does any other range that has room for the version.
+    if range::parse(old).is_none_or(|range| range.satisfies(to)) { old.to_owned() } else { format!("^{to}") }
 }
 
-/// The white space before a key.
+/// Returns the white space that ends at `offset`.
 fn space_before(text: &str, offset: usize) -> &str {
     &text[text[..offset].trim_end().len()..offset]
 }
 
-/// Sets a string in an object, or in the objects inside it, and adds the keys that are missing at their ends.
+/// Sets the string at a path of keys in a JSON file, and keeps every other byte.
+/// A key that is missing is added at the end of its object, laid out like the first key of the file.
 pub(super) fn set(bytes: &[u8], keys: &[&str], value: &str) -> io::Result<Vec<u8>> {
     let text = text::decode(bytes);
     let root = Placed::json(&text, Code::ManifestInvalid).map_err(|problem| io::Error::other(problem.message))?;
-    let (mut object, mut depth, quoted) = (&root, 0, |text: &str| Value::from(text).to_string());
-    while let Some(inner) = keys.get(depth).and_then(|key| object.get(key)) {
-        (object, depth) = (inner, depth + 1);
+    // `deepest` is the value that the first `depth` keys lead to.
+    let (mut deepest, mut depth) = (&root, 0);
+    while let Some(inner) = keys.get(depth).and_then(|key| deepest.get(key)) {
+        (deepest, depth) = (inner, depth + 1);
     }
-    let first = root.entries().first();
-    let (space, colon) = first.map_or(("", ": "), |first| {
-        (space_before(&text, first.key_span.start), &text[first.key_span.end..first.value.span.start])
-    });
-    let (line_end, unit) = space
-        .rfind('\n')
-        .map_or((space, ""), |at| (if space.contains('\r') { "\r\n" } else { "\n" }, &space[at + 1..]));
-    let indent = |depth: usize| format!("{line_end}{}", unit.repeat(depth));
+    // An override that has overrides of its own holds its version under ".".
+    if depth == keys.len() && matches!(deepest.content, Content::Map(_)) {
+        return set(bytes, &[keys, &["."]].concat(), value);
+    }
+
+    let (space, colon) = match root.entries().first() {
+        Some(first) => (space_before(&text, first.key_span.start), &text[first.key_span.end..first.value.span.start]),
+        None => ("", ": "),
+    };
+    let (line_end, indent_unit) = match space.rsplit_once('\n') {
+        Some((_, unit)) => (if space.contains('\r') { "\r\n" } else { "\n" }, unit),
+        None => (space, ""),
+    };
+    let indent = |depth: usize| format!("{line_end}{}", indent_unit.repeat(depth));
+    let quoted = |text: &str| Value::from(text).to_string();
+    // This returns the value, wrapped in one object for each of `keys[from..]`.
     let nested = |from: usize| {
-        (from..keys.len()).rev().fold(quoted(value), |inner, at| {
-            format!("{{{}{}{colon}{inner}{}}}", indent(at + 1), quoted(keys[at]), indent(at))
+        (from..keys.len()).rev().fold(quoted(value), |inner, level| {
+            format!("{{{}{}{colon}{inner}{}}}", indent(level + 1), quoted(keys[level]), indent(level))
         })
     };
-    Ok(match object.entries().last() {
-        // An override with some of its own has its version under ".".
-        _ if depth == keys.len() && matches!(object.content, Content::Map(_)) => {
-            set(bytes, &[keys, &["."]].concat(), value)?
-        }
-        Some(last) => {
-            let space = Some(space_before(&text, last.key_span.start))
-                .filter(|space| !space.is_empty())
-                .unwrap_or(if colon.ends_with(' ') { " " } else { "" });
-            text::splice(
-                bytes,
-                last.value.span.end..last.value.span.end,
-                &format!(",{space}{}{colon}{}", quoted(keys[depth]), nested(depth + 1)),
-            )
-        }
-        None => text::splice(bytes, object.span.clone(), &nested(depth)),
-    })
+    let Some(last) = deepest.entries().last() else {
+        return Ok(text::splice(bytes, deepest.span.clone(), &nested(depth)));
+    };
+    let space = match space_before(&text, last.key_span.start) {
+        "" if colon.ends_with(' ') => " ",
+        space => space,
+    };
+    let entry = format!(",{space}{}{colon}{}", quoted(keys[depth]), nested(depth + 1));
+    Ok(text::splice(bytes, last.value.span.end..last.value.span.end, &entry))
 }
 
-/// A document with the indentation, line ends and encoding of another.
+/// Returns `document` as a file with the indentation, line ends and encoding of the file `old`.
 pub(super) fn in_style_of(old: &[u8], document: &Value) -> Vec<u8> {
     let text = text::decode(old);
     let mut written = Vec::new();
-    match text.trim().lines().nth(1).map(|line| &line[..line.len() - line.trim_start().len()]) {
-        Some(unit) => document.serialize(&mut serde_json::Serializer::with_formatter(
-            &mut written,
-            serde_json::ser::PrettyFormatter::with_indent(unit.as_bytes()),
-        )),
+    let result = match text.trim().lines().nth(1) {
+        Some(line) => {
+            let indent_unit = &line.as_bytes()[..line.len() - line.trim_start().len()];
+            document.serialize(&mut Serializer::with_formatter(&mut written, PrettyFormatter::with_indent(indent_unit)))
+        }
         None => serde_json::to_writer(&mut written, document),
-    }
-    .expect("a document is plain data");
+    };
+    result.expect("a document is plain data");
     let written = String::from_utf8_lossy(&written).replace('\n', if text.contains("\r\n") { "\r\n" } else { "\n" });
     text::splice(old, 0..text.trim_end().len(), &written)
 }
@@ -125,7 +121,9 @@ mod tests {
             ("^1 || ^2", "^1 || ^2"),
             (">=1 <2", "^2.3.4"),
         ];
-        rows.iter().for_each(|(old, new)| assert_eq!(restyled(old, &Version::from((2, 3, 4))), *new));
+        for (old, new) in rows {
+            assert_eq!(restyled(old, &Version::from((2, 3, 4))), new);
+        }
     }
 
     #[test]

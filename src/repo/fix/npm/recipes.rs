@@ -1,324 +1,162 @@
-//! The recipes for npm, and the lockfile step that follows a change.
+//! The four recipes for npm. Two refuse a plan, and two turn it into edits of `package.json`.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::io;
 
 use node_semver::Version;
 
-use super::client::failure;
-use super::locked::Locked;
-use super::project::Direct;
-use super::wanted::line;
-use super::{Plan, edit};
-use crate::formats::lockfile::Link;
-use crate::formats::manifest::{DependencyKind, range};
-use crate::repo::fix::{Conflict, Outcome, Reason, ReasonCode, Recipe, WorkingCopy};
-use crate::support::text;
+use super::edit;
+use super::lockfile::{excludes, is_peer, linked_copy};
+use super::plan::Plan;
+use super::project::DirectDependency;
+use super::relock::{Edit, conflict_outcome};
+use super::wanted::major_release;
+use crate::repo::fix::{Conflict, Outcome, Reason, ReasonCode, Recipe, WorkingCopy, apply_first};
 
-pub(super) struct MajorBump<'p>(pub &'p Plan);
-pub(super) struct PeerConflict<'p>(pub &'p Plan);
-pub(super) struct DirectBump<'p>(pub &'p Plan);
-pub(super) struct Override<'p>(pub &'p Plan);
-
-/// One string of a `package.json`.
-struct Edit {
-    file: String,
-    keys: Vec<String>,
-    /// What makes npm lock exactly the chosen version, so that a later release does not change the diff.
-    pinned: String,
-    styled: String,
+/// A recipe for npm, which is two methods of the plan.
+struct PlanRecipe<'p> {
+    plan: &'p Plan,
+    name: &'static str,
+    precedence: u32,
+    applies: fn(&Plan) -> bool,
+    apply: fn(&Plan, &WorkingCopy) -> io::Result<Outcome>,
 }
 
-fn in_conflict(conflicts: BTreeSet<Conflict>) -> Outcome {
-    let sides: Vec<_> = conflicts
-        .iter()
-        .take(5)
-        .map(|it| format!("{} wants {}@{}, and would get {}", it.dependent, it.peer, it.wants, it.gets))
-        .collect();
-    let message = format!("a peer conflict: {}; upgrade both sides together", sides.join("; "));
-    Reason { conflicts: conflicts.into_iter().collect(), ..Reason::new(ReasonCode::PeerConflict, message) }.into()
+impl Recipe for PlanRecipe<'_> {
+    fn name(&self) -> &str {
+        self.name
+    }
+
+    fn precedence(&self) -> u32 {
+        self.precedence
+    }
+
+    fn applies(&self, _: &WorkingCopy) -> bool {
+        (self.applies)(self.plan)
+    }
+
+    fn apply(&self, copy: &WorkingCopy) -> io::Result<Outcome> {
+        (self.apply)(self.plan, copy)
+    }
+}
+
+/// Applies the first recipe that fits the plan, and returns its name and outcome.
+pub(super) fn apply(plan: &Plan, copy: &WorkingCopy) -> io::Result<(Option<String>, Outcome)> {
+    let recipe = |name, precedence, applies, apply| PlanRecipe { plan, name, precedence, applies, apply };
+    let major = recipe("npm.major-bump", 10, Plan::is_forbidden_major, Plan::refuse_major);
+    let peers = recipe("npm.peer-conflict", 20, Plan::has_conflicts, |plan, _| Ok(conflict_outcome(plan.conflicts())));
+    let direct = recipe("npm.direct", 30, |plan| !plan.bumps().is_empty(), Plan::bump_directly);
+    let overrides = recipe("npm.overrides", 40, |_| true, |plan, copy| plan.apply(copy, &plan.overrides()));
+    apply_first(&[&major, &peers, &direct, &overrides], copy)
 }
 
 impl Plan {
-    fn major(&self) -> Option<(Version, &Version)> {
-        self.moves
-            .iter()
-            .filter_map(|(&copy, to)| Some((self.project.locked.version(copy)?, to)))
-            .find(|(from, to)| line(from) != line(to))
+    /// Returns the old and the new version of the first move that goes to another major release.
+    fn major_move(&self) -> Option<(Version, &Version)> {
+        let mut moves = self.moves.iter().filter_map(|(&copy, to)| Some((self.project.lockfile.version(copy)?, to)));
+        moves.find(|(from, to)| major_release(from) != major_release(to))
     }
 
-    /// Those that ask for a copy which moves. A project's peer range counts only where nothing else there names the package.
-    fn bumps(&self) -> Vec<(Direct<'_>, &Version)> {
-        let all = self.project.directs(&self.package);
-        let own: BTreeSet<_> = all.iter().filter(|it| !is_peer(it)).map(|it| it.file).collect();
-        all.into_iter()
-            .filter(|it| !is_peer(it) || !own.contains(it.file))
-            .filter_map(|it| self.moves.get(&it.copy?).map(|to| (it, to)))
-            .collect()
+    fn is_forbidden_major(&self) -> bool {
+        !self.allow_major && self.major_move().is_some()
     }
 
-    /// Without those that the project has already.
-    fn only_new(&self, mut conflicts: BTreeSet<Conflict>) -> BTreeSet<Conflict> {
-        let known = self.project.locked.conflicts(&BTreeMap::new());
-        conflicts.retain(|it| !known.iter().any(|old| (&old.dependent, &old.peer) == (&it.dependent, &it.peer)));
+    fn refuse_major(&self, _: &WorkingCopy) -> io::Result<Outcome> {
+        let step = self.major_move().map(|(from, to)| format!("{from} to {to}")).unwrap_or_default();
+        let message = format!("{} {step} is another major release; add --allow-major to take it", self.package);
+        Ok(Reason::new(ReasonCode::MajorBump, message).into())
+    }
+
+    /// Returns the direct dependencies whose range must be raised, each with its new version.
+    /// A peer range is raised only if its manifest names the package nowhere else.
+    fn bumps(&self) -> Vec<(DirectDependency<'_>, &Version)> {
+        let mut directs = self.project.direct_dependencies(&self.package);
+        let files_with_others: BTreeSet<_> =
+            directs.iter().filter(|direct| !is_peer(direct.dependency)).map(|direct| direct.file).collect();
+        directs.retain(|direct| !is_peer(direct.dependency) || !files_with_others.contains(direct.file));
+        directs.into_iter().filter_map(|direct| self.moves.get(&direct.copy?).map(|to| (direct, to))).collect()
+    }
+
+    /// Raises the ranges in the project's own manifests, and adds overrides for the copies that this does not move.
+    fn bump_directly(&self, copy: &WorkingCopy) -> io::Result<Outcome> {
+        let mut edits = Vec::new();
+        for (DirectDependency { file, dependency, prefix, range, .. }, to) in self.bumps() {
+            let keys = vec![dependency.kind.field().to_owned(), dependency.name.clone()];
+            let styled = format!("{prefix}{}", edit::restyled(range, to));
+            edits.push(Edit { file: file.to_owned(), keys, pinned: format!("{prefix}{to}"), styled });
+        }
+        edits.extend(self.overrides());
+        self.apply(copy, &edits)
+    }
+
+    fn has_conflicts(&self) -> bool {
+        !self.client.ignores_peers() && !self.conflicts().is_empty()
+    }
+
+    /// Returns the peer conflicts that the moves would bring, as far as the old lockfile and the manifests tell.
+    fn conflicts(&self) -> BTreeSet<Conflict> {
+        let mut conflicts = self.only_new(self.project.lockfile.conflicts(&self.moves));
+        let bumps = self.bumps();
+        for DirectDependency { file, dependency, range, copy, .. } in self.project.direct_dependencies(&self.package) {
+            let Some(to) = copy.and_then(|copy| self.moves.get(&copy)) else { continue };
+            let is_bumped = bumps.iter().any(|(bumped, _)| std::ptr::eq(bumped.dependency, dependency));
+            if is_peer(dependency) && !is_bumped && excludes(range, to) {
+                let peer = self.package.clone();
+                conflicts.insert(Conflict { dependent: file.into(), peer, wants: range.into(), gets: to.to_string() });
+            }
+        }
         conflicts
     }
 
-    /// Those that the moves bring, as far as the old lockfile tells.
-    fn conflicts(&self) -> BTreeSet<Conflict> {
-        let (mut all, bumps) = (self.only_new(self.project.locked.conflicts(&self.moves)), self.bumps());
-        for peer in self
-            .project
-            .directs(&self.package)
-            .into_iter()
-            .filter(is_peer)
-            .filter(|peer| bumps.iter().all(|(it, _)| !std::ptr::eq(it.dependency, peer.dependency)))
-        {
-            let gets = peer
-                .copy
-                .and_then(|copy| self.moves.get(&copy))
-                .filter(|to| range::parse(peer.range).is_some_and(|range| !range.satisfies(to)));
-            all.extend(gets.map(|to| Conflict {
-                dependent: peer.file.to_owned(),
-                peer: self.package.clone(),
-                wants: peer.range.to_owned(),
-                gets: to.to_string(),
-            }));
+    /// Returns the old and new versions of the copies that need an override.
+    /// These are the copies that no bump moves, and those that another package's range holds back.
+    fn held_back(&self) -> BTreeMap<Version, &Version> {
+        let lockfile = &self.project.lockfile;
+        let bumps = self.bumps();
+        let mut held = BTreeMap::new();
+        for (&copy, to) in &self.moves {
+            let is_bumped = bumps.iter().any(|(direct, _)| direct.copy == Some(copy));
+            let needs = lockfile.lock.packages.iter().flat_map(|package| &package.needs);
+            let mut of_copy = needs.filter(|need| linked_copy(need.to.as_ref()) == Some(copy));
+            let is_held = of_copy.any(|need| excludes(&need.dependency.spec, to));
+            if let Some(from) = lockfile.version(copy)
+                && (is_held || !is_bumped)
+            {
+                held.insert(from, to);
+            }
         }
-        all
+        held
     }
 
-    /// For the copies that no bump takes along: those of other packages whose own range has no room for the new version.
+    /// Returns the edits of `overrides` that move the copies which are held back.
     fn overrides(&self) -> Vec<Edit> {
-        let (locked, bumps, package) = (&self.project.locked, self.bumps(), &self.package);
-        let is_held = |copy: usize, to: &Version| {
-            let mut needs = locked
-                .lock
-                .packages
-                .iter()
-                .flat_map(|it| &it.needs)
-                .filter(|need| need.to == Some(Link::Package(copy)));
-            bumps.iter().all(|(it, _)| it.copy != Some(copy))
-                || needs.any(|need| range::parse(&need.dependency.spec).is_some_and(|range| !range.satisfies(to)))
-        };
-        let held: BTreeMap<_, _> = self
-            .moves
-            .iter()
-            .filter(|(copy, to)| is_held(**copy, to))
-            .filter_map(|(&copy, to)| Some((locked.version(copy)?, to)))
-            .collect();
-        let ends = |copy: usize| self.moves.get(&copy).cloned().or_else(|| locked.version(copy));
-        let own = self
-            .project
-            .directs(package)
-            .into_iter()
-            .find(|it| it.file == "package.json" && it.prefix.is_empty())
-            .and_then(|it| ends(it.copy?));
-        let edit = |(from, to): (Version, &Version)| {
-            // npm refuses an override of the root's own dependency, unless it refers to that.
-            let shared = own.as_ref().filter(|own| line(own) == line(to));
-            let is_all = locked
-                .copies(package)
-                .all(|(copy, _)| ends(copy).is_some_and(|end| end == *to || Some(&end) == shared));
-            let (pinned, styled) = if shared.is_some() {
-                (format!("${package}"), format!("${package}"))
-            } else {
-                (to.to_string(), self.wanted.range_from(to))
-            };
-            let mut places = self.project.overrides_of(package, &from);
-            let dependents = locked
-                .needs()
-                .filter(|(_, need, gets)| need.dependency.name == *package && gets.as_ref() == Some(&from))
-                .count();
-            let own = vec!["overrides".into(), if is_all { package.clone() } else { format!("{package}@{from}") }];
-            places
-                .extend((places.len() < dependents.max(1) && places.iter().all(|keys| keys.len() > 2)).then_some(own));
-            places.into_iter().map(move |keys| Edit {
-                file: "package.json".into(),
-                keys,
-                pinned: pinned.clone(),
-                styled: styled.clone(),
-            })
-        };
-        held.into_iter().flat_map(edit).collect()
-    }
-
-    /// The manifests that some edits change.
-    fn edited(&self, edits: &[Edit], value: fn(&Edit) -> &str) -> io::Result<BTreeMap<&str, Vec<u8>>> {
-        let mut all = BTreeMap::<&str, Vec<u8>>::new();
-        for (edit, (file, (bytes, _))) in
-            edits.iter().filter_map(|edit| Some((edit, self.project.manifests.get_key_value(&edit.file)?)))
-        {
-            let changed = edit::set(
-                all.get(&**file).unwrap_or(bytes),
-                &edit.keys.iter().map(String::as_str).collect::<Vec<_>>(),
-                value(edit),
-            )?;
-            all.insert(file, changed);
-        }
-        Ok(all)
-    }
-
-    /// The new lockfile for some manifests, or the conflicts that keep npm from making one.
-    fn relock(
-        &self,
-        copy: &WorkingCopy,
-        manifests: &BTreeMap<&str, Vec<u8>>,
-        start: &serde_json::Value,
-    ) -> io::Result<Result<Locked, BTreeSet<Conflict>>> {
-        let (name, flags) = (self.project.lock_name, self.project.lock_flags());
-        manifests.iter().try_for_each(|(file, bytes)| copy.write(file, text::decode(bytes).as_bytes()))?;
-        copy.write(name, text::json(start).as_bytes())?;
-        let ran = self.client.lock(&copy.jail, copy.folder(), &flags)?;
-        // Without its check of peers npm makes the lockfile that shows both sides.
-        let is_forced = !ran.passed()
-            && ran.log.contains("ERESOLVE")
-            && self
-                .client
-                .lock(&copy.jail, copy.folder(), &[flags, vec!["--legacy-peer-deps".into()]].concat())?
-                .passed();
-        let locked = if ran.passed() || is_forced {
-            Locked::read("the new lockfile", &copy.read(name)?)?
-        } else {
-            return Err(failure(&ran));
-        };
-        let conflicts = match locked.conflicts(&BTreeMap::new()) {
-            all if is_forced => all,
-            _ if self.client.ignores_peers() => BTreeSet::new(),
-            all => self.only_new(all),
-        };
-        match (conflicts.is_empty(), is_forced) {
-            (true, true) => Err(failure(&ran)),
-            (true, false) => Ok(Ok(locked)),
-            (false, _) => Ok(Err(conflicts)),
-        }
-    }
-
-    fn carry_out(&self, copy: &WorkingCopy, edits: Vec<Edit>) -> io::Result<Outcome> {
-        let (old, pinned, styled) = (
-            &self.project.locked,
-            self.edited(&edits, |edit| &edit.pinned)?,
-            self.edited(&edits, |edit| &edit.styled)?,
-        );
-        let mut locked = self.relock(copy, &pinned, &old.document)?;
-        // npm does not apply a new override to what is locked under a workspace, and some releases to nothing that is locked.
-        if locked.as_ref().is_ok_and(|new| !self.affected(new).is_empty()) {
-            let ran = self.client.lock_again(&copy.jail, copy.folder(), &self.package, &self.project.lock_flags())?;
-            locked = Ok(Locked::read(
-                "the new lockfile",
-                &if ran.passed() { copy.read(self.project.lock_name)? } else { return Err(failure(&ran)) },
-            )?);
-        }
-        if let Some(start) = locked.as_ref().ok().filter(|_| styled != pinned).map(|new| new.document.clone()) {
-            locked = self.relock(copy, &styled, &start)?;
-        }
-        let new = match locked {
-            Ok(new) => new,
-            Err(conflicts) => return Ok(in_conflict(conflicts)),
-        };
-        if let Some(breach) = self.breach(&new) {
-            return Ok(Reason::new(ReasonCode::LockfilePolicy, breach).into());
-        }
-        let lock = self.project.lock_in_style(&new).map(|bytes| (self.project.lock_name, bytes));
-        let changed: Vec<_> =
-            styled.into_iter().filter(|(file, bytes)| self.project.manifests[*file].0 != *bytes).chain(lock).collect();
-        changed.iter().try_for_each(|(file, bytes)| copy.write(file, bytes))?;
-        Ok(Outcome::Applied {
-            files: changed.into_iter().map(|(file, _)| file.to_owned()).collect(),
-            notes: new.changes(old),
-        })
-    }
-}
-
-fn is_peer(direct: &Direct) -> bool {
-    matches!(direct.dependency.kind, DependencyKind::Peer | DependencyKind::OptionalPeer)
-}
-
-impl Recipe for MajorBump<'_> {
-    fn name(&self) -> &str {
-        "npm.major-bump"
-    }
-
-    fn precedence(&self) -> u32 {
-        10
-    }
-
-    fn applies(&self, _: &WorkingCopy) -> bool {
-        !self.0.allows_major && self.0.major().is_some()
-    }
-
-    fn apply(&self, _: &WorkingCopy) -> io::Result<Outcome> {
-        let step = self.0.major().map(|(from, to)| format!("{from} to {to}")).unwrap_or_default();
-        Ok(Reason::new(
-            ReasonCode::MajorBump,
-            format!("{} {step} is another major release; add --allow-major to take it", self.0.package),
-        )
-        .into())
-    }
-}
-
-impl Recipe for PeerConflict<'_> {
-    fn name(&self) -> &str {
-        "npm.peer-conflict"
-    }
-
-    fn precedence(&self) -> u32 {
-        20
-    }
-
-    fn applies(&self, _: &WorkingCopy) -> bool {
-        !self.0.client.ignores_peers() && !self.0.conflicts().is_empty()
-    }
-
-    fn apply(&self, _: &WorkingCopy) -> io::Result<Outcome> {
-        Ok(in_conflict(self.0.conflicts()))
-    }
-}
-
-impl Recipe for DirectBump<'_> {
-    fn name(&self) -> &str {
-        "npm.direct"
-    }
-
-    fn precedence(&self) -> u32 {
-        30
-    }
-
-    fn applies(&self, _: &WorkingCopy) -> bool {
-        !self.0.bumps().is_empty()
-    }
-
-    fn apply(&self, copy: &WorkingCopy) -> io::Result<Outcome> {
+        let (package, lockfile) = (&self.package, &self.project.lockfile);
+        let final_version = |copy: usize| self.moves.get(&copy).cloned().or_else(|| lockfile.version(copy));
+        let directs = self.project.direct_dependencies(package);
+        let of_root = directs.iter().find(|direct| direct.file == "package.json" && direct.prefix.is_empty());
+        let root_version = of_root.and_then(|direct| final_version(direct.copy?));
         let mut edits = Vec::new();
-        for (direct, to) in self.0.bumps() {
-            let (keys, prefix) =
-                (vec![direct.dependency.kind.field().to_owned(), direct.dependency.name.clone()], direct.prefix);
-            edits.push(Edit {
-                file: direct.file.to_owned(),
-                keys,
-                pinned: format!("{prefix}{to}"),
-                styled: format!("{prefix}{}", edit::restyled(direct.range, to)),
-            });
+        for (from, to) in self.held_back() {
+            // npm refuses an override of the root's own dependency, unless it refers to that as `$name`.
+            let shared = root_version.as_ref().filter(|version| major_release(version) == major_release(to));
+            let (pinned, styled) = match shared {
+                Some(_) => (format!("${package}"), format!("${package}")),
+                None => (to.to_string(), self.wanted.override_range(to)),
+            };
+            // The existing overrides are changed. One is added if all of them are nested, and too few for the dependents.
+            let mut key_paths = self.project.overrides_of(package, &from);
+            let on_package = lockfile.requirements().filter(|requirement| requirement.need.dependency.name == *package);
+            let dependents = on_package.filter(|requirement| requirement.gets.as_ref() == Some(&from)).count();
+            if key_paths.len() < dependents.max(1) && key_paths.iter().all(|keys| keys.len() > 2) {
+                let ends_alike = |copy| final_version(copy).is_some_and(|end| end == *to || Some(&end) == shared);
+                let is_for_all = lockfile.copies(package).all(|(copy, _)| ends_alike(copy));
+                let key = if is_for_all { package.clone() } else { format!("{package}@{from}") };
+                key_paths.push(vec!["overrides".into(), key]);
+            }
+            for keys in key_paths {
+                edits.push(Edit { file: "package.json".into(), keys, pinned: pinned.clone(), styled: styled.clone() });
+            }
         }
-        edits.extend(self.0.overrides());
-        self.0.carry_out(copy, edits)
-    }
-}
-
-impl Recipe for Override<'_> {
-    fn name(&self) -> &str {
-        "npm.overrides"
-    }
-
-    fn precedence(&self) -> u32 {
-        40
-    }
-
-    fn applies(&self, _: &WorkingCopy) -> bool {
-        !self.0.moves.is_empty()
-    }
-
-    fn apply(&self, copy: &WorkingCopy) -> io::Result<Outcome> {
-        self.0.carry_out(copy, self.0.overrides())
+        edits
     }
 }

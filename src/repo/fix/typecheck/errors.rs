@@ -1,13 +1,15 @@
-//! What tsc reports, and which of that is new.
+//! Parses the errors that tsc prints, and pairs the errors from before a change with those from after it.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::LazyLock;
 
 use regex::Regex;
 use schemars::JsonSchema;
 use serde::Serialize;
+use similar::DiffOp;
 
-use crate::repo::jail::{End, Ran};
+use crate::repo::jail::{End, ProcessOutput};
+use crate::support::redact;
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, JsonSchema)]
 pub struct TypeError {
@@ -18,50 +20,70 @@ pub struct TypeError {
     pub message: String,
 }
 
-/// With any of these tsc stops before it looks at types.
+/// The codes of the common syntax errors. With any of them, tsc stops before it looks at types.
 const SYNTAX: [u32; 24] = [
     1002, 1003, 1005, 1009, 1010, 1011, 1068, 1109, 1110, 1126, 1127, 1128, 1129, 1131, 1134, 1135, 1136, 1137, 1138,
     1160, 1161, 1185, 1434, 17008,
 ];
 
-/// The errors of a run that checked the types, or else what it did.
-pub(super) fn of(ran: &Ran) -> Result<Vec<TypeError>, String> {
+/// Why a run of tsc says nothing about the types.
+#[derive(Debug, thiserror::Error)]
+pub(super) enum TscFailure {
+    #[error("tsc stopped before it checked the types, at {0}")]
+    StoppedEarly(TypeError),
+    #[error("tsc crashed: it {0}")]
+    Crashed(End),
+    #[error("tsc {0}")]
+    Killed(End),
+}
+
+impl TypeError {
+    /// Returns whether this is an error in the configuration or the syntax, which stops tsc early.
+    fn stops_tsc(&self) -> bool {
+        let is_syntax = |code| SYNTAX.contains(&code) || (8002..=8017).contains(&code);
+        self.line == 0 || self.file.ends_with(".json") || self.code[2..].parse().is_ok_and(is_syntax)
+    }
+
+    /// Returns whether the error proves that tsc got as far as checking types. The codes `TS1…` may come from the parser.
+    fn is_from_checker(&self) -> bool {
+        !(self.stops_tsc() || self.code.starts_with("TS1") && matches!(self.code.len(), 6 | 7))
+    }
+}
+
+/// Returns the errors of a run of tsc, provided that it checked the types.
+pub(super) fn parse(output: &ProcessOutput) -> Result<Vec<TypeError>, TscFailure> {
     static ERROR: LazyLock<Regex> = LazyLock::new(|| {
         Regex::new(r"^(?:(\S.*?)\(([0-9]+),([0-9]+)\): )?error (TS[0-9]+): (.*)$").expect("the pattern is valid")
     });
-    let (mut all, mut is_odd) = (Vec::<TypeError>::new(), false);
-    for line in ran.log.lines().filter(|line| !line.trim().is_empty()) {
-        let number = |found: Option<regex::Match>| found.and_then(|found| found.as_str().parse().ok()).unwrap_or(0);
-        match (ERROR.captures(line), all.last_mut()) {
-            (Some(found), _) => all.push(TypeError {
+    let number = |found: Option<regex::Match>| found.and_then(|found| found.as_str().parse().ok()).unwrap_or(0);
+    let mut errors = Vec::new();
+    let mut has_crashed = false;
+    for line in output.log.lines() {
+        if let Some(found) = ERROR.captures(line) {
+            errors.push(TypeError {
                 file: found.get(1).map_or("", |file| file.as_str()).to_owned(),
                 line: number(found.get(2)),
                 column: number(found.get(3)),
                 code: found[4].to_owned(),
-                message: crate::support::redact::tokens(&crate::support::redact::url(&found[5])).into_owned(),
-            }),
-            // Only the first line tells errors apart: the lines of detail change with the types that they pass through.
-            (None, Some(_)) if line.starts_with(' ') && !line.starts_with("    at ") => {}
-            (None, _) => is_odd |= line.starts_with("    at ") || line.contains("Error"),
+                message: redact::tokens(&redact::url(&found[5])).into_owned(),
+            });
+        } else if !line.trim().is_empty() {
+            // An error's indented details are dropped, because they change with the types that they pass through.
+            let is_detail = !errors.is_empty() && line.starts_with(' ');
+            has_crashed |= line.starts_with("    at ") || !is_detail && line.contains("Error");
         }
     }
-    let is_early = |error: &TypeError| {
-        error.line == 0
-            || error.file.ends_with(".json")
-            || error.code[2..].parse().is_ok_and(|code| SYNTAX.contains(&code) || (8002..=8017).contains(&code))
-    };
-    let is_syntax =
-        |error: &TypeError| is_early(error) || error.code.starts_with("TS1") && matches!(error.code.len(), 6 | 7);
-    match ran.end {
-        End::Exit(0) if all.is_empty() && !is_odd => Ok(all),
-        End::Exit(1 | 2) if !all.is_empty() && !is_odd && !ran.is_cut => {
-            match all.iter().find(|error| is_early(error)).filter(|_| all.iter().all(is_syntax)) {
-                Some(first) => Err(format!("tsc stopped before it checked the types, at {first}")),
-                None => Ok(all),
+    match output.end {
+        End::Exit(0) if errors.is_empty() && !has_crashed => Ok(errors),
+        End::Exit(1 | 2) if !errors.is_empty() && !has_crashed && !output.is_cut => {
+            let has_checked = errors.iter().any(TypeError::is_from_checker);
+            match errors.iter().find(|error| error.stops_tsc()) {
+                Some(first) if !has_checked => Err(TscFailure::StoppedEarly(first.clone())),
+                _ => Ok(errors),
             }
         }
-        End::Exit(_) => Err(format!("tsc crashed: it {}", ran.end)),
-        end => Err(format!("tsc {end}")),
+        End::Exit(_) => Err(TscFailure::Crashed(output.end)),
+        end => Err(TscFailure::Killed(end)),
     }
 }
 
@@ -74,69 +96,79 @@ impl std::fmt::Display for TypeError {
     }
 }
 
-/// Takes from `new` those that `old` has too, one for one. `read` gives a file's text before and after.
-///
-/// An error is the same where its code and message are, and its line is the same text, or the same edited part of the file.
-pub(super) fn strike(old: &mut Vec<TypeError>, new: &mut Vec<TypeError>, read: impl Fn(&str) -> [Option<String>; 2]) {
-    let files: BTreeMap<String, _> = old
-        .iter()
-        .chain(&*new)
-        .map(|error| &error.file)
-        .collect::<std::collections::BTreeSet<_>>()
-        .into_iter()
-        .map(|file| (file.clone(), read(file)))
-        .collect();
-    let lines: BTreeMap<_, _> = files
-        .iter()
-        .map(|(file, sides)| {
-            (
-                file,
-                sides
-                    .each_ref()
-                    .map(|text| text.iter().flat_map(|text| text.lines().map(str::trim)).collect::<Vec<_>>()),
-            )
-        })
-        .collect();
-    let steps: BTreeMap<_, _> = lines
-        .iter()
-        .map(|(file, [before, after])| {
-            (*file, similar::capture_diff_slices(similar::Algorithm::Patience, before, after))
-        })
-        .collect();
-    let index = |error: &TypeError| (error.line as usize).saturating_sub(1);
-    let text = |error: &TypeError, side: usize| lines[&error.file][side].get(index(error)).copied().unwrap_or_default();
-    let part = |error: &TypeError, side: usize| {
-        let step = steps[&error.file]
-            .iter()
-            .find(|step| [step.old_range(), step.new_range()][side].contains(&index(error)))?;
-        let offset = if matches!(step, similar::DiffOp::Equal { .. }) {
-            index(error) - [step.old_range(), step.new_range()][side].start
-        } else {
-            0
+/// The indices of the two sides of a change, in arrays that hold something for each.
+const BEFORE: usize = 0;
+const AFTER: usize = 1;
+
+/// The trimmed lines of one file on both sides of the change, and the diff between them.
+struct FileDiff {
+    lines: [Vec<String>; 2],
+    operations: Vec<DiffOp>,
+}
+
+impl FileDiff {
+    fn new(texts: [Option<String>; 2]) -> Self {
+        let lines =
+            texts.map(|text| Vec::from_iter(text.unwrap_or_default().lines().map(|line| line.trim().to_owned())));
+        let operations = similar::capture_diff_slices(similar::Algorithm::Patience, &lines[BEFORE], &lines[AFTER]);
+        Self { lines, operations }
+    }
+
+    /// Returns the index of the old line that a line corresponds to. All lines of one edited hunk get the same index.
+    fn old_position(&self, side: usize, index: usize) -> Option<usize> {
+        let range = |operation: &DiffOp| if side == BEFORE { operation.old_range() } else { operation.new_range() };
+        let operation = self.operations.iter().find(|operation| range(operation).contains(&index))?;
+        let offset = if matches!(operation, DiffOp::Equal { .. }) { index - range(operation).start } else { 0 };
+        Some(operation.old_range().start + offset)
+    }
+}
+
+/// The ways in which two errors can be at the same place, from the strictest to the loosest.
+#[derive(Clone, Copy)]
+enum Sameness {
+    /// They are on corresponding lines of one file, or in the same edited hunk.
+    Position,
+    /// They are on lines with the same text in one file.
+    TextInFile,
+    /// They are on lines with the same text. The file was renamed, or the line has moved to another.
+    Text,
+}
+
+/// Removes the errors that both `old` and `new` have, one for one. What remains is fixed in `old`, and new in `new`.
+/// Two errors are the same if their code, message and place are. `read` returns a file's text before and after.
+pub fn remove_common(old: &mut Vec<TypeError>, new: &mut Vec<TypeError>, read: impl Fn(&str) -> [Option<String>; 2]) {
+    let files: BTreeSet<_> = old.iter().chain(&*new).map(|error| &error.file).collect();
+    let diffs: BTreeMap<_, _> = files.into_iter().map(|file| (file.clone(), FileDiff::new(read(file)))).collect();
+    for sameness in [Sameness::Position, Sameness::TextInFile, Sameness::Text] {
+        let key = |error: &TypeError, side: usize| {
+            let diff = &diffs[&error.file];
+            let index = (error.line as usize).saturating_sub(1);
+            let text = diff.lines[side].get(index).map_or("", String::as_str);
+            let place = match sameness {
+                Sameness::Position => format!("{} {:?}", error.file, diff.old_position(side, index)),
+                Sameness::TextInFile => format!("{} {text}", error.file),
+                Sameness::Text if text.is_empty() => return None,
+                Sameness::Text => text.to_owned(),
+            };
+            Some((place, error.code.clone(), error.message.clone()))
         };
-        Some(step.old_range().start + offset)
-    };
-    type Key<'k> = &'k dyn Fn(&TypeError, usize) -> Option<String>;
-    let keys: [Key; 3] = [
-        &|error, side| Some(format!("{} {:?}", error.file, part(error, side))),
-        &|error, side| Some(format!("{} {}", error.file, text(error, side))),
-        // The file has another name now, or the line has moved to another file.
-        &|error, side| Some(text(error, side).to_owned()).filter(|line| !line.is_empty()),
-    ];
-    for key in keys {
-        let whole = |error: &TypeError, side| Some((key(error, side)?, error.code.clone(), error.message.clone()));
-        let mut open = BTreeMap::<_, Vec<usize>>::new();
-        old.iter()
-            .enumerate()
-            .rev()
-            .filter_map(|(place, error)| Some((whole(error, 0)?, place)))
-            .for_each(|(key, place)| open.entry(key).or_default().push(place));
-        let mut is_taken = vec![false; old.len()];
-        new.retain(|error| {
-            whole(error, 1).and_then(|key| open.get_mut(&key)?.pop()).map(|place| is_taken[place] = true).is_none()
-        });
-        let mut is_taken = is_taken.into_iter();
-        old.retain(|_| is_taken.next() != Some(true));
+        // For each key, this counts the errors that the two sides have.
+        let mut counts = BTreeMap::<_, [usize; 2]>::new();
+        for (side, errors) in [(BEFORE, &*old), (AFTER, &*new)] {
+            for key in errors.iter().filter_map(|error| key(error, side)) {
+                counts.entry(key).or_default()[side] += 1;
+            }
+        }
+        // Each side loses its first errors of a key, up to as many as the other side had.
+        for (side, other, errors) in [(BEFORE, AFTER, &mut *old), (AFTER, BEFORE, &mut *new)] {
+            errors.retain(|error| match key(error, side).and_then(|key| counts.get_mut(&key)) {
+                Some(count) if count[other] > 0 => {
+                    count[other] -= 1;
+                    false
+                }
+                _ => true,
+            });
+        }
     }
 }
 
@@ -144,8 +176,8 @@ pub(super) fn strike(old: &mut Vec<TypeError>, new: &mut Vec<TypeError>, read: i
 mod tests {
     use super::*;
 
-    fn errors(log: &str, code: i32) -> Result<Vec<TypeError>, String> {
-        of(&Ran { end: End::Exit(code), log: log.to_owned(), is_cut: false })
+    fn errors(log: &str, code: i32) -> Result<Vec<TypeError>, TscFailure> {
+        parse(&ProcessOutput { end: End::Exit(code), log: log.to_owned(), is_cut: false })
     }
 
     #[test]
@@ -174,7 +206,7 @@ mod tests {
                     .unwrap()
             };
             let (mut old, mut new) = (found(before), found(after));
-            strike(&mut old, &mut new, |_| [before, after].map(|text| Some(text.to_owned())));
+            remove_common(&mut old, &mut new, |_| [before, after].map(|text| Some(text.to_owned())));
             new.iter().map(|error| error.line).collect::<Vec<_>>()
         };
         assert_eq!(new_lines("bad a\nx\ny\n", "x\ny\n\n  bad a\n"), [0; 0]);

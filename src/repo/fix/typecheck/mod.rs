@@ -1,5 +1,6 @@
-//! The project's own tsc on two sides of a change. Only new errors fail.
+//! Runs the project's own tsc on both sides of a change, and fails only on errors that are new.
 
+mod configs;
 mod errors;
 
 use std::collections::BTreeSet;
@@ -9,16 +10,16 @@ use std::path::Path;
 use schemars::JsonSchema;
 use serde::Serialize;
 
+pub use configs::{Config, configs, nothing_to_check};
+
 use super::verify::{REFUSAL, Settings, Status};
-use crate::formats::document::Placed;
 use crate::formats::lockfile;
 use crate::limits;
-use crate::record::Code;
 use crate::repo::checkout::Repo;
 use crate::repo::jail::{self, Jail, Tool};
 use crate::scan::{Options, Scanner};
 use crate::support::{path, store, text};
-use errors::TypeError;
+use errors::{TscFailure, TypeError};
 
 #[derive(Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
@@ -39,219 +40,132 @@ pub struct Answer {
 
 impl Answer {
     fn new(status: Status, detail: impl Into<String>, log: String) -> Self {
-        Self {
-            status,
-            detail: detail.into(),
-            base: None,
-            new_errors: Vec::new(),
-            old_errors: 0,
-            fixed_errors: 0,
-            warnings: Vec::new(),
-            log,
-        }
+        let (new_errors, warnings) = (Vec::new(), Vec::new());
+        Self { status, detail: detail.into(), base: None, new_errors, old_errors: 0, fixed_errors: 0, warnings, log }
     }
 
+    /// Returns the new errors, one on each line, followed by the log.
     pub fn lines(&self) -> String {
         self.new_errors.iter().map(|error| format!("{error}\n")).collect::<String>() + &self.log
     }
 }
 
-pub struct Config {
-    file: String,
-    /// Another refers to it, and sees it only through the declarations that it emits.
-    is_needed: bool,
+/// The errors on one side of a change, or why they are not known.
+type Checked = Result<Vec<TypeError>, Unchecked>;
+
+/// Why one side of a change could not be checked.
+struct Unchecked {
+    detail: String,
+    log: String,
+    /// A syntax or configuration error stopped tsc.
+    has_stopped_early: bool,
 }
 
-/// The `tsconfig.json` of a folder and of each project under it, with those that they refer to.
-/// One that only refers to others would check nothing.
-pub fn configs(repo: &Repo, folder: &str) -> Vec<Config> {
-    let folders = repo.projects().map(|project| project.folder).filter(|own| {
-        repo.layout().workspaces.contains(*own) || repo.tree.file(&path::child(folder, "tsconfig.json")).is_none()
-    });
-    let folders = folders.filter(|own| path::below(folder, own).is_some()).chain([folder]);
-    with_references(repo, folders.map(|own| path::child(own, "tsconfig.json")).collect())
-}
-
-/// Each after those that it refers to.
-fn with_references(repo: &Repo, starts: Vec<String>) -> Vec<Config> {
-    fn visit(repo: &Repo, config: &str, seen: &mut BTreeSet<String>, all: &mut Vec<Config>) {
-        let Some(file) = repo.tree.file(config).filter(|_| seen.insert(config.to_owned())) else { return };
-        let read = repo
-            .tree
-            .read(file, limits::MANIFEST_BYTES, Code::FileTooLarge)
-            .and_then(|bytes| Placed::json(&text::decode(&bytes), Code::ManifestInvalid));
-        let listed = |key| read.as_ref().ok().and_then(|root| root.get(key)).map(Placed::items);
-        let references = listed("references").unwrap_or_default().iter().filter_map(|it| it.get("path")?.text());
-        let references: Vec<_> = references.map(|to| config_at(repo, path::join(path::parent(config), to))).collect();
-        references.iter().for_each(|to| visit(repo, to, seen, all));
-        if !listed("files").is_some_and(<[_]>::is_empty)
-            || listed("include").is_some_and(|it| !it.is_empty())
-            || references.is_empty()
-        {
-            all.iter_mut().for_each(|earlier| earlier.is_needed |= references.contains(&earlier.file));
-            all.push(Config { file: config.to_owned(), is_needed: false });
-        }
-    }
-    let (mut seen, mut all) = (BTreeSet::new(), Vec::new());
-    starts.iter().for_each(|config| visit(repo, config, &mut seen, &mut all));
-    all
-}
-
-fn config_at(repo: &Repo, place: String) -> String {
-    if repo.tree.file(&place).is_some() { place } else { path::child(&place, "tsconfig.json") }
-}
-
-/// The nearest installed compiler, as a path from the copy's root.
-fn compiler(copy: &Path, config: &str) -> Option<String> {
-    let places = path::ancestors(path::parent(config))
-        .map(|folder| format!(".{}", path::child(folder, "node_modules/typescript/bin/tsc")));
-    places.into_iter().find(|tsc| copy.join(tsc).is_file())
-}
-
-/// Why there is no TypeScript to check.
-pub fn absence(repo: &Repo, folder: &str, configs: &[Config], installed: &Path) -> Option<&'static str> {
-    let projects =
-        repo.projects().filter(|it| path::below(folder, it.folder).or(path::below(it.folder, folder)).is_some());
-    let is_declared = projects
-        .filter_map(|project| project.manifest)
-        .flat_map(|manifest| &manifest.dependencies)
-        .any(|dependency| dependency.name == "typescript");
-    match () {
-        () if configs.is_empty() => Some("there is no tsconfig.json"),
-        () if !is_declared && configs.iter().all(|config| compiler(installed, &config.file).is_none()) => {
-            Some("the project does not depend on typescript")
-        }
-        () => None,
-    }
-}
-
-fn errors_of(
-    jail: &Jail,
-    settings: &Settings,
-    configs: &[Config],
-    copy: &Path,
-    side: &str,
-) -> io::Result<Result<Vec<TypeError>, Answer>> {
+/// Runs tsc on each configuration that a copy has, and returns the errors sorted. `side` names the copy in messages.
+fn check_side(jail: &Jail, settings: &Settings, configs: &[Config], copy: &Path, side: &str) -> io::Result<Checked> {
     let mut all = BTreeSet::new();
-    for Config { file: config, is_needed } in configs.iter().filter(|config| copy.join(&config.file[1..]).is_file()) {
-        let name = path::relative(config);
-        let Some(tsc) = compiler(copy, config) else {
-            return Ok(Err(Answer::new(
-                Status::Failed,
-                format!("{side}, no typescript is installed for {name}"),
-                String::new(),
-            )));
+    for config in configs.iter().filter(|config| copy.join(&config.file[1..]).is_file()) {
+        let name = path::relative(&config.file);
+        let Some(tsc) = config.compiler(copy) else {
+            let detail = format!("{side}, no typescript is installed for {name}");
+            return Ok(Err(Unchecked { detail, log: String::new(), has_stopped_early: false }));
         };
-        let mode = if *is_needed {
-            "--noEmit false --noEmitOnError false --emitDeclarationOnly --declaration"
-        } else {
-            "--noEmit"
-        };
-        let project = format!(".{config}");
-        let words: Vec<_> =
-            [&*tsc].into_iter().chain(mode.split(' ')).chain(["--pretty", "false", "--project", &project]).collect();
-        let ran = jail.run(&settings.job(Tool::Node, &words, copy, "/"))?;
-        match errors::of(&ran) {
+        let project = format!(".{}", config.file);
+        let mut words = vec![&*tsc, "--noEmit"];
+        if config.is_referenced {
+            words.extend(["false", "--noEmitOnError", "false", "--emitDeclarationOnly", "--declaration"]);
+        }
+        words.extend(["--pretty", "false", "--project", &project]);
+        let output = jail.run(&settings.job(Tool::Node, &words, copy))?;
+        match errors::parse(&output) {
             Ok(found) => all.extend(found),
-            Err(why) => return Ok(Err(Answer::new(Status::Failed, format!("{side}, for {name}: {why}"), ran.tail()))),
+            Err(failure) => {
+                let detail = format!("{side}, for {name}: {failure}");
+                let has_stopped_early = matches!(failure, TscFailure::StoppedEarly(_));
+                return Ok(Err(Unchecked { detail, log: output.tail(), has_stopped_early }));
+            }
         }
     }
-    Ok(Ok(all.into_iter().collect()))
+    Ok(Ok(Vec::from_iter(all)))
 }
 
-pub fn compare(
-    jail: &Jail,
-    settings: &Settings,
-    configs: &[Config],
-    before: &Path,
-    after: &Path,
-) -> io::Result<Answer> {
-    let (mut new, mut warnings) = match errors_of(jail, settings, configs, after, "after the change")? {
-        Ok(new) => (new, Vec::new()),
-        Err(answer) => return Ok(answer),
+/// Checks the copies from before and after a change, and sorts the errors into new, old and fixed ones.
+pub fn compare(jail: &Jail, settings: &Settings, configs: &[Config], sides: [&Path; 2]) -> io::Result<Answer> {
+    let [before, after] = sides;
+    let mut new = match check_side(jail, settings, configs, after, "after the change")? {
+        Ok(new) => new,
+        Err(Unchecked { detail, log, .. }) => return Ok(Answer::new(Status::Failed, detail, log)),
     };
-    let mut old = match errors_of(jail, settings, configs, before, "before the change")? {
+    let mut warnings = Vec::new();
+    let mut old = match check_side(jail, settings, configs, before, "before the change")? {
         Ok(old) => old,
-        // A change may be the repair of a syntax error.
-        Err(answer) if answer.detail.contains("tsc stopped before") => {
-            warnings.push(format!("{}, so every error counts as new", answer.detail));
+        // The change may be the repair of a syntax error.
+        Err(Unchecked { detail, has_stopped_early: true, .. }) => {
+            warnings.push(format!("{detail}, so every error counts as new"));
             Vec::new()
         }
-        Err(answer) => return Ok(answer),
+        Err(Unchecked { detail, log, .. }) => return Ok(Answer::new(Status::Failed, detail, log)),
     };
-    let all = new.len();
+    let errors_after = new.len();
     let read = |copy: &Path, file: &str| {
-        store::read(&copy.join(&path::join("/", file)[1..]), limits::DESCRIBE_BYTES)
-            .ok()
-            .map(|bytes| text::decode(&bytes).into_owned())
+        let bytes = store::read(&copy.join(&path::join("/", file)[1..]), limits::DESCRIBE_BYTES).ok()?;
+        Some(text::decode(&bytes).into_owned())
     };
-    errors::strike(&mut old, &mut new, |file| [before, after].map(|copy| read(copy, file)));
-    let (old_errors, fixed_errors) = (all - new.len(), old.len());
+    errors::remove_common(&mut old, &mut new, |file| sides.map(|copy| read(copy, file)));
+    let (old_errors, fixed_errors) = (errors_after - new.len(), old.len());
     let detail = format!("{}, {old_errors} old, {fixed_errors} fixed", text::count(new.len(), "new error"));
     let status = if new.is_empty() { Status::Passed } else { Status::Failed };
     Ok(Answer { new_errors: new, old_errors, fixed_errors, warnings, ..Answer::new(status, detail, String::new()) })
 }
 
-/// The working folder against a commit. Both get what is installed or ignored there, as there is no network.
+/// Returns a tracked lockfile in or above the rooted `folder` that differs between two checkouts, if there is one.
+fn changed_lockfile(folder: &str, tracked: &BTreeSet<String>, checkouts: [&Path; 2]) -> Option<String> {
+    let names = lockfile::NAMES.iter().flat_map(|names| *names);
+    let mut files = names.flat_map(|name| path::ancestors(folder).map(move |above| path::child(above, name)));
+    let read = |checkout: &Path, file: &str| store::read(&checkout.join(&file[1..]), limits::LOCKFILE_BYTES).ok();
+    files.find(|file| tracked.contains(file) && read(checkouts[0], file) != read(checkouts[1], file))
+}
+
+/// Compares the working files of a folder with a commit. `named` holds the values of `--project`.
+/// There is no network, so both sides get the installed and the ignored files of the working folder.
 pub fn against(folder: &Path, reference: &str, named: &[String], settings: &Settings) -> io::Result<Answer> {
     let unread = |error: io::Error| io::Error::other(format!("cannot check {}: {error}", folder.display()));
     let real = folder.canonicalize().map_err(unread)?;
     let top = jail::top_of(&real).unwrap_or(&real);
-    let (jail, repo) =
-        (Jail::new(top)?, Repo::new(Scanner::new(Options::default())?.open(top).map_err(unread)?, top, &[]));
+    let jail = Jail::new(top)?;
+    let repo = Repo::new(Scanner::new(Options::default())?.open(top).map_err(unread)?, top, &[]);
     let inner = path::of_inner(real.strip_prefix(top).unwrap_or(&real));
-    let given: Vec<_> = named.iter().map(|name| config_at(&repo, path::join(&inner, name))).collect();
-    if let Some(missing) = given.iter().find(|config| repo.tree.file(config).is_none()) {
-        return Err(io::Error::other(format!("there is no {}; check --project", path::relative(missing))));
-    }
-    // As tsc does, it looks upwards from a folder that has none.
-    let nearest = || {
-        path::ancestors(&inner)
-            .map(|above| path::child(above, "tsconfig.json"))
-            .find(|config| repo.tree.file(config).is_some())
-    };
-    let found = || {
-        Some(configs(&repo, &inner))
-            .filter(|all| !all.is_empty())
-            .unwrap_or_else(|| with_references(&repo, nearest().into_iter().collect()))
-    };
-    let configs = if given.is_empty() { found() } else { with_references(&repo, given) };
-    if let Some(why) = absence(&repo, &inner, &configs, top) {
+    let configs = configs::choose(&repo, &inner, named)?;
+    if let Some(why) = nothing_to_check(&repo, &inner, &configs, top) {
         return Ok(Answer::new(Status::NotApplicable, why, String::new()));
     }
+
     let (before, after) = (jail.place("before"), jail.place("after"));
-    let is_read = |file: &str| {
+    let is_read_by_tsc = |file: &str| {
         matches!(path::extension(file), "ts" | "tsx" | "mts" | "cts" | "js" | "jsx" | "mjs" | "cjs" | "json")
             || path::name(file).starts_with("tsc")
             || repo.tree.folder(file).is_some()
     };
-    repo.tree.copy_to(&after, is_read)?;
+    repo.tree.copy_to(&after, is_read_by_tsc)?;
     let (commit, tracked) = jail::check_out(&real, reference, &before).map_err(unread)?;
-    if let Some(config) = configs.iter().map(|config| &config.file).find(|config| compiler(&after, config).is_none()) {
-        return Err(io::Error::other(format!(
-            "no typescript is installed for {}; run `npm ci --ignore-scripts` first",
-            path::relative(config)
-        )));
+    if let Some(config) = configs.iter().find(|config| config.compiler(&after).is_none()) {
+        let name = path::relative(&config.file);
+        let message = format!("no typescript is installed for {name}; run `npm ci --ignore-scripts` first");
+        return Err(io::Error::other(message));
     }
     if !settings.may_run(&jail)? {
         return Err(io::Error::other(format!("tsc is refused: {REFUSAL}")));
     }
-    let is_changed = |name: &str| {
-        store::read(&top.join(name), limits::LOCKFILE_BYTES).ok()
-            != store::read(&before.join(name), limits::LOCKFILE_BYTES).ok()
-    };
-    let locks = lockfile::NAMES
-        .iter()
-        .flat_map(|names| *names)
-        .flat_map(|name| path::ancestors(&inner).map(move |folder| path::child(folder, name)[1..].to_owned()));
-    let changed = locks.into_iter().find(|name| tracked.contains(&format!("/{name}")) && is_changed(name));
-    repo.tree.copy_to(&before, |file| {
-        is_read(file)
-            && (path::is_installed(file)
-                || !repo.is_source(file) && !tracked.contains(file) && repo.tree.folder(file).is_none())
-    })?;
-    let mut answer = compare(&jail, settings, &configs, &before, &after)?;
-    let unseen = changed.filter(|_| answer.old_errors > 0).map(|name| format!("{name} differs from the base, but both sides use what is installed, so an error that an upgrade brings counts as old"));
-    answer.warnings.extend(unseen);
+    let changed_lockfile = changed_lockfile(&inner, &tracked, [top, &before]);
+    let is_ignored = |file: &str| !repo.is_source(file) && !tracked.contains(file) && repo.tree.folder(file).is_none();
+    repo.tree.copy_to(&before, |file| is_read_by_tsc(file) && (path::is_installed(file) || is_ignored(file)))?;
+
+    let mut answer = compare(&jail, settings, &configs, [&before, &after])?;
+    if let Some(file) = changed_lockfile
+        && answer.old_errors > 0
+    {
+        let effect = "both sides use what is installed, so an error that an upgrade brings counts as old";
+        answer.warnings.push(format!("{} differs from the base, but {effect}", path::relative(&file)));
+    }
     Ok(Answer { base: Some(commit), ..answer })
 }

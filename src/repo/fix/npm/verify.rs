@@ -1,0 +1,130 @@
+//! Verifies an upgrade. It installs the project with and without the change, compares the two installs before any of
+//! their code runs, and then builds, type-checks and tests the changed one.
+
+use std::io;
+use std::path::Path;
+
+use super::plan::Plan;
+use crate::formats::manifest::Manifest;
+use crate::repo::fix::verify::{REFUSAL, Settings, Signal, Status, TYPES, Verification};
+use crate::repo::fix::{WorkingCopy, typecheck};
+use crate::repo::jail::Tool;
+use crate::support::{path, store, text};
+use crate::views::{ChangeKind, Diff, Inventory, Look, View};
+
+const NOT_INSTALLED: &str = "it did not run, as the install failed";
+const NO_BASELINE: &str = "the project as it was does not install, so there is nothing to compare with";
+
+/// The two sides of an upgrade, after the attempt to install them.
+struct Sides<'s> {
+    /// The project with the change.
+    copy: &'s WorkingCopy,
+    /// The folder of the project without the change.
+    before: &'s Path,
+    settings: &'s Settings,
+    /// Why no code of the project may run, if the host has no sandbox.
+    refusal: Option<String>,
+    is_installed: bool,
+    /// Why the sides cannot be compared, with the log of the install without the change.
+    incomparable: Option<(&'static str, String)>,
+}
+
+/// Makes a second copy of the project without the change, and runs every check.
+pub(super) fn upgrade(plan: &Plan, copy: &WorkingCopy, settings: &Settings) -> io::Result<Verification> {
+    let (jail, client) = (&copy.jail, &plan.client);
+    let before = &jail.place("before");
+    copy.repo.tree.copy_to(before, |file| !path::is_installed(file))?;
+    let old_lock = text::json(&plan.project.lockfile.document);
+    store::replace(&before.join(plan.project.lock_name), false, |out| out.write_all(old_lock.as_bytes()))?;
+    let lockfile = plan.lockfile_signal(copy)?;
+
+    let install = Signal::of_command("install", "npm ci --ignore-scripts", &client.install(jail, copy.folder())?);
+    let is_installed = install.status == Status::Passed;
+    let incomparable = if is_installed {
+        let old_install = client.install(jail, before)?;
+        if old_install.passed() { None } else { Some((NO_BASELINE, old_install.tail())) }
+    } else {
+        Some((NOT_INSTALLED, String::new()))
+    };
+    let refusal = if settings.may_run(jail)? { None } else { Some(format!("refused: {REFUSAL}")) };
+    let sides = Sides { copy, before, settings, refusal, is_installed, incomparable };
+
+    let diff = sides.gains()?;
+    let build = sides.script("build", "build", |manifest| manifest.scripts.get("build").is_some())?;
+    let types = sides.types()?;
+    let tests = sides.script("tests", "test", |manifest| manifest.test_script().is_some())?;
+    Ok(Verification::new(Some(jail.isolation()?), vec![install, build, tests, lockfile, types, diff]))
+}
+
+impl Sides<'_> {
+    /// Scans both installs, and fails if the change gains anything.
+    /// A package that is newly bundled is no gain in itself. A file that could not be analysed is one, as it may hide any.
+    fn gains(&self) -> io::Result<Signal> {
+        if let Some((why, log)) = &self.incomparable {
+            return Ok(Signal::failed("diff", *why, log.clone()));
+        }
+        let scanner = &self.copy.scanner;
+        let scan = |folder| scanner.open(folder).map(|tree| Inventory::of(&scanner.scan(&tree)));
+        let diff = Diff::new(&scan(self.before)?, &scan(self.copy.folder())?).map_err(io::Error::other)?;
+        let found = diff.gains.iter().filter(|gain| gain.kind != ChangeKind::BundledPackage);
+        let gains: Vec<_> =
+            found.map(|gain| format!("{} in {} ({})", gain.subject, gain.package.name, gain.kind)).collect();
+        let log = diff.text(Look { all: true, ..Look::default() });
+        let detail = if !gains.is_empty() {
+            format!("{}: {}", text::count(gains.len(), "gain"), gains[..gains.len().min(3)].join(", "))
+        } else if let Some(name) = diff.missing.first() {
+            format!("the new dependency {name} is not installed, so what it gains is not known")
+        } else {
+            return Ok(Signal::passed("diff", "it gains no capability, install script or native code", log));
+        };
+        Ok(Signal::failed("diff", detail, log))
+    }
+
+    /// Runs a script of the root, or else of the workspaces, and returns the signal `name` for it.
+    fn script(&self, name: &'static str, script: &str, has_script: fn(&Manifest) -> bool) -> io::Result<Signal> {
+        let repo = &self.copy.repo;
+        let workspaces = repo.projects().filter(|project| repo.layout().workspaces.contains(project.folder));
+        let words = if repo.project_of("/").and_then(|project| project.manifest).is_some_and(has_script) {
+            vec!["run", script]
+        } else if workspaces.filter_map(|project| project.manifest).any(has_script) {
+            vec!["run", script, "--workspaces", "--if-present"]
+        } else {
+            return Ok(Signal::not_applicable(name, format!("there is no {script} script")));
+        };
+        if let Some(why) = &self.refusal {
+            return Ok(Signal::failed(name, why, String::new()));
+        }
+        if !self.is_installed {
+            return Ok(Signal::failed(name, NOT_INSTALLED, String::new()));
+        }
+        let run_in = |folder| self.copy.jail.run(&self.settings.job(Tool::Npm, &words, folder));
+        let mut signal = Signal::of_command(name, &format!("npm {}", words.join(" ")), &run_in(self.copy.folder())?);
+        let has_failed = signal.status == Status::Failed;
+        // The old side is always built too, because its types and tests may need what the build writes.
+        if self.incomparable.is_none() && (has_failed || script == "build") {
+            let passed_before = run_in(self.before)?.passed();
+            if has_failed && passed_before {
+                signal.detail += "; it passes without the change";
+            } else if has_failed {
+                signal.detail += "; it fails without the change too";
+            }
+        }
+        Ok(signal)
+    }
+
+    /// Runs tsc on both sides, and fails on new errors.
+    fn types(&self) -> io::Result<Signal> {
+        let configs = typecheck::configs(&self.copy.repo, "/");
+        if let Some(why) = typecheck::nothing_to_check(&self.copy.repo, "/", &configs, self.copy.folder()) {
+            return Ok(Signal::not_applicable(TYPES, why));
+        }
+        if let Some(why) = &self.refusal {
+            return Ok(Signal::failed(TYPES, why, String::new()));
+        }
+        if let Some((why, log)) = &self.incomparable {
+            return Ok(Signal::failed(TYPES, *why, log.clone()));
+        }
+        let answer = typecheck::compare(&self.copy.jail, self.settings, &configs, [self.before, self.copy.folder()])?;
+        Ok(Signal { name: TYPES, status: answer.status, log: answer.lines(), detail: answer.detail })
+    }
+}

@@ -1,0 +1,110 @@
+//! Decides whether this crate may change how the process handles signals.
+//!
+//! Signal dispositions belong to the whole process, so a library must leave them alone. Only `cli::main` calls
+//! [`opt_in`]. Without that call the guards here do nothing, and `input` reads files instead of mapping them.
+
+use std::io;
+use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
+use std::sync::{Arc, LazyLock};
+
+use libc::{SIGHUP, SIGINT, SIGQUIT, SIGTERM, c_int, sigaction};
+use signal_hook::flag;
+
+static OPTED_IN: AtomicBool = AtomicBool::new(false);
+
+/// Allows this crate to handle and ignore signals. Each handler is installed when it is first needed.
+pub fn opt_in() {
+    OPTED_IN.store(true, SeqCst);
+}
+
+/// Returns whether [`opt_in`] was called.
+pub fn is_opted_in() -> bool {
+    OPTED_IN.load(SeqCst)
+}
+
+/// The state that is shared with the handlers of `SIGINT`, `SIGTERM` and `SIGHUP`.
+struct Flags {
+    /// A signal has its default effect, because nothing needs to be cleaned up.
+    ends_at_once: Arc<AtomicBool>,
+    /// A signal has arrived.
+    received: Arc<AtomicBool>,
+}
+
+/// The first use of this value installs the handlers.
+static FLAGS: LazyLock<Flags> = LazyLock::new(|| {
+    let flags = Flags { ends_at_once: Arc::new(true.into()), received: Arc::default() };
+    // A signal that `nohup` has turned off stays off.
+    for signal in [SIGINT, SIGTERM, SIGHUP].into_iter().filter(|&signal| !is_ignored(signal)) {
+        // The handlers run in this order, so a second signal always ends the process. If one cannot be registered,
+        // the signal keeps its default effect.
+        let _ = flag::register_conditional_default(signal, flags.ends_at_once.clone());
+        let _ = flag::register_conditional_default(signal, flags.received.clone());
+        let _ = flag::register(signal, flags.received.clone());
+    }
+    flags
+});
+
+fn is_ignored(signal: c_int) -> bool {
+    // SAFETY: a zeroed sigaction is valid, and the call only fills it.
+    unsafe {
+        let mut action: sigaction = std::mem::zeroed();
+        sigaction(signal, std::ptr::null(), &mut action) == 0 && action.sa_sigaction == libc::SIG_IGN
+    }
+}
+
+/// While this guard lives, a first Ctrl-C becomes an error from [`Self::check`] instead of ending the process.
+/// The caller can then end its children and remove its temporary files.
+pub struct InterruptGuard(Option<&'static Flags>);
+
+impl InterruptGuard {
+    pub fn new() -> Self {
+        if !is_opted_in() {
+            return Self(None);
+        }
+        FLAGS.ends_at_once.store(false, SeqCst);
+        Self(Some(&FLAGS))
+    }
+
+    /// Fails once the user has asked to stop.
+    pub fn check(&self) -> io::Result<()> {
+        if self.0.is_some_and(|flags| flags.received.load(SeqCst)) {
+            return Err(io::Error::new(io::ErrorKind::Interrupted, "interrupted; nothing was changed"));
+        }
+        Ok(())
+    }
+}
+
+impl Drop for InterruptGuard {
+    fn drop(&mut self) {
+        if let Some(flags) = self.0 {
+            flags.ends_at_once.store(true, SeqCst);
+        }
+    }
+}
+
+/// While this guard lives, the signals that ask a process to end are ignored. It holds the dispositions to restore.
+pub struct IgnoreGuard(Vec<(c_int, sigaction)>);
+
+impl IgnoreGuard {
+    pub fn new() -> Self {
+        if !is_opted_in() {
+            return Self(Vec::new());
+        }
+        // SAFETY: a zeroed sigaction is valid, and the call only reads the one and fills the other.
+        let ignore = |signal| unsafe {
+            let mut previous = std::mem::zeroed();
+            sigaction(signal, &sigaction { sa_sigaction: libc::SIG_IGN, ..std::mem::zeroed() }, &mut previous);
+            (signal, previous)
+        };
+        Self([SIGINT, SIGTERM, SIGHUP, SIGQUIT].map(ignore).into())
+    }
+}
+
+impl Drop for IgnoreGuard {
+    fn drop(&mut self) {
+        for (signal, previous) in &self.0 {
+            // SAFETY: `previous` is what the system gave for this signal.
+            unsafe { sigaction(*signal, previous, std::ptr::null_mut()) };
+        }
+    }
+}
