@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::Trailer;
+use super::facts::Trailer;
 
 pub(super) struct Comment<'a> {
     /// Without `//`, `/*` and `*/`.

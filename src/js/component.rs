@@ -4,7 +4,7 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use super::Dialect;
+use super::parse::Dialect;
 
 static SCRIPT: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(r#"(?s)<script((?:\s(?:[^>"']|"[^"]*"|'[^']*')*)?)>(.*?)</script\s*>|\A---\r?\n(.*?)\n---"#)

@@ -1,6 +1,5 @@
 //! What code that does not parse still shows: its plain imports, and its source map.
 
-use super::Outline;
 use super::comments::{self, Comment};
 use super::facts::{Capability, Load, LoadKind, Trailer};
 use super::findings::Findings;
@@ -15,7 +14,7 @@ enum Lexeme<'a> {
     Mark(u8),
 }
 
-pub(super) fn analyse(text: &str, problem: Problem) -> (Findings, Outline) {
+pub(super) fn analyse(text: &str, problem: Problem) -> Findings {
     use Lexeme::*;
     let (mut findings, mut comments) = (Findings::default(), Vec::new());
     findings.problem(problem);
@@ -57,10 +56,8 @@ pub(super) fn analyse(text: &str, problem: Problem) -> (Findings, Outline) {
             findings.capability(capability, at, Confidence::WEAK, Vec::new());
         }
     }
-    (
-        findings,
-        Outline { trailer: comments::trailer(&comments).or_else(|| last_line_trailer(text)), ..Outline::default() },
-    )
+    findings.trailer = comments::trailer(&comments).or_else(|| last_line_trailer(text));
+    findings
 }
 
 /// A regular expression can mislead the lexer below, so the last line gets a look of its own.

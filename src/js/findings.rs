@@ -2,11 +2,11 @@
 
 use std::collections::BTreeMap;
 
-use super::facts::{Capability, CodeFacts, Load, LoadKind, Sighting};
+use super::facts::{Capability, CodeFacts, Load, LoadKind, Mention, Sighting, Trailer};
 use super::positions;
 use crate::formats::wasm::WasmFacts;
 use crate::limits;
-use crate::record::{Confidence, Problem};
+use crate::record::{Confidence, Format, Problem};
 use crate::support::digest::Digest;
 use crate::support::pattern::Pattern;
 
@@ -16,6 +16,11 @@ pub(super) struct Findings {
     capabilities: BTreeMap<Capability, Seen>,
     pub wasm: Vec<WasmFacts>,
     pub problems: Vec<Problem>,
+    // These four concern the code as a whole; see [`CodeFacts`].
+    pub format: Option<Format>,
+    pub bundler: Option<String>,
+    pub trailer: Option<Trailer>,
+    pub packages: Vec<Mention>,
 }
 
 struct Seen {
@@ -135,7 +140,10 @@ impl Findings {
                 .collect(),
             wasm: self.wasm,
             problems: self.problems,
-            ..CodeFacts::default()
+            format: self.format,
+            bundler: self.bundler,
+            trailer: self.trailer,
+            packages: self.packages,
         }
     }
 }

@@ -1,7 +1,10 @@
-//! Stands between swc's lexer and parser. It stops input that would overflow the stack or stall the
-//! parser, which nothing can catch afterwards, and notes where comments lie.
+//! Stands between swc's lexer and parser, and watches every token.
+//!
+//! It stops input that would overflow the stack or stall the parser, because nothing could recover from that. Once a
+//! limit is passed, it notes the reason and gives the parser only the end of the file, so that the parser returns at
+//! once in its ordinary way. The guard also notes where comments lie, which is cheaper than having swc collect them.
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 use std::ops::Range;
 
 use swc_atoms::Atom;
@@ -12,10 +15,11 @@ use swc_ecma_parser::input::Tokens;
 use swc_ecma_parser::unstable::{Token, TokenAndSpan, TokenFlags, TokenValue};
 use swc_ecma_parser::{Context, Lexer, SyntaxFlags};
 
-use super::stack::{self, Floor};
+use super::stack::{self, StackLimit};
 use crate::limits;
+use crate::record::{Code, Problem};
 
-/// The limit that a parse ran into. It is the payload of the unwinding that ends the parse.
+/// The limit that a parse ran into.
 #[derive(Clone, Copy, Debug)]
 pub(super) enum Refusal {
     Nesting,
@@ -25,6 +29,37 @@ pub(super) enum Refusal {
     Errors,
     Tokens,
     Steps,
+}
+
+impl Refusal {
+    pub fn problem(self) -> Problem {
+        let (code, message) = match self {
+            Refusal::Nesting => {
+                (Code::ParseTooDeep, format!("nested deeper than the limit of {} levels", limits::CODE_NESTING))
+            }
+            Refusal::Chain => (Code::ParseTooDeep, format!("one expression has over {} parts", limits::CODE_CHAIN)),
+            Refusal::Branches => (Code::ParseTooComplex, format!("one if has over {} branches", limits::CODE_BRANCHES)),
+            Refusal::Labels => (
+                Code::ParseTooDeep,
+                format!("labels or objects are nested deeper than the limit of {}", limits::CODE_LABELS),
+            ),
+            Refusal::Errors => (Code::ParseFailed, format!("it has over {} syntax errors", limits::CODE_ERRORS)),
+            Refusal::Tokens => (Code::ParseTooComplex, format!("over the limit of {} tokens", limits::CODE_TOKENS)),
+            Refusal::Steps => {
+                (Code::ParseTooComplex, "the parser would need too many steps for a file of this size".to_owned())
+            }
+        };
+        Problem::new(code, message)
+    }
+}
+
+/// What the guard found out. It lies outside the guard, because the parser owns that and does not give it back.
+#[derive(Default)]
+pub(super) struct Observations {
+    /// The gaps between tokens that hold a comment, in order.
+    pub gaps: RefCell<Vec<Range<u32>>>,
+    /// The first limit that the code passed.
+    pub refusal: Cell<Option<Refusal>>,
 }
 
 /// It adds no level to the syntax tree.
@@ -92,16 +127,16 @@ pub(super) struct Guard<'a> {
     progress: Progress,
     outer: Vec<Level>,
     steps_left: i64,
-    stack: Floor,
+    stack: StackLimit,
     /// Where in the stack each open label was met.
     labels: Vec<usize>,
     errors: u32,
-    /// The gaps between tokens that hold a comment.
-    gaps: &'a RefCell<Vec<Range<u32>>>,
+    is_refused: bool,
+    observations: &'a Observations,
 }
 
 impl<'a> Guard<'a> {
-    pub(super) fn new(lexer: Lexer<'a>, text: &'a str, spare_steps: u64, gaps: &'a RefCell<Vec<Range<u32>>>) -> Self {
+    pub(super) fn new(lexer: Lexer<'a>, text: &'a str, spare_steps: u64, observations: &'a Observations) -> Self {
         Self {
             lexer,
             text: text.as_bytes(),
@@ -114,10 +149,11 @@ impl<'a> Guard<'a> {
             },
             outer: Vec::new(),
             steps_left: (spare_steps + limits::PARSE_STEPS_PER_BYTE * text.len() as u64) as i64,
-            stack: Floor::new(limits::PARSE_STACK_BYTES),
+            stack: StackLimit::new(limits::PARSE_STACK_BYTES),
             labels: Vec::new(),
             errors: 0,
-            gaps,
+            is_refused: false,
+            observations,
         }
     }
 
@@ -135,11 +171,13 @@ impl<'a> Guard<'a> {
         self.count(token.token);
         self.progress.before_previous = std::mem::replace(&mut self.progress.previous, token.token);
         if (self.steps_left < 0) | (self.progress.tokens > limits::CODE_TOKENS) | self.stack.is_reached() {
-            refuse(match () {
-                () if self.steps_left < 0 => Refusal::Steps,
-                () if self.progress.tokens > limits::CODE_TOKENS => Refusal::Tokens,
-                () => Refusal::Nesting,
-            });
+            if self.steps_left < 0 {
+                self.refuse(Refusal::Steps);
+            } else if self.progress.tokens > limits::CODE_TOKENS {
+                self.refuse(Refusal::Tokens);
+            } else {
+                self.refuse(Refusal::Nesting);
+            }
         }
         // Field by field: a copy of the padding too would wait for the lexer's narrower stores.
         TokenAndSpan::new(token.token, token.span, token.had_line_break)
@@ -178,7 +216,7 @@ impl<'a> Guard<'a> {
         let kept = u32::from(ends).wrapping_sub(1);
         (level.operators, level.inner) = (level.operators & kept, level.inner & kept);
         if depth > limits::CODE_CHAIN {
-            refuse(Refusal::Chain);
+            self.refuse(Refusal::Chain);
         }
         if class & STRUCTURE != 0 {
             self.structure(token);
@@ -200,7 +238,7 @@ impl<'a> Guard<'a> {
                 // swc walks the whole chain again for each branch.
                 self.steps_left -= i64::from(level.branches / 8);
                 if level.branches > limits::CODE_BRANCHES {
-                    refuse(Refusal::Branches);
+                    self.refuse(Refusal::Branches);
                 }
             }
             If if matches!(previous, Semi | RBrace | LBrace) => level.branches = 0,
@@ -212,7 +250,7 @@ impl<'a> Guard<'a> {
                 self.progress.tokens += 4 * u64::from(token == LBrace);
                 self.outer.push(std::mem::take(level));
                 if self.outer.len() > limits::CODE_NESTING {
-                    refuse(Refusal::Nesting);
+                    self.refuse(Refusal::Nesting);
                 }
             }
         }
@@ -233,7 +271,7 @@ impl<'a> Guard<'a> {
             self.labels.push(here);
             self.steps_left -= self.labels.len() as i64 / 4;
             if self.labels.len() > limits::CODE_LABELS {
-                refuse(Refusal::Labels);
+                self.refuse(Refusal::Labels);
             }
         }
     }
@@ -248,14 +286,14 @@ impl<'a> Guard<'a> {
         let text = self.text.get(gap.start as usize..gap.end as usize).unwrap_or_default();
         if memchr::memchr(b'/', text).is_some() {
             self.forget_gaps_after(gap.start + 1);
-            self.gaps.borrow_mut().push(gap);
+            self.observations.gaps.borrow_mut().push(gap);
         }
     }
 
     /// What looked like a comment may turn out to be part of a template, a regular expression or JSX text.
     #[inline(never)]
     fn forget_gaps_after(&mut self, position: u32) {
-        let mut gaps = self.gaps.borrow_mut();
+        let mut gaps = self.observations.gaps.borrow_mut();
         while gaps.pop_if(|gap| gap.end >= position).is_some() {}
     }
 
@@ -263,12 +301,21 @@ impl<'a> Guard<'a> {
         self.progress = progress;
         self.outer.resize(open, Level::default());
     }
-}
 
-/// Unwinds without the panic hook, so nothing is printed.
-#[cold]
-fn refuse(refusal: Refusal) -> ! {
-    std::panic::resume_unwind(Box::new(refusal))
+    /// Ends the input for good: the parser cannot undo this by backtracking.
+    #[cold]
+    fn refuse(&mut self, refusal: Refusal) {
+        if !self.is_refused {
+            self.is_refused = true;
+            self.observations.refusal.set(Some(refusal));
+        }
+    }
+
+    #[cold]
+    fn end_of_input(&self) -> TokenAndSpan {
+        let end = BytePos(self.text.len() as u32 + 1);
+        TokenAndSpan::new(Token::Eof, Span::new(end, end), true)
+    }
 }
 
 /// Methods that go straight to the lexer.
@@ -285,6 +332,9 @@ macro_rules! forward {
 macro_rules! watch {
     ($(fn $name:ident($($arg:ident: $type:ty),*);)*) => {
         $(fn $name(&mut self $(, $arg: $type)*) -> TokenAndSpan {
+            if self.is_refused {
+                return self.end_of_input();
+            }
             let token = Tokens::$name(&mut self.lexer $(, $arg)*);
             self.see(token)
         })*
@@ -312,7 +362,7 @@ impl<'a> Tokens for Guard<'a> {
     fn add_error(&mut self, error: Error) {
         self.errors += 1;
         if self.errors > limits::CODE_ERRORS {
-            refuse(Refusal::Errors);
+            self.refuse(Refusal::Errors);
         }
         self.lexer.add_error(error);
     }
@@ -325,6 +375,9 @@ impl<'a> Tokens for Guard<'a> {
     }
 
     fn next_token(&mut self) -> TokenAndSpan {
+        if self.is_refused {
+            return self.end_of_input();
+        }
         let token = self.lexer.next_token();
         self.see(self.past_html_comments(token))
     }

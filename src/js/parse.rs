@@ -1,8 +1,6 @@
 //! Text to a syntax tree, within the limits.
 
-use std::cell::RefCell;
 use std::ops::Range;
-use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 
 use serde::{Deserialize, Serialize};
 use swc_common::{BytePos, Spanned};
@@ -10,11 +8,11 @@ use swc_ecma_ast::{EsVersion, Program};
 use swc_ecma_parser::error::{Error, SyntaxError};
 use swc_ecma_parser::{EsSyntax, Lexer, Parser, StringInput, Syntax, TsSyntax};
 
-use super::guard::{Guard, Refusal};
+use super::guard::{Guard, Observations};
 use super::positions;
 use crate::limits;
 use crate::record::{Code, Problem};
-use crate::support::{allocator, path};
+use crate::support::{allocator, path, text};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum Dialect {
@@ -38,6 +36,22 @@ impl Dialect {
             "tsx" => Some(Self::Tsx),
             _ => None,
         }
+    }
+
+    /// Returns the dialect of a file that starts with these bytes, if its shebang names Node or a stand-in for it.
+    pub fn of_shebang(head: &[u8]) -> Option<Self> {
+        // Most files can be ruled out without decoding: a shebang starts with `#` or a byte order mark.
+        if !matches!(head, [b'#' | 0xef | 0xfe | 0xff, ..]) {
+            return None;
+        }
+        let head = text::decode(head);
+        head.strip_prefix("#!")?.lines().next()?.split_whitespace().find_map(|word| {
+            match path::name(word).trim_end_matches(|c: char| c.is_ascii_digit()) {
+                "node" | "nodejs" | "iojs" | "zx" | "electron" => Some(Self::JavaScript),
+                "tsx" | "ts-node" | "ts-node-script" | "ts-node-esm" | "bun" | "deno" => Some(Self::TypeScript),
+                _ => None,
+            }
+        })
     }
 
     /// The grammar with every extension that people ship.
@@ -73,24 +87,21 @@ pub(super) struct Parsed {
     pub fault: Option<Problem>,
 }
 
-/// `depth` counts the strings of evaluated code that the text lies in. A file may hold any number of those, so they get few spare steps.
+/// Parses a piece of code. `depth` counts the strings of evaluated code that it lies in.
 pub(super) fn parse(text: &str, dialect: Dialect, depth: usize) -> Result<Parsed, Problem> {
+    // A file may evaluate any number of strings, so each of those gets few spare steps.
     let spare_steps = if depth == 0 { limits::PARSE_STEPS_BASE } else { 100 };
-    let gaps = RefCell::default();
-    let outcome = catch_unwind(AssertUnwindSafe(|| {
-        let input = StringInput::new(text, BytePos(1), BytePos(1 + text.len() as u32));
-        let lexer = Lexer::new(dialect.syntax(), EsVersion::EsNext, input, None);
-        let mut parser = Parser::new_from(Guard::new(lexer, text, spare_steps, &gaps));
-        allocator::in_order(|| parser.parse_program()).map(|program| (program, parser.take_errors()))
-    }));
-    match outcome {
-        Ok(Ok((program, errors))) => {
-            let fault = errors.iter().find(|error| is_structural(error)).map(|error| failure(text, error));
-            Ok(Parsed { program, gaps: gaps.into_inner(), fault })
-        }
-        Ok(Err(error)) => Err(failure(text, &error)),
-        Err(payload) => Err(payload.downcast().map_or_else(|panic| resume_unwind(panic), |refusal| refused(*refusal))),
+    let observations = Observations::default();
+    let input = StringInput::new(text, BytePos(1), BytePos(1 + text.len() as u32));
+    let lexer = Lexer::new(dialect.syntax(), EsVersion::EsNext, input, None);
+    let mut parser = Parser::new_from(Guard::new(lexer, text, spare_steps, &observations));
+    let outcome = allocator::in_order(|| parser.parse_program());
+    if let Some(refusal) = observations.refusal.get() {
+        return Err(refusal.problem());
     }
+    let program = outcome.map_err(|error| failure(text, &error))?;
+    let fault = parser.take_errors().iter().find(|error| is_structural(error)).map(|error| failure(text, error));
+    Ok(Parsed { program, gaps: observations.gaps.take(), fault })
 }
 
 /// Most errors that swc reads past break a rule of strict mode or of TypeScript, and leave the tree right.
@@ -114,31 +125,4 @@ fn failure(text: &str, error: &Error) -> Problem {
     let message = error.kind().msg();
     let cause = message.split(" (").next().unwrap_or_default();
     Problem::new(Code::ParseFailed, format!("does not parse at line {}, column {}: {cause}", place.line, place.column))
-}
-
-pub(super) fn refused(refusal: Refusal) -> Problem {
-    match refusal {
-        Refusal::Nesting => {
-            Problem::new(Code::ParseTooDeep, format!("nested deeper than the limit of {} levels", limits::CODE_NESTING))
-        }
-        Refusal::Chain => {
-            Problem::new(Code::ParseTooDeep, format!("one expression has over {} parts", limits::CODE_CHAIN))
-        }
-        Refusal::Branches => {
-            Problem::new(Code::ParseTooComplex, format!("one if has over {} branches", limits::CODE_BRANCHES))
-        }
-        Refusal::Labels => Problem::new(
-            Code::ParseTooDeep,
-            format!("labels or objects are nested deeper than the limit of {}", limits::CODE_LABELS),
-        ),
-        Refusal::Errors => {
-            Problem::new(Code::ParseFailed, format!("it has over {} syntax errors", limits::CODE_ERRORS))
-        }
-        Refusal::Tokens => {
-            Problem::new(Code::ParseTooComplex, format!("over the limit of {} tokens", limits::CODE_TOKENS))
-        }
-        Refusal::Steps => {
-            Problem::new(Code::ParseTooComplex, "the parser would need too many steps for a file of this size")
-        }
-    }
 }

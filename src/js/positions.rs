@@ -3,7 +3,7 @@
 use crate::record::Position;
 
 /// The position of each of the sorted `offsets`, in one pass over the text.
-pub(super) fn locate(text: &str, offsets: &[u32]) -> Vec<Position> {
+pub fn locate(text: &str, offsets: &[u32]) -> Vec<Position> {
     let bytes = text.as_bytes();
     let (mut done, mut position) = (0, Position { line: 1, column: 1 });
     let advance = |&offset: &u32| {

@@ -91,7 +91,7 @@ impl<'a> Extractor<'a> {
         if dialect.is_none() && js::is_declaration(&file.path) {
             return Ok(Facts::None);
         }
-        let shebang = shebang_dialect(start);
+        let shebang = Dialect::of_shebang(start);
         let Some(announced) = dialect.or(shebang) else { return Ok(Facts::None) };
         if file.size > limits::CODE_BYTES {
             return Err(Problem::too_large(Code::FileTooLarge, file.size, limits::CODE_BYTES));
@@ -122,20 +122,4 @@ fn binary<T>(file: &File, opened: &Opened, extract: fn(&[u8]) -> Result<T, Probl
     let bytes = opened.map()?;
     let facts = extract(&bytes);
     bytes.verify().and(facts)
-}
-
-/// Returns the dialect of a file whose shebang names Node or a similar runner.
-fn shebang_dialect(head: &[u8]) -> Option<Dialect> {
-    // Only `#`, a byte order mark or the zero byte of UTF-16 can start a shebang.
-    if !matches!(head, [b'#' | 0xef | 0xfe | 0xff | 0, ..]) {
-        return None;
-    }
-    let head = text::decode(head);
-    head.strip_prefix("#!")?.lines().next()?.split_whitespace().find_map(|word| {
-        match path::name(word).trim_end_matches(|c: char| c.is_ascii_digit()) {
-            "node" | "nodejs" | "iojs" | "zx" | "electron" => Some(Dialect::JavaScript),
-            "tsx" | "ts-node" | "ts-node-script" | "ts-node-esm" | "bun" | "deno" => Some(Dialect::TypeScript),
-            _ => None,
-        }
-    })
 }

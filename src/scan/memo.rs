@@ -24,6 +24,13 @@ impl<K: Eq + Hash, V: Clone> OnceMap<K, V> {
     }
 }
 
+/// The facts of a piece of code that the caller of a scan has analysed already.
+pub(crate) struct KnownCode {
+    pub digest: Digest,
+    pub dialect: Dialect,
+    pub facts: CodeFacts,
+}
+
 /// The results that the workers of one scan share.
 pub(super) struct Memo<'a> {
     code: OnceMap<(Digest, Dialect), Arc<CodeFacts>>,
@@ -35,6 +42,10 @@ pub(super) struct Memo<'a> {
 impl<'a> Memo<'a> {
     pub fn new(cache: Option<&'a Cache>) -> Self {
         Self { code: OnceMap(Mutex::default()), map_files: OnceMap(Mutex::default()), cache }
+    }
+
+    pub fn add(&self, known: KnownCode) {
+        self.code.get_or_init((known.digest, known.dialect), || Arc::new(known.facts));
     }
 
     /// Returns the cached facts of the source map with these bytes, or else the result of `read`.

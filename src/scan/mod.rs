@@ -23,7 +23,7 @@ use crate::record::{Format, Stream};
 use extract::Extractor;
 use resolve::{Manifests, Resolver};
 
-pub(crate) use memo::contained;
+pub(crate) use memo::{KnownCode, contained};
 pub use options::{Options, Progress};
 pub(crate) use packages::{Layout, layout};
 
@@ -76,9 +76,17 @@ impl Scanner {
 
     /// Scans a tree and returns its sorted records. A file that cannot be read gives a diagnostic, not an error.
     pub fn scan(&self, tree: &Tree) -> Stream {
+        self.scan_knowing(tree, Vec::new())
+    }
+
+    /// Scans without parsing the code in `known` again.
+    pub(crate) fn scan_knowing(&self, tree: &Tree, known: Vec<KnownCode>) -> Stream {
         self.pool.install(|| {
             let options = &self.options;
             let extractor = Extractor::new(tree, options, &self.progress);
+            for code in known {
+                extractor.memo.add(code);
+            }
             let selected: Vec<usize> =
                 (0..tree.files().len()).filter(|&index| options.selection.holds(&tree.files()[index].path)).collect();
             let manifests = Manifests::read(tree);

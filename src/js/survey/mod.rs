@@ -1,21 +1,20 @@
-//! One look over a whole graph, for what no API leads to: bundlers, module tables and embedded things.
+//! One look over the whole IR, for what no API leads to: bundlers, module tables and embedded things.
 
 mod banners;
 mod packages;
 mod signature;
-mod tables;
 
 pub use banners::banner_mentions;
-pub(super) use tables::Tables;
 
 use super::comments::Comment;
-use super::graph::{Graph, Kind, NodeId};
+use super::ir::{Ir, Kind, NodeId};
+use super::module_tables::ModuleTables;
 use crate::catalog;
 
 pub(super) struct Survey<'a> {
-    graph: &'a Graph,
+    ir: &'a Ir,
     pub bundler: Option<&'static str>,
-    pub tables: Tables<'a>,
+    pub tables: ModuleTables<'a>,
     /// Strings and arrays that start like a WASM module in some encoding, or like gzip.
     pub wasm_starts: Vec<NodeId>,
     /// Strings that end in `.wasm`.
@@ -31,11 +30,11 @@ pub(super) struct Survey<'a> {
 }
 
 impl<'a> Survey<'a> {
-    pub fn new(graph: &'a Graph, text: &str, comments: &[Comment]) -> Self {
+    pub fn new(ir: &'a Ir, text: &str, comments: &[Comment]) -> Self {
         let mut survey = Self {
-            graph,
+            ir,
             bundler: None,
-            tables: Tables::new(graph),
+            tables: ModuleTables::new(ir),
             wasm_starts: Vec::new(),
             wasm_names: Vec::new(),
             function_constructors: Vec::new(),
@@ -43,27 +42,30 @@ impl<'a> Survey<'a> {
             require_shims: Vec::new(),
             manifests: Vec::new(),
         };
-        let mut signature = signature::Matcher::new(graph, text);
-        for (node, kind) in graph.all() {
+        let mut signature = signature::Matcher::new(ir, text);
+        for (node, kind) in ir.all() {
             match kind {
                 Kind::Member { object, name } => {
                     signature.member(node, *object, name);
-                    if name == "constructor" && graph.is_function(*object) {
+                    if name == "constructor" && ir.is_function(*object) {
                         survey.function_constructors.push(node);
                     }
                 }
-                Kind::Str(text) => {
+                Kind::String(text) | Kind::Name(text) => {
                     signature.string(node, text);
                     survey.string(node, text);
                 }
-                Kind::Prop { name, value } => {
+                Kind::Prop { name, .. } if matches!(ir.kind(ir[node].parent), Kind::Class(_)) => {
+                    signature.member(node, NodeId::NONE, name)
+                }
+                Kind::Prop { name, value, .. } => {
                     signature.prop(node, name);
                     if name == "version" {
-                        survey.manifests.push(graph[node].parent);
+                        survey.manifests.push(ir[node].parent);
                     }
                     survey.tables.note_prop(node, name, *value);
                 }
-                Kind::Bytes(index) if graph.byte_arrays[*index as usize].starts_with(crate::formats::wasm::MAGIC) => {
+                Kind::Bytes(index) if ir.byte_arrays[*index as usize].starts_with(crate::formats::wasm::MAGIC) => {
                     survey.wasm_starts.push(node)
                 }
                 _ => {}
@@ -84,7 +86,7 @@ impl<'a> Survey<'a> {
         } else if text == "Dynamic require of \"" {
             self.require_shims.push(node);
         } else if text.len() < 24
-            && matches!(self.graph.kind(self.graph[node].parent), Kind::Call { .. })
+            && matches!(self.ir.kind(self.ir[node].parent), Kind::Call { .. })
             && catalog::APIS.module(text).is_some()
         {
             self.module_names.push(node);

@@ -7,7 +7,7 @@ use crate::catalog;
 use crate::formats::manifest::naming;
 use crate::js::comments::Comment;
 use crate::js::facts::{Clue, Mention};
-use crate::js::graph::{Kind, NodeId};
+use crate::js::ir::{Kind, NodeId};
 use crate::js::track::Tracker;
 
 /// Fields that a `package.json` has, and that the description of a command or a plugin lacks.
@@ -54,7 +54,7 @@ pub(super) fn path_in_comment<'a>(comment: &Comment<'a>) -> Option<&'a str> {
 
 impl Survey<'_> {
     pub fn packages(&self, tracker: &mut Tracker, comments: &[Comment]) -> Vec<Mention> {
-        let graph = self.graph;
+        let ir = self.ir;
         let mut mentions = Vec::new();
         for comment in comments {
             banners::read(comment, self.bundler.is_some(), Clue::LicenseBanner, &mut mentions);
@@ -67,7 +67,7 @@ impl Survey<'_> {
                     .filter_map(|path| Mention::from_path(path, Clue::PathComment)),
             );
             for &prop in &self.tables.path_ids {
-                if let Kind::Prop { name, .. } = graph.kind(prop) {
+                if let Kind::Prop { name, .. } = ir.kind(prop) {
                     mentions
                         .extend(Mention::from_path(name, Clue::ModuleId).filter(|_| !name.starts_with("(disabled)")));
                 }
@@ -83,12 +83,13 @@ impl Survey<'_> {
     /// Browserify fills a built-in module's place with a package of another name, and an ignored one's with nothing.
     /// bundle-collapser turns every name into a number.
     fn dependency_names(&self) -> impl Iterator<Item = Mention> {
-        let graph = self.graph;
-        let wanted = self.tables.dependents.iter().flat_map(|dependent| {
-            graph.props(dependent.dependencies).map(move |(specifier, _)| (dependent, specifier))
-        });
+        let ir = self.ir;
+        let wanted =
+            self.tables.dependents.iter().flat_map(|dependent| {
+                ir.props(dependent.dependencies).map(move |(specifier, _)| (dependent, specifier))
+            });
         wanted.filter_map(move |(dependent, specifier)| {
-            let func = &graph[self.tables.bundled(dependent.dependencies, specifier)?];
+            let func = &ir[self.tables.bundled(dependent.dependencies, specifier)?];
             let empty = func.node.0 - func.start.0 <= 2 * func.params.len;
             let name = naming::split_specifier(specifier).0;
             let named = !empty
@@ -108,14 +109,13 @@ impl Survey<'_> {
             #[serde(flatten)]
             rest: std::collections::BTreeMap<String, serde::de::IgnoredAny>,
         }
-        let graph = self.graph;
-        let (name, version) = match graph.kind(node) {
-            Kind::Object(props) if graph.props(*props).any(|(key, _)| MANIFEST_FIELDS.contains(&&**key)) => {
-                let mut field =
-                    |key| Some(tracker.values(graph.prop(*props, key)?, FIELD_STEPS).only_text()?.to_owned());
+        let ir = self.ir;
+        let (name, version) = match ir.kind(node) {
+            Kind::Object(props) if ir.props(*props).any(|(key, _)| MANIFEST_FIELDS.contains(&&**key)) => {
+                let mut field = |key| Some(tracker.values(ir.prop(*props, key)?, FIELD_STEPS).only_text()?.to_owned());
                 (field("name")?, field("version")?)
             }
-            Kind::Str(json) => {
+            Kind::String(json) | Kind::Name(json) => {
                 let inlined: Inlined = serde_json::from_str(json).ok()?;
                 inlined
                     .rest

@@ -2,11 +2,11 @@
 
 use std::sync::LazyLock;
 
-use super::Tables;
 use super::packages::path_in_comment;
 use crate::catalog::{BUNDLERS, Shape, Signature, fits};
 use crate::js::comments::Comment;
-use crate::js::graph::{Func, Graph, Kind, NodeId};
+use crate::js::ir::{Function, Ir, Kind, NodeId, VarId, VarRole};
+use crate::js::module_tables::ModuleTables;
 
 /// Tells most names from those in a list by their first byte and length alone.
 struct Sieve([u32; 256]);
@@ -39,7 +39,7 @@ static NAMES: LazyLock<Sieve> = LazyLock::new(|| {
 });
 
 pub(super) struct Matcher<'a> {
-    graph: &'a Graph,
+    ir: &'a Ir,
     text: &'a [u8],
     names: &'static Sieve,
     /// For each row that holds, where it first does.
@@ -49,8 +49,8 @@ pub(super) struct Matcher<'a> {
 }
 
 impl<'a> Matcher<'a> {
-    pub fn new(graph: &'a Graph, text: &'a str) -> Self {
-        Self { graph, text: text.as_bytes(), names: &NAMES, found: vec![None; BUNDLERS.signatures.len()], looks: 2_000 }
+    pub fn new(ir: &'a Ir, text: &'a str) -> Self {
+        Self { ir, text: text.as_bytes(), names: &NAMES, found: vec![None; BUNDLERS.signatures.len()], looks: 2_000 }
     }
 
     fn try_rows(&mut self, at: u32, holds: impl Fn(&Signature) -> bool) {
@@ -64,9 +64,8 @@ impl<'a> Matcher<'a> {
     #[inline]
     pub fn member(&mut self, node: NodeId, object: NodeId, name: &str) {
         if self.names.may_hold(name) {
-            let on_global =
-                self.graph.var(object).is_some_and(|var| self.graph[var].global || self.graph[var].name.is_empty());
-            self.try_rows(self.graph[node].at, |row| {
+            let on_global = self.ir.var(object).is_some_and(|var| !matches!(self.ir[var].role, VarRole::Declared));
+            self.try_rows(self.ir[node].start, |row| {
                 row.member.iter().chain(row.global.iter().filter(|_| on_global)).any(|pattern| fits(pattern, name))
             });
             self.near(node, name);
@@ -84,13 +83,13 @@ impl<'a> Matcher<'a> {
     #[inline]
     pub fn string(&mut self, node: NodeId, text: &str) {
         if self.names.may_hold(text) {
-            let user = self.graph.kind(self.graph[node].parent);
+            let user = self.ir.kind(self.ir[node].parent);
             if let Kind::Store { object, key, .. } = *user
                 && key == node
             {
                 self.member(node, object, text);
             } else if matches!(user, Kind::Concat { .. }) {
-                self.try_rows(self.graph[node].at, |row| row.string.iter().any(|known| known == text));
+                self.try_rows(self.ir[node].start, |row| row.string.iter().any(|known| known == text));
             }
         }
     }
@@ -99,7 +98,7 @@ impl<'a> Matcher<'a> {
         const REACH: usize = 100;
         if self.looks > 0 {
             self.looks -= 1;
-            let at = self.graph[node].at as usize;
+            let at = self.ir[node].start as usize;
             let around = self.text.get(at.saturating_sub(REACH)..self.text.len().min(at + REACH)).unwrap_or_default();
             self.try_rows(at as u32, |row| {
                 row.near.iter().any(|near| near.name == name && near.regex().is_match(around))
@@ -107,13 +106,13 @@ impl<'a> Matcher<'a> {
         }
     }
 
-    pub fn bundler(mut self, tables: &Tables, comments: &[Comment]) -> Option<&'static str> {
-        let (graph, names) = (self.graph, self.names);
-        for (var, id) in graph.vars.iter().zip(0..).filter(|(var, _)| names.may_hold(&var.name)) {
-            if var.global {
-                graph.reads(crate::js::graph::VarId(id)).take(16).for_each(|read| self.near(read, &var.name));
+    pub fn bundler(mut self, tables: &ModuleTables, comments: &[Comment]) -> Option<&'static str> {
+        let (ir, names) = (self.ir, self.names);
+        for (var, id) in ir.vars.iter().zip(0..).filter(|(var, _)| names.may_hold(&var.name)) {
+            if var.role == VarRole::Global {
+                ir.reads(VarId(id)).take(16).for_each(|read| self.near(read, &var.name));
             } else if let Some(&write) = var.writes.first() {
-                self.try_rows(graph[write].at, |row| row.declared.iter().any(|pattern| fits(pattern, &var.name)));
+                self.try_rows(ir[write].start, |row| row.declared.iter().any(|pattern| fits(pattern, &var.name)));
             }
         }
         for comment in comments.iter().filter(|comment| !comment.block) {
@@ -134,15 +133,15 @@ impl<'a> Matcher<'a> {
         });
         let holding = || BUNDLERS.signatures.iter().zip(&self.found).filter_map(|(row, at)| Some((row, (*at)?)));
         // A table of modules comes before its loader, so the helpers in its first module must not count.
-        let top_level = |at: u32| at < 4_000 && graph.funcs.iter().skip(1).take(64).all(|func| !wraps(graph, func, at));
+        let top_level = |at: u32| at < 4_000 && ir.functions.iter().skip(1).take(64).all(|func| !wraps(ir, func, at));
         let hoisted = holding().min_by_key(|(_, at)| *at).is_some_and(|(row, at)| row.hoists && top_level(at));
         holding().find(|(row, _)| row.hoists || !hoisted).map(|(row, _)| row.bundler.as_str())
     }
 }
 
 /// Whether a function that is no small helper starts before a place, and so may lie around it.
-fn wraps(graph: &Graph, func: &Func, at: u32) -> bool {
-    graph[func.node].at < at && func.node.0 - func.start.0 > 200
+fn wraps(ir: &Ir, func: &Function, at: u32) -> bool {
+    ir[func.node].start < at && func.node.0 - func.start.0 > 200
 }
 
 /// Whether the first indented line of code starts with a tab.

@@ -8,7 +8,7 @@ use super::Tracker;
 use super::flow::{Flow, Use};
 use super::value::{Env, Frame, Value, Values};
 use crate::catalog::BUNDLERS;
-use crate::js::graph::{FuncId, Kind, List, NodeId};
+use crate::js::ir::{FuncId, Kind, List, NodeId};
 use crate::limits;
 
 /// A place where a function is called.
@@ -53,7 +53,7 @@ impl Tracker<'_> {
         // What a question about this function gets while the answer is being worked out.
         self.callers.insert(func, Callers { sites: Rc::new([]), open: true });
         let (mut sites, mut open) = (Vec::new(), false);
-        for found in self.chase(Flow::at(self.graph[func].node), CALLER_REACH) {
+        for found in self.chase(Flow::at(self.ir[func].node), CALLER_REACH) {
             match found {
                 Use::Call { site, .. } => sites.push(site),
                 Use::Escape { .. } => open = true,
@@ -88,25 +88,27 @@ impl Tracker<'_> {
 
     /// Whether calling this gives the first argument back in another module format.
     pub(super) fn is_interop(&mut self, callee: NodeId) -> bool {
-        let graph = self.graph;
-        let name = graph.var(callee).map(|var| &*graph[var].name).or(graph.member(callee).map(|(_, name)| name));
+        let ir = self.ir;
+        let name = ir.var(callee).map(|var| &*ir[var].name).or(ir.member(callee).map(|(_, name)| name));
         name.is_some_and(|name| BUNDLERS.is_interop(name))
             || self.callees(callee).0.into_iter().any(|func| self.has_interop_shape(func))
     }
 
     /// A minified helper is small, and mentions what marks a compiled module.
     fn has_interop_shape(&mut self, func: FuncId) -> bool {
-        let graph = self.graph;
+        let ir = self.ir;
         *self.interop.entry(func).or_insert_with(|| {
             let (mut default, mut marker) = (false, false);
-            for (_, kind) in graph.small_body(func, 250) {
-                if let Kind::Member { name, .. } | Kind::Prop { name, .. } | Kind::Str(name) = kind {
+            for (_, kind) in ir.small_body(func, 250) {
+                if let Kind::Member { name, .. } | Kind::Prop { name, .. } | Kind::String(name) | Kind::Name(name) =
+                    kind
+                {
                     default |= name == "default";
                     marker |= matches!(&**name, "__esModule" | "freeze");
                 }
             }
-            let tiny = graph.small_body(func, 16).next().is_some();
-            default && (marker || tiny) && graph[func].params.len <= 3 && !graph[func].returns.is_empty()
+            let tiny = ir.small_body(func, 16).next().is_some();
+            default && (marker || tiny) && ir[func].params.len <= 3 && !ir[func].returns.is_empty()
         })
     }
 
@@ -114,16 +116,14 @@ impl Tracker<'_> {
     pub(super) fn eval_argument(&mut self, site: Site, index: u32, env: &Env) -> Values {
         match site.args {
             Args::List(list) => {
-                let args = &self.graph[list];
-                let spread = args
-                    .iter()
-                    .take(index as usize + 1)
-                    .position(|&arg| matches!(self.graph.kind(arg), Kind::Spread(_)));
-                match spread.map(|place| (place, self.graph.kind(args[place]))) {
+                let args = &self.ir[list];
+                let spread =
+                    args.iter().take(index as usize + 1).position(|&arg| matches!(self.ir.kind(arg), Kind::Spread(_)));
+                match spread.map(|place| (place, self.ir.kind(args[place]))) {
                     Some((place, &Kind::Spread(array))) => {
                         self.property(array, Some(&(index as usize - place).to_string()), env)
                     }
-                    _ => self.eval(args.get(index as usize).copied().unwrap_or(NodeId::NOTHING), env),
+                    _ => self.eval(args.get(index as usize).copied().unwrap_or(NodeId::UNDEFINED), env),
                 }
             }
             Args::Spread(array) => self.property(array, Some(&index.to_string()), env),

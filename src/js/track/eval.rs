@@ -7,7 +7,7 @@ use swc_atoms::Atom;
 use super::value::{Array, Env, Frame, Value, Values};
 use super::{Args, Site, Tracker};
 use crate::catalog::Role;
-use crate::js::graph::{FuncId, Kind, List, NodeId, VarId};
+use crate::js::ir::{ConcatForm, FuncId, Kind, List, NodeId, VarId, VarRole};
 use crate::limits;
 use crate::support::pattern::{Part, Pattern};
 
@@ -42,7 +42,7 @@ impl Tracker<'_> {
     /// The property names that a computed key may be; `None` for an unknown one.
     pub fn keys(&mut self, key: NodeId) -> Vec<Option<Atom>> {
         const KEY_STEPS: u32 = 500;
-        match self.graph.literal_key(key) {
+        match self.ir.literal_key(key) {
             Some(name) => vec![Some(name)],
             None => self
                 .values(key, KEY_STEPS)
@@ -62,19 +62,19 @@ impl Tracker<'_> {
     }
 
     pub(super) fn eval(&mut self, node: NodeId, env: &Env) -> Values {
-        let graph = self.graph;
-        if let Kind::Str(text) = graph.kind(node) {
+        let ir = self.ir;
+        if let Some(text) = ir.text(node) {
             self.spend(1 + text.len() / 4096);
             return Value::text(text).into();
         }
         if !self.spend(1) {
             return Value::Unknown.into();
         }
-        match *graph.kind(node) {
-            Kind::Nothing => Value::Nothing.into(),
-            Kind::Num(number) => Value::Num(number).into(),
+        match *ir.kind(node) {
+            Kind::Undefined | Kind::Bool(false) => Value::Nothing.into(),
+            Kind::Number(number) => Value::Num(number).into(),
             Kind::Bytes(index) => {
-                let bytes = graph.byte_arrays[index as usize].as_slice();
+                let bytes = ir.byte_arrays[index as usize].as_slice();
                 self.spend(bytes.len() / 4096);
                 Value::Bytes(bytes.into()).into()
             }
@@ -90,10 +90,11 @@ impl Tracker<'_> {
                 let keys = self.eval(key, env).present().patterns();
                 keys.iter().flat_map(|key| self.property(object, key.as_text(), env)).collect()
             }
-            Kind::Call { callee, args } => self.eval_call(node, callee, args, env),
-            Kind::Concat { parts, template } => {
-                let parts: Vec<_> = graph[parts].iter().map(|&part| self.eval(part, env)).collect();
-                let sum = parts.iter().map(Values::only_number).sum::<Option<f64>>().filter(|_| !template);
+            Kind::Call { callee, args, .. } => self.eval_call(node, callee, args, env),
+            Kind::Concat { parts, form } => {
+                let parts: Vec<_> = ir[parts].iter().map(|&part| self.eval(part, env)).collect();
+                let sum =
+                    parts.iter().map(Values::only_number).sum::<Option<f64>>().filter(|_| form != ConcatForm::Template);
                 sum.map_or_else(|| self.concat(&parts, ""), |sum| Value::Num(sum).into())
             }
             Kind::Either(first, second) => {
@@ -101,6 +102,13 @@ impl Tracker<'_> {
                 values.extend(self.eval(second, env));
                 values
             }
+            // Compilers write `await` as `yield`, so the yielded value may well come back.
+            Kind::Yield(value) => self.eval(value, env).into_iter().chain([Value::Unknown]).collect(),
+            Kind::Rest { source, of_array: false } => self.eval(source, env),
+            Kind::Getter(getter) => self.eval_call(node, getter, List::default(), env),
+            // To call a class, or `super`, is to call a constructor.
+            Kind::Class(class) => self.eval(ir[class].constructor, env),
+            Kind::Super(superclass) if ir.call_of(node).is_some() => self.eval(superclass, env),
             Kind::Array(items) => self.eval_array(items, env),
             Kind::Object(props) => Value::Object(props, env.clone(), None).into(),
             Kind::Element(array) => self.property(array, None, env),
@@ -108,7 +116,7 @@ impl Tracker<'_> {
                 let objects = self.eval(object, env);
                 self.names(&objects)
             }
-            Kind::Func(func) => Value::Func(func, env.clone()).into(),
+            Kind::Function(func) => Value::Func(func, env.clone()).into(),
             Kind::Param { func, index } => self.once(node, env, |this| {
                 this.for_each_call(func, env, |this, site, env| this.eval_argument(site, index, env))
             }),
@@ -125,7 +133,7 @@ impl Tracker<'_> {
             Kind::DynamicImport(specifier) => {
                 self.eval(specifier, env).patterns().into_iter().map(Value::Exports).collect()
             }
-            Kind::Write { var, value, .. } if graph[var].shared => {
+            Kind::Write { var, value, .. } if ir[var].shared => {
                 let values = self.once(node, env, |this| this.eval(value, env));
                 self.held_in(values, var, env)
             }
@@ -169,18 +177,18 @@ impl Tracker<'_> {
     }
 
     fn eval_read(&mut self, read: NodeId, var: VarId, env: &Env) -> Values {
-        let graph = self.graph;
-        let outer = std::mem::replace(&mut self.search.omitted, graph.omitted_at(read));
-        let mut values = self.union(graph.reaching(read), |this, write| this.eval(write, env));
+        let ir = self.ir;
+        let outer = std::mem::replace(&mut self.search.omitted, ir.omitted_param_at(read));
+        let mut values = self.union(ir.reaching_writes(read), |this, write| this.eval(write, env));
         self.search.omitted = outer;
-        if graph[var].global {
-            values.extend([match &*graph[var].name {
+        if ir[var].role == VarRole::Global {
+            values.extend([match &*ir[var].name {
                 "__dirname" => Value::Text(Part::Folder.into()),
                 "__filename" => Value::Text(Part::File.into()),
                 _ => Value::Unknown,
             }]);
         } else if values.is_empty() {
-            values.extend([if graph[var].shared { Value::Unknown } else { Value::Nothing }]);
+            values.extend([if ir[var].shared { Value::Unknown } else { Value::Nothing }]);
         }
         self.held_in(values, var, env)
     }
@@ -198,8 +206,8 @@ impl Tracker<'_> {
         }
         self.search.unbound.get_or_insert(func);
         let callers = self.callers(func);
-        let (graph, omitted) = (self.graph, self.search.omitted.filter(|(of, _)| *of == func));
-        let passes_literal = |site: &Site| matches!((site.args, omitted), (Args::List(args), Some((_, place))) if graph.has_literal(args, place));
+        let (ir, omitted) = (self.ir, self.search.omitted.filter(|(of, _)| *of == func));
+        let passes_literal = |site: &Site| matches!((site.args, omitted), (Args::List(args), Some((_, place))) if ir.has_literal_argument(args, place));
         let mut values =
             self.union(callers.sites.iter().filter(|site| !passes_literal(site)), |this, &site| ask(this, site, env));
         values.extend(callers.open.then_some(Value::Unknown));
@@ -207,15 +215,15 @@ impl Tracker<'_> {
     }
 
     fn eval_call(&mut self, call: NodeId, callee: NodeId, args: List, env: &Env) -> Values {
-        let graph = self.graph;
+        let ir = self.ir;
         if let Some(known) = self.calls.get(&call).cloned() {
             return self.union(known, |this, (role, site)| match site.args {
                 Args::Each(_) => Value::Unknown.into(),
                 _ => this.fold_api(role, site, env),
             });
         }
-        let arg = |index: usize| graph[args].get(index).copied().unwrap_or(NodeId::NOTHING);
-        let (function, args) = match graph.member(callee) {
+        let arg = |index| ir.argument(args, index);
+        let (function, args) = match ir.member(callee) {
             Some((promise, "then")) => (arg(0), Args::One(promise)),
             Some((function, "call")) => (function, Args::List(args.skip(1))),
             Some((function, "apply")) => (function, Args::Spread(arg(1))),
@@ -232,16 +240,15 @@ impl Tracker<'_> {
 
     /// What the functions give when `site` calls them.
     pub(super) fn apply(&mut self, functions: Values, site: Site, env: &Env) -> Values {
-        let graph = self.graph;
+        let ir = self.ir;
         self.union(functions.present(), |this, function| {
             let Value::Func(func, outer) = function else { return Value::Unknown.into() };
             let env = Some(Rc::new(Frame { func, site, caller: env.clone(), outer }));
             // The site, not the frame, tells a recursion from a second call.
             let results = this.once(site.call, &None, |this| {
-                this.union(&graph[func].returns, |this, &give| match *graph.kind(give) {
-                    Kind::Return { value, .. } => this.eval(value, &env),
-                    _ => Value::Unknown.into(),
-                })
+                // A generator gives an iterator, and what it returns comes only out of that.
+                let iterator = ir[func].is_generator.then_some(NodeId::NONE);
+                this.union(ir.returned(func).chain(iterator), |this, value| this.eval(value, &env))
             });
             // Without a `return` it may be a constructor.
             if results.is_empty() { Value::Unknown.into() } else { results }

@@ -8,7 +8,7 @@ use swc_atoms::{Atom, atom};
 
 use super::{Args, Site, Tracker};
 use crate::catalog::{APIS, Role};
-use crate::js::graph::{FuncId, Kind, List, NodeId, VarId};
+use crate::js::ir::{FuncId, Kind, List, NodeId, VarId, VarRole};
 
 /// A value on its way.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -149,31 +149,36 @@ impl Tracker<'_> {
 
 impl Chase<'_, '_> {
     fn step(&mut self, flow: Flow) {
-        let graph = self.tracker.graph;
-        if flow.node <= NodeId::NOTHING {
+        let ir = self.tracker.ir;
+        if flow.node <= NodeId::UNDEFINED {
             return;
         }
-        let user = graph[flow.node].parent;
-        match *graph.kind(user) {
+        let user = ir[flow.node].parent;
+        match *ir.kind(user) {
             Kind::Member { ref name, .. } => self.access(flow, user, Some(name.clone())),
             Kind::Index { object, key } if object == flow.node => self.access_computed(flow, user, key),
-            Kind::Call { callee, args } if callee == flow.node => {
+            Kind::Call { callee, args, .. } if callee == flow.node => {
                 self.invoke(flow, Site { call: user, args: Args::List(args) })
             }
-            Kind::Call { callee, args } => self.pass(flow, user, callee, args),
+            Kind::Call { callee, args, .. } => self.pass(flow, user, callee, args),
             Kind::Either(first, second) => {
                 let other = if first == flow.node { second } else { first };
-                let alone = other <= NodeId::NOTHING || matches!(graph.kind(other), Kind::Object(_));
+                let alone = other <= NodeId::UNDEFINED || matches!(ir.kind(other), Kind::Object(_));
                 self.pending.push_back(flow.to(user).doubted(if alone { Doubt::None } else { Doubt::Shared }));
             }
             Kind::Array(items) => {
                 let place = self.place_in(items, flow.node);
                 self.wrap(flow.to(user), place.map_or(Layer::Item, |place| Layer::Prop(place.to_string().into())));
             }
-            Kind::Prop { ref name, .. } => self.wrap(flow.to(graph[user].parent), Layer::Prop(name.clone())),
-            Kind::Spread(_) => match (graph.kind(graph[user].parent), self.unwrap(flow)) {
-                (Kind::Object(_), _) => self.pending.push_back(flow.to(graph[user].parent).doubted(Doubt::Shared)),
-                (Kind::Array(_), Some((_, inner))) => self.wrap(inner.to(graph[user].parent), Layer::Item),
+            Kind::Prop { ref name, .. } => self.define(flow, ir[user].parent, Layer::Prop(name.clone())),
+            Kind::ComputedProp { value, .. } if value == flow.node => self.define(flow, ir[user].parent, Layer::Item),
+            Kind::Getter(_) => self.invoke(flow, Site { call: user, args: Args::List(List::default()) }),
+            // Compilers write `await` as `yield`, so the yielded value may well come back.
+            Kind::Yield(_) | Kind::Rest { of_array: false, .. } => self.pending.push_back(flow.to(user)),
+            Kind::Super(_) if ir.call_of(user).is_some() => self.pending.push_back(flow.to(user)),
+            Kind::Spread(_) => match (ir.kind(ir[user].parent), self.unwrap(flow)) {
+                (Kind::Object(_), _) => self.pending.push_back(flow.to(ir[user].parent).doubted(Doubt::Shared)),
+                (Kind::Array(_), Some((_, inner))) => self.wrap(inner.to(ir[user].parent), Layer::Item),
                 _ => self.escape(),
             },
             Kind::Element(_) => self.access(flow, user, None),
@@ -184,22 +189,44 @@ impl Chase<'_, '_> {
             }
             Kind::Store { object, key, value } if value == flow.node => {
                 self.pending.push_back(flow.to(user));
-                self.store(flow, object, graph.literal_key(key).map_or(Layer::Item, Layer::Prop));
+                self.store(flow, object, ir.literal_key(key).map_or(Layer::Item, Layer::Prop));
             }
             Kind::Store { object, key, .. } if object == flow.node && flow.layers == 0 => {
                 let names = self.tracker.keys(key);
                 self.uses.extend(names.into_iter().map(|name| Use::Member {
                     name,
                     flow: flow.to(NodeId::NONE),
-                    at: graph[user].at,
+                    at: ir[user].start,
                 }));
             }
-            Kind::Return { func, .. } => {
+            Kind::Return(_) => {
+                let func = ir[user].function;
                 self.resume(flow, func, user);
                 self.give_back(flow, func);
             }
-            Kind::Escape => self.escape(),
+            Kind::Escape(_)
+            | Kind::Export { .. }
+            | Kind::ExportAll(_)
+            | Kind::Class(_)
+            | Kind::Decorator(_)
+            | Kind::Setter(_)
+            | Kind::Rest { .. } => self.escape(),
             _ => {}
+        }
+    }
+
+    /// Follows a value that is a member of the object literal or the class `owner`.
+    fn define(&mut self, flow: Flow, owner: NodeId, layer: Layer) {
+        let ir = self.tracker.ir;
+        match *ir.kind(owner) {
+            Kind::Class(class) if ir[class].constructor == flow.node => self.pending.push_back(flow.to(owner)),
+            Kind::Class(class) => {
+                if let Some(flow) = self.wrapped(flow, layer) {
+                    self.through_var(flow, ir[class].this, None);
+                }
+            }
+            _ if layer == Layer::Item => self.escape(),
+            _ => self.wrap(flow.to(owner), layer),
         }
     }
 
@@ -237,32 +264,31 @@ impl Chase<'_, '_> {
     /// The place of an item in a list, unless a spread comes before it.
     fn place_in(&self, list: List, item: NodeId) -> Option<u32> {
         const SEARCHED: usize = 256;
-        let graph = self.tracker.graph;
-        let mut fixed =
-            graph[list].iter().take(SEARCHED).take_while(|&&other| !matches!(graph.kind(other), Kind::Spread(_)));
+        let ir = self.tracker.ir;
+        let mut fixed = ir[list].iter().take(SEARCHED).take_while(|&&other| !matches!(ir.kind(other), Kind::Spread(_)));
         fixed.position(|&other| other == item).map(|place| place as u32)
     }
 
     fn through_var(&mut self, flow: Flow, var: VarId, write: Option<NodeId>) {
-        let graph = self.tracker.graph;
+        let ir = self.tracker.ir;
         // A variable with one plain value is followed even when the budget is gone: that costs a step for each read.
         let plain = flow.layers == 0
             && flow.calls == 0
-            && graph[var].writes.len() == 1
-            && self.tracker.steps_left > -(graph.nodes.len() as i64) * 8;
-        let place = flow.to(write.unwrap_or(graph[var].last_read));
+            && ir[var].writes.len() == 1
+            && self.tracker.steps_left > -(ir.nodes.len() as i64) * 8;
+        let place = flow.to(write.unwrap_or(ir[var].last_read));
         if !(if plain { self.seen.insert(place) } else { self.may_take(place) }) {
             return;
         }
-        if graph[var].shared {
+        if ir[var].shared {
             self.escape();
         }
         let alone =
-            graph[var].writes.iter().take(8).filter(|&&write| graph.written(write) != NodeId::NOTHING).count() <= 1;
+            ir[var].writes.iter().take(8).filter(|&&write| ir.assigned(write) != Some(NodeId::UNDEFINED)).count() <= 1;
         let flow = if alone { flow } else { flow.doubted(Doubt::Shared) };
-        for read in graph.reads(var) {
+        for read in ir.reads(var) {
             self.tracker.charge(1);
-            if write.is_none_or(|write| graph.reaches(write, read)) {
+            if write.is_none_or(|write| ir.reaches(write, read)) {
                 self.pending.push_back(flow.to(read));
             }
         }
@@ -275,14 +301,14 @@ impl Chase<'_, '_> {
     }
 
     fn access(&mut self, flow: Flow, access: NodeId, name: Option<Atom>) {
-        let graph = self.tracker.graph;
-        if let (Some(name), Some((call, args))) = (&name, graph.call_of(access))
+        let ir = self.tracker.ir;
+        if let (Some(name), Some((call, args))) = (&name, ir.call_of(access))
             && self.builtin_method(flow, name, call, args)
         {
             return;
         }
         match (self.unwrap(flow), name) {
-            (None, name) => self.uses.push(Use::Member { name, flow: flow.to(access), at: graph[access].at }),
+            (None, name) => self.uses.push(Use::Member { name, flow: flow.to(access), at: ir[access].start }),
             (Some((Layer::Prop(held), inner)), Some(name)) if held == name => self.pending.push_back(inner.to(access)),
             (Some((Layer::Prop(_) | Layer::Item, inner)), None) => {
                 self.pending.push_back(inner.to(access).doubted(Doubt::Shared))
@@ -296,8 +322,8 @@ impl Chase<'_, '_> {
 
     /// Follows a value whose method is one that every promise, function or array has.
     fn builtin_method(&mut self, flow: Flow, name: &str, call: NodeId, args: List) -> bool {
-        let graph = self.tracker.graph;
-        let arg = |index: usize| graph[args].get(index).copied().unwrap_or(NodeId::NOTHING);
+        let ir = self.tracker.ir;
+        let arg = |index| ir.argument(args, index);
         match (name, self.unwrap(flow)) {
             (_, Some((Layer::Prop(held), _))) if held == name => return false,
             ("then", _) => self.deliver(flow, call, arg(0), 0),
@@ -334,9 +360,9 @@ impl Chase<'_, '_> {
 
     /// Follows a value that is an argument of a call.
     fn pass(&mut self, flow: Flow, call: NodeId, callee: NodeId, args: List) {
-        let graph = self.tracker.graph;
+        let ir = self.tracker.ir;
         let Some(index) = self.place_in(args, flow.node) else { return self.escape() };
-        let arg = |index: usize| graph[args].get(index).copied().unwrap_or(NodeId::NOTHING);
+        let arg = |index| ir.argument(args, index);
         match (self.tracker.role_of(call), index) {
             (Some(Role::SameValue), 0) => return self.pending.push_back(flow.to(call)),
             (Some(Role::ReflectGet), 0) => return self.access_computed(flow, call, arg(1)),
@@ -348,7 +374,7 @@ impl Chase<'_, '_> {
             }
             _ => {}
         }
-        match (graph.member(callee), index) {
+        match (ir.member(callee), index) {
             (Some((promise, "then")), 0) => self.invoke(flow, Site { call, args: Args::One(promise) }),
             (Some((array, name)), 0) if ITERATORS.contains(&name) => {
                 self.invoke(flow, Site { call, args: Args::Each(array) })
@@ -375,7 +401,7 @@ impl Chase<'_, '_> {
 
     /// Gives the value to the parameter `index` of whatever `callee` may be.
     fn deliver(&mut self, flow: Flow, call: NodeId, callee: NodeId, index: u32) {
-        let graph = self.tracker.graph;
+        let ir = self.tracker.ir;
         let before = self.tracker.steps_left;
         let (funcs, open) = if self.reach > 0 { self.tracker.callees(callee) } else { (Default::default(), true) };
         self.reach -= before - self.tracker.steps_left;
@@ -387,13 +413,13 @@ impl Chase<'_, '_> {
             let Some(inside) = self.tracker.entering(flow.doubted(Doubt::Shared), func, call) else {
                 return self.escape();
             };
-            if let Some(&param) = graph[graph[func].params].get(index as usize)
+            if let Some(&param) = ir[ir[func].params].get(index as usize)
                 && self.may_take(inside.to(param))
             {
                 self.pending.push_back(inside.to(param));
             }
-            for &list in &graph[func].arguments {
-                if let Kind::Arguments { from, .. } = *graph.kind(list)
+            for &list in &ir[func].arguments {
+                if let Kind::Arguments { from, .. } = *ir.kind(list)
                     && from <= index
                     && self.may_take(inside.to(list))
                 {
@@ -406,11 +432,11 @@ impl Chase<'_, '_> {
     /// An `await` compiled to ES5 returns its value to a driver, which hands it to the next step as `state.sent` or `state.v`.
     fn resume(&mut self, flow: Flow, func: FuncId, give: NodeId) {
         const NEAR: u32 = 12;
-        let graph = self.tracker.graph;
-        let Some(state) = graph.param_var(func, 0) else { return };
-        let mut next = graph.ids(give..NodeId(graph[func].node.0.clamp(give.0, give.0 + NEAR)));
-        let is_sent = |kind: &Kind| matches!(kind, Kind::Member { object, name } if graph.var(*object) == Some(state) && matches!(&**name, "sent" | "v"));
-        match next.find(|(_, kind)| is_sent(kind)).map(|(sent, _)| (sent, graph.call_of(sent), self.unwrap(flow))) {
+        let ir = self.tracker.ir;
+        let Some(state) = ir.param_var(func, 0) else { return };
+        let mut next = ir.range(give..NodeId(ir[func].node.0.clamp(give.0, give.0 + NEAR)));
+        let is_sent = |kind: &Kind| matches!(kind, Kind::Member { object, name } if ir.var(*object) == Some(state) && matches!(&**name, "sent" | "v"));
+        match next.find(|(_, kind)| is_sent(kind)).map(|(sent, _)| (sent, ir.call_of(sent), self.unwrap(flow))) {
             // TypeScript returns `[4, value]`, and calls `sent`.
             Some((_, Some((call, _)), Some((Layer::Prop(_), inner)))) => self.pending.push_back(inner.to(call)),
             Some((sent, None, _)) => self.pending.push_back(flow.to(sent)),
@@ -419,7 +445,7 @@ impl Chase<'_, '_> {
     }
 
     fn give_back(&mut self, flow: Flow, func: FuncId) {
-        let graph = self.tracker.graph;
+        let ir = self.tracker.ir;
         match self.tracker.trails.calls.pop(flow.calls) {
             Some(((entered, call), calls)) if entered == func => {
                 let result = Flow { calls, ..flow.to(call) };
@@ -427,39 +453,39 @@ impl Chase<'_, '_> {
                     self.pending.push_back(result);
                 }
             }
-            _ if self.may_take(flow.to(graph[func].node)) => self.wrap(flow.to(graph[func].node), Layer::Result),
+            _ if self.may_take(flow.to(ir[func].node)) => self.wrap(flow.to(ir[func].node), Layer::Result),
             _ => {}
         }
     }
 
     /// Follows a value that becomes a property of `object`.
     fn store(&mut self, flow: Flow, object: NodeId, layer: Layer) {
-        let graph = self.tracker.graph;
-        if let (Layer::Prop(name), Some(var)) = (&layer, graph.var(object))
+        let ir = self.tracker.ir;
+        if let (Layer::Prop(name), Some(var)) = (&layer, ir.var(object))
             && name == "exports"
             && self.export(flow, var)
         {
             return;
         }
-        if let (Layer::Prop(name), Some(holder)) = (&layer, graph.var(object).map(|var| &graph[var]))
-            && holder.global
+        if let (Layer::Prop(name), Some(holder)) = (&layer, ir.var(object).map(|var| &ir[var]))
+            && holder.role == VarRole::Global
             && APIS.global(&holder.name) == Some(APIS.named("globalThis"))
-            && let Some(&global) = graph.globals.iter().find(|&&global| graph[global].name == *name)
+            && let Some(&global) = ir.globals.iter().find(|&&global| ir[global].name == *name)
         {
-            self.tracker.charge(graph.globals.len() / 16);
+            self.tracker.charge(ir.globals.len() / 16);
             self.through_var(flow, global, None);
         }
         let Some(flow) = self.wrapped(flow, layer) else { return };
-        match *graph.kind(object) {
+        match *ir.kind(object) {
             Kind::Member { object, ref name } => self.store(flow, object, Layer::Prop(name.clone())),
             Kind::Read { var, .. } | Kind::Write { var, .. } => {
-                let made_here = |write: &NodeId| {
-                    matches!(
-                        graph.kind(graph.written(*write)),
-                        Kind::Object(_) | Kind::Array(_) | Kind::Func(_) | Kind::Nothing
-                    )
+                let made_here = |&write: &NodeId| match ir.assigned(write).map(|value| ir.kind(value)) {
+                    Some(&Kind::Class(class)) => ir[class].constructor != NodeId::NONE,
+                    kind => {
+                        matches!(kind, Some(Kind::Object(_) | Kind::Array(_) | Kind::Function(_) | Kind::Undefined))
+                    }
                 };
-                if !graph[var].writes.iter().take(8).all(made_here) {
+                if !ir[var].writes.iter().take(8).all(made_here) {
                     self.escape();
                 }
                 self.through_var(flow, var, None);

@@ -6,7 +6,7 @@ use super::value::{Array, Env, Value, Values};
 use super::{Args, Site, Tracker};
 use crate::catalog::Role;
 use crate::formats::encoding;
-use crate::js::graph::{Kind, NodeId};
+use crate::js::ir::{Kind, NodeId};
 use crate::support::path;
 use crate::support::pattern::{Part, Pattern};
 
@@ -245,7 +245,7 @@ impl Tracker<'_> {
         if !self.spend(text.size() * replacement.len() / 256) {
             return None;
         }
-        if let Kind::Regex { source, global, ignore_case } = self.graph.kind(*self.graph[args].first()?) {
+        if let Kind::Regex { source, global, ignore_case } = self.ir.kind(*self.ir[args].first()?) {
             // Turning Windows separators round changes nothing that matters, whatever the text.
             if matches!(&**source, r"\\" | r"\\+") && replacement == "/" {
                 return Some(text.map(|text| text.replace('\\', "/")));

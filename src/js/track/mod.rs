@@ -17,14 +17,14 @@ pub(super) use calls::{Args, Site};
 pub(super) use flow::{Doubt, Flow, Use};
 pub(super) use value::{Value, Values};
 
-use super::graph::{FuncId, Graph, NodeId, VarId};
-use super::survey::Tables;
+use super::ir::{FuncId, Ir, NodeId, VarId};
+use super::module_tables::ModuleTables;
 use crate::catalog::Role;
 use crate::limits;
 
 pub(super) struct Tracker<'a> {
-    pub graph: &'a Graph,
-    pub tables: &'a Tables<'a>,
+    pub ir: &'a Ir,
+    pub tables: &'a ModuleTables<'a>,
     /// The calls of catalog APIs that have been found so far.
     calls: FxHashMap<NodeId, SmallVec<[(Role, Site); 1]>>,
     /// The nodes that are values of the catalog, such as `process.platform`.
@@ -41,9 +41,9 @@ pub(super) struct Tracker<'a> {
 }
 
 impl<'a> Tracker<'a> {
-    pub fn new(graph: &'a Graph, tables: &'a Tables<'a>) -> Self {
+    pub fn new(ir: &'a Ir, tables: &'a ModuleTables<'a>) -> Self {
         Self {
-            graph,
+            ir,
             tables,
             calls: FxHashMap::default(),
             constants: FxHashMap::default(),
@@ -54,7 +54,7 @@ impl<'a> Tracker<'a> {
             trails: flow::Trails::default(),
             search: eval::Search::default(),
             nesting: 0,
-            steps_left: (limits::FILE_STEPS_BASE + limits::FILE_STEPS_PER_NODE * graph.nodes.len() as u64) as i64,
+            steps_left: (limits::FILE_STEPS_BASE + limits::FILE_STEPS_PER_NODE * ir.nodes.len() as u64) as i64,
         }
     }
 

@@ -2,16 +2,18 @@
 
 use std::rc::Rc;
 
+use swc_atoms::Atom;
+
 use super::Tracker;
 use super::value::{Array, Env, Value, Values};
 use crate::catalog::Role;
-use crate::js::graph::{Kind, List, NodeId, VarId};
+use crate::js::ir::{Kind, List, NodeId, VarId, VarRole};
 
 /// What the file does to the object or array that a variable holds.
 #[derive(Default)]
 pub(super) struct Changes {
-    /// The key and value of each assignment to a property.
-    stores: Vec<(NodeId, NodeId)>,
+    /// The name, if it is known, and the value of each assignment to a property and each member of a class.
+    stores: Vec<(Option<Atom>, NodeId)>,
     pushed: Vec<NodeId>,
     /// Code that is not followed may change it.
     open: bool,
@@ -22,25 +24,27 @@ impl Tracker<'_> {
         if let Some(known) = self.changes.get(&var) {
             return known.clone();
         }
-        let graph = self.graph;
-        let mut changes = Changes { open: graph[var].shared, ..Changes::default() };
-        for read in graph.reads(var) {
-            let user = graph[read].parent;
-            match *graph.kind(user) {
-                Kind::Store { object, key, value } if object == read => changes.stores.push((key, value)),
-                Kind::Member { ref name, .. } => match (&**name, graph.call_of(user)) {
-                    ("push", Some((_, args))) => changes.pushed.extend(&graph[args]),
+        let ir = self.ir;
+        let mut changes = Changes { open: ir[var].shared, ..Changes::default() };
+        for read in ir.reads(var) {
+            let user = ir[read].parent;
+            match *ir.kind(user) {
+                Kind::Store { object, key, value } if object == read => {
+                    changes.stores.push((ir.text(key).cloned(), value))
+                }
+                Kind::Member { ref name, .. } => match (&**name, ir.call_of(user)) {
+                    ("push", Some((_, args))) => changes.pushed.extend(&ir[args]),
                     ("unshift" | "splice" | "fill" | "set" | "sort" | "shift" | "pop", Some(_)) => changes.open = true,
                     // `a.b.c = …` changes an object inside this one.
                     _ => {
                         changes.open |=
-                            matches!(*graph.kind(graph[user].parent), Kind::Store { object, .. } if object == user)
+                            matches!(*ir.kind(ir[user].parent), Kind::Store { object, .. } if object == user)
                     }
                 },
-                Kind::Write { var, .. } => changes.open |= !graph[var].name.is_empty(),
+                Kind::Write { var, .. } => changes.open |= !ir[var].name.is_empty(),
                 Kind::Call { .. } => {
                     changes.open |= matches!(self.role_of(user), None | Some(Role::SameValue))
-                        && !matches!(*graph.kind(user), Kind::Call { callee, .. } if graph.member(callee).is_some_and(|(_, name)| name == "apply"));
+                        && !matches!(*ir.kind(user), Kind::Call { callee, .. } if ir.member(callee).is_some_and(|(_, name)| name == "apply"));
                 }
                 Kind::Unknown
                 | Kind::Index { .. }
@@ -48,7 +52,15 @@ impl Tracker<'_> {
                 | Kind::Key(_)
                 | Kind::Spread(_)
                 | Kind::Concat { .. } => {}
+                Kind::ComputedProp { key, .. } if key == read => {}
                 _ => changes.open = true,
+            }
+        }
+        if let VarRole::This(Some(class)) = ir[var].role {
+            for (key, value, _) in ir[ir[class].members].iter().rev().filter_map(|&member| ir.property(member)) {
+                if value != ir[class].constructor || value == NodeId::NONE {
+                    changes.stores.push((key.name().cloned(), value));
+                }
             }
         }
         self.changes.entry(var).or_insert(Rc::new(changes)).clone()
@@ -64,9 +76,8 @@ impl Tracker<'_> {
             Value::Array(mut array) => {
                 let changes = self.changes(var);
                 let added = changes.pushed.iter().chain(changes.stores.iter().map(|(_, value)| value));
-                let mut more = self.union(added, |this, &value| {
-                    this.once(this.graph[value].parent, env, |this| this.eval(value, env))
-                });
+                let mut more = self
+                    .union(added, |this, &value| this.once(this.ir[value].parent, env, |this| this.eval(value, env)));
                 more.extend(changes.open.then_some(Value::Unknown));
                 if !more.is_empty() && self.spend(array.items.len() / 8) {
                     Rc::make_mut(&mut array).more.extend(more);
@@ -88,7 +99,7 @@ impl Tracker<'_> {
             return if stored.is_empty() { Value::Unknown.into() } else { stored };
         }
         let objects = self.eval(object, env);
-        let holder = self.graph.var(object);
+        let holder = self.ir.var(object);
         let covered = objects.iter().all(|value| {
             matches!(value, Value::Array(_)) || matches!(value, Value::Object(_, _, first) if *first == holder)
         });
@@ -144,14 +155,14 @@ impl Tracker<'_> {
     }
 
     fn literal_property(&mut self, props: List, name: Option<&str>, env: &Env) -> Values {
-        let graph = self.graph;
+        let ir = self.ir;
         let mut values = Values::default();
         if !self.spend(props.len as usize / 16) {
             return Value::Unknown.into();
         }
-        for &prop in graph[props].iter().rev() {
-            match *graph.kind(prop) {
-                Kind::Prop { name: ref key, value } if name.is_none_or(|name| key == name) => {
+        for &prop in ir[props].iter().rev() {
+            match *ir.kind(prop) {
+                Kind::Prop { name: ref key, value, .. } if name.is_none_or(|name| key == name) => {
                     values.extend(self.once(prop, env, |this| this.eval(value, env)));
                     if name.is_some() || !self.spend(1) {
                         values.extend(name.is_none().then_some(Value::Unknown));
@@ -159,6 +170,7 @@ impl Tracker<'_> {
                     }
                 }
                 Kind::Spread(source) => values.extend(self.once(prop, env, |this| this.property(source, name, env))),
+                Kind::ComputedProp { .. } => values.extend([Value::Unknown]),
                 _ => {}
             }
         }
@@ -168,27 +180,27 @@ impl Tracker<'_> {
 
     /// What the file assigns to a property of a variable.
     fn stored(&mut self, var: VarId, name: Option<&str>, env: &Env) -> Values {
-        let (graph, changes) = (self.graph, self.changes(var));
+        let (ir, changes) = (self.ir, self.changes(var));
         if !self.spend(changes.stores.len() / 16) {
             return Value::Unknown.into();
         }
         let wanted =
-            changes.stores.iter().filter(|(key, _)| name.zip(graph.text(*key)).is_none_or(|(name, key)| key == name));
-        self.union(wanted, |this, &(key, value)| match graph.text(key) {
+            changes.stores.iter().filter(|(key, _)| name.zip(key.as_ref()).is_none_or(|(name, key)| key == name));
+        self.union(wanted, |this, &(ref key, value)| match key {
             // A value stored under an unknown key is rarely the one that is asked for by name.
             None if name.is_some() => Value::Unknown.into(),
-            _ => this.once(graph[value].parent, env, |this| this.eval(value, env)),
+            _ => this.once(ir[value].parent, env, |this| this.eval(value, env)),
         })
     }
 
     /// The keys of objects.
     pub(super) fn names(&mut self, objects: &Values) -> Values {
-        let graph = self.graph;
+        let ir = self.ir;
         self.union(objects.iter(), |this, object| {
             let Value::Object(props, _, holder) = object else { return Value::Unknown.into() };
             let changed =
                 holder.map(|var| this.changes(var)).is_some_and(|changes| changes.open || !changes.stores.is_empty());
-            let mut names = this.union(&graph[*props], |_, &prop| match graph.kind(prop) {
+            let mut names = this.union(&ir[*props], |_, &prop| match ir.kind(prop) {
                 Kind::Prop { name, .. } => Value::text(name).into(),
                 _ => Value::Unknown.into(),
             });
@@ -198,15 +210,15 @@ impl Tracker<'_> {
     }
 
     pub(super) fn eval_array(&mut self, items: List, env: &Env) -> Values {
-        let graph = self.graph;
+        let ir = self.ir;
         let array = match self.eval_items(items, env) {
             Some(items) => Array { items, ..Array::default() },
             None => {
-                let any = |this: &mut Self, &item: &NodeId| match *graph.kind(item) {
+                let any = |this: &mut Self, &item: &NodeId| match *ir.kind(item) {
                     Kind::Spread(inner) => this.property(inner, None, env),
                     _ => this.eval(item, env),
                 };
-                Array { items: Vec::new(), more: self.union(&graph[items], any) }
+                Array { items: Vec::new(), more: self.union(&ir[items], any) }
             }
         };
         Value::Array(Rc::new(array)).into()
@@ -215,8 +227,8 @@ impl Tracker<'_> {
     /// What each item of a list may be; `None` where their number is unknown.
     pub(super) fn eval_items(&mut self, items: List, env: &Env) -> Option<Vec<Values>> {
         let mut all = Vec::new();
-        for &item in &self.graph[items] {
-            match *self.graph.kind(item) {
+        for &item in &self.ir[items] {
+            match *self.ir.kind(item) {
                 _ if !self.spend(1) => return None,
                 Kind::Spread(array) => all.extend(self.eval_fixed_array(array, env)?),
                 _ => all.push(self.eval(item, env)),

@@ -5,7 +5,7 @@ use std::rc::Rc;
 use smallvec::{SmallVec, smallvec};
 
 use super::Site;
-use crate::js::graph::{FuncId, List, VarId};
+use crate::js::ir::{FuncId, List, VarId};
 use crate::limits;
 use crate::support::pattern::{Part, Pattern};
 

@@ -3,6 +3,7 @@
 use super::{Finder, Held};
 use crate::catalog::{APIS, Api, Open, Role, When};
 use crate::js::facts::Capability;
+use crate::js::ir::Kind;
 use crate::js::track::{Doubt, Flow, Site, Use, Value};
 use crate::limits;
 use crate::record::{Confidence, Reason};
@@ -50,7 +51,9 @@ fn capability(held: &Held, reason: Reason, api: String) -> Capability {
 
 impl Finder<'_, '_> {
     pub(super) fn follow(&mut self, held: Held, flow: Flow) {
-        self.follow_from(held, flow, self.graph[flow.node].at);
+        // A module that a loader passes as a parameter is cited at the function that gets it.
+        let node = if let Kind::Param { func, .. } = *self.ir.kind(flow.node) { self.ir[func].node } else { flow.node };
+        self.follow_from(held, flow, self.ir[node].start);
     }
 
     /// `at` is where the code names the API.
@@ -162,7 +165,7 @@ impl Finder<'_, '_> {
                 _ => None,
             });
             let constants = constants.collect();
-            self.findings.capability(capability, self.graph[site.call].at, confidence, constants);
+            self.findings.capability(capability, self.ir[site.call].start, confidence, constants);
         }
         for (capability, at, confidence) in std::mem::take(&mut self.unused) {
             if !self.findings.has_member_of(&capability) {

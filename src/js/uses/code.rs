@@ -3,16 +3,15 @@
 use super::{Deferred, Finder, Held};
 use crate::catalog::{APIS, Role};
 use crate::formats::encoding::DataUrl;
-use crate::js::graph::NodeId;
+use crate::js::ir::{NodeId, function_source};
 use crate::js::track::{Site, Value};
-use crate::js::{self, Dialect, lower};
 use crate::limits;
 use crate::record::{Code, Problem};
 use crate::support::text;
 
 impl Finder<'_, '_> {
     pub(super) fn evaluate(&mut self, call: &Deferred) {
-        if self.graph.inlined.binary_search(&call.site.call).is_ok() {
+        if self.ir.inlined.binary_search(&call.site.call).is_ok() {
             return;
         }
         if call.role == Role::Function {
@@ -20,7 +19,7 @@ impl Finder<'_, '_> {
             let parts: Option<Vec<_>> = parts.iter().map(|part| part.only_text()).collect();
             return parts
                 .as_deref()
-                .and_then(lower::function_source)
+                .and_then(function_source)
                 .into_iter()
                 .for_each(|code| self.analyse(&code, call.site.call));
         }
@@ -35,7 +34,7 @@ impl Finder<'_, '_> {
     /// Analyses the code of `new Worker(code, {eval: true})`. `false` if the worker runs a file.
     pub(super) fn run_worker_code(&mut self, site: Site) -> bool {
         let options = self.tracker.argument(site, 1, limits::VALUE_STEPS);
-        let inline = options.iter().any(|options| matches!(options, Value::Object(props, ..) if self.graph.prop(*props, "eval").is_some_and(|flag| flag != NodeId::NOTHING)));
+        let inline = options.iter().any(|options| matches!(options, Value::Object(props, ..) if self.ir.prop(*props, "eval").is_some_and(|flag| flag != NodeId::UNDEFINED)));
         if inline {
             self.constant_texts(site).iter().for_each(|code| self.analyse(code, site.call));
         }
@@ -65,10 +64,10 @@ impl Finder<'_, '_> {
         if self.depth == limits::EVAL_NESTING || self.tracker.exhausted() {
             return self.findings.problem(unread("is past the limits of evaluation"));
         }
-        let (mut inner, _) = js::analyse(code, Dialect::JavaScript, self.depth + 1);
+        let mut inner = (self.analyse)(code, self.depth + 1);
         for problem in inner.problems.iter_mut().filter(|problem| problem.code == Code::ParseFailed) {
             *problem = unread(&problem.message);
         }
-        self.findings.absorb(inner, self.graph[node].at);
+        self.findings.absorb(inner, self.ir[node].start);
     }
 }

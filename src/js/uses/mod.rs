@@ -11,7 +11,7 @@ use swc_atoms::Atom;
 
 use super::facts::Capability;
 use super::findings::Findings;
-use super::graph::{FuncId, Graph, Kind, List, NodeId};
+use super::ir::{FuncId, Ir, Kind, List, NodeId};
 use super::survey::Survey;
 use super::track::{Flow, Site, Tracker};
 use crate::catalog::{APIS, ApiId, Role};
@@ -52,7 +52,7 @@ struct Deferred {
 }
 
 struct Finder<'t, 'a> {
-    graph: &'a Graph,
+    ir: &'a Ir,
     tracker: &'t mut Tracker<'a>,
     survey: &'t Survey<'a>,
     findings: Findings,
@@ -69,11 +69,15 @@ struct Finder<'t, 'a> {
     unused: Vec<(Capability, u32, Confidence)>,
     /// How many strings of evaluated code this code lies in.
     depth: usize,
+    analyse: Analyse,
 }
 
-pub(super) fn find<'a>(tracker: &mut Tracker<'a>, survey: &Survey<'a>, depth: usize) -> Findings {
+/// The analysis of a string of evaluated code, given how many such strings it lies in.
+type Analyse = fn(&str, usize) -> Findings;
+
+pub(super) fn find<'a>(tracker: &mut Tracker<'a>, survey: &Survey<'a>, depth: usize, analyse: Analyse) -> Findings {
     let mut finder = Finder {
-        graph: tracker.graph,
+        ir: tracker.ir,
         tracker,
         survey,
         findings: Findings::default(),
@@ -85,6 +89,7 @@ pub(super) fn find<'a>(tracker: &mut Tracker<'a>, survey: &Survey<'a>, depth: us
         uses: Vec::new(),
         unused: Vec::new(),
         depth,
+        analyse,
     };
     finder.seed();
     finder.follow_all();
@@ -95,20 +100,20 @@ pub(super) fn find<'a>(tracker: &mut Tracker<'a>, survey: &Survey<'a>, depth: us
 
 impl Finder<'_, '_> {
     fn seed(&mut self) {
-        let graph = self.graph;
-        for &var in &graph.globals {
-            match APIS.global(&graph[var].name) {
+        let ir = self.ir;
+        for &var in &ir.globals {
+            match APIS.global(&ir[var].name) {
                 Some(api) if APIS[api].first => {
-                    graph.reads(var).for_each(|read| self.follow(Held::new(api), Flow::at(read)))
+                    ir.reads(var).for_each(|read| self.follow(Held::new(api), Flow::at(read)))
                 }
-                Some(api) => graph.reads(var).for_each(|read| self.hold(Held::new(api), Flow::at(read))),
+                Some(api) => ir.reads(var).for_each(|read| self.hold(Held::new(api), Flow::at(read))),
                 None => {}
             }
         }
         // Node wraps a CommonJS file in a function of `(exports, require, module)`.
-        for access in graph[FuncId(0)].arguments.iter().map(|&arguments| graph[arguments].parent) {
-            if let Kind::Index { key, .. } = *graph.kind(access)
-                && let Kind::Num(place @ (1.0 | 2.0)) = *graph.kind(key)
+        for access in ir[FuncId::TOP_LEVEL].arguments.iter().map(|&arguments| ir[arguments].parent) {
+            if let Kind::Index { key, .. } = *ir.kind(access)
+                && let Kind::Number(place @ (1.0 | 2.0)) = *ir.kind(key)
             {
                 self.hold(Held::new(APIS.named(if place == 1.0 { "require" } else { "module" })), Flow::at(access));
             }

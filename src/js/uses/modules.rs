@@ -3,7 +3,7 @@
 use super::{Deferred, Finder, Held, Origin};
 use crate::catalog::{self, APIS, BUNDLERS, Role};
 use crate::js::facts::{Capability, Load, LoadKind};
-use crate::js::graph::{ImportForm, Kind, NodeId};
+use crate::js::ir::{ConcatForm, ImportForm, Kind, NodeId};
 use crate::js::track::{Args, Doubt, Flow, Site, Value, Values};
 use crate::limits;
 use crate::record::{Confidence, Reason};
@@ -11,9 +11,9 @@ use crate::support::pattern::{Anchor, Part, Pattern};
 
 impl Finder<'_, '_> {
     pub(super) fn seed_modules(&mut self) {
-        let graph = self.graph;
-        for &import in &graph.imports {
-            match *graph.kind(import) {
+        let ir = self.ir;
+        for &import in &ir.imports {
+            match *ir.kind(import) {
                 Kind::Import { ref specifier, form, erased } => {
                     let kind = match form {
                         ImportForm::Static => LoadKind::Import,
@@ -40,17 +40,17 @@ impl Finder<'_, '_> {
         }
         for dependent in &self.survey.tables.dependents {
             let held = Held { origin: Origin::Bundled(dependent.dependencies), ..Held::new(APIS.named("require")) };
-            self.hold(held, Flow::at(graph[graph[dependent.func].params][0]));
+            self.hold(held, Flow::at(ir[ir[dependent.func].params][0]));
         }
     }
 
     /// A chunk of a bundle gets `require` from the chunk that holds the runtime.
     fn seed_imported_require(&mut self, import: NodeId) {
-        let graph = self.graph;
-        let Kind::Write { var, .. } = *graph.kind(graph[import].parent) else { return };
-        for member in graph.reads(var).map(|read| graph[read].parent) {
-            if let Kind::Write { var, .. } = *graph.kind(graph[member].parent)
-                && BUNDLERS.is_imported_require(&graph[var].name)
+        let ir = self.ir;
+        let Kind::Write { var, .. } = *ir.kind(ir[import].parent) else { return };
+        for member in ir.reads(var).map(|read| ir[read].parent) {
+            if let Kind::Write { var, .. } = *ir.kind(ir[member].parent)
+                && BUNDLERS.is_imported_require(&ir[var].name)
             {
                 self.hold(Held::new(APIS.named("require")), Flow::at(member));
             }
@@ -60,11 +60,11 @@ impl Finder<'_, '_> {
     /// `load('child_process')`, where `load` comes from another file, most likely gives that module.
     pub(super) fn guess_requires(&mut self) {
         const CALLEE_STEPS: u32 = 50;
-        let graph = self.graph;
+        let ir = self.ir;
         for &name in &self.survey.module_names {
-            let call = graph[name].parent;
-            if let (&Kind::Call { callee, args }, Some(specifier)) = (graph.kind(call), graph.text(name))
-                && graph[args] == [name]
+            let call = ir[name].parent;
+            if let (&Kind::Call { callee, args, .. }, Some(specifier)) = (ir.kind(call), ir.text(name))
+                && ir[args] == [name]
                 && !self.tracker.knows_call(call)
                 && self.tracker.values(callee, CALLEE_STEPS).iter().any(|value| matches!(value, Value::Exports(_)))
             {
@@ -80,7 +80,7 @@ impl Finder<'_, '_> {
     }
 
     pub(super) fn listed(&self, site: Site) -> &[NodeId] {
-        if let Args::List(args) = site.args { &self.graph[args] } else { &[] }
+        if let Args::List(args) = site.args { &self.ir[args] } else { &[] }
     }
 
     fn is_bundled(&self, held: &Held, specifier: &str) -> bool {
@@ -88,17 +88,17 @@ impl Finder<'_, '_> {
     }
 
     pub(super) fn require(&mut self, call: Deferred) {
-        let graph = self.graph;
+        let ir = self.ir;
         let first =
             if let Args::One(only) = call.site.args { Some(only) } else { self.listed(call.site).first().copied() };
-        match first.and_then(|first| graph.text(first)) {
+        match first.and_then(|first| ir.text(first)) {
             Some(specifier) if self.is_bundled(&call.held, specifier) => {}
             Some(specifier) => {
                 self.hold_module(specifier, call.flow);
                 self.sinks.push(call);
             }
             None if self.listed(call.site).len() > 1
-                && first.is_some_and(|first| matches!(graph.kind(first), Kind::Array(_))) =>
+                && first.is_some_and(|first| matches!(ir.kind(first), Kind::Array(_))) =>
             {
                 self.define(call.site, self.listed(call.site).get(1).copied());
             }
@@ -157,12 +157,12 @@ impl Finder<'_, '_> {
     }
 
     pub(super) fn report_load(&mut self, call: &Deferred) {
-        let (graph, site) = (self.graph, call.site);
+        let (ir, site) = (self.ir, call.site);
         let name = APIS[call.held.api].name.as_str();
         let args = self.listed(site).to_vec();
         let place = usize::from(call.role == Role::Dlopen && args.len() != 1);
         let (kind, api) = match call.role {
-            _ if matches!(graph.kind(site.call), Kind::DynamicImport(_)) => (LoadKind::DynamicImport, None),
+            _ if matches!(ir.kind(site.call), Kind::DynamicImport(_)) => (LoadKind::DynamicImport, None),
             Role::Require | Role::RequireElsewhere | Role::GetBuiltin => {
                 (LoadKind::Require, Some(name).filter(|name| *name != "require"))
             }
@@ -175,7 +175,7 @@ impl Finder<'_, '_> {
             _ => {
                 let template = args
                     .get(place)
-                    .is_some_and(|&path| matches!(graph.kind(path), Kind::Concat { template: true, .. }));
+                    .is_some_and(|&path| matches!(ir.kind(path), Kind::Concat { form: ConcatForm::Template, .. }));
                 (LoadKind::Dlopen { template }, Some(name))
             }
         };
@@ -190,7 +190,7 @@ impl Finder<'_, '_> {
                 self.dynamic_require(
                     api.unwrap_or(if kind == LoadKind::Require { "require" } else { "import" }),
                     Some(&target),
-                    graph[site.call].at,
+                    ir[site.call].start,
                 );
             }
             if !skipped {
@@ -207,7 +207,7 @@ impl Finder<'_, '_> {
             self.import_data_url(url, node);
             load.target = Pattern::text(url.split_inclusive(',').next().unwrap_or(url));
         }
-        self.findings.load(load, self.graph[node].at, Confidence::CERTAIN);
+        self.findings.load(load, self.ir[node].start, Confidence::CERTAIN);
     }
 
     fn targets(&mut self, site: Site, place: u32, kind: LoadKind) -> Vec<Pattern> {

@@ -7,7 +7,7 @@ use crate::catalog::APIS;
 use crate::formats::encoding::{self, DataUrl};
 use crate::formats::wasm;
 use crate::js::facts::{Load, LoadKind};
-use crate::js::graph::{Kind, NodeId};
+use crate::js::ir::{Kind, NodeId};
 use crate::js::track::Value;
 use crate::limits;
 use crate::record::Confidence;
@@ -40,8 +40,8 @@ impl Finder<'_, '_> {
         const HEADER: usize = 8;
         const WORTH_A_DIAGNOSTIC: usize = 256;
         for &start in &self.survey.wasm_starts {
-            let bytes = match self.graph.kind(start) {
-                Kind::Bytes(index) => self.graph.byte_arrays[*index as usize].clone(),
+            let bytes = match self.ir.kind(start) {
+                Kind::Bytes(index) => self.ir.byte_arrays[*index as usize].clone(),
                 _ => decode(&self.whole_text(start)),
             };
             if bytes.len() > HEADER
@@ -56,23 +56,18 @@ impl Finder<'_, '_> {
 
     /// A string with those that follow it in a sum or an array, as long texts are split.
     fn whole_text(&self, start: NodeId) -> String {
-        let graph = self.graph;
-        let joined = |array: NodeId| graph.member(graph[array].parent).is_some_and(|(_, name)| name == "join");
-        let parts = match *graph.kind(graph[start].parent) {
-            Kind::Concat { parts, .. } => &graph[parts],
-            Kind::Array(parts) if joined(graph[start].parent) => &graph[parts],
+        let ir = self.ir;
+        let joined = |array: NodeId| ir.member(ir[array].parent).is_some_and(|(_, name)| name == "join");
+        let parts = match *ir.kind(ir[start].parent) {
+            Kind::Concat { parts, .. } => &ir[parts],
+            Kind::Array(parts) if joined(ir[start].parent) => &ir[parts],
             _ => &[start][..],
         };
-        parts
-            .iter()
-            .skip_while(|&&part| part != start)
-            .map_while(|&part| graph.text(part))
-            .map(|text| &**text)
-            .collect()
+        parts.iter().skip_while(|&&part| part != start).map_while(|&part| ir.text(part)).map(|text| &**text).collect()
     }
 
     pub(super) fn compile_wasm(&mut self, call: &Deferred) {
-        let (api, at) = (Some(APIS[call.held.api].name.as_str()), self.graph[call.site.call].at);
+        let (api, at) = (Some(APIS[call.held.api].name.as_str()), self.ir[call.site.call].start);
         let nameless = |kind| Load::new(kind, Part::Unknown.into(), api);
         let mut unknown = false;
         for value in self.tracker.argument(call.site, 0, limits::VALUE_STEPS).present() {
@@ -98,7 +93,7 @@ impl Finder<'_, '_> {
         if unknown {
             // Glue code hands its bytes through many functions, but names or holds only the module that it is for.
             const MOST: usize = 64;
-            let names = self.survey.wasm_names.iter().filter_map(|&name| self.graph.text(name)).take(MOST);
+            let names = self.survey.wasm_names.iter().filter_map(|&name| self.ir.text(name)).take(MOST);
             let named = names.map(|name| Load::new(LoadKind::WasmNamed, Pattern::text(name), api));
             let held = (0..self.findings.wasm.len().min(MOST)).map(|index| nameless(LoadKind::WasmEmbedded(index)));
             named.chain(held).for_each(|load| self.findings.load(load, at, Confidence::LIKELY));

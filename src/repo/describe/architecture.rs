@@ -13,7 +13,6 @@ use super::source::Cite;
 use crate::catalog::{self, DESCRIBE};
 use crate::formats::document::{Entry, Placed};
 use crate::formats::manifest::naming;
-use crate::js::outline::Kind;
 use crate::record::{Reason, Record, Step, vocabulary};
 use crate::repo::checkout::Repo;
 use crate::support::path;
@@ -86,12 +85,9 @@ fn part_of(repo: &Repo, file: &str) -> String {
 
 /// Each import in the code, with its specifier.
 fn imports(program: &Program) -> impl Iterator<Item = (At, &str, Option<&Link>)> {
-    program.nodes().filter_map(|(at, kind)| {
-        if let Kind::Import { specifier, .. } = kind {
-            Some((at, &**specifier, program.modules[at.file].links.get(&**specifier)))
-        } else {
-            None
-        }
+    program.nodes().filter_map(|(at, _)| {
+        let (specifier, _) = program.ir(at).imported(at.id)?;
+        Some((at, &**specifier, program.modules[at.file].links.get(&**specifier)))
     })
 }
 

@@ -13,8 +13,7 @@ use super::program::{At, Field, Program, Thing, Value};
 use super::shape::{self, by_name, read_all};
 use super::signature::{Signature, signature};
 use super::source::Cite;
-use crate::js::outline::Kind;
-use crate::js::{self, Dialect};
+use crate::js::ir::{Function, Kind, WHOLE_EXPORT};
 use crate::record::vocabulary;
 
 /// The name of what `module.exports = …` exports, unless that is a plain object.
@@ -91,20 +90,19 @@ fn is_plain(program: &Program, value: &Value) -> bool {
 
 /// The value that a getter gives, where that is all it does.
 fn got(program: &Program, field: &Field) -> At {
-    let outline = program.outline(field.value);
-    let is_defined = outline.call(field.at.id).is_some()
-        || matches!(program.kind(field.at), Kind::Prop { form: js::outline::Form::Getter, .. });
-    let returned = outline
-        .under(field.value.id)
+    let ir = program.ir(field.value);
+    let is_defined = ir.call(field.at.id).is_some() || matches!(ir.parent(field.value.id), Some((_, Kind::Getter(_))));
+    let returned = ir
+        .subtree(field.value.id)
         .rev()
         .take(if is_defined { 16 } else { 0 })
-        .find_map(|(id, _)| outline.function(id)?.returns.first());
-    returned.map_or(field.value, |&id| field.value.to(id))
+        .find_map(|(id, _)| ir.returned(ir.func(id)?).next());
+    returned.map_or(field.value, |id| field.value.to(id))
 }
 
 fn found_in(program: &Program, file: usize, gaps: &Gaps) -> Vec<Found> {
-    let (wholes, stores, outline) = (program.whole(file), program.whole_fields(file), &program.modules[file].outline);
-    let (mut all, mut fields, store) = (Vec::new(), Vec::new(), stores.last().filter(|_| !outline.is_module));
+    let (wholes, stores, ir) = (program.whole(file), program.whole_fields(file), &program.modules[file].ir);
+    let (mut all, mut fields, store) = (Vec::new(), Vec::new(), stores.last().filter(|_| !ir.is_module));
     if let Some(store) = store.filter(|_| !wholes.iter().all(|whole| is_plain(program, whole))) {
         let origin = importers::origin(program, store.value);
         all.push(Found {
@@ -147,7 +145,7 @@ fn found_in(program: &Program, file: usize, gaps: &Gaps) -> Vec<Found> {
         let (field, mut values) = (&group[group.len() - 1], read_all(program, &group));
         let is_type =
             || program.declared_type(field.value, 0).is_some() && values.iter().all(|value| *value == Value::Undefined);
-        if outline.is_module && is_type() {
+        if ir.is_module && is_type() {
             continue;
         }
         if values.len() > 1 && group.len() > 1 {
@@ -161,14 +159,14 @@ fn found_in(program: &Program, file: usize, gaps: &Gaps) -> Vec<Found> {
                 .any(|whole| program.fields(whole, Some(&field.name)).found.iter().any(|it| it.at == field.at))
                 && at.file == file
         };
-        let mut imports = outline
+        let mut imports = ir
             .all()
             .filter(|_| field.at.file != file)
             .filter_map(|(id, _)| Some((At { file, id }, program.imported(At { file, id })?)));
         let (node, origin) = match if field.at.file == file { None } else { imports.find(has_it) } {
             Some((import, target)) => (import, Some((target, Some(field.name.clone())))),
             None if field.at.file == file => (field.at, importers::origin(program, got(program, field))),
-            None => match store.map(|store| store.at).or_else(|| outline.all().next().map(|(id, _)| At { file, id })) {
+            None => match store.map(|store| store.at).or_else(|| ir.all().next().map(|(id, _)| At { file, id })) {
                 Some(node) => (node, None),
                 None => continue,
             },
@@ -189,9 +187,7 @@ fn describe(flow: &Flow, export: &mut Export, gaps: &Gaps) {
     let known: Vec<_> = export.values.iter().filter(|value| **value != Value::Undefined).collect();
     let (kind, owner) =
         match (&known[..], known.first().and_then(|value| value.literal()).map(|at| (at, program.kind(at)))) {
-            ([_], Some((at, Kind::Class { .. }))) => {
-                (ExportKind::Class, Some(Value::Thing(Thing::Prototype(at), None)))
-            }
+            ([_], Some((at, Kind::Class(_)))) => (ExportKind::Class, Some(Value::Thing(Thing::Prototype(at), None))),
             ([_], Some((at, Kind::Function(_)))) => {
                 (ExportKind::Function, Some(Value::Thing(Thing::Prototype(at), None)))
             }
@@ -290,45 +286,31 @@ pub fn all(flow: &Flow, gaps: &Gaps) -> Vec<Export> {
     exports
 }
 
-/// Holds the exports against those that the reader behind `query refs` sees.
+/// Adds a gap for each name that is written as an export, but is not among the recorded ones.
 fn count(program: &Program, recorded: &BTreeSet<(usize, &str)>, gaps: &Gaps) {
     for (file, module) in program.own() {
-        let dialect = Dialect::of(&module.source.path).unwrap_or(Dialect::JavaScript);
-        let Ok(symbols) = crate::scan::contained(|| js::symbols(&module.source.text, dialect, "")) else { continue };
-        let outline = &module.outline;
-        let is_type = |name: &str| {
-            outline
-                .exports
+        let ir = &module.ir;
+        // A bundle has modules of its own inside.
+        let wraps_a_module = |function: &&Function| {
+            function
+                .signature
                 .iter()
-                .any(|&(ref own, id)| own == name && program.declared_type(At { file, id }, 0).is_some())
+                .any(|param| matches!(module.source.raw(ir[param.node].span()), "exports" | "module"))
         };
-        // A bundle has modules of its own inside, and a namespace has exports.
-        let is_inner = |kind: &Kind| match kind {
-            Kind::Object(_) => outline.is_module,
-            Kind::Function(function) => function
-                .params
-                .iter()
-                .any(|it| matches!(module.source.raw(outline[it.node].span()), "exports" | "module")),
-            _ => false,
-        };
-        let inner: Vec<_> =
-            outline.all().filter(|(_, kind)| is_inner(kind)).map(|(id, _)| outline[id].span()).collect();
-        let is_replaced =
-            |name: &str| !program.fields(&Value::Thing(Thing::Exports(file), None), Some(name)).found.is_empty();
-        for export in symbols
-            .exports
-            .iter()
-            .filter(|export| !matches!(&*export.name, js::WHOLE | "__esModule" | "prototype" | "constructor"))
-        {
-            let (name, at) = (&*export.name, export.at as usize);
-            if !(recorded.contains(&(file, name))
-                || is_type(name)
-                || is_replaced(name)
-                || inner.iter().any(|span| span.contains(&at)))
-            {
+        let wrappers: Vec<_> =
+            ir.functions.iter().filter(wraps_a_module).map(|function| ir[function.node].span()).collect();
+        for export in &module.symbols.exports.named {
+            let (name, offset) = (&*export.name, export.offset as usize);
+            let is_explained = matches!(name, WHOLE_EXPORT | "__esModule" | "prototype" | "constructor")
+                || recorded.contains(&(file, name))
+                || program.declared_type(At { file, id: export.value }, 0).is_some()
+                || wrappers.iter().any(|span| span.contains(&offset))
+                // It is set on the first `exports`, which the file then replaces.
+                || !program.fields(&Value::Thing(Thing::Exports(file), None), Some(name)).found.is_empty();
+            if !is_explained {
                 gaps.at(
                     GapKind::Export,
-                    module.source.cite(at),
+                    module.source.cite(offset),
                     format!("{name} is written as an export, but does not seem to reach the module's exports"),
                 );
             }

@@ -12,7 +12,7 @@ use super::importers;
 use super::program::{At, Outside, Program, Step, Value};
 use super::source::{Cite, Quote};
 use crate::catalog::{self, DESCRIBE};
-use crate::js::outline::{Guard, Id, Kind};
+use crate::js::ir::{Condition, Kind, NodeId};
 use crate::limits;
 use crate::record::vocabulary;
 
@@ -20,7 +20,7 @@ use crate::record::vocabulary;
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Body {
     pub file: usize,
-    pub id: Option<Id>,
+    pub id: Option<NodeId>,
 }
 
 impl From<At> for Body {
@@ -103,12 +103,13 @@ impl<'p> Flow<'p> {
 
     /// Its own nodes, without those of the functions in it.
     pub fn nodes(&self, Body { file, id }: Body) -> Vec<(At, &'p Kind)> {
-        let outline = &self.program.modules[file].outline;
-        let function = id.and_then(|id| outline.function(id).map(|_| id).or(outline[id].function));
-        let own = |(id, kind): (Id, &'p Kind)| (outline[id].function == function).then_some((At { file, id }, kind));
+        let ir = &self.program.modules[file].ir;
+        let function = id.and_then(|id| ir.function(id).map(|_| id).or(ir.function_around(id)));
+        let own =
+            |(id, kind): (NodeId, &'p Kind)| (ir.function_around(id) == function).then_some((At { file, id }, kind));
         match id {
-            Some(id) => outline.under(id).filter_map(own).collect(),
-            None => outline.all().filter_map(own).collect(),
+            Some(id) => ir.subtree(id).filter_map(own).collect(),
+            None => ir.all().filter_map(own).collect(),
         }
     }
 
@@ -118,16 +119,18 @@ impl<'p> Flow<'p> {
         }
         let mut events = Events::default();
         for (at, kind) in self.nodes(body) {
-            let outline = self.program.outline(at);
+            let ir = self.program.ir(at);
             match *kind {
-                Kind::Throw(_) if !outline.is_caught(at.id) => events.refusals.push((RefusalKind::Throw, at)),
-                Kind::Store { target, value }
-                    if outline.last_name(target) == Some("exitCode") && self.is_failure(Some(at.to(value))) =>
+                Kind::Throw(_) if !ir.is_caught(at.id) => events.refusals.push((RefusalKind::Throw, at)),
+                Kind::Store { value, .. }
+                    if ir.last_name(at.id) == Some("exitCode") && self.is_failure(Some(at.to(value))) =>
                 {
                     events.refusals.push((RefusalKind::Exit, at))
                 }
-                Kind::Call { callee, .. } => self.call(at, at.to(callee), &mut events),
-                Kind::Read(_) | Kind::Member { .. } => self.constant(at, &mut events.constants),
+                Kind::Call { callee, .. } if self.program.is_call(at) => self.call(at, at.to(callee), &mut events),
+                Kind::Read { .. } | Kind::Member { .. } | Kind::Index { .. } => {
+                    self.constant(at, &mut events.constants)
+                }
                 _ => {}
             }
         }
@@ -135,27 +138,28 @@ impl<'p> Flow<'p> {
     }
 
     fn constant(&self, read: At, all: &mut BTreeSet<At>) {
-        let (program, outline) = (self.program, self.program.outline(read));
-        let writes = outline
-            .var(read.id)
+        let (program, ir) = (self.program, self.program.ir(read));
+        let writes = ir
+            .variable(read.id)
             .into_iter()
             .flat_map(|var| &var.writes)
             .take(4)
-            .filter(|&&write| outline[write].function.is_none());
+            .filter(|&&write| ir.function_around(write).is_none());
         let exported = importers::origin(program, read).and_then(|(file, name)| {
             Some(program.fields(program.whole(file).first()?, Some(&name?)).found.pop()?.value)
         });
         for at in writes.map(|&write| read.to(write)).chain(exported) {
             let is_code =
                 program.values(at).iter().any(|value| value.outside().is_some() || program.runs(value).is_some());
-            let is_import =
-                program.outline(at).under(at.id).rev().take(4).any(|(_, kind)| matches!(kind, Kind::Import { .. }));
+            let own = program.ir(at);
+            let is_import = own.subtree(at.id).rev().take(4).any(|(id, _)| {
+                own.imported(id).is_some() || matches!(own.kind(own.through_temporary(id)), Kind::Import { .. })
+            });
             if !is_code && !is_import && all.len() < limits::REACH_FUNCTIONS && all.insert(at) {
-                let reads = program
-                    .outline(at)
-                    .under(at.id)
-                    .take(64)
-                    .filter(|(_, kind)| matches!(kind, Kind::Read(_) | Kind::Member { .. }));
+                let reads =
+                    program.ir(at).subtree(at.id).take(64).filter(|(_, kind)| {
+                        matches!(kind, Kind::Read { .. } | Kind::Member { .. } | Kind::Index { .. })
+                    });
                 reads.for_each(|(id, _)| self.constant(at.to(id), all));
             }
         }
@@ -171,20 +175,19 @@ impl<'p> Flow<'p> {
 
     fn call(&self, call: At, callee: At, events: &mut Events) {
         let program = self.program;
-        let (outline, args) = (program.outline(call), program.arguments(call));
-        let (callees, name) = (program.callees(call, &None).0, outline.last_name(callee.id).unwrap_or_default());
-        let is_waited = matches!(outline.parent(call.id), Some((_, Kind::Await(_) | Kind::Return(_))))
-            || outline[call.id].function.is_none();
-        let comes_out = !outline.is_caught(call.id);
+        let (ir, args) = (program.ir(call), program.arguments(call));
+        let (callees, name) = (program.callees(call, &None).0, ir.last_name(callee.id).unwrap_or_default());
+        let is_waited = matches!(ir.parent(call.id), Some((_, Kind::Await(_) | Kind::Return(_))))
+            || ir.function_around(call.id).is_none();
+        let comes_out = !ir.is_caught(call.id);
         // Which function a parameter is depends on the caller.
-        let is_given = outline.var(callee.id).is_some() && program.depends_on(callee).is_some() && callees.len() > 1;
+        let is_given = ir.variable(callee.id).is_some() && program.depends_on(callee).is_some() && callees.len() > 1;
         let is_at_once = catalog::lists(&DESCRIBE.each, name) || matches!(name, "Promise" | "reduce" | "sort" | "then");
         let callbacks =
             args.iter().take(usize::from(is_at_once)).flat_map(|&arg| program.functions(&program.values(arg)));
         for function in callees.iter().filter(|_| !is_given).filter_map(|callee| program.runs(callee)).chain(callbacks)
         {
-            let is_async =
-                program.outline(function).function(function.id).is_some_and(|it| it.is_async) || name == "then";
+            let is_async = program.ir(function).function(function.id).is_some_and(|it| it.is_async) || name == "then";
             events.calls.push((call, function, comes_out && (is_waited || !is_async)));
         }
         let status = self
@@ -213,9 +216,9 @@ impl<'p> Flow<'p> {
     /// The places in a body that end it: a refusal, or the call of a function that always refuses.
     pub fn stops(&self, body: Body) -> Vec<At> {
         let always = |function: At| {
-            let (outline, events) = (self.program.outline(function), self.events(function.into()));
+            let (ir, events) = (self.program.ir(function), self.events(function.into()));
             events.refusals.iter().any(|(_, at)| {
-                outline.is_certain(at.id) && outline.function(function.id).is_some_and(|it| it.returns.is_empty())
+                ir.is_unconditional(at.id) && ir.function(function.id).is_some_and(|it| it.returns.is_empty())
             })
         };
         let events = self.events(body);
@@ -247,8 +250,8 @@ impl<'p> Flow<'p> {
             {
                 if reach.refusals.iter().all(|known| known.node != Some(at)) {
                     let hop = |&call: &At| {
-                        let outline = program.outline(call);
-                        let name = outline.call(call.id).and_then(|(callee, _)| outline.last_name(callee));
+                        let ir = program.ir(call);
+                        let name = ir.call(call.id).and_then(|(callee, _)| ir.last_name(callee));
                         Hop { calls: name.unwrap_or("(anonymous)").to_owned(), at: program.cite(call) }
                     };
                     reach.refusals.push(Refusal { through: way.iter().map(hop).collect(), ..self.refusal(kind, at) });
@@ -265,7 +268,7 @@ impl<'p> Flow<'p> {
     }
 
     fn refusal(&self, kind: RefusalKind, at: At) -> Refusal {
-        let (program, outline) = (self.program, self.program.outline(at));
+        let (program, ir) = (self.program, self.program.ir(at));
         let first = |call: At| program.arguments(call).first().copied();
         let value = match *program.kind(at) {
             Kind::Throw(value) | Kind::Store { value, .. } => Some(at.to(value)),
@@ -273,16 +276,15 @@ impl<'p> Flow<'p> {
         };
         // `const error = new Error(…); error.code = …; throw error`.
         let made = value.map(|value| {
-            outline
-                .var(value.id)
+            ir.variable(value.id)
                 .filter(|var| var.writes.len() == 1)
-                .and_then(|var| outline.written(var.writes[0]))
+                .and_then(|var| ir.assigned(var.writes[0]))
                 .map_or(value, |made| at.to(made))
         });
         let is_coded = matches!(kind, RefusalKind::Exit | RefusalKind::Status);
         let said = made
             .filter(|_| !is_coded)
-            .map(|made| if outline.call(made.id).is_some() { program.arguments(made) } else { vec![made] });
+            .map(|made| if ir.call(made.id).is_some() { program.arguments(made) } else { vec![made] });
         let message = said.into_iter().flatten().find_map(|part| match &program.values(part)[..] {
             [text @ (Value::Text(_) | Value::Pattern(_))] => {
                 Some(crate::support::text::cut(&text.pattern(), limits::QUOTE_CHARS).to_owned())
@@ -290,21 +292,21 @@ impl<'p> Flow<'p> {
             _ => None,
         });
         let error = made.and_then(|made| match *program.kind(made) {
-            Kind::Call { callee, is_new, .. } => outline
+            Kind::Call { callee, is_new, .. } => ir
                 .last_name(callee)
                 .filter(|name| is_new || name.ends_with("Error") && name.starts_with(char::is_uppercase)),
             _ => None,
         });
         let condition = |guard| match guard {
-            Guard::Test(test, true) => program.shown(at.to(test)),
-            Guard::Test(test, false) => format!("!({})", program.shown(at.to(test))),
-            Guard::Case(subject, Some(label)) => {
+            Condition::Test(test, true) => program.shown(at.to(test)),
+            Condition::Test(test, false) => format!("!({})", program.shown(at.to(test))),
+            Condition::Case(subject, Some(label)) => {
                 format!("{} === {}", program.shown(at.to(subject)), program.shown(at.to(label)))
             }
-            Guard::Case(subject, None) => format!("{} fits no case", program.shown(at.to(subject))),
-            Guard::Catch(_) => "the try block throws".to_owned(),
+            Condition::Case(subject, None) => format!("{} fits no case", program.shown(at.to(subject))),
+            Condition::Catch(_) => "the try block throws".to_owned(),
         };
-        let mut when: Vec<_> = outline.guards(at.id).take(8).map(condition).collect();
+        let mut when: Vec<_> = ir.conditions(at.id).take(8).map(condition).collect();
         when.reverse();
         let code = self.number(value.filter(|_| is_coded)).map(|code| code as i64);
         Refusal {

@@ -48,6 +48,7 @@ use crate::repo::query::Imports;
 use crate::scan::Scanner;
 use crate::support::digest::Digest;
 use crate::support::{path, redact, text};
+use crate::views::Inventory;
 
 pub struct Request {
     pub input: PathBuf,
@@ -82,9 +83,11 @@ fn run(scanner: &Scanner, mut request: Request) -> Result<Vec<String>, String> {
     let codebase = Codebase::open(scanner, &request.input, request.root.as_deref(), &request.commit, &place, gaps)?;
     let (repo, tests) = (&codebase.repo, codebase.repo.tests());
     let aides = testing::with_aides(repo, &tests);
-    let inventory = repo.scan_code(false).map_err(|error| format!("cannot start threads: {error}"))?;
+    let mut parsed = program::parse_all(repo);
+    let known = parsed.iter_mut().filter_map(|file| file.known.take()).collect();
+    let inventory = Inventory::of(&scanner.scan_knowing(&repo.tree, known));
     let documents = documents::all(repo, |file| aides.contains(file), gaps);
-    let program = program::load(repo, &Imports::new(repo, &inventory), &aides, &documents, gaps);
+    let program = program::load(repo, parsed, &Imports::new(repo, &inventory), &aides, &documents, gaps);
     let flow = flow::Flow::new(&program);
     let mut interfaces = Interfaces::read(&flow, repo, &inventory, &documents, gaps);
     let mut architecture = Architecture::read(&program, repo, &inventory, &documents, &interfaces, gaps);

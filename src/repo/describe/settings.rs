@@ -13,7 +13,7 @@ use super::shape;
 use super::source::{Cite, names_a_credential};
 use crate::catalog::{self, DESCRIBE};
 use crate::formats::manifest::script;
-use crate::js::outline::Kind;
+use crate::js::ir::Kind;
 use crate::record::{Reason, Record, Step};
 use crate::views::Inventory;
 
@@ -47,9 +47,9 @@ impl Table {
         })
     }
 
-    fn read(&mut self, program: &Program, name: At, at: At, given: Option<At>, gaps: &Gaps) {
-        let fallback = given.or(program.outline(at).fallback(at.id).map(|id| at.to(id)));
-        for name in program.values(name) {
+    fn read(&mut self, program: &Program, names: Vec<Value>, at: At, given: Option<At>, gaps: &Gaps) {
+        let fallback = given.or(program.ir(at).fallback(at.id).map(|id| at.to(id)));
+        for name in names {
             let Value::Text(name) = name else {
                 gaps.at(GapKind::Variable, program.cite(at), format!("a name is computed: {}", program.shown(at)));
                 continue;
@@ -79,11 +79,11 @@ pub fn variables(program: &Program, inventory: &Inventory, documents: &[Document
             .is_some_and(|it| it.steps.len() == 1 && matches!(&*it.dotted(), "process.env" | "import.meta.env"))
     };
     for (file, module) in program.own().filter(|(_, module)| module.source.text.contains("env")) {
-        for (id, kind) in module.outline.all() {
-            let (at, &Kind::Member { object, key }) = (At { file, id }, kind) else { continue };
-            let is_used = !matches!(module.outline.parent(id), Some((_, &Kind::Store { target, .. } | &Kind::Call { callee: target, .. })) if target == id);
+        for (id, kind) in module.ir.all() {
+            let (at, Some((object, key))) = (At { file, id }, module.ir.access(id)) else { continue };
+            let is_used = !matches!(kind, Kind::Store { .. }) && module.ir.call_of(id).is_none();
             if is_used && program.values(at.to(object)).iter().any(is_environment) {
-                table.read(program, at.to(key), at, None, gaps);
+                table.read(program, program.key_values(at, key, &None), at, None, gaps);
             }
         }
     }
@@ -136,7 +136,7 @@ pub fn settings(program: &Program, gaps: &Gaps) -> Vec<Setting> {
         {
             let args = program.arguments(*call);
             let default = args.get(1).copied().filter(|&second| !matches!(program.kind(second), Kind::Object(_)));
-            args.first().into_iter().for_each(|&name| table.read(program, name, *call, default, gaps));
+            args.first().into_iter().for_each(|&name| table.read(program, program.values(name), *call, default, gaps));
         }
     }
     table.sorted()

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use serde_json::{Map, Number, Value as Json, json};
 
 use super::program::{Field, Program, Thing, Value};
-use crate::js::outline::Kind;
+use crate::js::ir::Kind;
 use crate::limits;
 
 fn scalar(value: &Value) -> Option<Json> {
@@ -105,7 +105,7 @@ impl Shape {
                 value.identity().is_some_and(|thing| within.contains(&thing)) || within.len() > 8 || *room == 0;
             *room = room.saturating_sub(1);
             let is_code =
-                value.literal().is_some_and(|at| matches!(program.kind(at), Kind::Function(_) | Kind::Class { .. }));
+                value.literal().is_some_and(|at| matches!(program.kind(at), Kind::Function(_) | Kind::Class(_)));
             match (value, scalar(value)) {
                 (_, Some(literal)) => self.literals.extend((!self.literals.contains(&literal)).then_some(literal)),
                 _ if is_code || *value == Value::Undefined => self.may_lack = true,

@@ -7,7 +7,7 @@ use super::flow::{Flow, Refusal, RefusalKind};
 use super::gap::{GapKind, Gaps};
 use super::program::At;
 use super::source::Cite;
-use crate::js::outline::Parameter;
+use crate::js::ir::Parameter;
 
 #[derive(Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
@@ -41,7 +41,7 @@ pub struct Param {
 
 pub fn signature(flow: &Flow, function: At, gaps: &Gaps) -> Option<Signature> {
     let program = flow.program;
-    let (written, shown) = (program.outline(function).function(function.id)?, |id| program.shown(function.to(id)));
+    let (written, shown) = (program.ir(function).function(function.id)?, |id| program.shown(function.to(id)));
     let param = |param: &Parameter| Param {
         name: shown(param.node),
         ty: param.ty.map(shown),
@@ -60,10 +60,10 @@ pub fn signature(flow: &Flow, function: At, gaps: &Gaps) -> Option<Signature> {
     reach.refusals.retain(|refusal| matches!(refusal.kind, RefusalKind::Throw | RefusalKind::Reject));
     Some(Signature {
         defined_at: program.cite(function),
-        parameters: written.params.iter().map(param).collect(),
+        parameters: written.signature.iter().map(param).collect(),
         is_async: written.is_async,
         generator: written.is_generator,
-        returns: written.return_type.map(shown),
+        returns: written.return_type.get().map(shown),
         throws: reach.refusals,
         function,
     })

@@ -10,7 +10,7 @@ use super::documents::{Document, DocumentKind};
 use super::gap::{GapKind, Gaps};
 use super::program::Program;
 use super::source::{Cite, Source};
-use crate::js::outline::{Id, Kind, Outline};
+use crate::js::ir::{ConcatForm, Ir, Kind, NodeId};
 use crate::record::vocabulary;
 
 vocabulary! {
@@ -31,16 +31,17 @@ pub struct Text {
     pub text: String,
 }
 
-fn is_said(outline: &Outline, id: Id) -> bool {
-    let mut above =
-        outline.above(id).filter(|&(parent, _)| !matches!(outline.kind(parent), Kind::Binary { op: "+", .. }));
-    above.next().is_some_and(|(parent, _)| match *outline.kind(parent) {
+fn is_said(ir: &Ir, id: NodeId) -> bool {
+    let mut above = ir.ancestors(id).filter(|&(parent, _)| {
+        !matches!(ir.kind(parent), Kind::Concat { form: ConcatForm::Sum | ConcatForm::Append, .. })
+    });
+    above.next().is_some_and(|(parent, _)| match *ir.kind(parent) {
         Kind::Throw(_) => true,
-        Kind::Call { callee, .. } => outline.last_name(callee).is_some_and(|name| {
+        Kind::Call { callee, .. } => ir.last_name(callee).is_some_and(|name| {
             name.ends_with("Error")
                 || matches!(name, "log" | "info" | "warn" | "error" | "alert" | "send" | "description")
         }),
-        _ => matches!(outline.filled(parent), Some("message" | "description" | "title" | "label" | "error")),
+        _ => matches!(ir.assigned_name(parent), Some("message" | "description" | "title" | "label" | "error")),
     })
 }
 
@@ -67,24 +68,24 @@ fn add(source: &Source, span: Range<usize>, kind: TextKind, all: &mut Vec<Text>,
 pub fn all(program: &Program, documents: &[Document], gaps: &Gaps) -> Vec<Text> {
     let mut all = Vec::new();
     for (_, module) in program.own() {
-        let (source, outline, mut seen) = (&module.source, &module.outline, BTreeSet::new());
-        for (id, kind) in
-            outline.all().filter(|(_, kind)| matches!(kind, Kind::Text(_) | Kind::Template(_) | Kind::Regex))
-        {
-            let (span, parent) = (outline[id].span(), outline.parent(id).map(|(_, kind)| kind));
+        let (source, ir, mut seen) = (&module.source, &module.ir, BTreeSet::new());
+        for (id, kind) in ir.all().filter(|(_, kind)| {
+            matches!(kind, Kind::String(_) | Kind::Concat { form: ConcatForm::Template, .. } | Kind::Regex { .. })
+        }) {
+            let (span, parent) = (ir[id].span(), ir.parent(id).map(|(_, kind)| kind));
             let is_markup =
-                matches!(parent, Some(Kind::Markup)) && !source.raw(span.clone()).starts_with(['"', '\'', '`']);
+                matches!(parent, Some(Kind::Jsx)) && !source.raw(span.clone()).starts_with(['"', '\'', '`']);
             let kind = match kind {
-                Kind::Regex => TextKind::Regex,
-                _ if is_markup || is_said(outline, id) => TextKind::Text,
+                Kind::Regex { .. } => TextKind::Regex,
+                _ if is_markup || is_said(ir, id) => TextKind::Text,
                 _ => TextKind::Key,
             };
             seen.insert(span.start);
-            if !matches!(parent, Some(Kind::Import { .. })) && outline.text(id) != Some("use strict") {
+            if ir.imported(ir[id].parent).is_none() && ir.text(id).is_none_or(|text| text != "use strict") {
                 add(source, span, kind, &mut all, gaps);
             }
         }
-        outline
+        module
             .literals
             .iter()
             .filter(|start| !seen.contains(start))

@@ -10,7 +10,7 @@ use super::gap::{GapKind, Gaps};
 use super::program::{At, Link, Program};
 use super::source::Cite;
 use crate::catalog::{self, REPOSITORY};
-use crate::js::outline::{Id, Kind, Outline};
+use crate::js::ir::{Ir, Kind, NodeId};
 use crate::repo::checkout::{Repo, is_fixture};
 use crate::support::path;
 
@@ -50,24 +50,27 @@ pub fn with_aides<'r>(repo: &'r Repo, tests: &BTreeSet<&'r str>) -> BTreeSet<&'r
 }
 
 /// The words of a callee such as `it.skip.each(…)`.
-fn words(outline: &Outline, callee: Id) -> Vec<&str> {
+fn words(ir: &Ir, callee: NodeId) -> Vec<&str> {
     // `import { it as check }`, and `import check from 'node:test'`.
-    let imported = |id: Id| {
-        let value = outline.written(*outline.var(id)?.writes.first()?)?;
-        match outline.member(value).unwrap_or((value, "default")) {
-            (module, "default") => matches!(outline.kind(module), Kind::Import { specifier, .. } if matches!(&**specifier, "node:test" | "ava" | "tape")).then_some("test"),
+    let imported = |id: NodeId| {
+        let value = ir.assigned(*ir.variable(id)?.writes.first()?)?;
+        match ir.member(value).unwrap_or((value, "default")) {
+            (module, "default") => {
+                matches!(&**ir.imported(ir.through_temporary(module))?.0, "node:test" | "ava" | "tape")
+                    .then_some("test")
+            }
             (_, name) => Some(name),
         }
     };
-    let inner = |&id: &Id| outline.member(id).map(|(object, _)| object).or(outline.call(id).map(|(callee, _)| callee));
-    std::iter::successors(Some(callee), inner).take(8).filter_map(|id| imported(id).or(outline.last_name(id))).collect()
+    let inner = |&id: &NodeId| ir.member(id).map(|(object, _)| object).or(ir.call(id).map(|(callee, _)| callee));
+    std::iter::successors(Some(callee), inner).take(8).filter_map(|id| imported(id).or(ir.last_name(id))).collect()
 }
 
 /// The title of a case or a group, whether it is a case, and whether it is skipped.
 fn titled(program: &Program, call: At) -> Option<(String, bool, bool)> {
-    let outline = program.outline(call);
-    let (callee, args) = outline.call(call.id)?;
-    let words = words(outline, callee);
+    let ir = program.ir(call);
+    let (callee, args) = ir.call(call.id)?;
+    let words = words(ir, callee);
     let is_mode = |word: &str| {
         matches!(
             word,
@@ -89,9 +92,9 @@ fn titled(program: &Program, call: At) -> Option<(String, bool, bool)> {
     let has_body = args
         .iter()
         .skip(1)
-        .any(|&arg| !program.functions(&program.values(call.to(arg))).is_empty() || outline.call(arg).is_some());
+        .any(|&arg| !program.functions(&program.values(call.to(arg))).is_empty() || ir.call(arg).is_some());
     let is_skipped = name.starts_with('x') || words.iter().any(|word| matches!(*word, "skip" | "todo"));
-    let is_curried = matches!(outline.parent(call.id), Some((_, &Kind::Call { callee, .. })) if callee == call.id);
+    let is_curried = matches!(ir.parent(call.id), Some((_, &Kind::Call { callee, .. })) if callee == call.id);
     let is_known = is_case || matches!(name, "describe" | "suite" | "context" | "xdescribe" | "fdescribe");
     let is_pending = name == "it" && words.len() == 1 && !has_body;
     let title = program
@@ -102,7 +105,7 @@ fn titled(program: &Program, call: At) -> Option<(String, bool, bool)> {
 /// Whether a request such as `get('/users/1?a')` fits a route such as `GET /users/:id`.
 fn requests(program: &Program, call: At, route: &str) -> bool {
     let (args, (method, wanted)) = (program.arguments(call), route.split_once(' ').unwrap_or_default());
-    let name = program.outline(call).method(call.id).map(|(_, name, _)| name).unwrap_or_default();
+    let name = program.ir(call).method_call(call.id).map(|(_, name, _)| name).unwrap_or_default();
     let is_method = name.eq_ignore_ascii_case(method) || method == "ALL" && super::routes::METHODS.contains(&name);
     let Some(first) = args.first().filter(|_| is_method || name == "inject").map(|&first| program.values(first)) else {
         return false;
@@ -132,42 +135,37 @@ fn requests(program: &Program, call: At, route: &str) -> bool {
 }
 
 /// The places in a test file that use a behavior.
-fn uses(program: &Program, file: usize, behavior: &Behavior) -> Vec<Id> {
+fn uses(program: &Program, file: usize, behavior: &Behavior) -> Vec<NodeId> {
     let (module, name) = (&program.modules[file], &behavior.anchor.name);
-    let outline = &module.outline;
+    let ir = &module.ir;
     match behavior.anchor.kind {
         AnchorKind::Export => {
             // A file may take an export in several places, of which only the first is cited.
             let taken = behavior.tested_at.iter().filter(|at| at.file == file);
             let again = |at: &At| {
-                outline
-                    .member(at.id)
-                    .and_then(|(object, name)| Some((outline.var(object)?, name)))
-                    .into_iter()
-                    .flat_map(|(var, name)| {
-                        var.reads.iter().filter_map(move |&read| {
-                            outline[read]
-                                .parent
-                                .filter(|&it| outline.member(it).is_some_and(|(_, other)| other == name))
+                ir.member(at.id).and_then(|(object, name)| Some((ir.var(object)?, name))).into_iter().flat_map(
+                    |(var, name)| {
+                        ir.reads(var).filter_map(move |read| {
+                            ir[read].parent.get().filter(|&it| ir.member(it).is_some_and(|(_, other)| other == name))
                         })
-                    })
+                    },
+                )
             };
-            taken.flat_map(|at| again(at).chain([at.id])).flat_map(|id| outline.aliases(id)).collect()
+            taken.flat_map(|at| again(at).chain([at.id])).flat_map(|id| ir.aliases(id)).collect()
         }
-        AnchorKind::Route => outline
+        AnchorKind::Route => ir
             .all()
             .map(|(id, _)| id)
-            .filter(|&id| outline.call(id).is_some() && requests(program, At { file, id }, name))
+            .filter(|&id| ir.call(id).is_some() && requests(program, At { file, id }, name))
             .collect(),
         AnchorKind::Command => {
             let (own, word) = (path::name(&behavior.anchor.at.file), name.split(' ').skip(1).last());
             let starts = module.source.text.contains("child_process") || module.source.text.contains("execa");
             let names =
                 |text: &str| word.map_or_else(|| text.contains(own), |word| text.split(' ').any(|part| part == word));
-            outline
-                .all()
+            ir.all()
                 .map(|(id, _)| id)
-                .filter(|&id| starts && module.source.text.contains(own) && outline.text(id).is_some_and(names))
+                .filter(|&id| starts && module.source.text.contains(own) && ir.text(id).is_some_and(|text| names(text)))
                 .collect()
         }
     }
@@ -177,14 +175,14 @@ pub fn files(program: &Program, tests: &BTreeSet<&str>, behaviors: &[Behavior], 
     let mut all = Vec::new();
     for (file, module) in program.modules.iter().enumerate().filter(|(_, module)| tests.contains(&*module.source.path))
     {
-        let outline = &module.outline;
+        let ir = &module.ir;
         let used: Vec<_> = behaviors
             .iter()
             .flat_map(|behavior| uses(program, file, behavior).into_iter().map(move |id| (id, &behavior.id)))
             .collect();
-        let calls: Vec<_> = outline.all().filter_map(|(id, _)| Some((id, titled(program, At { file, id })?))).collect();
-        let case = |(id, (name, _, skipped)): &(Id, (String, bool, bool))| {
-            let groups = || calls.iter().rev().filter(|(group, _)| group != id && outline.holds(*group, *id));
+        let calls: Vec<_> = ir.all().filter_map(|(id, _)| Some((id, titled(program, At { file, id })?))).collect();
+        let case = |(id, (name, _, skipped)): &(NodeId, (String, bool, bool))| {
+            let groups = || calls.iter().rev().filter(|(group, _)| group != id && ir.contains(*group, *id));
             Case {
                 name: name.clone(),
                 within: groups().map(|(_, (name, ..))| name.clone()).collect(),
@@ -192,7 +190,7 @@ pub fn files(program: &Program, tests: &BTreeSet<&str>, behaviors: &[Behavior], 
                 skipped: *skipped || groups().any(|(_, (.., skipped))| *skipped),
                 covers: used
                     .iter()
-                    .filter(|(place, _)| outline.holds(*id, *place))
+                    .filter(|(place, _)| ir.contains(*id, *place))
                     .map(|(_, behavior)| (*behavior).clone())
                     .collect(),
             }

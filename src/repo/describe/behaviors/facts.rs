@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value as Json;
 
 use super::{AnchorKind, Maker};
-use crate::js::outline::{Guard, Kind};
+use crate::js::ir::{BinaryOp, Condition, Kind};
 use crate::record::vocabulary;
 use crate::repo::describe::flow::{Body, Reach};
 use crate::repo::describe::program::{At, Value};
@@ -89,21 +89,21 @@ impl Maker<'_> {
     }
 
     pub(super) fn fallback(&self, name: &str, at: At) -> Option<Json> {
-        self.constant(at.to(self.flow.program.outline(at).fallback(at.id)?)).filter(|_| !names_a_credential(name))
+        self.constant(at.to(self.flow.program.ir(at).fallback(at.id)?)).filter(|_| !names_a_credential(name))
     }
 
     fn is_in(&self, reach: &Reach, at: At) -> bool {
-        let outline = self.flow.program.outline(at);
-        let holds = |body: &Body| body.id.map_or(outline[at.id].function.is_none(), |id| outline.holds(id, at.id));
+        let ir = self.flow.program.ir(at);
+        let holds = |body: &Body| body.id.map_or(ir.function_around(at.id).is_none(), |id| ir.contains(id, at.id));
         reach.bodies.iter().filter(|body| body.file == at.file).any(holds)
     }
 
     /// Each parameter, and the options that are read from it.
     pub(super) fn parameters(&self, signature: &Signature) -> Vec<Input> {
         let (program, function, mut all) = (self.flow.program, signature.function, Vec::<Input>::new());
-        let outline = program.outline(function);
+        let ir = program.ir(function);
         for (written, param) in
-            outline.function(function.id).into_iter().flat_map(|it| &it.params).zip(&signature.parameters)
+            ir.function(function.id).into_iter().flat_map(|it| &it.signature).zip(&signature.parameters)
         {
             let (node, is_pattern) = (function.to(written.node), param.name.starts_with('{'));
             let required = (param.optional || param.rest).then_some(false);
@@ -113,8 +113,10 @@ impl Maker<'_> {
                 default: self.fallback(&param.name, node),
                 ..Input::new(&param.name, Origin::Parameter, program.cite(node))
             }));
-            for (name, part) in
-                outline.parts(node.id).into_iter().filter(|&(_, part)| is_pattern || outline.fallback(part).is_some())
+            for (name, part) in ir
+                .accessed_properties(node.id)
+                .into_iter()
+                .filter(|&(_, part)| is_pattern || ir.fallback(part).is_some())
             {
                 let name = if is_pattern { name.to_owned() } else { format!("{}.{name}", param.name) };
                 if all.iter().all(|input| input.name != name) {
@@ -149,12 +151,12 @@ impl Maker<'_> {
 
     /// `res.status(201).json(…)` and its kin, but no refusal.
     fn response(&self, call: At) -> Option<Output> {
-        let (program, outline) = (self.flow.program, self.flow.program.outline(call));
-        let (object, name, args) = outline.method(call.id).filter(|(_, name, _)| {
+        let (program, ir) = (self.flow.program, self.flow.program.ir(call));
+        let (object, name, args) = ir.method_call(call.id).filter(|(_, name, _)| {
             matches!(*name, "json" | "send" | "end" | "redirect" | "render" | "sendFile" | "sendStatus")
         })?;
-        let mut chain = std::iter::successors(Some(call.id), |&id| outline.method(id).map(|(object, ..)| object))
-            .filter_map(|id| outline.method(id));
+        let mut chain = std::iter::successors(Some(call.id), |&id| ir.method_call(id).map(|(object, ..)| object))
+            .filter_map(|id| ir.method_call(id));
         let status = chain
             .find(|(_, name, _)| matches!(*name, "status" | "code" | "sendStatus"))
             .and_then(|(.., args)| self.constant(call.to(*args.first()?))?.as_i64());
@@ -171,11 +173,9 @@ impl Maker<'_> {
     pub(super) fn outputs(&self, anchor: AnchorKind, roots: &[Body], reach: &Reach) -> Vec<Output> {
         let (program, mut all) = (self.flow.program, Vec::new());
         for (at, kind) in roots.iter().take(32).flat_map(|&root| self.flow.nodes(root)) {
-            let outline = program.outline(at);
+            let ir = program.ir(at);
             match *kind {
-                Kind::Return(value)
-                    if anchor != AnchorKind::Command && !matches!(outline.kind(value), Kind::Undefined) =>
-                {
+                Kind::Return(value) if anchor != AnchorKind::Command && !matches!(ir.kind(value), Kind::Undefined) => {
                     let is_sent = anchor == AnchorKind::Route
                         && program
                             .values(at.to(value))
@@ -184,10 +184,10 @@ impl Maker<'_> {
                     let kind = if anchor == AnchorKind::Route { OutputKind::Response } else { OutputKind::Return };
                     all.extend((!is_sent).then(|| self.given(kind, at, Some(at.to(value)))));
                 }
-                Kind::Call { ref args, .. } => {
-                    let prints = outline.method(at.id).is_some_and(|(object, name, _)| {
+                Kind::Call { args, .. } => {
+                    let prints = ir.method_call(at.id).is_some_and(|(object, name, _)| {
                         matches!(
-                            (outline.last_name(object), name),
+                            (ir.last_name(object), name),
                             (Some("console"), "log" | "info" | "table") | (Some("stdout"), "write")
                         )
                     });
@@ -195,7 +195,7 @@ impl Maker<'_> {
                         Output::new(
                             OutputKind::Print,
                             program.cite(at),
-                            args.first().map(|&first| program.shown(at.to(first))),
+                            ir[args].first().map(|&first| program.shown(at.to(first))),
                         )
                     }));
                     all.extend(Some(at).filter(|_| anchor == AnchorKind::Route).and_then(|call| self.response(call)));
@@ -205,7 +205,7 @@ impl Maker<'_> {
         }
         // A helper that many call writes only what this behavior gives it.
         let is_own = |calls: &[At], node: At| {
-            let function = program.outline(node)[node.id].function;
+            let function = program.ir(node).function_around(node.id);
             calls.is_empty()
                 || calls.iter().any(|&call| self.is_in(reach, call))
                 || roots.contains(&Body { file: node.file, id: function })
@@ -224,30 +224,31 @@ impl Maker<'_> {
         let program = self.flow.program;
         let tests = reach.refusals.iter().filter_map(|refusal| refusal.node).flat_map(|at| {
             let guards = program
-                .outline(at)
-                .guards(at.id)
-                .filter_map(|guard| if let Guard::Test(test, _) = guard { Some(test) } else { None });
+                .ir(at)
+                .conditions(at.id)
+                .filter_map(|guard| if let Condition::Test(test, _) = guard { Some(test) } else { None });
             guards
                 .take(1)
-                .flat_map(move |test| program.outline(at).under(test).map(move |(id, kind)| (at.to(id), kind, true)))
+                .flat_map(move |test| program.ir(at).subtree(test).map(move |(id, kind)| (at.to(id), kind, true)))
         });
         let own = roots.iter().take(32).flat_map(|&root| self.flow.nodes(root)).map(|(at, kind)| (at, kind, false));
         let (mut all, mut seen) = (Vec::new(), std::collections::BTreeSet::new());
         for (at, kind, refuses) in tests.chain(own) {
-            let outline = program.outline(at);
-            let (sides, counts) = match (kind, outline.method(at.id)) {
-                (&Kind::Binary { op: "<" | "<=" | ">" | ">=", left, right }, _) => ([left, right], refuses),
-                (_, Some((object, "min" | "max", &[left, right]))) if outline.last_name(object) == Some("Math") => {
+            let ir = program.ir(at);
+            let (sides, counts) = match (kind, ir.method_call(at.id)) {
+                (
+                    &Kind::Binary { op: BinaryOp::Lt | BinaryOp::LtEq | BinaryOp::Gt | BinaryOp::GtEq, left, right },
+                    _,
+                ) => ([left, right], refuses),
+                (_, Some((object, "min" | "max", &[left, right]))) if ir.last_name(object) == Some("Math") => {
                     ([left, right], true)
                 }
                 _ => continue,
             };
             for [subject, bound] in [sides, [sides[1], sides[0]]] {
-                let is_named = outline.last_name(bound).is_some_and(|name| !name.contains(char::is_lowercase));
+                let is_named = ir.last_name(bound).is_some_and(|name| !name.contains(char::is_lowercase));
                 let value = (counts || is_named).then(|| self.constant(at.to(bound))).flatten().filter(Json::is_number);
-                if let Some(value) =
-                    value.filter(|_| !matches!(outline.kind(subject), Kind::Number(_)) && seen.insert(at))
-                {
+                if let Some(value) = value.filter(|_| !matches!(ir.kind(subject), Kind::Number(_)) && seen.insert(at)) {
                     all.push(Bound {
                         name: program.shown(at.to(subject)),
                         value,
@@ -275,7 +276,11 @@ impl Maker<'_> {
             })
             .collect();
         for (at, kind) in roots.iter().take(32).flat_map(|&root| self.flow.nodes(root)) {
-            let (&Kind::Binary { op: "||" | "??", left: subject, right: fallback }
+            let (&Kind::Binary {
+                op: BinaryOp::LogicalOr | BinaryOp::NullishCoalescing,
+                left: subject,
+                right: fallback,
+            }
             | &Kind::Default { value: subject, fallback }) = kind
             else {
                 continue;

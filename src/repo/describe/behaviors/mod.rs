@@ -233,9 +233,9 @@ impl Maker<'_> {
             behavior.kind = BehaviorKind::Construction;
         }
         if roots.is_empty() || export.kind == ExportKind::Class {
-            let outline = program.outline(export.node);
+            let ir = program.ir(export.node);
             let written =
-                outline.var(export.node.id).and_then(|var| var.writes.first()).map(|&write| export.node.to(write));
+                ir.variable(export.node.id).and_then(|var| var.writes.first()).map(|&write| export.node.to(write));
             behavior.code.extend(
                 export.values.iter().filter_map(Value::literal).chain(written).map(|at| (at.file, program.span(at))),
             );

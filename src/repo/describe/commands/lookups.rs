@@ -2,7 +2,7 @@
 
 use super::loops::{FIRST_WORD, FLAG};
 use super::{Flag, Owner, Parser, Reader, dashed};
-use crate::js::outline::Kind;
+use crate::js::ir::{Key, Kind};
 use crate::repo::describe::flow::Body;
 use crate::repo::describe::gap::GapKind;
 use crate::repo::describe::program::{At, Value};
@@ -38,7 +38,7 @@ impl Reader<'_> {
 
     /// After `options[argument.slice(2)] = …`, each property that is read of `options` is a flag.
     fn open_options(&mut self, site: At, options: &[Value]) {
-        let (program, outline) = (self.program, self.program.outline(site));
+        let (program, ir) = (self.program, self.program.ir(site));
         let is_same = |object| {
             program.values(site.to(object)).iter().any(|value| {
                 value.identity().is_some_and(|it| options.iter().any(|option| option.identity() == Some(it)))
@@ -49,25 +49,26 @@ impl Reader<'_> {
             program.cite(site),
             "any flag is taken here, so only those that the code reads by name are recorded",
         );
-        for (id, (_, name)) in outline
+        for (id, (_, name)) in ir
             .all()
-            .filter_map(|(id, _)| Some((id, outline.member(id)?)))
+            .filter_map(|(id, _)| Some((id, ir.member(id)?)))
             .filter(|(_, (object, name))| *name != "_" && is_same(*object))
         {
             let mut flag = self.flag(&if name.starts_with('-') { name.to_owned() } else { dashed(name) }, site.to(id));
-            flag.default = outline.fallback(id).and_then(|value| self.default(&flag, &program.values(site.to(value))));
+            flag.default = ir.fallback(id).and_then(|value| self.default(&flag, &program.values(site.to(value))));
             self.add(flag, false);
         }
     }
 
     pub(super) fn lookups(&mut self, file: usize) {
-        let (program, outline, mut first_read) = (self.program, &self.program.modules[file].outline, None);
-        for (id, kind) in outline.all() {
-            let (site, &Kind::Member { object, key }) = (At { file, id }, kind) else { continue };
+        let (program, ir, mut first_read) = (self.program, &self.program.modules[file].ir, None);
+        for (id, kind) in ir.all() {
+            let (site, Some((object, key))) = (At { file, id }, ir.access(id)) else { continue };
             if !self.reached.contains(&site) {
                 continue;
             }
-            let paths = self.paths(site);
+            let is_stored = matches!(kind, Kind::Store { .. });
+            let paths = if is_stored { Vec::new() } else { self.paths(site) };
             let place = paths.iter().find_map(|path| {
                 path.strip_prefix("process.argv")?
                     .rsplit_once('.')?
@@ -77,27 +78,27 @@ impl Reader<'_> {
                     .filter(|place| *place > 1 || path.contains("()"))
             });
             // The index of a loop has its first value too.
-            let place = place.filter(|_| matches!(outline.kind(key), Kind::Number(_) | Kind::Name(_)));
+            let place =
+                place.filter(|_| !matches!(key, Key::Computed(key) if !matches!(ir.kind(key), Kind::Number(_))));
             first_read = first_read.or(paths
                 .iter()
                 .any(|path| path == "process.argv.slice" || path == "process.argv.*" || place.is_some())
                 .then_some(site));
-            if let Some(name) = outline
-                .holder(id)
-                .filter(|_| place.is_some() && outline.guards(id).all(|guard| self.only_selects(site, guard)))
+            if let Some(name) = ir
+                .holder_name(id)
+                .filter(|_| place.is_some() && ir.conditions(id).all(|guard| self.only_selects(site, guard)))
             {
                 let mut argument = self.flag(name, site);
                 argument.default =
-                    outline.fallback(id).and_then(|value| self.default(&argument, &program.values(site.to(value))));
+                    ir.fallback(id).and_then(|value| self.default(&argument, &program.values(site.to(value))));
                 self.add(argument, true);
-            } else if outline.text(key).is_none()
+            } else if let Key::Computed(key) = key
                 && !self.is_argument(site.to(object))
                 && self.is_argument(site.to(key))
             {
                 let objects = program.values(site.to(object));
-                let is_stored = matches!(outline.parent(id), Some((_, &Kind::Store { target, .. })) if target == id);
-                let by_table = outline.var(key).and_then(|var| outline.written(*var.writes.first()?)).is_some_and(|value| {
-                    matches!(*outline.kind(value), Kind::Member { object, .. } if !self.is_argument(site.to(object)))
+                let by_table = ir.variable(key).and_then(|var| ir.assigned(*var.writes.first()?)).is_some_and(|value| {
+                    matches!(*ir.kind(value), Kind::Member { object, .. } | Kind::Index { object, .. } if !self.is_argument(site.to(object)))
                 });
                 if !self.table_lookup(site, &objects, site.to(key)) && is_stored && !by_table {
                     self.open_options(site, &objects);

@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 use regex::Regex;
 
 use super::{Flag, Owner, Parser, Reader};
-use crate::js::outline::{Guard, Id, Kind, Outline};
+use crate::js::ir::{BinaryOp, Condition, Ir, Kind, NodeId};
 use crate::repo::describe::program::{At, Value};
 
 pub(super) static FLAG: LazyLock<Regex> =
@@ -19,9 +19,12 @@ static IN_PATTERN: LazyLock<Regex> =
     LazyLock::new(|| Regex::new(r"--[A-Za-z][0-9A-Za-z-]*=?").expect("the pattern is valid"));
 
 /// What is compared with what.
-fn compared(outline: &Outline, id: Id) -> Vec<(Id, Id)> {
-    match (outline.kind(id), outline.parent(id), outline.method(id)) {
-        (&Kind::Binary { op: "==" | "===" | "!=" | "!==", left, right }, ..) => vec![(left, right), (right, left)],
+fn compared(ir: &Ir, id: NodeId) -> Vec<(NodeId, NodeId)> {
+    match (ir.kind(id), ir.parent(id), ir.method_call(id)) {
+        (
+            &Kind::Binary { op: BinaryOp::EqEq | BinaryOp::EqEqEq | BinaryOp::NotEq | BinaryOp::NotEqEq, left, right },
+            ..,
+        ) => vec![(left, right), (right, left)],
         (&Kind::Case(Some(label)), Some((_, &Kind::Switch(subject))), _) => vec![(subject, label)],
         (
             ..,
@@ -38,22 +41,22 @@ fn compared(outline: &Outline, id: Id) -> Vec<(Id, Id)> {
 }
 
 /// What runs where a comparison holds. Cases without statements lead on to the next.
-fn branch(outline: &Outline, site: Id) -> Option<Id> {
-    if let (Kind::Case(_), Some((switch, _))) = (outline.kind(site), outline.parent(site)) {
-        let later: Vec<_> = outline.children(switch).take_while(|&case| case >= site).take(10_000).collect();
-        let has_body = |&case: &Id| {
-            outline.children(case).next().is_none_or(|last| {
-                outline[case].span().end > outline[last].span().end + 2 || outline.children(case).count() > 1
-            })
+fn branch(ir: &Ir, site: NodeId) -> Option<NodeId> {
+    if let (Kind::Case(_), Some((switch, _))) = (ir.kind(site), ir.parent(site)) {
+        let later: Vec<_> = ir.children(switch).take_while(|&case| case >= site).take(10_000).collect();
+        let has_body = |&case: &NodeId| {
+            ir.children(case)
+                .next()
+                .is_none_or(|last| ir[case].span().end > ir[last].span().end + 2 || ir.children(case).count() > 1)
         };
         return later.into_iter().rev().find(has_body);
     }
-    let (choice, _) = outline
-        .above(site)
-        .find(|&(parent, _)| !matches!(outline.kind(parent), Kind::Binary { op: "||" | "&&", .. }))?;
-    let holds = !matches!(outline.kind(site), Kind::Binary { op: "!=" | "!==", .. });
-    if let Kind::Choice { test, yes, .. } = *outline.kind(choice) {
-        Some(yes).filter(|_| holds && outline.holds(test, site))
+    let (choice, _) = ir.ancestors(site).find(|&(parent, _)| {
+        !matches!(ir.kind(parent), Kind::Binary { op: BinaryOp::LogicalOr | BinaryOp::LogicalAnd, .. })
+    })?;
+    let holds = !matches!(ir.kind(site), Kind::Binary { op: BinaryOp::NotEq | BinaryOp::NotEqEq, .. });
+    if let Kind::If { test, then, .. } = *ir.kind(choice) {
+        Some(then).filter(|_| holds && ir.contains(test, site))
     } else {
         None
     }
@@ -66,14 +69,14 @@ impl Reader<'_> {
 
     /// A parameter called `argv` counts too, as a function that is only exported has no caller to tell.
     pub(super) fn is_argument(&self, at: At) -> bool {
-        let outline = self.program.outline(at);
+        let ir = self.program.ir(at);
         let (mut pending, mut visits) = (vec![at.id], 0..8);
         while let Some((value, _)) = pending.pop().zip(visits.next()) {
-            for var in outline.under(value).rev().take(8).filter_map(|(id, _)| outline.var(id)) {
+            for var in ir.subtree(value).rev().take(8).filter_map(|(id, _)| ir.variable(id)) {
                 if &*var.name == "argv" {
                     return true;
                 }
-                pending.extend(var.writes.first().and_then(|&write| outline.written(write)));
+                pending.extend(var.writes.first().and_then(|&write| ir.assigned(write)));
             }
         }
         self.paths(at).iter().any(|path| path.starts_with("process.argv"))
@@ -81,14 +84,14 @@ impl Reader<'_> {
 
     /// The subcommand in whose branch a node lies, or else the program.
     pub(super) fn owner_at(&self, at: At) -> Owner {
-        let outline = self.program.outline(at);
+        let ir = self.program.ir(at);
         let is_around = |made: At| {
             made.file == at.file
                 && self.drafts[&Owner::Made(made)]
                     .command
                     .bodies
                     .iter()
-                    .any(|body| body.id.is_some_and(|id| outline.holds(id, at.id)))
+                    .any(|body| body.id.is_some_and(|id| ir.contains(id, at.id)))
         };
         let own = self.drafts.iter().find(|(owner, draft)| {
             draft.command.parser == Parser::Loop && matches!(owner, Owner::Made(made) if is_around(*made))
@@ -98,21 +101,19 @@ impl Reader<'_> {
 
     pub(super) fn loops(&mut self, file: usize) {
         let (program, module) = (self.program, &self.program.modules[file]);
-        let outline = &module.outline;
-        let sites = outline
-            .all()
-            .flat_map(|(id, _)| compared(outline, id).into_iter().map(move |pair| (At { file, id }, pair)));
+        let ir = &module.ir;
+        let sites = ir.all().flat_map(|(id, _)| compared(ir, id).into_iter().map(move |pair| (At { file, id }, pair)));
         let sites: Vec<_> = sites.filter(|(site, (subject, _))| self.reached.contains(&site.to(*subject))).collect();
         let (mut flags, owner) = (Vec::new(), self.program_of(file));
         for (site, (subject, label)) in sites {
-            let values = match outline.kind(label) {
-                Kind::Regex => IN_PATTERN
-                    .find_iter(module.source.raw(outline[label].span()))
+            let values = match ir.kind(label) {
+                Kind::Regex { .. } => IN_PATTERN
+                    .find_iter(module.source.raw(ir[label].span()))
                     .map(|flag| Value::Text(flag.as_str().to_owned()))
                     .collect(),
                 _ => program.values(site.to(label)),
             };
-            let (words, branch) = (program.texts(&values), branch(outline, site.id));
+            let (words, branch) = (program.texts(&values), branch(ir, site.id));
             if words.iter().any(|word| FLAG.is_match(word)) && self.is_argument(site.to(subject)) {
                 flags.extend(
                     words
@@ -120,13 +121,13 @@ impl Reader<'_> {
                         .filter(|word| FLAG.is_match(word))
                         .map(|word| (site, site.to(label), word, branch)),
                 );
-            } else if matches!(&values[..], [Value::Text(word) | Value::Pattern(word), ..] if word == "--*" || word == "--" && outline.call(site.id).is_some())
+            } else if matches!(&values[..], [Value::Text(word) | Value::Pattern(word), ..] if word == "--*" || word == "--" && ir.call(site.id).is_some())
                 && self.is_argument(site.to(subject))
             {
                 self.unknown(site);
             } else if let ([word], Some(branch)) = (&words[..], branch)
                 && word.starts_with(char::is_alphabetic)
-                && !outline.above(site.id).any(|(parent, _)| matches!(outline.kind(parent), Kind::Loop))
+                && !ir.ancestors(site.id).any(|(parent, _)| matches!(ir.kind(parent), Kind::Loop))
                 && self.paths(site.to(subject)).iter().any(|path| FIRST_WORD.is_match(path))
             {
                 self.subcommand(&owner, &Owner::Made(site), word, site, Parser::Loop)
@@ -138,7 +139,7 @@ impl Reader<'_> {
         }
         for (site, label, word, branch) in &flags {
             let mut flag = self.flag(word.trim_end_matches('='), self.written_at(*site, *label, word));
-            let is_literal = |label: &At| outline.text(label.id).is_some();
+            let is_literal = |label: &At| ir.text(label.id).is_some();
             let twins = flags
                 .iter()
                 .filter(|other| branch.is_some() && other.3 == *branch && is_literal(label) && is_literal(&other.1));
@@ -150,14 +151,14 @@ impl Reader<'_> {
             if flag.aliases.iter().chain([&flag.name]).filter(|name| name.starts_with("--")).count() > 1 {
                 flag.aliases.clear();
             }
-            let takes_next = |branch: Id| {
-                outline.under(branch).any(|(id, kind)| {
-                    matches!(kind, Kind::Member { .. })
-                        && outline.member(id).is_none_or(|(_, name)| name == "shift")
+            let takes_next = |branch: NodeId| {
+                ir.subtree(branch).any(|(id, kind)| {
+                    matches!(kind, Kind::Member { .. } | Kind::Index { .. })
+                        && ir.member(id).is_none_or(|(_, name)| name == "shift")
                         && self.is_argument(site.to(id))
                 })
             };
-            flag.takes_value = match outline.method(site.id) {
+            flag.takes_value = match ir.method_call(site.id) {
                 _ if word.ends_with('=') => Some(true),
                 Some((_, "includes" | "has", _)) if branch.is_none() => Some(false),
                 _ => branch.map(takes_next),
@@ -172,39 +173,39 @@ impl Reader<'_> {
 
     /// Where a flag is written, which for `value('--out')` is not where it is compared.
     fn written_at(&self, site: At, label: At, word: &str) -> At {
-        let outline = self.program.outline(site);
-        let is_given = |&(id, _): &(Id, &Kind)| {
-            outline.text(id).is_some_and(|text| text.trim_start_matches('-') == word.trim_matches(['-', '=']))
-                && matches!(outline.parent(id), Some((_, &Kind::Call { callee, .. })) if outline.var(callee).is_some())
+        let ir = self.program.ir(site);
+        let is_given = |&(id, _): &(NodeId, &Kind)| {
+            ir.text(id).is_some_and(|text| text.trim_start_matches('-') == word.trim_matches(['-', '=']))
+                && matches!(ir.parent(id), Some((_, &Kind::Call { callee, .. })) if ir.variable(callee).is_some())
         };
-        let given = outline.all().filter(|_| outline.text(label.id).is_none()).find(is_given);
-        given.and_then(|(id, _)| outline[id].parent).map_or(site, |call| site.to(call))
+        let given = ir.all().filter(|_| ir.text(label.id).is_none()).find(is_given);
+        given.and_then(|(id, _)| ir[id].parent.get()).map_or(site, |call| site.to(call))
     }
 
     /// The writes that keep a flag's value.
-    pub(super) fn keepers(&self, flag: At) -> Vec<Id> {
-        let outline = self.program.outline(flag);
-        let inside = branch(outline, flag.id).into_iter().flat_map(|branch| outline.under(branch));
-        let is_kept = |id: &Id| {
-            outline.filled(*id).is_some()
-                && outline.written(*id).is_none_or(|value| !matches!(outline.kind(value), Kind::Other))
+    pub(super) fn keepers(&self, flag: At) -> Vec<NodeId> {
+        let ir = self.program.ir(flag);
+        let inside = branch(ir, flag.id).into_iter().flat_map(|branch| ir.subtree(branch));
+        let is_kept = |id: &NodeId| {
+            ir.assigned_name(*id).is_some()
+                && ir.assigned(*id).is_none_or(|value| !matches!(ir.kind(value), Kind::Unknown))
         };
-        let around = outline.above(flag.id).map(|(parent, _)| parent).find(is_kept);
+        let around = ir.ancestors(flag.id).map(|(parent, _)| parent).find(is_kept);
         inside.map(|(id, _)| id).filter(is_kept).take(1).chain(around).collect()
     }
 
     /// The first value of what a flag fills.
-    fn loop_default(&self, flag: &Flag, branch: Option<Id>, site: At) -> Option<serde_json::Value> {
-        let (program, outline) = (self.program, self.program.outline(site));
-        let first = outline.fallback(flag.node.id).filter(|_| branch.is_none()).or_else(|| {
-            match *outline.kind(*self.keepers(flag.node).first()?) {
-                Kind::Write { var, .. } => outline[var]
+    fn loop_default(&self, flag: &Flag, branch: Option<NodeId>, site: At) -> Option<serde_json::Value> {
+        let (program, ir) = (self.program, self.program.ir(site));
+        let first = ir.fallback(flag.node.id).filter(|_| branch.is_none()).or_else(|| {
+            match *ir.kind(*self.keepers(flag.node).first()?) {
+                Kind::Write { var, .. } => ir[var]
                     .writes
                     .first()
-                    .filter(|&&first| branch.is_some_and(|branch| !outline.holds(branch, first)))
+                    .filter(|&&first| branch.is_some_and(|branch| !ir.contains(branch, first)))
                     .copied(),
-                Kind::Store { target, .. } => {
-                    let (object, name) = outline.member(target)?;
+                Kind::Store { object, key, .. } => {
+                    let name = ir.text(key)?;
                     let fields = program
                         .values(site.to(object))
                         .into_iter()
@@ -221,13 +222,13 @@ impl Reader<'_> {
     }
 
     /// Whether a guard only says that the file runs as a program, or picks a subcommand.
-    pub(super) fn only_selects(&self, at: At, guard: Guard) -> bool {
-        let (Guard::Test(test, _) | Guard::Case(test, _) | Guard::Catch(test)) = guard;
-        let outline = self.program.outline(at);
-        matches!(guard, Guard::Test(_, false))
+    pub(super) fn only_selects(&self, at: At, guard: Condition) -> bool {
+        let (Condition::Test(test, _) | Condition::Case(test, _) | Condition::Catch(test)) = guard;
+        let ir = self.program.ir(at);
+        matches!(guard, Condition::Test(_, false))
             || ["require.main", "import.meta"]
                 .iter()
-                .any(|word| self.program.source(at).raw(outline[test].span()).contains(word))
-            || outline.under(test).any(|(id, _)| self.paths(at.to(id)).iter().any(|path| FIRST_WORD.is_match(path)))
+                .any(|word| self.program.source(at).raw(ir[test].span()).contains(word))
+            || ir.subtree(test).any(|(id, _)| self.paths(at.to(id)).iter().any(|path| FIRST_WORD.is_match(path)))
     }
 }

@@ -174,7 +174,7 @@ impl Reader<'_> {
     }
 
     fn body_around(&self, at: At) -> Body {
-        Body { file: at.file, id: self.program.outline(at)[at.id].function }
+        Body { file: at.file, id: self.program.ir(at).function_around(at.id) }
     }
 
     fn unknown(&self, at: At) {

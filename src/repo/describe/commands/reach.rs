@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use crate::js::outline::Kind;
+use crate::js::ir::Kind;
 use crate::repo::describe::program::{At, Program};
 
 /// No parser of arguments is larger.
@@ -10,37 +10,43 @@ const MOST: usize = 20_000;
 
 /// Where a value goes next, whole or in part.
 fn onwards(program: &Program, at: At) -> Vec<At> {
-    let outline = program.outline(at);
-    let Some((parent, kind)) = outline.parent(at.id) else { return Vec::new() };
+    let ir = program.ir(at);
+    let Some((parent, kind)) = ir.parent(at.id) else { return Vec::new() };
     let param = |function: At, index: usize| {
-        Some(function.to(program.outline(function).function(function.id)?.params.get(index)?.node))
+        Some(function.to(program.ir(function).function(function.id)?.signature.get(index)?.node))
     };
     let next = match *kind {
-        Kind::Write { var, .. } => outline[var].reads.iter().map(|&read| at.to(read)).collect(),
-        Kind::Call { callee, ref args, .. } if callee == at.id => args
+        Kind::Write { var, .. } => ir.reads(var).map(|read| at.to(read)).collect(),
+        Kind::Call { callee, args, .. } if callee == at.id => ir[args]
             .iter()
             .take(1)
             .flat_map(|&callback| program.functions(&program.values(at.to(callback))))
             .filter_map(|function| param(function, 0))
             .collect(),
-        Kind::Call { ref args, .. } => {
+        Kind::Call { args, .. } => {
             let ((callees, skip), place) =
-                (program.callees(at.to(parent), &None), args.iter().position(|&arg| arg == at.id));
+                (program.callees(at.to(parent), &None), ir[args].iter().position(|&arg| arg == at.id));
             callees.iter().filter_map(|callee| param(program.runs(callee)?, place?.checked_sub(skip)?)).collect()
         }
-        Kind::Store { target, value } if value == at.id => {
-            let name = outline.last_name(target).filter(|name| name.to_lowercase().contains("arg"));
-            outline
-                .all()
+        Kind::Store { value, .. } if value == at.id => {
+            let name = ir.last_name(parent).filter(|name| name.to_lowercase().contains("arg"));
+            ir.all()
                 .take_while(|_| name.is_some())
-                .filter(|&(id, _)| outline.member(id).map(|(_, it)| it) == name)
+                .filter(|&(id, _)| ir.member(id).map(|(_, it)| it) == name)
                 .map(|(id, _)| at.to(id))
                 .collect()
         }
+        Kind::Store { key, .. } if key == at.id => Vec::new(),
         Kind::Return(_) => {
-            return outline[parent].function.map(|function| program.calls_of(at.to(function))).unwrap_or_default();
+            return ir.function_around(parent).map(|function| program.calls_of(at.to(function))).unwrap_or_default();
         }
-        Kind::Other | Kind::Function(_) | Kind::Loop | Kind::Case(_) | Kind::Switch(_) | Kind::Store { .. } => {
+        Kind::Unknown
+        | Kind::Block
+        | Kind::Function(_)
+        | Kind::Loop
+        | Kind::Case(_)
+        | Kind::Switch(_)
+        | Kind::Store { .. } => {
             return Vec::new();
         }
         _ => Vec::new(),
@@ -52,7 +58,7 @@ pub(super) fn of_arguments(program: &Program) -> BTreeSet<At> {
     let starts = program
         .nodes()
         .map(|(at, _)| at)
-        .filter(|&at| matches!(program.outline(at).last_name(at.id), Some("argv" | "parseArgs")));
+        .filter(|&at| matches!(program.ir(at).last_name(at.id), Some("argv" | "parseArgs")));
     let mut pending: std::collections::VecDeque<_> = starts.collect();
     let mut all: BTreeSet<_> = pending.iter().copied().collect();
     while let Some(at) = pending.pop_front().filter(|_| all.len() < MOST) {

@@ -6,32 +6,36 @@ use std::sync::LazyLock;
 use regex::Regex;
 
 use super::{Command, Flag, Parser, Reader};
-use crate::js::outline::{Guard, Id, Kind, Outline};
+use crate::js::ir::{BinaryOp, Condition, Ir, Kind, NodeId, UnaryOp};
 use crate::repo::describe::flow::Body;
 use crate::repo::describe::gap::GapKind;
 use crate::repo::describe::program::At;
 
 /// Adds each value of which the lack alone makes `test` come out as `outcome`.
-fn lacking(outline: &Outline, test: Id, outcome: bool, all: &mut Vec<Id>) {
+fn lacking(ir: &Ir, test: NodeId, outcome: bool, all: &mut Vec<NodeId>) {
     let is_nothing = |id| {
-        matches!(outline.kind(id), Kind::Undefined | Kind::Null | Kind::Unary { op: "-", .. })
-            || outline.text(id) == Some("undefined")
+        matches!(ir.kind(id), Kind::Undefined | Kind::Null | Kind::Unary { op: UnaryOp::Minus, .. })
+            || ir.text(id).is_some_and(|text| text == "undefined")
     };
-    match *outline.kind(test) {
-        Kind::Unary { op: "!", operand } => lacking(outline, operand, !outcome, all),
-        Kind::Binary { op: op @ ("||" | "&&"), left, right } if (op == "||") == outcome => {
-            [left, right].into_iter().for_each(|side| lacking(outline, side, outcome, all))
-        }
-        Kind::Binary { op: op @ ("==" | "===" | "!=" | "!=="), left, right }
-            if op.starts_with('=') == outcome && is_nothing(right) =>
+    match *ir.kind(test) {
+        Kind::Unary { op: UnaryOp::Bang, operand } => lacking(ir, operand, !outcome, all),
+        Kind::Binary { op: op @ (BinaryOp::LogicalOr | BinaryOp::LogicalAnd), left, right }
+            if (op == BinaryOp::LogicalOr) == outcome =>
         {
-            all.push(if let Kind::Unary { op: "typeof", operand } = *outline.kind(left) { operand } else { left })
+            [left, right].into_iter().for_each(|side| lacking(ir, side, outcome, all))
         }
-        Kind::Binary { op: "<", left, right } if outcome && matches!(outline.kind(right), Kind::Number(0.0)) => {
+        Kind::Binary {
+            op: op @ (BinaryOp::EqEq | BinaryOp::EqEqEq | BinaryOp::NotEq | BinaryOp::NotEqEq),
+            left,
+            right,
+        } if op.as_str().starts_with('=') == outcome && is_nothing(right) => {
+            all.push(if let Kind::Unary { op: UnaryOp::TypeOf, operand } = *ir.kind(left) { operand } else { left })
+        }
+        Kind::Binary { op: BinaryOp::Lt, left, right } if outcome && matches!(ir.kind(right), Kind::Number(0.0)) => {
             all.push(left)
         }
-        Kind::Binary { op: "in", left, .. } if !outcome => all.push(left),
-        Kind::Read(_) | Kind::Member { .. } | Kind::Call { .. } if !outcome => all.push(test),
+        Kind::Binary { op: BinaryOp::In, left, .. } if !outcome => all.push(left),
+        Kind::Read { .. } | Kind::Member { .. } | Kind::Index { .. } | Kind::Call { .. } if !outcome => all.push(test),
         _ => {}
     }
 }
@@ -43,21 +47,22 @@ fn plain(name: &str) -> String {
 impl Reader<'_> {
     /// The names under which a value is known.
     fn names_of(&self, at: At) -> Vec<String> {
-        let (program, outline) = (self.program, self.program.outline(at));
-        let written = outline.var(at.id).and_then(|var| outline.written(*var.writes.first()?));
-        let keys = [Some(at.id), written].into_iter().flatten().flat_map(|id| match *outline.kind(id) {
-            Kind::Member { key, .. } => program.texts(&program.values(at.to(key))),
-            Kind::Call { ref args, .. } => {
-                args.iter().flat_map(|&arg| program.texts(&program.values(at.to(arg)))).collect()
+        let (program, ir) = (self.program, self.program.ir(at));
+        let written = ir.variable(at.id).and_then(|var| ir.assigned(*var.writes.first()?));
+        let keys = [Some(at.id), written].into_iter().flatten().flat_map(|id| match *ir.kind(id) {
+            Kind::Member { ref name, .. } => vec![name.to_string()],
+            Kind::Index { key, .. } => program.texts(&program.values(at.to(key))),
+            Kind::Call { args, .. } => {
+                ir[args].iter().flat_map(|&arg| program.texts(&program.values(at.to(arg)))).collect()
             }
-            Kind::Text(_) | Kind::Read(_) => program
+            Kind::String(_) | Kind::Read { .. } => program
                 .texts(&program.values(at.to(id)))
                 .into_iter()
-                .filter(|_| matches!(outline.parent(id), Some((_, Kind::Binary { op: "in", .. }))))
+                .filter(|_| matches!(ir.parent(id), Some((_, Kind::Binary { op: BinaryOp::In, .. }))))
                 .collect(),
             _ => Vec::new(),
         });
-        keys.chain(outline.last_name(at.id).map(str::to_owned)).map(|name| plain(&name)).collect()
+        keys.chain(ir.last_name(at.id).map(str::to_owned)).map(|name| plain(&name)).collect()
     }
 
     /// Each place that stops where a value lacks, with the names of that value.
@@ -67,19 +72,19 @@ impl Reader<'_> {
         for stop in
             self.flow.stops(body).into_iter().chain(self.flow.nodes(body).into_iter().filter(fails).map(|(at, _)| at))
         {
-            let (outline, mut values) = (program.outline(stop), Vec::new());
-            let mut guards = outline.guards(stop.id);
-            let asserted = outline
+            let (ir, mut values) = (program.ir(stop), Vec::new());
+            let mut guards = ir.conditions(stop.id);
+            let asserted = ir
                 .call(stop.id)
                 .filter(|(callee, _)| {
                     self.paths(stop.to(*callee)).iter().any(|path| path.starts_with("assert") && !path.contains("qual"))
                 })
                 .and_then(|(_, args)| args.first());
-            if let Some(Guard::Test(test, outcome)) =
-                asserted.map(|&test| Guard::Test(test, false)).or_else(|| guards.next())
+            if let Some(Condition::Test(test, outcome)) =
+                asserted.map(|&test| Condition::Test(test, false)).or_else(|| guards.next())
                 && guards.all(|guard| self.only_selects(stop, guard))
             {
-                lacking(outline, test, outcome, &mut values);
+                lacking(ir, test, outcome, &mut values);
             }
             all.extend(values.into_iter().flat_map(|value| self.names_of(stop.to(value))).map(|name| (stop, name)));
         }
@@ -124,10 +129,10 @@ impl Reader<'_> {
                     .keepers(flag.node)
                     .into_iter()
                     .filter(|_| command.parser == Parser::Loop)
-                    .filter_map(|id| program.outline(flag.node).filled(id));
+                    .filter_map(|id| program.ir(flag.node).assigned_name(id));
                 // In a table, a flag has the name of its option.
                 let listed = if let Kind::Prop { value, .. } = *program.kind(flag.node) {
-                    program.outline(flag.node).text(value)
+                    program.ir(flag.node).text(value).map(|text| &**text)
                 } else {
                     None
                 };
@@ -160,8 +165,7 @@ pub(super) fn count<'c>(reader: &Reader, commands: impl Iterator<Item = &'c Comm
         .collect();
     let program = reader.program;
     for (at, kind) in program.nodes() {
-        let said =
-            program.outline(at).text(at.id).filter(|text| text.contains("--")).and_then(|text| SAYS.captures(text));
+        let said = program.ir(at).text(at.id).filter(|text| text.contains("--")).and_then(|text| SAYS.captures(text));
         if let Some(flag) =
             said.and_then(|said| said.get(1).or(said.get(2))).filter(|flag| !required.contains(flag.as_str()))
         {
@@ -173,7 +177,7 @@ pub(super) fn count<'c>(reader: &Reader, commands: impl Iterator<Item = &'c Comm
         }
         let demands = matches!(kind, Kind::Call { .. })
             && matches!(
-                program.outline(at).method(at.id),
+                program.ir(at).method_call(at.id),
                 Some((_, "requiredOption" | "makeOptionMandatory" | "demandOption", _))
             );
         if demands && !reader.demands.contains(&at) {

@@ -6,7 +6,7 @@ use super::eval::{gather, joined, pairs};
 use super::value::Frame;
 use super::{At, Env, Outside, Program, Step, Thing, Value};
 use crate::catalog::{self, DESCRIBE};
-use crate::js::outline::Kind;
+use crate::js::ir::Kind;
 use crate::limits;
 
 /// Calls are followed this deep with their arguments.
@@ -15,8 +15,8 @@ const DEPTH: usize = 4;
 impl Program {
     /// The name of a compiler's helper that is called, as in `tslib.__exportStar(…)`.
     pub(super) fn called_name(&self, call: At) -> &str {
-        let outline = self.outline(call);
-        outline.call(call.id).and_then(|(callee, _)| outline.last_name(callee)).unwrap_or_default()
+        let ir = self.ir(call);
+        ir.call(call.id).and_then(|(callee, _)| ir.last_name(callee)).unwrap_or_default()
     }
 
     /// What a call such as `__importDefault(x)` passes on.
@@ -26,8 +26,8 @@ impl Program {
 
     /// What is called, and how many arguments come before the parameters.
     pub fn callees(&self, call: At, env: &Env) -> (Vec<Value>, usize) {
-        let outline = self.outline(call);
-        match (outline.method(call.id), outline.call(call.id)) {
+        let ir = self.ir(call);
+        match (ir.method_call(call.id), ir.call(call.id)) {
             (Some((function, name @ ("call" | "apply"), _)), Some((callee, _))) => {
                 let values = self.eval(call.to(function), env);
                 let skip = if name == "call" { 1 } else { usize::MAX / 2 };
@@ -43,7 +43,7 @@ impl Program {
         let at = callee.literal()?;
         match self.kind(at) {
             Kind::Function(_) => Some(at),
-            Kind::Class { .. } => {
+            Kind::Class(_) => {
                 self.functions(&self.option(&[Value::Thing(Thing::Prototype(at), None)], "constructor")).pop()
             }
             _ => None,
@@ -57,23 +57,21 @@ impl Program {
     }
 
     pub fn returned(&self, function: At, env: &Env) -> Vec<Value> {
-        let outline = self.outline(function);
-        let Some(written) = outline.function(function.id).filter(|it| !it.is_generator) else {
+        let ir = self.ir(function);
+        let Some(func) = ir.func(function.id).filter(|&func| !ir[func].is_generator) else {
             return vec![Value::Unknown];
         };
-        let falls_through = written.returns.len() < 2
-            && written.returns.iter().all(|&value| outline[value].parent.is_none_or(|it| !outline.is_certain(it)));
+        let written = &ir[func];
+        let falls_through = written.returns.len() < 2 && written.returns.iter().all(|&node| !ir.is_unconditional(node));
         gather(
-            written
-                .returns
-                .iter()
-                .flat_map(|&value| self.eval(function.to(value), env))
+            ir.returned(func)
+                .flat_map(|value| self.eval(function.to(value), env))
                 .chain(falls_through.then_some(Value::Undefined)),
         )
     }
 
     pub(super) fn result(&self, call: At, env: &Env) -> Vec<Value> {
-        let (outline, opaque) = (self.outline(call), Value::Thing(Thing::Opaque(call), None));
+        let (ir, opaque) = (self.ir(call), Value::Thing(Thing::Opaque(call), None));
         if let Some(inner) = self.unwrapped(call) {
             let required = self.imported(inner).map(|file| vec![Value::Thing(Thing::Namespace(file), None)]);
             return required.unwrap_or_else(|| self.eval(inner, env));
@@ -82,12 +80,12 @@ impl Program {
         let (callees, skip) = self.callees(call, env);
         let one = |callee: &Value| match (callee, callee.literal().map(|at| (at, self.kind(at)))) {
             (Value::Outside(outside), _) => self.of_outside(call, outside, env),
-            (_, Some((class, Kind::Class { .. } | Kind::Function(_)))) if is_new => {
+            (_, Some((class, Kind::Class(_) | Kind::Function(_)))) if is_new => {
                 vec![Value::Thing(Thing::Instance(class), None)]
             }
-            (Value::Thing(_, outer), Some((function, Kind::Function(written)))) => {
-                let is_promise =
-                    written.is_async && !matches!(outline.parent(call.id), Some((_, Kind::Await(_) | Kind::Return(_))));
+            (Value::Thing(_, outer), Some((function, &Kind::Function(func)))) => {
+                let is_promise = self.ir(function)[func].is_async
+                    && !matches!(ir.parent(call.id), Some((_, Kind::Await(_) | Kind::Return(_))));
                 let Some(frame) = self
                     .frame(function, call, skip, env, outer)
                     .filter(|_| !is_promise && !self.memo.borrow().costly.contains(&function))
@@ -109,7 +107,7 @@ impl Program {
 
     /// The methods of arrays, strings and functions.
     fn of_method(&self, call: At, env: &Env) -> Option<Vec<Value>> {
-        let (object, name, _) = self.outline(call).method(call.id)?;
+        let (object, name, _) = self.ir(call).method_call(call.id)?;
         let objects = || self.eval(call.to(object), env).into_iter();
         let cased = |value: Value| match value {
             Value::Text(text) => {
@@ -175,7 +173,7 @@ impl Program {
 
     /// The elements of what a call such as `map` or `Object.keys` gives.
     pub(super) fn derived(&self, call: At, env: &Env) -> Vec<Value> {
-        let Some((object, name, args)) = self.outline(call).method(call.id) else { return vec![Value::Unknown] };
+        let Some((object, name, args)) = self.ir(call).method_call(call.id) else { return vec![Value::Unknown] };
         let given = || args.iter().take(1).flat_map(|&first| self.eval(call.to(first), env));
         match name {
             "keys" => given().flat_map(|object| self.keys(&object)).collect(),

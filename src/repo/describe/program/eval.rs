@@ -3,7 +3,7 @@
 use std::rc::Rc;
 
 use super::{At, Env, Link, Memo, Outside, Program, Step, Thing, Value};
-use crate::js::outline::{Id, Kind};
+use crate::js::ir::{BinaryOp, ConcatForm, ImportForm, Kind, NodeId, UnaryOp, VarRole};
 use crate::limits;
 
 /// Without repeats, and not too many.
@@ -67,11 +67,11 @@ fn operate(op: &str, left: &Value, right: &Value) -> Value {
 impl Program {
     pub fn eval(&self, at: At, mut env: &Env) -> Vec<Value> {
         let is_around =
-            |function: At| function.file == at.file && function != at && self.outline(at).holds(function.id, at.id);
+            |function: At| function.file == at.file && function != at && self.ir(at).contains(function.id, at.id);
         while let Some(frame) = env.as_ref().filter(|frame| !is_around(frame.function)) {
             env = &frame.outer;
         }
-        if matches!(self.kind(at), Kind::Text(_) | Kind::Name(_) | Kind::Number(_) | Kind::Other) {
+        if matches!(self.kind(at), Kind::String(_) | Kind::Name(_) | Kind::Number(_) | Kind::Unknown) {
             return self.work_out(at, env);
         }
         if let Some(known) = self.memo.borrow().nodes.get(&at).filter(|_| env.is_none()) {
@@ -109,38 +109,51 @@ impl Program {
     }
 
     fn work_out(&self, at: At, env: &Env) -> Vec<Value> {
-        let eval = |id: Id| self.eval(at.to(id), env);
-        let present = |id: Id| eval(id).into_iter().filter(|value| !matches!(value, Value::Undefined | Value::Null));
+        let eval = |id: NodeId| self.eval(at.to(id), env);
+        let present =
+            |id: NodeId| eval(id).into_iter().filter(|value| !matches!(value, Value::Undefined | Value::Null));
+        let ir = self.ir(at);
+        if let Some((specifier, form)) = ir.imported(at.id) {
+            return match self.modules[at.file].links.get(&**specifier) {
+                Some(&Link::Code(file)) if form == ImportForm::Require => self.whole(file),
+                Some(&Link::Code(file)) => vec![Value::Thing(Thing::Namespace(file), None)],
+                Some(Link::Data(data)) => vec![Value::Data(data.clone())],
+                Some(Link::Unknown) => vec![Value::Unknown],
+                None => vec![Outside::of(specifier)],
+            };
+        }
         let one = match *self.kind(at) {
-            Kind::Text(_) | Kind::Template(_) if self.source(at).has_secret(&self.span(at)) => {
+            Kind::String(_) | Kind::Concat { form: ConcatForm::Template, .. }
+                if self.source(at).has_secret(&self.span(at)) =>
+            {
                 Value::Pattern("***".into())
             }
-            Kind::Text(ref text) | Kind::Name(ref text) => Value::Text(text.to_string()),
+            Kind::String(ref text) | Kind::Name(ref text) => Value::Text(text.to_string()),
             Kind::Number(number) => Value::Number(number),
             Kind::Bool(flag) => Value::Bool(flag),
             Kind::Null => Value::Null,
-            Kind::Undefined | Kind::Unary { op: "void", .. } => Value::Undefined,
-            Kind::Array(_) | Kind::Object(_) | Kind::Function(_) | Kind::Class { .. } => {
+            Kind::Undefined | Kind::Unary { op: UnaryOp::Void, .. } => Value::Undefined,
+            Kind::Array(_) | Kind::Object(_) | Kind::Function(_) | Kind::Class(_) => {
                 Value::Thing(Thing::Literal(at), env.clone())
             }
-            Kind::Template(ref parts) => {
+            Kind::Concat { parts, form: ConcatForm::Template } => {
                 let start = vec![Value::Text(String::new())];
-                return parts
+                return ir[parts]
                     .iter()
                     .fold(start, |text, &part| pairs(&text, &eval(part), |left, right| joined(left, right, "")));
             }
-            Kind::Read(var) => return self.variable(at, var, env),
-            Kind::This => return self.this(at),
-            Kind::Super => return self.parents(at),
-            Kind::Import { ref specifier, is_require } => match self.modules[at.file].links.get(&**specifier) {
-                Some(&Link::Code(file)) if is_require => return self.whole(file),
-                Some(&Link::Code(file)) => Value::Thing(Thing::Namespace(file), None),
-                Some(Link::Data(data)) => Value::Data(data.clone()),
-                Some(Link::Unknown) => Value::Unknown,
-                None => Outside::of(specifier),
-            },
-            Kind::Member { object, key } => {
-                let (objects, keys) = (eval(object), eval(key));
+            Kind::Concat { parts, form } => {
+                // The old value in `a += b` depends on how often that has run.
+                let first = if form == ConcatForm::Append { vec![Value::Unknown] } else { eval(ir[parts][0]) };
+                let add = |sum: Vec<Value>, &part| pairs(&sum, &eval(part), |left, right| operate("+", left, right));
+                return ir[parts.skip(1)].iter().fold(first, add);
+            }
+            Kind::Read { var, .. } if matches!(ir[var].role, VarRole::This(_)) => return self.this(at),
+            Kind::Read { var, .. } => return self.variable(at, var, env),
+            Kind::Super(_) => return self.parents(at),
+            Kind::Member { .. } | Kind::Index { .. } => {
+                let Some((object, key)) = ir.access(at.id) else { return Vec::new() };
+                let (objects, keys) = (eval(object), self.key_values(at, key, env));
                 let member = |object: &Value, key: &Value| match key {
                     Value::Text(_) | Value::Number(_) => self.member(object, &key.pattern()),
                     _ => self.elements(object).into_iter().chain([Value::Unknown]).collect(),
@@ -148,14 +161,13 @@ impl Program {
                 return gather(objects.iter().flat_map(|object| keys.iter().flat_map(move |key| member(object, key))));
             }
             Kind::Call { .. } => return self.result(at, env),
-            Kind::Await(value)
-            | Kind::Write { value, .. }
-            | Kind::Store { value, .. }
-            | Kind::Binary { op: ",", right: value, .. } => return eval(value),
-            Kind::Binary { op: op @ ("||" | "??"), left, right } => {
+            Kind::Await(value) | Kind::Write { value, .. } | Kind::Store { value, .. } | Kind::Sequence(value) => {
+                return eval(value);
+            }
+            Kind::Binary { op: op @ (BinaryOp::LogicalOr | BinaryOp::NullishCoalescing), left, right } => {
                 let is_settled = |value: &Value| match value {
-                    Value::Text(text) => op == "??" || !text.is_empty(),
-                    Value::Number(number) => op == "??" || *number != 0.0,
+                    Value::Text(text) => op == BinaryOp::NullishCoalescing || !text.is_empty(),
+                    Value::Number(number) => op == BinaryOp::NullishCoalescing || *number != 0.0,
                     _ => false,
                 };
                 let first = eval(left);
@@ -164,22 +176,24 @@ impl Program {
                 }
                 return present(left).chain(eval(right)).collect();
             }
-            Kind::Binary { op: "&&", right, .. } => return eval(right).into_iter().chain([Value::Unknown]).collect(),
-            Kind::Binary { op, left, right } => {
-                return pairs(&eval(left), &eval(right), |left, right| operate(op, left, right));
+            Kind::Binary { op: BinaryOp::LogicalAnd, right, .. } => {
+                return eval(right).into_iter().chain([Value::Unknown]).collect();
             }
-            Kind::Unary { op: "-", operand } => {
+            Kind::Binary { op, left, right } => {
+                return pairs(&eval(left), &eval(right), |left, right| operate(op.as_str(), left, right));
+            }
+            Kind::Unary { op: UnaryOp::Minus, operand } => {
                 return pairs(&[Value::Number(0.0)], &eval(operand), |zero, value| operate("-", zero, value));
             }
-            Kind::Unary { op: "!", operand } => self
+            Kind::Unary { op: UnaryOp::Bang, operand } => self
                 .values(at.to(operand))
                 .first()
                 .and_then(Value::number)
                 .filter(|_| matches!(self.kind(at.to(operand)), Kind::Number(_)))
                 .map_or(Value::OfType("boolean"), |number| Value::Bool(number == 0.0)),
-            Kind::Unary { op: "typeof", .. } => Value::OfType("string"),
-            Kind::Unary { op: "+" | "~", .. } => Value::OfType("number"),
-            Kind::Choice { yes, no: Some(no), .. } => return eval(yes).into_iter().chain(eval(no)).collect(),
+            Kind::Unary { op: UnaryOp::TypeOf, .. } => Value::OfType("string"),
+            Kind::Unary { op: UnaryOp::Plus | UnaryOp::Tilde, .. } => Value::OfType("number"),
+            Kind::If { then, otherwise, .. } => return eval(then).into_iter().chain(eval(otherwise)).collect(),
             Kind::Default { value, fallback } => {
                 let given = eval(value);
                 let may_lack =
@@ -187,10 +201,10 @@ impl Program {
                 let fallback = if may_lack { eval(fallback) } else { Vec::new() };
                 return given.into_iter().filter(|value| *value != Value::Undefined).chain(fallback).collect();
             }
-            Kind::Param(index) => return self.parameter(at, index, env),
+            Kind::Param { index, .. } => return self.parameter(at, index as usize, env),
             Kind::Element(list) => return gather(eval(list).iter().flat_map(|list| self.elements(list))),
             Kind::Key(object) => return gather(eval(object).iter().flat_map(|object| self.keys(object))),
-            Kind::Spread(whole) => {
+            Kind::Spread(whole) | Kind::Rest { source: whole, .. } => {
                 return eval(whole)
                     .into_iter()
                     .map(|whole| whole.outside().map_or(Value::Unknown, |it| it.then(Step::Call(at))))

@@ -3,7 +3,7 @@
 use super::eval::gather;
 use super::index::{Change, What};
 use super::{At, Env, Program, Step, Thing, Value};
-use crate::js::outline::{Form, Id, Kind};
+use crate::js::ir::{ImportForm, Key, Kind, List, NodeId, WHOLE_EXPORT};
 
 /// One place that gives a property a value.
 #[derive(Clone)]
@@ -51,10 +51,10 @@ struct Search<'s> {
 }
 
 impl Search<'_> {
-    fn add(&mut self, name: &str, at: At, value: Id, env: &Env, how: How, is_certain: bool) {
+    fn add(&mut self, name: &str, at: At, value: NodeId, env: &Env, how: How, is_certain: bool) {
         if self.wanted.is_none_or(|wanted| wanted == name) {
-            let is_private =
-                name.starts_with('#') || matches!(self.program.kind(at), Kind::Prop { form: Form::Private, .. });
+            let is_private = name.starts_with('#')
+                || self.program.ir(at).property(at.id).is_some_and(|(.., modifiers)| modifiers.is_private);
             self.fields.found.push(Field {
                 name: name.to_owned(),
                 at,
@@ -67,21 +67,17 @@ impl Search<'_> {
         }
     }
 
-    fn keyed(&mut self, key: Id, at: At, value: Id, env: &Env, how: How, is_certain: bool) {
+    fn keyed(&mut self, key: Key, at: At, value: NodeId, env: &Env, how: How, is_certain: bool) {
         let program = self.program;
-        if let Some(name) = program.outline(at).text(key) {
-            return self.add(name, at, value, env, how, is_certain);
-        }
-        let (keys, outline) = (program.eval(at.to(key), env), program.outline(at));
-        // A loop may leave a key out with `continue` or `return`.
-        let around = outline
-            .above(at.id)
-            .map(|(parent, _)| parent)
-            .find(|&it| matches!(outline.kind(it), Kind::Loop))
-            .or(outline[at.id].function);
-        let may_skip = |around| {
-            outline.under(around).take(256).any(|(id, kind)| id < at.id && matches!(kind, Kind::Choice { .. }))
+        let key = match key {
+            Key::Named(name) => return self.add(name, at, value, env, how, is_certain),
+            Key::Computed(key) => key,
         };
+        let (keys, ir) = (program.eval(at.to(key), env), program.ir(at));
+        // A loop may leave a key out with `continue` or `return`.
+        let around = ir.enclosing_loop(at.id).or(ir.function_around(at.id));
+        let may_skip =
+            |around| ir.subtree(around).take(256).any(|(id, kind)| id < at.id && matches!(kind, Kind::If { .. }));
         let is_certain = is_certain && (keys.len() == 1 || !around.is_some_and(may_skip));
         // `for (k in a) b[k] = a[k]` copies each property.
         let copied = program.copied(at.to(key), at.to(value));
@@ -104,61 +100,64 @@ impl Search<'_> {
         }
     }
 
-    fn props(&mut self, owner: At, props: &[Id], statics: bool, env: &Env, is_type: bool) {
-        self.program.budget.spend(props.len() / 16);
-        for &prop in props {
+    fn props(&mut self, owner: At, props: List, statics: bool, env: &Env, is_type: bool) {
+        let ir = self.program.ir(owner);
+        self.program.budget.spend(props.len as usize / 16);
+        for &prop in &ir[props] {
             let at = owner.to(prop);
-            match *self.program.kind(at) {
-                Kind::Prop { form: Form::Setter, .. } => {}
-                Kind::Prop { key, .. } if self.program.outline(at).text(key) == Some("__proto__") => {}
-                Kind::Prop { key, value, form, is_static } if is_static == statics => {
-                    let how = if is_type {
-                        How::Type
-                    } else if form == Form::Getter {
-                        How::Getter
-                    } else {
-                        How::Plain
+            match (ir.property(prop), ir.kind(prop)) {
+                (Some((Key::Named(name), ..)), _) if name == "__proto__" => {}
+                (Some((key, value, modifiers)), _) if modifiers.is_static == statics => {
+                    let (value, how) = match *ir.kind(value) {
+                        Kind::Setter(_) => continue,
+                        Kind::Getter(getter) => (getter, How::Getter),
+                        _ => (value, if is_type { How::Type } else { How::Plain }),
                     };
-                    self.keyed(key, at, value, env, how, form != Form::Optional);
+                    self.keyed(key, at, value, env, how, !modifiers.is_optional);
                 }
-                Kind::Spread(base) if is_type => {
+                (_, &Kind::Spread(base)) if is_type => {
                     self.program.of_type(at.to(base)).iter().for_each(|base| self.of(base, Some(at)))
                 }
-                Kind::Spread(source) => self.merge(at.to(source), env, true, |_| true),
+                (_, &Kind::Spread(source)) => self.merge(at.to(source), env, true, |_| true),
                 _ => {}
             }
         }
     }
 
-    fn change(&mut self, Change { at, env, what }: &Change, thing: Thing) {
-        let (program, at) = (self.program, *at);
-        let outline = program.outline(at);
-        if let What::Store { key, .. } | What::Define { key, .. } = *what
-            && outline.text(key).zip(self.wanted).is_some_and(|(name, wanted)| name != wanted)
+    fn change(&mut self, change: &Change, thing: Thing) {
+        let (program, Change { at, env, what }) = (self.program, change);
+        let (at, ir) = (*at, program.ir(*at));
+        let key = change.key(ir);
+        if let (Some(Key::Named(name)), Some(wanted)) = (key, self.wanted)
+            && name != wanted
         {
             return;
         }
         let beside = |made: At| {
-            made.file == at.file && outline[made.id].function == outline[at.id].function && outline.is_certain(at.id)
+            made.file == at.file
+                && ir.function_around(made.id) == ir.function_around(at.id)
+                && ir.is_unconditional(at.id)
         };
         let is_certain = matches!(thing, Thing::Literal(made) | Thing::Opaque(made) if beside(made))
             || env.as_ref().map_or_else(
                 || program.runs_at_load(at, 0),
-                |frame| outline.is_certain(at.id) && program.runs_at_load(frame.call, 0),
+                |frame| ir.is_unconditional(at.id) && program.runs_at_load(frame.call, 0),
             );
-        match *what {
-            What::Store { key, value } => self.keyed(key, at, value, env, How::Plain, is_certain),
-            What::Define { key, descriptor } => self.keyed(key, at, descriptor, env, How::Descriptor, is_certain),
-            What::Merge { source, of_getters } => {
+        match (*what, key) {
+            (What::Store(value), Some(key)) => self.keyed(key, at, value, env, How::Plain, is_certain),
+            (What::Define { descriptor, .. }, Some(key)) => {
+                self.keyed(key, at, descriptor, env, How::Descriptor, is_certain)
+            }
+            (What::Merge { source, of_getters }, _) => {
                 let is_star = matches!(program.called_name(at), "__exportStar" | "_export_star" | "__reExport");
                 self.merge(at.to(source), env, is_certain, |field| {
                     field.how = if of_getters { How::Getter } else { field.how };
                     !is_star || field.name != "default"
                 });
             }
-            What::Delete(key) => self.keyed(key, at, key, env, How::Deleted, false),
-            What::Unknown => self.fields.open.push(at),
-            What::Push(_) => {}
+            (What::Delete(target), Some(key)) => self.keyed(key, at, target, env, How::Deleted, false),
+            (What::Push(_), _) => {}
+            _ => self.fields.open.push(at),
         }
     }
 
@@ -193,8 +192,8 @@ impl Search<'_> {
         let program = self.program;
         match thing {
             Thing::Literal(at) | Thing::Typed(at) => match program.kind(at) {
-                Kind::Object(props) => self.props(at, props, false, env, matches!(thing, Thing::Typed(_))),
-                Kind::Class { members, .. } => self.props(at, members, true, env, false),
+                &Kind::Object(props) => self.props(at, props, false, env, matches!(thing, Thing::Typed(_))),
+                &Kind::Class(class) => self.props(at, program.ir(at)[class].members, true, env, false),
                 _ => {}
             },
             Thing::Opaque(at) if program.called_name(at) == "create" => {}
@@ -202,8 +201,8 @@ impl Search<'_> {
             Thing::Instance(class) => self.of(&Value::Thing(Thing::Prototype(class), None), from),
             Thing::Prototype(class) => {
                 let start = self.fields.found.len();
-                if let Kind::Class { members, .. } = program.kind(class) {
-                    self.props(class, members, false, &None, false);
+                if let Kind::Class(id) = *program.kind(class) {
+                    self.props(class, program.ir(class)[id].members, false, &None, false);
                 }
                 let own: Vec<_> = self.fields.found[start..].iter().map(|field| field.name.clone()).collect();
                 let inherited = self.fields.found.len();
@@ -211,20 +210,26 @@ impl Search<'_> {
                 let rest = self.fields.found.split_off(inherited);
                 self.fields.found.extend(rest.into_iter().filter(|field| !own.contains(&field.name)));
             }
-            Thing::Namespace(file) if program.modules[file].outline.is_module => {
-                let outline = &program.modules[file].outline;
-                outline
-                    .exports
-                    .iter()
-                    .for_each(|(name, id)| self.add(name, At { file, id: *id }, *id, &None, How::Plain, true));
-                for &id in &outline.stars {
+            Thing::Namespace(file) if program.modules[file].ir.is_module => {
+                let ir = &program.modules[file].ir;
+                for (name, id) in ir.named_exports().filter(|(name, _)| *name != WHOLE_EXPORT) {
+                    self.add(name, At { file, id }, id, &None, How::Plain, true);
+                }
+                for id in ir.star_exports().filter(|&id| !matches!(ir.imported(id), Some((_, ImportForm::Type)))) {
                     self.merge(At { file, id }, &None, true, |field| {
-                        field.name != "default" && outline.exports.iter().all(|(name, _)| *name != field.name)
+                        field.name != "default" && ir.named_exports().all(|(name, _)| *name != *field.name)
                     });
                 }
             }
             Thing::Namespace(file) => program.whole(file).iter().for_each(|whole| self.of(whole, from)),
-            Thing::Derived(_) | Thing::Module(_) | Thing::Exports(_) => {}
+            Thing::Module(file) => {
+                // TypeScript's `export = value` sets `module.exports`.
+                for (_, value) in program.modules[file].ir.named_exports().filter(|(name, _)| *name == WHOLE_EXPORT) {
+                    let export = program.modules[file].ir[value].parent;
+                    self.add("exports", At { file, id: export }, value, &None, How::Plain, true);
+                }
+            }
+            Thing::Derived(_) | Thing::Exports(_) => {}
         }
     }
 }
@@ -266,14 +271,14 @@ impl Program {
     }
 
     /// The object from which a value, or its getter, takes the property of the same variable key.
-    fn copied(&self, key: At, value: At) -> Option<Id> {
-        let outline = self.outline(key);
-        let Kind::Read(var) = *self.kind(key) else { return None };
-        let is_same = |id| matches!(*outline.kind(id), Kind::Read(other) if other == var);
-        let may_hold = matches!(self.kind(value), Kind::Object(_))
-            && matches!(outline.parent(value.id), Some((_, Kind::Call { .. })));
-        outline.under(value.id).rev().take(if may_hold { 32 } else { 1 }).find_map(|(_, kind)| match *kind {
-            Kind::Member { object, key } if is_same(key) => Some(object),
+    fn copied(&self, key: At, value: At) -> Option<NodeId> {
+        let ir = self.ir(key);
+        let Kind::Read { var, .. } = *self.kind(key) else { return None };
+        let is_same = |id| matches!(*ir.kind(id), Kind::Read { var: other, .. } if other == var);
+        let may_hold =
+            matches!(self.kind(value), Kind::Object(_)) && matches!(ir.parent(value.id), Some((_, Kind::Call { .. })));
+        ir.subtree(value.id).rev().take(if may_hold { 32 } else { 1 }).find_map(|(_, kind)| match *kind {
+            Kind::Index { object, key } if is_same(key) => Some(object),
             _ => None,
         })
     }
@@ -286,9 +291,13 @@ impl Program {
             _ => Value::Unknown,
         };
         match *self.kind(class) {
-            Kind::Class { parent, .. } => {
-                parent.into_iter().flat_map(|parent| self.values(class.to(parent))).map(base).collect()
-            }
+            Kind::Class(id) => self.ir(class)[id]
+                .superclass
+                .get()
+                .into_iter()
+                .flat_map(|parent| self.values(class.to(parent)))
+                .map(base)
+                .collect(),
             _ => self.option(&[Value::Thing(Thing::Literal(class), None)], "prototype"),
         }
     }
@@ -302,7 +311,7 @@ impl Program {
     /// What `require` gives.
     pub fn whole(&self, file: usize) -> Vec<Value> {
         match &self.whole_fields(file)[..] {
-            _ if self.modules[file].outline.is_module => vec![Value::Thing(Thing::Namespace(file), None)],
+            _ if self.modules[file].ir.is_module => vec![Value::Thing(Thing::Namespace(file), None)],
             [] => vec![Value::Thing(Thing::Exports(file), None)],
             stores => gather(stores.iter().flat_map(|store| self.read(store))),
         }
@@ -327,11 +336,11 @@ impl Program {
         let literal = object.literal().map(|at| (at, self.kind(at)));
         match (object, name, literal) {
             (&Value::Thing(Thing::Module(file), _), "exports", _) => self.whole(file),
-            (_, "prototype", Some((at, Kind::Function(_) | Kind::Class { .. }))) => {
+            (_, "prototype", Some((at, Kind::Function(_) | Kind::Class(_)))) => {
                 vec![Value::Thing(Thing::Prototype(at), None)]
             }
             _ if !fields.found.is_empty() => values,
-            (&Value::Thing(Thing::Namespace(file), _), "default", _) if !self.modules[file].outline.is_module => {
+            (&Value::Thing(Thing::Namespace(file), _), "default", _) if !self.modules[file].ir.is_module => {
                 self.whole(file)
             }
             (Value::Outside(outside), ..) => vec![outside.then(Step::Member(name.to_owned()))],

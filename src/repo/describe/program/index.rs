@@ -7,7 +7,7 @@ use rustc_hash::FxHashMap;
 use super::budget::Budget;
 use super::{At, Env, Memo, Module, Outside, Program, Step, Thing, Value};
 use crate::catalog::{self, DESCRIBE};
-use crate::js::outline::{Id, Kind};
+use crate::js::ir::{Ir, Key, Kind, NodeId, UnaryOp};
 use crate::limits;
 
 const ROUNDS: usize = 6;
@@ -38,22 +38,34 @@ pub(super) struct Change {
 
 #[derive(Clone, Copy)]
 pub(super) enum What {
-    Store {
-        key: Id,
-        value: Id,
-    },
+    /// An assignment of this value. The key is that of the changing node.
+    Store(NodeId),
+    /// `defineProperty`. `key` is its argument, or a property of the table that `defineProperties` gets.
     Define {
-        key: Id,
-        descriptor: Id,
+        key: NodeId,
+        descriptor: NodeId,
     },
     /// Each property of the source, which may be the functions that give them.
     Merge {
-        source: Id,
+        source: NodeId,
         of_getters: bool,
     },
-    Push(Id),
-    Delete(Id),
+    Push(NodeId),
+    /// `delete` of this property.
+    Delete(NodeId),
     Unknown,
+}
+
+impl Change {
+    /// Returns the key of the one property that is changed.
+    pub fn key<'i>(&self, ir: &'i Ir) -> Option<Key<'i>> {
+        match self.what {
+            What::Store(_) => Some(ir.access(self.at.id)?.1),
+            What::Delete(target) => Some(ir.access(target)?.1),
+            What::Define { key, .. } => Some(ir.property(key).map_or_else(|| ir.key(key), |(key, ..)| key)),
+            _ => None,
+        }
+    }
 }
 
 impl Index {
@@ -73,7 +85,7 @@ impl Index {
 impl Program {
     pub fn new(modules: Vec<Module>) -> Self {
         let mut program = Self {
-            budget: Budget::new(modules.iter().map(|module| module.outline.all().count())),
+            budget: Budget::new(modules.iter().map(|module| module.ir.all().count())),
             modules,
             outside_calls: Vec::new(),
             index: Index::default(),
@@ -84,8 +96,8 @@ impl Program {
         for _ in 0..ROUNDS {
             program.budget.exhausted.take();
             let (mut next, mut outside_calls) = (Index::default(), Vec::new());
-            for (at, _) in program.nodes().filter(|(_, kind)| {
-                matches!(kind, Kind::Call { .. } | Kind::Store { .. } | Kind::Unary { op: "delete", .. })
+            for (at, _) in program.nodes().filter(|&(at, kind)| {
+                program.is_call(at) || matches!(kind, Kind::Store { .. } | Kind::Unary { op: UnaryOp::Delete, .. })
             }) {
                 program.note_changes(at, &mut next);
                 program.note_call(at, &mut next, &mut outside_calls);
@@ -112,7 +124,7 @@ impl Program {
         }
         let ((callees, skip), args) = (self.callees(call, &None), self.arguments(call));
         let mut add = |function, caller| index.callers.entry(function).or_default().push(caller);
-        let each = self.outline(call).method(call.id).filter(|(_, name, _)| catalog::lists(&DESCRIBE.each, name));
+        let each = self.ir(call).method_call(call.id).filter(|(_, name, _)| catalog::lists(&DESCRIBE.each, name));
         if let Some(((list, ..), &callback)) = each.zip(args.first()) {
             self.functions(&self.values(callback))
                 .into_iter()
@@ -135,17 +147,14 @@ impl Program {
     }
 
     /// Each object that a node changes, and how.
-    fn changed(&self, at: At) -> Vec<(Id, What)> {
-        let outline = self.outline(at);
-        let target = |id| if let Kind::Member { object, key } = *outline.kind(id) { Some((object, key)) } else { None };
+    fn changed(&self, at: At) -> Vec<(NodeId, What)> {
+        let ir = self.ir(at);
         let (args, method) = match *self.kind(at) {
-            Kind::Store { target: member, value } => {
-                return target(member).map(|(object, key)| (object, What::Store { key, value })).into_iter().collect();
-            }
+            Kind::Store { object, value, .. } => return vec![(object, What::Store(value))],
             Kind::Unary { operand, .. } => {
-                return target(operand).map(|(object, key)| (object, What::Delete(key))).into_iter().collect();
+                return ir.access(operand).map(|(object, _)| (object, What::Delete(operand))).into_iter().collect();
             }
-            Kind::Call { ref args, .. } => (&args[..], outline.method(at.id)),
+            Kind::Call { args, .. } => (&ir[args], ir.method_call(at.id)),
             _ => return Vec::new(),
         };
         let merge = |object, source, of_getters| (object, What::Merge { source, of_getters });
@@ -157,16 +166,16 @@ impl Program {
             ("defineProperty" | "__defProp", &[object, key, descriptor], _) => {
                 vec![(object, What::Define { key, descriptor })]
             }
-            ("defineProperties", &[object, table], _) => match outline.kind(table) {
-                Kind::Object(props) => {
-                    let define = |prop: &Id| {
-                        if let Kind::Prop { key, value, .. } = *outline.kind(*prop) {
-                            What::Define { key, descriptor: value }
+            ("defineProperties", &[object, table], _) => match ir.kind(table) {
+                &Kind::Object(props) => {
+                    let define = |prop: &NodeId| {
+                        if let Some((_, descriptor, _)) = ir.property(*prop) {
+                            What::Define { key: *prop, descriptor }
                         } else {
                             What::Unknown
                         }
                     };
-                    props.iter().map(|prop| (object, define(prop))).collect()
+                    ir[props].iter().map(|prop| (object, define(prop))).collect()
                 }
                 _ => vec![(object, What::Unknown)],
             },
@@ -180,7 +189,7 @@ impl Program {
             {
                 sources
                     .iter()
-                    .filter(|&&source| !matches!(outline.kind(source), Kind::Bool(_)))
+                    .filter(|&&source| !matches!(ir.kind(source), Kind::Bool(_)))
                     .map(|&source| merge(object, source, false))
                     .collect()
             }
@@ -200,22 +209,22 @@ impl Program {
 
     /// The innermost function whose parameter a value is made of, as far as variables show.
     pub fn depends_on(&self, at: At) -> Option<At> {
-        let (outline, mut pending, mut visits, mut found) = (self.outline(at), vec![at.id], 0..32, None);
+        let (ir, mut pending, mut visits, mut found) = (self.ir(at), vec![at.id], 0..32, None);
         while let Some((value, _)) = pending.pop().zip(visits.next()) {
-            for (id, kind) in outline.under(value).rev().take(256) {
+            for (id, kind) in ir.subtree(value).rev().take(256) {
                 match kind {
-                    Kind::Param(_) => {
-                        found = [found, outline[id].function.filter(|&it| outline.holds(it, at.id) && it != at.id)]
+                    Kind::Param { .. } | Kind::Arguments { .. } => {
+                        found = [found, ir.function_around(id).filter(|&it| ir.contains(it, at.id) && it != at.id)]
                             .into_iter()
                             .flatten()
                             .min()
                     }
-                    Kind::Read(var) => pending.extend(
-                        outline[*var]
+                    Kind::Read { var, .. } => pending.extend(
+                        ir[*var]
                             .writes
                             .first()
-                            .filter(|&&write| outline[write].function.is_some())
-                            .and_then(|&write| outline.written(write)),
+                            .filter(|&&write| ir.function_around(write).is_some())
+                            .and_then(|&write| ir.assigned(write)),
                     ),
                     _ => {}
                 }
@@ -254,16 +263,16 @@ impl Program {
 
     /// The variable of the innermost loop or `forEach` around a node.
     fn row_of(&self, at: At) -> Option<At> {
-        let outline = self.outline(at);
-        let element = |(parent, _): (Id, Id)| {
-            let head = matches!(outline.kind(parent), Kind::Loop).then(|| outline.children(parent).last())??;
-            outline.under(head).find(|(_, kind)| matches!(kind, Kind::Element(_) | Kind::Key(_))).map(|(id, _)| id)
+        let ir = self.ir(at);
+        let element = |(parent, _): (NodeId, NodeId)| {
+            let head = matches!(ir.kind(parent), Kind::Loop).then(|| ir.children(parent).last())??;
+            ir.subtree(head).find(|(_, kind)| matches!(kind, Kind::Element(_) | Kind::Key(_))).map(|(id, _)| id)
         };
-        let callback = outline[at.id].function.filter(|&it| matches!(self.index.callers(at.to(it)), [Caller::Each(_)]));
-        outline
-            .above(at.id)
+        let callback =
+            ir.function_around(at.id).filter(|&it| matches!(self.index.callers(at.to(it)), [Caller::Each(_)]));
+        ir.ancestors(at.id)
             .find_map(element)
-            .or_else(|| Some(outline.function(callback?)?.params.first()?.node))
+            .or_else(|| Some(ir.function(callback?)?.signature.first()?.node))
             .map(|id| at.to(id))
     }
 
@@ -297,9 +306,9 @@ impl Program {
 
     /// Whether a node runs while its module loads, unless that throws.
     pub(super) fn runs_at_load(&self, at: At, depth: usize) -> bool {
-        let outline = self.outline(at);
-        let is_sure = outline.guards(at.id).next().is_none();
-        let Some(function) = outline[at.id].function.filter(|_| is_sure) else { return is_sure };
+        let ir = self.ir(at);
+        let is_sure = ir.conditions(at.id).next().is_none();
+        let Some(function) = ir.function_around(at.id).filter(|_| is_sure) else { return is_sure };
         depth < 4
             && self.index.callers(at.to(function)).iter().take(4).any(|caller| match caller {
                 Caller::Direct { call: site, .. } | Caller::Each(site) => {

@@ -3,13 +3,13 @@
 use super::eval::gather;
 use super::index::{Change, What};
 use super::{At, Env, Program, Step, Thing, Value};
-use crate::js::outline::Kind;
+use crate::js::ir::Kind;
 
 impl Program {
     pub fn is_list(&self, value: &Value) -> bool {
         match value {
             Value::Thing(Thing::Literal(at) | Thing::Typed(at), _) => {
-                matches!(self.kind(*at), Kind::Array(_) | Kind::ListOf(_))
+                matches!(self.kind(*at), Kind::Array(_) | Kind::ArrayType(_))
             }
             Value::Data(data) => data.is_array(),
             _ => matches!(value, Value::Thing(Thing::Derived(_), _)),
@@ -27,9 +27,9 @@ impl Program {
     /// The items of an array in their order, if nothing changes it.
     pub fn items(&self, list: &Value) -> Option<Vec<Vec<Value>>> {
         let Value::Thing(thing @ Thing::Literal(at), env) = list else { return None };
-        let Kind::Array(items) = self.kind(*at) else { return None };
+        let Kind::Array(items) = *self.kind(*at) else { return None };
         let mut all = Vec::new();
-        for &item in items {
+        for &item in &self.ir(*at)[items] {
             match *self.kind(at.to(item)) {
                 Kind::Spread(inner) => match &self.eval(at.to(inner), env)[..] {
                     [inner] => all.extend(self.budget.step(at.file, || self.items(inner))??),
@@ -47,9 +47,7 @@ impl Program {
             _ => self.eval(at, env),
         };
         let added = |change: &Change| match change.what {
-            What::Push(value) | What::Store { value, .. } if value != change.at.id => {
-                item(change.at.to(value), &change.env)
-            }
+            What::Push(value) | What::Store(value) if value != change.at.id => item(change.at.to(value), &change.env),
             _ => Vec::new(),
         };
         match list {
@@ -61,8 +59,8 @@ impl Program {
             {
                 let search = || {
                     let own = match *self.kind(*at) {
-                        Kind::Array(ref items) => gather(items.iter().flat_map(|&id| item(at.to(id), env))),
-                        Kind::ListOf(ty) => self.of_type(at.to(ty)),
+                        Kind::Array(items) => gather(self.ir(*at)[items].iter().flat_map(|&id| item(at.to(id), env))),
+                        Kind::ArrayType(ty) => self.of_type(at.to(ty)),
                         _ => self.derived(*at, env),
                     };
                     gather(own.into_iter().chain(self.index.changes(*thing).iter().flat_map(added)))

@@ -17,19 +17,24 @@ mod value;
 use std::cell::{Cell, RefCell};
 use std::collections::{BTreeMap, BTreeSet};
 use std::rc::Rc;
+use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 
 pub use fields::Field;
-pub use load::load;
+pub use load::{load, parse_all};
 pub use value::{At, Env, Outside, Step, Thing, Value};
 
 use super::source::{Cite, Quote, Source};
-use crate::js::outline::{Id, Kind, Outline};
+use crate::js::ir::{Ir, Key, Kind, NodeId};
+use crate::js::symbols::Symbols;
 
 pub struct Module {
     pub source: Source,
-    pub outline: Outline,
+    pub ir: Ir,
+    pub symbols: Symbols,
+    /// The offset of each literal, counted apart from the IR.
+    pub literals: Vec<usize>,
     /// A test, or what only serves tests.
     pub is_test: bool,
     /// What each specifier leads to in the codebase.
@@ -38,7 +43,7 @@ pub struct Module {
 
 pub enum Link {
     Code(usize),
-    Data(Rc<serde_json::Value>),
+    Data(Arc<serde_json::Value>),
     Unknown,
 }
 
@@ -65,8 +70,8 @@ pub struct Program {
 }
 
 impl Program {
-    pub fn outline(&self, at: At) -> &Outline {
-        &self.modules[at.file].outline
+    pub fn ir(&self, at: At) -> &Ir {
+        &self.modules[at.file].ir
     }
 
     pub fn source(&self, at: At) -> &Source {
@@ -74,28 +79,37 @@ impl Program {
     }
 
     pub fn kind(&self, at: At) -> &Kind {
-        self.outline(at).kind(at.id)
+        self.ir(at).kind(at.id)
     }
 
     pub fn span(&self, at: At) -> std::ops::Range<usize> {
-        self.outline(at)[at.id].span()
+        self.ir(at)[at.id].span()
     }
 
     /// A call in a chain is cited where its method is named.
     pub fn own_span(&self, at: At) -> std::ops::Range<usize> {
-        let (outline, span) = (self.outline(at), self.span(at));
-        match outline.call(at.id).map(|(callee, _)| (callee, outline.kind(callee))) {
-            Some((_, &Kind::Member { object, key }))
-                if outline.call(object).is_some() || self.start_line(at.to(key)) != self.start_line(at) =>
-            {
-                outline[key].span().start..span.end
-            }
-            _ => span,
-        }
+        let (ir, source, span) = (self.ir(at), self.source(at), self.span(at));
+        let Some((callee, _)) = ir.call(at.id) else { return span };
+        let (object, name_start) = match *ir.kind(callee) {
+            Kind::Member { object, .. } => (object, ir.name_offset(callee) as usize),
+            Kind::Index { object, key } => (object, ir[key].span().start),
+            _ => return span,
+        };
+        let is_chained = self.is_call(at.to(object)) || source.line(name_start) != source.line(span.start);
+        if is_chained { name_start..span.end } else { span }
     }
 
-    fn start_line(&self, at: At) -> u32 {
-        self.source(at).line(self.span(at).start)
+    /// Returns whether a node is a call, and no `require` of a literal.
+    pub fn is_call(&self, at: At) -> bool {
+        self.ir(at).call(at.id).is_some() && self.ir(at).imported(at.id).is_none()
+    }
+
+    /// Returns the values that the key of a property may have.
+    pub fn key_values(&self, at: At, key: Key, env: &Env) -> Vec<Value> {
+        match key {
+            Key::Named(name) => vec![Value::Text(name.to_string())],
+            Key::Computed(key) => self.eval(at.to(key), env),
+        }
     }
 
     pub fn cite(&self, at: At) -> Cite {
@@ -117,7 +131,7 @@ impl Program {
 
     /// Each node of those.
     pub fn nodes(&self) -> impl Iterator<Item = (At, &Kind)> {
-        self.own().flat_map(|(file, module)| module.outline.all().map(move |(id, kind)| (At { file, id }, kind)))
+        self.own().flat_map(|(file, module)| module.ir.all().map(move |(id, kind)| (At { file, id }, kind)))
     }
 
     pub fn file(&self, rooted: &str) -> Option<usize> {
@@ -126,7 +140,7 @@ impl Program {
 
     /// The module of the codebase that a node imports.
     pub fn imported(&self, at: At) -> Option<usize> {
-        let Kind::Import { specifier, .. } = self.kind(at) else { return None };
+        let (specifier, _) = self.ir(at).imported(at.id)?;
         if let Link::Code(file) = self.modules[at.file].links.get(&**specifier)? { Some(*file) } else { None }
     }
 
@@ -144,7 +158,7 @@ impl Program {
     }
 
     pub fn arguments(&self, call: At) -> Vec<At> {
-        self.outline(call).call(call.id).map_or(&[][..], |(_, args)| args).iter().map(|&id: &Id| call.to(id)).collect()
+        self.ir(call).call(call.id).map_or(&[][..], |(_, args)| args).iter().map(|&id: &NodeId| call.to(id)).collect()
     }
 
     pub fn values(&self, at: At) -> Vec<Value> {

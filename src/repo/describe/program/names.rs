@@ -3,17 +3,17 @@
 use super::eval::gather;
 use super::index::Caller;
 use super::{At, Env, Outside, Program, Step, Thing, Value};
-use crate::js::outline::{Kind, VarId};
+use crate::js::ir::{Kind, VarId, VarRole};
 use crate::limits;
 use crate::support::path;
 
 impl Program {
     pub(super) fn variable(&self, at: At, var: VarId, env: &Env) -> Vec<Value> {
-        let (outline, file) = (self.outline(at), &self.source(at).path);
-        let var = &outline[var];
+        let (ir, file) = (self.ir(at), &self.source(at).path);
+        let var = &ir[var];
         if var.writes.is_empty() {
             return vec![match &*var.name {
-                _ if !var.is_global => Value::Undefined,
+                _ if var.role != VarRole::Global => Value::Undefined,
                 "module" => Value::Thing(Thing::Module(at.file), None),
                 "exports" => Value::Thing(Thing::Exports(at.file), None),
                 "__dirname" => Value::Pattern(path::relative(path::parent(file)).to_owned()),
@@ -26,9 +26,9 @@ impl Program {
         // `let a; if (b) a = 1` may leave it undefined. Of the first write only its declaration is sure to come before.
         let first = var.writes[0];
         let is_sure = var.writes.len() > 1
-            || outline.above(first).all(|(parent, child)| {
-                outline.holds(child, at.id) || !matches!(outline.kind(parent), Kind::Choice { .. } | Kind::Case(_))
-            }) && outline[first].function.is_none_or(|function| outline.holds(function, at.id));
+            || ir.ancestors(first).all(|(parent, child)| {
+                ir.contains(child, at.id) || !matches!(ir.kind(parent), Kind::If { .. } | Kind::Case(_))
+            }) && ir.function_around(first).is_none_or(|function| ir.contains(function, at.id));
         var.writes
             .iter()
             .flat_map(|&write| self.eval(at.to(write), env))
@@ -48,10 +48,8 @@ impl Program {
     }
 
     pub(super) fn parameter(&self, at: At, index: usize, env: &Env) -> Vec<Value> {
-        let outline = self.outline(at);
-        let function =
-            outline[at.id].function.filter(|&it| outline.function(it).is_some_and(|it| !it.params[index].is_rest));
-        let Some(function) = function.map(|id| at.to(id)) else { return vec![Value::Unknown] };
+        let ir = self.ir(at);
+        let Some(function) = ir.function_around(at.id).map(|id| at.to(id)) else { return vec![Value::Unknown] };
         if let Some(frame) = env.as_ref().filter(|frame| frame.function == function) {
             return self.argument(frame.call, index + frame.skip, &frame.caller);
         }
@@ -80,57 +78,51 @@ impl Program {
 
     /// Whether every call of a function is known.
     pub fn is_closed(&self, function: At) -> bool {
-        let outline = self.outline(function);
+        let ir = self.ir(function);
         let is_callback = matches!(self.index.callers(function), [Caller::Each(_) | Caller::Outside(_)]);
-        outline.aliases(function.id).into_iter().all(|place| match outline.parent(place) {
+        ir.aliases(function.id).into_iter().all(|place| match ir.parent(place) {
             Some((_, &Kind::Call { callee, .. })) => callee == place || is_callback,
-            Some((write, Kind::Write { .. })) => {
-                outline
-                    .parent(write)
-                    .is_none_or(|(_, kind)| matches!(kind, Kind::Other | Kind::Function(_) | Kind::Call { .. }))
-                    && outline.exports.iter().all(|(_, id)| *id != write)
-            }
+            Some((write, Kind::Write { .. })) => !ir.is_used(write) || ir.call(ir[write].parent).is_some(),
             _ => false,
         })
     }
 
     pub(super) fn this(&self, at: At) -> Vec<Value> {
-        let outline = self.outline(at);
+        let ir = self.ir(at);
         let mut inner = at.id;
-        while let Some(arrow) = outline[inner].function.filter(|&it| outline.function(it).is_some_and(|it| it.is_arrow))
-        {
+        while let Some(arrow) = ir.function_around(inner).filter(|&it| ir.function(it).is_some_and(|it| it.is_arrow)) {
             inner = arrow;
         }
-        let in_field =
-            outline.above(inner).find(|&(prop, _)| matches!(outline.parent(prop), Some((_, Kind::Class { .. }))));
-        let function = outline[inner].function;
+        let in_field = ir.ancestors(inner).find(|&(prop, _)| matches!(ir.parent(prop), Some((_, Kind::Class(_)))));
+        let function = ir.function_around(inner);
         let Some(value) = in_field.map(|(_, value)| value).or(function) else {
             return vec![Value::Thing(Thing::Exports(at.file), None)];
         };
-        let holder = outline.above(value).find(|&(parent, _)| !matches!(outline.kind(parent), Kind::Write { .. }));
+        let holder = ir
+            .ancestors(value)
+            .find(|&(parent, _)| !matches!(ir.kind(parent), Kind::Write { .. } | Kind::Getter(_) | Kind::Setter(_)));
         let instance = |value| match value {
             Value::Thing(Thing::Prototype(class), _) => Value::Thing(Thing::Instance(class), None),
             other => other,
         };
-        match holder.map(|(holder, _)| (outline.kind(holder), outline.parent(holder))) {
-            Some((Kind::Prop { is_static: false, .. }, Some((class, Kind::Class { .. })))) => {
+        match holder.map(|(holder, _)| (ir.kind(holder), ir.parent(holder))) {
+            Some((
+                Kind::Prop { modifiers, .. } | Kind::ComputedProp { modifiers, .. },
+                Some((class, Kind::Class(_))),
+            )) if !modifiers.is_static => {
                 vec![Value::Thing(Thing::Instance(at.to(class)), None)]
             }
-            Some((Kind::Prop { .. }, Some((owner, _))) | (Kind::Other, Some((owner, Kind::Class { .. })))) => {
+            Some(
+                (Kind::Prop { .. } | Kind::ComputedProp { .. }, Some((owner, _)))
+                | (Kind::Block, Some((owner, Kind::Class(_)))),
+            ) => {
                 vec![Value::Thing(Thing::Literal(at.to(owner)), None)]
             }
             // `exports.Parser = function () { this.a = 1 }` is a constructor.
-            Some((&Kind::Store { target, .. }, _))
-                if outline
-                    .last_name(target)
-                    .is_some_and(|name| !name.starts_with(char::is_uppercase) && name != "exports") =>
+            Some((&Kind::Store { object, key, .. }, _))
+                if ir.text(key).is_some_and(|name| !name.starts_with(char::is_uppercase) && name != "exports") =>
             {
-                outline
-                    .member(target)
-                    .into_iter()
-                    .flat_map(|(object, _)| self.values(at.to(object)))
-                    .map(instance)
-                    .collect()
+                self.values(at.to(object)).into_iter().map(instance).collect()
             }
             _ => vec![Value::Thing(Thing::Instance(at.to(value)), None)],
         }
@@ -138,11 +130,13 @@ impl Program {
 
     /// What `super` is: the parent class where it is called, else an instance of that.
     pub(super) fn parents(&self, at: At) -> Vec<Value> {
-        let outline = self.outline(at);
-        let is_called = matches!(outline.parent(at.id), Some((_, Kind::Call { .. })));
+        let ir = self.ir(at);
+        let is_called = matches!(ir.parent(at.id), Some((_, Kind::Call { .. })));
         let parent = |this: Value| match this {
             Value::Thing(Thing::Instance(class), _) => {
-                if let Kind::Class { parent: Some(parent), .. } = *self.kind(class) {
+                if let Kind::Class(id) = *self.kind(class)
+                    && let Some(parent) = self.ir(class)[id].superclass.get()
+                {
                     self.values(class.to(parent))
                 } else {
                     Vec::new()

@@ -2,16 +2,20 @@
 
 use super::eval::gather;
 use super::{At, Program, Step, Thing, Value};
-use crate::js::outline::Kind;
+use crate::js::ir::{Kind, Primitive};
 
 impl Program {
     pub fn of_type(&self, ty: At) -> Vec<Value> {
         let search = || match *self.kind(ty) {
-            Kind::Keyword(name) => vec![Value::OfType(name)],
-            Kind::Array(ref choices) => gather(choices.iter().flat_map(|&choice| self.of_type(ty.to(choice)))),
-            Kind::Object(_) | Kind::ListOf(_) => vec![Value::Thing(Thing::Typed(ty), None)],
+            Kind::PrimitiveType(Primitive::String) => vec![Value::OfType("string")],
+            Kind::PrimitiveType(Primitive::Number) => vec![Value::OfType("number")],
+            Kind::PrimitiveType(Primitive::Boolean) => vec![Value::OfType("boolean")],
+            Kind::UnionType(choices) => {
+                gather(self.ir(ty)[choices].iter().flat_map(|&choice| self.of_type(ty.to(choice))))
+            }
+            Kind::Object(_) | Kind::ArrayType(_) => vec![Value::Thing(Thing::Typed(ty), None)],
             Kind::Spread(name) => self.of_type(ty.to(name)),
-            Kind::Read(_) | Kind::Member { .. } => match self.declared_type(ty, 0) {
+            Kind::Read { .. } | Kind::Member { .. } => match self.declared_type(ty, 0) {
                 Some(declared) => self.of_type(declared),
                 None => self.values(ty).into_iter().flat_map(|named| self.of_named_type(ty, named)).collect(),
             },
@@ -22,7 +26,7 @@ impl Program {
 
     fn of_named_type(&self, ty: At, named: Value) -> Vec<Value> {
         match (named.literal().map(|at| (at, self.kind(at))), &named) {
-            (Some((class, Kind::Class { .. })), _) => vec![Value::Thing(Thing::Instance(class), None)],
+            (Some((class, Kind::Class(_))), _) => vec![Value::Thing(Thing::Instance(class), None)],
             (Some((_, Kind::Object(_))), _) => {
                 self.fields(&named, None).found.iter().flat_map(|member| self.read(member)).collect()
             }
@@ -33,19 +37,20 @@ impl Program {
 
     /// The interface or type that a name means, also through imports.
     pub fn declared_type(&self, name: At, depth: usize) -> Option<At> {
-        let outline = self.outline(name);
-        if let Some(var) = outline.var(name.id) {
-            let imported = || self.declared_type(name.to(outline.written(*var.writes.first()?)?), depth + 1);
-            return var.ty.map(|ty| name.to(ty)).or_else(|| (depth < 16).then(imported)?);
+        let ir = self.ir(name);
+        if let Some(var) = ir.variable(name.id) {
+            let imported = || self.declared_type(name.to(ir.assigned(*var.writes.first()?)?), depth + 1);
+            return var.ty.get().map(|ty| name.to(ty)).or_else(|| (depth < 16).then(imported)?);
         }
-        let (module, wanted) = outline.member(name.id)?;
+        let (module, wanted) = ir.member(name.id)?;
+        let module = ir.through_temporary(module);
         let (mut pending, mut visits) = (vec![self.imported(name.to(module))?], 0..256);
         while let Some((file, _)) = pending.pop().zip(visits.next()) {
-            let outline = &self.modules[file].outline;
-            if let Some(&(_, id)) = outline.exports.iter().find(|(name, _)| name == wanted) {
+            let ir = &self.modules[file].ir;
+            if let Some((_, id)) = ir.named_exports().find(|(name, _)| *name == wanted) {
                 return (depth < 16).then(|| self.declared_type(At { file, id }, depth + 1))?;
             }
-            pending.extend(outline.stars.iter().filter_map(|&id| self.imported(At { file, id })));
+            pending.extend(ir.star_exports().filter_map(|id| self.imported(At { file, id })));
         }
         None
     }

@@ -1,19 +1,20 @@
 //! The values that a node may have.
 
 use std::rc::Rc;
+use std::sync::Arc;
 
-use crate::js::outline::Id;
+use crate::js::ir::NodeId;
 
 /// A node of a module.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct At {
     pub file: usize,
-    pub id: Id,
+    pub id: NodeId,
 }
 
 impl At {
     /// Another node of the same module.
-    pub fn to(self, id: Id) -> Self {
+    pub fn to(self, id: NodeId) -> Self {
         Self { id, ..self }
     }
 }
@@ -31,7 +32,7 @@ pub enum Value {
     /// Any value of a JSON type.
     OfType(&'static str),
     /// An array or object of a JSON file.
-    Data(Rc<serde_json::Value>),
+    Data(Arc<serde_json::Value>),
     /// The argument of `JSON.stringify` or its kin, unless a replacer changes that; with the format.
     Serialised(Option<At>, Env, &'static str),
     /// One of `Object.entries`: a key, and the object.
@@ -148,7 +149,7 @@ impl Value {
             serde_json::Value::Number(number) => number.as_f64().map_or(Self::Unknown, Self::Number),
             serde_json::Value::String(text) if text.contains("***") => Self::Pattern(text.clone()),
             serde_json::Value::String(text) => Self::Text(text.clone()),
-            _ => Self::Data(Rc::new(value.clone())),
+            _ => Self::Data(Arc::new(value.clone())),
         }
     }
 }

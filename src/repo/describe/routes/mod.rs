@@ -68,7 +68,7 @@ fn joined(prefix: &str, path: &str) -> String {
 
 /// The paths that a node may be. One that is computed is a gap.
 fn paths(program: &Program, at: At, gaps: &Gaps) -> Vec<String> {
-    if matches!(program.kind(at), crate::js::outline::Kind::Regex) {
+    if matches!(program.kind(at), crate::js::ir::Kind::Regex { .. }) {
         return vec![program.shown(at)];
     }
     let all = program.flattened(at);

@@ -1,13 +1,13 @@
 //! NestJS.
 
 use super::{Framework, METHODS, Origin, Route, joined, paths};
-use crate::js::outline::{Id, Kind};
+use crate::js::ir::{Kind, NodeId};
 use crate::repo::describe::gap::{GapKind, Gaps};
 use crate::repo::describe::program::{At, Program};
 
 /// The name and the call of each decorator from NestJS.
-fn decorators(program: &Program, owner: At, nodes: impl Iterator<Item = Id>) -> Vec<(String, At)> {
-    let named = |id: Id| {
+fn decorators(program: &Program, owner: At, nodes: impl Iterator<Item = NodeId>) -> Vec<(String, At)> {
+    let named = |id: NodeId| {
         let Kind::Decorator(call) = *program.kind(owner.to(id)) else { return None };
         let callees = program.callees(owner.to(call), &None).0;
         let name = callees
@@ -31,7 +31,7 @@ fn given_paths(program: &Program, call: At, gaps: &Gaps) -> Vec<String> {
 }
 
 fn inputs(program: &Program, handler: At) -> Vec<(Origin, String, At)> {
-    let params = program.outline(handler).function(handler.id).into_iter().flat_map(|function| &function.params);
+    let params = program.ir(handler).function(handler.id).into_iter().flat_map(|function| &function.signature);
     let input = |(name, call): (String, At)| {
         let origins =
             [("param", Origin::Path), ("query", Origin::Query), ("body", Origin::Body), ("headers", Origin::Header)];
@@ -45,7 +45,7 @@ pub(super) fn all(program: &Program, gaps: &Gaps) -> Vec<Route> {
     let (mut all, mut global, mut excluded) = (Vec::new(), String::new(), Vec::new());
     for (call, callee) in program.outside_calls.iter().filter(|(_, callee)| callee.package().starts_with("@nestjs/")) {
         let (method, cite) = (callee.method().unwrap_or_default(), program.cite(*call));
-        let is_decorator = matches!(program.outline(*call).parent(call.id), Some((_, Kind::Decorator(_))));
+        let is_decorator = matches!(program.ir(*call).parent(call.id), Some((_, Kind::Decorator(_))));
         if method == "setGlobalPrefix" {
             global = given_paths(program, *call, gaps).pop().unwrap_or_default();
             let options = program.arguments(*call).get(1).map(|&options| program.values(options)).unwrap_or_default();
@@ -66,12 +66,12 @@ pub(super) fn all(program: &Program, gaps: &Gaps) -> Vec<Route> {
         }
     }
     for (class, kind) in program.nodes() {
-        let (Kind::Class { members, .. }, outline) = (kind, program.outline(class)) else { continue };
+        let (&Kind::Class(id), ir) = (kind, program.ir(class)) else { continue };
         let controller =
-            decorators(program, class, outline.children(class.id)).into_iter().find(|(name, _)| name == "controller");
-        for &member in members {
-            let Kind::Prop { value, .. } = *outline.kind(member) else { continue };
-            for (method, call) in decorators(program, class, outline.children(member))
+            decorators(program, class, ir.children(class.id)).into_iter().find(|(name, _)| name == "controller");
+        for &member in &ir[ir[id].members] {
+            let Some((_, value, _)) = ir.property(member) else { continue };
+            for (method, call) in decorators(program, class, ir.children(member))
                 .into_iter()
                 .filter(|(name, _)| METHODS.contains(&&**name))
             {

@@ -3,7 +3,6 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::{Framework, METHODS, Origin, Route, joined, paths};
-use crate::js::outline::Kind;
 use crate::repo::describe::gap::{GapKind, Gaps};
 use crate::repo::describe::program::{At, Outside, Program, Step, Value};
 use crate::repo::describe::shape;
@@ -48,9 +47,7 @@ impl Routers<'_> {
         let flat = |&arg: &At| program.flattened(arg).into_iter();
         let routers: Vec<_> = args.iter().flat_map(flat).filter_map(|value| router_of(value.outside()?)).collect();
         let is_path = |first: &&At| {
-            let may_be = program.outline(call).call(first.id).is_none()
-                && !routers.is_empty()
-                && self.handlers(&args[..1]).is_empty();
+            let may_be = !program.is_call(**first) && !routers.is_empty() && self.handlers(&args[..1]).is_empty();
             let is_text = |value: Value| matches!(value, Value::Text(_) | Value::Pattern(_));
             args.len() > 1
                 && (flat(first).any(is_text)
@@ -62,7 +59,7 @@ impl Routers<'_> {
     fn express_prefixes(&self, (router, is_app): Router, depth: usize) -> Vec<String> {
         let program = self.program;
         let Some(mounts) = self.mounts.get(&router).filter(|_| depth < 8) else {
-            if !is_app || program.outline(router).call(router.id).is_none() {
+            if !is_app || !program.is_call(router) {
                 self.gaps.at(
                     GapKind::Route,
                     program.cite(router),
@@ -115,7 +112,7 @@ impl Routers<'_> {
                 _ => {}
             }
         }
-        if program.outline(made).call(made.id).is_none() {
+        if !program.is_call(made) {
             self.gaps.at(
                 GapKind::Route,
                 program.cite(made),
@@ -172,11 +169,11 @@ impl Routers<'_> {
     }
 
     fn inputs(&self, handler: At) -> Vec<(Origin, String, At)> {
-        let (outline, mut all) = (self.program.outline(handler), Vec::new());
-        for (name, part) in outline
+        let (ir, mut all) = (self.program.ir(handler), Vec::new());
+        for (name, part) in ir
             .function(handler.id)
-            .and_then(|it| it.params.first())
-            .map(|request| outline.parts(request.node))
+            .and_then(|it| it.signature.first())
+            .map(|request| ir.accessed_properties(request.node))
             .unwrap_or_default()
         {
             let origin = match name {
@@ -187,10 +184,10 @@ impl Routers<'_> {
                 "cookies" => Origin::Cookie,
                 _ => continue,
             };
-            let asked = outline[part].parent.and_then(|call| {
-                Some((outline.text(*outline.call(call).filter(|(callee, _)| *callee == part)?.1.first()?)?, call))
+            let asked = ir[part].parent.get().and_then(|call| {
+                Some((&**ir.text(*ir.call(call).filter(|(callee, _)| *callee == part)?.1.first()?)?, call))
             });
-            let named: Vec<_> = outline.parts(part).into_iter().chain(asked).collect();
+            let named: Vec<_> = ir.accessed_properties(part).into_iter().chain(asked).collect();
             all.extend(named.iter().map(|&(name, id)| (origin, name.to_owned(), handler.to(id))));
             all.extend(named.is_empty().then(|| (origin, "*".to_owned(), handler.to(part))));
         }
@@ -199,13 +196,12 @@ impl Routers<'_> {
 
     /// `app.get('/a', handler)` on a parameter whose caller is not known, as in a plugin that is loaded by its folder.
     fn guessed(&self, call: At, framework: Framework) -> Vec<Route> {
-        let (program, outline) = (self.program, self.program.outline(call));
-        let Some((object, method, args)) = outline.method(call.id) else { return Vec::new() };
-        let name = outline.last_name(object).unwrap_or_default();
-        let is_route = METHODS.contains(&method)
-            && args.len() > 1
-            && outline.text(args[0]).is_some_and(|path| path.starts_with('/'))
-            || method == "route" && name == "fastify";
+        let (program, ir) = (self.program, self.program.ir(call));
+        let Some((object, method, args)) = ir.method_call(call.id) else { return Vec::new() };
+        let name = ir.last_name(object).unwrap_or_default();
+        let is_route =
+            METHODS.contains(&method) && args.len() > 1 && ir.text(args[0]).is_some_and(|path| path.starts_with('/'))
+                || method == "route" && name == "fastify";
         if !is_route
             || !matches!(name, "app" | "router" | "server" | "fastify" | "instance")
             || !program
@@ -246,8 +242,7 @@ pub(super) fn all(program: &Program, gaps: &Gaps) -> Vec<Route> {
         },
     );
     // A type stands in for the caller only where none is known.
-    let is_made =
-        |callee: &Outside| callee.calls().next().is_some_and(|(_, made)| program.outline(made).call(made.id).is_some());
+    let is_made = |callee: &Outside| callee.calls().next().is_some_and(|(_, made)| program.is_call(made));
     let placed: BTreeSet<_> =
         program.outside_calls.iter().filter(|(_, callee)| is_made(callee)).map(|(call, _)| *call).collect();
     program.each_call(
@@ -283,12 +278,14 @@ pub(super) fn all(program: &Program, gaps: &Gaps) -> Vec<Route> {
         },
     );
     let uses = |package: &str| {
-        program.nodes().any(|(_, kind)| matches!(kind, Kind::Import { specifier, .. } if specifier.contains(package)))
+        program
+            .nodes()
+            .any(|(at, _)| program.ir(at).imported(at.id).is_some_and(|(specifier, _)| specifier.contains(package)))
     };
     let framework = if uses("fastify") { Framework::Fastify } else { Framework::Express };
     let is_served = framework == Framework::Fastify || uses("express");
     for (file, module) in program.own().filter(|(_, module)| is_served || module.source.text.contains("fastify")) {
-        all.extend(module.outline.all().flat_map(|(id, _)| routers.guessed(At { file, id }, framework)));
+        all.extend(module.ir.all().flat_map(|(id, _)| routers.guessed(At { file, id }, framework)));
     }
     all
 }

@@ -7,7 +7,7 @@ use scip::types::descriptor::Suffix;
 use scip::types::occurrence::Typed_range;
 use scip::types::{Occurrence, SymbolRole};
 
-use super::{Basis, Group, Spot};
+use super::group::{Basis, Group, Location};
 use crate::record::Position;
 use crate::repo::checkout::Repo;
 use crate::support::path;
@@ -118,7 +118,7 @@ impl Index {
                 ..Group::default()
             };
             let Some(group) = groups.entry(symbol).or_insert_with(|| fitting().map(fresh)) else { continue };
-            let spot = Spot { file: file.clone(), position: mention.start };
+            let spot = Location { file: file.clone(), position: mention.start };
             if mention.defines && group.definition.is_none() {
                 (group.definition, group.package) = (Some(spot), None);
             } else if group.definition.as_ref() != Some(&spot) {
@@ -128,7 +128,7 @@ impl Index {
         groups.into_values().flatten().collect()
     }
 
-    pub(super) fn knows(&self, spot: &Spot) -> bool {
+    pub(super) fn knows(&self, spot: &Location) -> bool {
         self.documents
             .get(&spot.file)
             .is_some_and(|mentions| mentions.binary_search_by_key(&spot.position, |mention| mention.start).is_ok())

@@ -1,50 +1,22 @@
 //! The uses of a symbol: from a SCIP index where that is fresh, and from imports and re-exports elsewhere.
 
+mod group;
 mod index;
 mod trace;
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
+use serde::Serialize;
 
 pub use index::Index;
 
-use super::imports::{Imports, relative};
-use crate::record::{Position, vocabulary};
+use super::imports::Imports;
 use crate::repo::checkout::Repo;
 use crate::repo::context::Certainty;
 use crate::support::path;
 use crate::support::text::count;
 use crate::views::{self, Look, Page, Tone, View};
-
-vocabulary! {
-    /// What shows a use, the surest first.
-    Basis {
-        Index = "index",
-        Imports = "imports",
-        Name = "name",
-    }
-}
-
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
-struct Spot {
-    #[serde(serialize_with = "relative")]
-    file: String,
-    #[serde(flatten)]
-    position: Position,
-}
-
-/// One thing of that name.
-#[derive(Default)]
-struct Group {
-    /// With its owners, where the index tells them.
-    name: Option<String>,
-    definition: Option<Spot>,
-    /// Where it comes from, if the repository does not define it.
-    package: Option<String>,
-    uses: BTreeMap<Spot, Basis>,
-}
+use group::{Basis, Group, Location};
 
 #[derive(Serialize)]
 pub struct Refs {
@@ -59,7 +31,7 @@ pub struct Refs {
 struct Symbol {
     name: String,
     #[serde(skip_serializing_if = "Option::is_none")]
-    definition: Option<Spot>,
+    definition: Option<Location>,
     #[serde(skip_serializing_if = "Option::is_none")]
     package: Option<String>,
     uses: Vec<Use>,
@@ -68,13 +40,13 @@ struct Symbol {
 #[derive(Serialize)]
 struct Use {
     #[serde(flatten)]
-    spot: Spot,
+    spot: Location,
     basis: Basis,
 }
 
 impl Group {
     fn is_same(&self, other: &Self, stale: &BTreeSet<String>) -> bool {
-        let same_place = |(a, b): (&Spot, &Spot)| a == b || a.file == b.file && stale.contains(&a.file);
+        let same_place = |(a, b): (&Location, &Location)| a == b || a.file == b.file && stale.contains(&a.file);
         self.definition.as_ref().zip(other.definition.as_ref()).is_some_and(same_place)
             || other.uses.keys().any(|spot| self.uses.contains_key(spot))
     }
@@ -201,7 +173,7 @@ fn merge(index: &Index, repo: &Repo, parts: &[&str], traced: trace::Traced) -> (
 
 impl View for Refs {
     fn text(&self, look: Look) -> String {
-        let place = |spot: &Spot| views::place(&spot.file, Some((spot.position.line, spot.position.column)));
+        let place = |spot: &Location| views::place(&spot.file, Some((spot.position.line, spot.position.column)));
         Page::fill(look, |page| {
             for symbol in &self.symbols {
                 let origin = symbol.definition.as_ref().map(|spot| format!("defined at {}", place(spot)));

@@ -1,0 +1,88 @@
+//! Runs the steps of the analysis on one piece of code: parse, lower, survey, and follow the APIs.
+
+use super::facts::CodeFacts;
+use super::findings::Findings;
+use super::guard::Refusal;
+use super::ir::{self, Detail, Ir};
+use super::parse::{self, Dialect, Parsed};
+use super::survey::Survey;
+use super::track::Tracker;
+use super::{comments, fallback, literals, stack, uses};
+use crate::record::{Format, Problem};
+use crate::support::allocator;
+
+/// A file with all that `describe` cites of it.
+pub struct FullCode {
+    /// Its IR, with [`Detail::Full`].
+    pub ir: Ir,
+    /// The offset of each string, template and regular expression, counted apart from the IR.
+    pub literals: Vec<usize>,
+    /// A syntax error that the parser read past by guessing.
+    pub fault: Option<Problem>,
+}
+
+/// Returns the facts that a scan reports of a piece of code.
+pub fn extract(text: &str, dialect: Dialect) -> CodeFacts {
+    stack::mark_start();
+    allocator::freeing_in_order(|| analyse(text, dialect, 0)).into_facts(text)
+}
+
+/// Returns the facts of [`extract`] and the file in full detail, both from one parse.
+pub fn extract_in_full(text: &str, dialect: Dialect) -> (CodeFacts, Result<FullCode, Problem>) {
+    stack::mark_start();
+    let parsed = match parse::parse(text, dialect, 0) {
+        Ok(parsed) => parsed,
+        Err(problem) => return (fallback::analyse(text, problem.clone()).into_facts(text), Err(problem)),
+    };
+    let (literals, fault) = (literals::offsets(&parsed.program), parsed.fault.clone());
+    let ir = whole(ir::lower(parsed.program.clone(), text, dialect, Detail::Full));
+    (analyse_parsed(parsed, text, dialect, 0).into_facts(text), ir.map(|ir| FullCode { ir, literals, fault }))
+}
+
+/// Returns the IR of a piece of code.
+pub fn lower(text: &str, dialect: Dialect, detail: Detail) -> Result<Ir, Problem> {
+    stack::mark_start();
+    whole(ir::lower(parse::parse(text, dialect, 0)?.program, text, dialect, detail))
+}
+
+/// Refuses an IR that lacks the parts of the code which were nested too deep.
+fn whole(ir: Ir) -> Result<Ir, Problem> {
+    if ir.too_deep { Err(Refusal::Nesting.problem()) } else { Ok(ir) }
+}
+
+/// Analyses a file, or code that it evaluates. `depth` counts the strings of evaluated code that this code lies in.
+fn analyse(text: &str, dialect: Dialect, depth: usize) -> Findings {
+    match parse::parse(text, dialect, depth) {
+        Ok(parsed) => analyse_parsed(parsed, text, dialect, depth),
+        Err(problem) => fallback::analyse(text, problem),
+    }
+}
+
+fn analyse_parsed(parsed: Parsed, text: &str, dialect: Dialect, depth: usize) -> Findings {
+    let comments = comments::in_gaps(text, &parsed.gaps);
+    let ir = match whole(ir::lower(parsed.program, text, dialect, Detail::Values)) {
+        Ok(ir) => ir,
+        Err(problem) => return fallback::analyse(text, problem),
+    };
+    let survey = Survey::new(&ir, text, &comments);
+    let mut tracker = Tracker::new(&ir, &survey.tables);
+    let mut findings =
+        uses::find(&mut tracker, &survey, depth, |code, depth| analyse(code, Dialect::JavaScript, depth));
+    if let Some(fault) = parsed.fault {
+        findings.doubt_all();
+        findings.problem(fault);
+    }
+    findings.format = module_format(&ir);
+    findings.bundler = survey.bundler.map(str::to_owned);
+    findings.trailer = comments::trailer(&comments);
+    findings.packages = survey.packages(&mut tracker, &comments);
+    findings
+}
+
+/// Returns the module system that the code's syntax or its use of CommonJS's variables shows.
+fn module_format(ir: &Ir) -> Option<Format> {
+    if ir.is_module {
+        return Some(Format::Esm);
+    }
+    ir.globals.iter().any(|&var| matches!(&*ir[var].name, "require" | "module" | "exports")).then_some(Format::Cjs)
+}
