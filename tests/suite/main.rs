@@ -12,6 +12,7 @@ mod extras;
 mod fix;
 mod golden;
 mod inputs;
+mod ir;
 mod kit;
 mod layers;
 mod library;
