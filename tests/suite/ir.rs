@@ -19,7 +19,8 @@ fn source<'c>(code: &'c str, ir: &Ir, node: NodeId) -> &'c str {
 /// For the argument of each `use(…)`: the line on which its variable is declared, or `global`.
 fn declarations(code: &str, detail: Detail) -> Vec<String> {
     let ir = lower(code, detail);
-    let uses = ir.all().filter_map(|(node, _)| ir.call(node)).filter(|(callee, _)| ir.last_name(*callee) == Some("use"));
+    let uses =
+        ir.all().filter_map(|(node, _)| ir.call(node)).filter(|(callee, _)| ir.last_name(*callee) == Some("use"));
     let line = |(_, args): (NodeId, &[NodeId])| match ir.variable(args[0]).unwrap() {
         var if var.role == VarRole::Global => "global".to_owned(),
         var => format!("line {}", code[..var.declared_at as usize].matches('\n').count() + 1),
@@ -68,7 +69,10 @@ fn a_function_has_its_name_and_its_whole_span() {
                 ("x = { a() {}, get b() {}, set b(v) {} }", &["a: a() {}", "b: get b() {}", "b: set b(v) {}"]),
                 ("class A { constructor() {} static #b() {} }", &["A: constructor() {}", "#b: static #b() {}"]),
                 ("const B = class { constructor() {} c = () => {} }", &["B: constructor() {}", "c: () => {}"]),
-                ("export default () => {}; f((a = () => 1) => {})", &["default: () => {}", "-: (a = () => 1) => {}", "a: () => 1"]),
+                (
+                    "export default () => {}; f((a = () => 1) => {})",
+                    &["default: () => {}", "-: (a = () => 1) => {}", "a: () => 1"],
+                ),
             ],
             |code| functions(code, detail),
         );
@@ -160,8 +164,10 @@ fn symbols_follow_a_module_to_the_exports_that_are_taken() {
 
 #[test]
 fn only_full_detail_keeps_conditions_throws_and_types() {
-    let code = "function f(a: string) { if (a) { try { g() } catch { b || h() } } else switch (c) { case 1: throw e } }";
-    let is_detail = |kind: &Kind| matches!(kind, Kind::If { .. } | Kind::Throw(_) | Kind::Typed { .. } | Kind::Binary { .. });
+    let code =
+        "function f(a: string) { if (a) { try { g() } catch { b || h() } } else switch (c) { case 1: throw e } }";
+    let is_detail =
+        |kind: &Kind| matches!(kind, Kind::If { .. } | Kind::Throw(_) | Kind::Typed { .. } | Kind::Binary { .. });
     let counts = LEVELS.map(|detail| lower(code, detail).all().filter(|(_, kind)| is_detail(kind)).count());
     assert_eq!(counts, [0, 0, 4]);
 
@@ -170,13 +176,19 @@ fn only_full_detail_keeps_conditions_throws_and_types() {
         let (node, _) = ir.all().find(|(node, _)| source(code, &ir, *node) == text).unwrap();
         let show = |condition| match condition {
             Condition::Test(test, outcome) => format!("{} is {outcome}", source(code, &ir, test)),
-            Condition::Case(subject, label) => format!("{} is {}", source(code, &ir, subject), source(code, &ir, label.unwrap())),
+            Condition::Case(subject, label) => {
+                format!("{} is {}", source(code, &ir, subject), source(code, &ir, label.unwrap()))
+            }
             Condition::Catch(block) => format!("{} threw", source(code, &ir, block)),
         };
         ir.conditions(node).map(show).collect()
     };
     table(
-        &[("g()", &["a is true"]), ("h()", &["b is false", "{ g() } threw", "a is true"]), ("throw e", &["c is 1", "a is false"])],
+        &[
+            ("g()", &["a is true"]),
+            ("h()", &["b is false", "{ g() } threw", "a is true"]),
+            ("throw e", &["c is 1", "a is false"]),
+        ],
         conditions,
     );
 }

@@ -1,5 +1,6 @@
 //! Follows each imported module forwards through the IR, to the places that take an export from it.
 
+use rustc_hash::FxHashSet;
 use swc_atoms::Atom;
 
 use crate::catalog::BUNDLERS;
@@ -46,15 +47,13 @@ pub(super) fn find(ir: &Ir) -> Vec<ImportUse> {
 /// Adds the uses of the module that `start.node` holds.
 fn follow(ir: &Ir, start: ImportUse, uses: &mut Vec<ImportUse>) {
     let mut pending = vec![start];
-    let mut followed = Vec::new();
+    let mut seen = FxHashSet::default();
     while let Some(from) = pending.pop() {
-        if followed.contains(&from.node) {
-            continue;
-        }
-        followed.push(from.node);
         let at = |node, taken| ImportUse { node, taken, ..from.clone() };
         for alias in ir.aliases(from.node) {
-            let Some((user, kind)) = ir.parent(alias) else { continue };
+            let Some((user, kind)) = ir.parent(alias).filter(|_| seen.insert((alias, from.through_default))) else {
+                continue;
+            };
             match (ir.access_of(alias), kind) {
                 (Some((then, name)), _) if name == "then" => {
                     pending.extend(callback_parameter(ir, then).map(|param| at(param, Taken::Whole)));
@@ -65,7 +64,11 @@ fn follow(ir: &Ir, start: ImportUse, uses: &mut Vec<ImportUse>) {
                         pending.push(ImportUse { through_default: true, ..at(access, Taken::Whole) });
                     }
                 }
-                (None, Kind::Write { .. }) => uses.push(at(alias, Taken::Alias)),
+                (None, Kind::Write { .. }) => {
+                    uses.push(at(alias, Taken::Alias));
+                    // The assignment has the module as its value too.
+                    pending.push(at(user, Taken::Whole));
+                }
                 (None, Kind::Rest { .. }) => pending.push(at(user, Taken::Whole)),
                 _ if interop_argument(ir, user) == Some(alias) => pending.push(at(user, Taken::Whole)),
                 _ if ir.passed_on(alias).is_some() || !ir.is_used(alias) => {}

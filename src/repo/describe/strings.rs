@@ -35,7 +35,8 @@ fn is_said(ir: &Ir, id: NodeId) -> bool {
     let mut above = ir.ancestors(id).filter(|&(parent, _)| {
         !matches!(ir.kind(parent), Kind::Concat { form: ConcatForm::Sum | ConcatForm::Append, .. })
     });
-    above.next().is_some_and(|(parent, _)| match *ir.kind(parent) {
+    above.next().is_some_and(|(parent, child)| match *ir.kind(parent) {
+        Kind::Store { key, .. } if key == child => false,
         Kind::Throw(_) => true,
         Kind::Call { callee, .. } => ir.last_name(callee).is_some_and(|name| {
             name.ends_with("Error")

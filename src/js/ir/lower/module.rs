@@ -217,7 +217,10 @@ impl Lowering<'_> {
             };
             let value = match (module, original) {
                 (Some(module), original) => self.take_export(module, original, span),
-                (None, Some((local, local_span))) => self.exported_variable(&local, local_span),
+                (None, Some((local, local_span))) => {
+                    let value = self.exported_variable(&local, span);
+                    self.named_at(value, local_span)
+                }
                 (None, None) => continue,
             };
             self.export(name, value, name_span);

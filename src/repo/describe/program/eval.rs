@@ -164,6 +164,10 @@ impl Program {
             Kind::Await(value) | Kind::Write { value, .. } | Kind::Store { value, .. } | Kind::Sequence(value) => {
                 return eval(value);
             }
+            // `a.b ??= c` mostly fills a cache, whose old value is an earlier `c`.
+            Kind::Binary { left, right, .. } if ir.access(right).is_some() && ir[left].start == ir[right].start => {
+                return eval(right);
+            }
             Kind::Binary { op: op @ (BinaryOp::LogicalOr | BinaryOp::NullishCoalescing), left, right } => {
                 let is_settled = |value: &Value| match value {
                     Value::Text(text) => op == BinaryOp::NullishCoalescing || !text.is_empty(),

@@ -191,9 +191,9 @@ impl Search<'_> {
     fn own(&mut self, thing: Thing, env: &Env, from: Option<At>) {
         let program = self.program;
         match thing {
-            Thing::Literal(at) | Thing::Typed(at) => match program.kind(at) {
-                &Kind::Object(props) => self.props(at, props, false, env, matches!(thing, Thing::Typed(_))),
-                &Kind::Class(class) => self.props(at, program.ir(at)[class].members, true, env, false),
+            Thing::Literal(at) | Thing::Typed(at) => match *program.kind(at) {
+                Kind::Object(props) => self.props(at, props, false, env, matches!(thing, Thing::Typed(_))),
+                Kind::Class(class) => self.props(at, program.ir(at)[class].members, true, env, false),
                 _ => {}
             },
             Thing::Opaque(at) if program.called_name(at) == "create" => {}
