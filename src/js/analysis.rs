@@ -69,7 +69,7 @@ fn analyse_parsed(parsed: Parsed, text: &str, dialect: Dialect, depth: usize) ->
     let mut findings =
         uses::find(&mut tracker, &survey, depth, |code, depth| analyse(code, Dialect::JavaScript, depth));
     if let Some(fault) = parsed.fault {
-        findings.doubt_all();
+        findings.weaken_all();
         findings.problem(fault);
     }
     findings.format = module_format(&ir);

@@ -1,23 +1,25 @@
-//! The comments in the gaps between tokens, and the source map trailer among them.
+//! Reads the comments in the gaps between tokens that the guard noted, and finds the source map comment among them.
 
 use std::ops::Range;
 
 use super::facts::Trailer;
 
 pub(super) struct Comment<'a> {
-    /// Without `//`, `/*` and `*/`.
+    /// The text without `//`, `/*` and `*/`.
     pub text: &'a str,
-    /// Where `text` starts.
+    /// The offset at which `text` starts.
     pub at: usize,
+    /// It is a `/* … */` comment.
     pub block: bool,
-    /// It stands at the very start of a line.
+    /// It starts in the first column of a line.
     pub flush: bool,
 }
 
-/// The comment at the start of `rest`, which lies at `at` in the whole text, and its length.
+/// Returns the comment at the start of `rest` and its length with the delimiters. `at` is the offset of `rest` in the
+/// file.
 pub(super) fn read(rest: &str, at: usize, flush: bool) -> Option<(Comment<'_>, usize)> {
     let block = rest.starts_with("/*");
-    let body = rest.get(2..).filter(|_| block || rest.starts_with("//"))?;
+    let body = rest.strip_prefix(if block { "/*" } else { "//" })?;
     let end = if block {
         memchr::memmem::find(body.as_bytes(), b"*/")
     } else {
@@ -28,7 +30,7 @@ pub(super) fn read(rest: &str, at: usize, flush: bool) -> Option<(Comment<'_>, u
     Some((Comment { text, at: at + 2, block, flush }, 2 + text.len() + closer))
 }
 
-/// The length of the white space and comments that `text` starts with, the old HTML ones among them.
+/// Returns the length of the white space and comments that `text` starts with, including HTML-like comments.
 #[cold]
 pub(super) fn leading(text: &str) -> usize {
     let mut rest = text;
@@ -45,6 +47,7 @@ pub(super) fn leading(text: &str) -> usize {
     }
 }
 
+/// Returns the comments in these ranges of the text, which must contain no tokens.
 pub(super) fn in_gaps<'a>(text: &'a str, gaps: &[Range<u32>]) -> Vec<Comment<'a>> {
     let mut comments = Vec::with_capacity(gaps.len());
     for gap in gaps {
@@ -60,7 +63,7 @@ pub(super) fn in_gaps<'a>(text: &'a str, gaps: &[Range<u32>]) -> Vec<Comment<'a>
     comments
 }
 
-/// The last comment of the form `# sourceMappingURL=<url>`.
+/// Returns the target of the last comment of the form `# sourceMappingURL=<url>`.
 pub(super) fn trailer(comments: &[Comment]) -> Option<Trailer> {
     comments.iter().rev().find_map(|comment| {
         let rest = comment.text.strip_prefix(['#', '@'])?.trim_start().strip_prefix("sourceMappingURL=")?.trim_start();

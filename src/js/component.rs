@@ -1,4 +1,4 @@
-//! The scripts of a Vue, Svelte, Astro or HTML file.
+//! Extracts the scripts of a Vue, Svelte, Astro or HTML file, so that they can be parsed as one piece of code.
 
 use std::sync::LazyLock;
 
@@ -6,12 +6,14 @@ use regex::Regex;
 
 use super::parse::Dialect;
 
+/// Matches a `<script>` element, with its attributes and body as groups 1 and 2, or Astro's front matter as group 3.
 static SCRIPT: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(r#"(?s)<script((?:\s(?:[^>"']|"[^"]*"|'[^']*')*)?)>(.*?)</script\s*>|\A---\r?\n(.*?)\n---"#)
         .expect("the pattern is valid")
 });
 
-/// The text with all but its scripts blanked, so that lines and columns stay right. `None` if it has no script.
+/// Returns the scripts and their dialect, or `None` if there are none. The text between them is replaced by spaces, so
+/// that lines and columns stay right.
 pub fn scripts_of(text: &str) -> Option<(String, Dialect)> {
     let (mut code, mut done, mut dialect) = (String::with_capacity(text.len()), 0, None);
     for script in SCRIPT.captures_iter(text) {
@@ -25,10 +27,12 @@ pub fn scripts_of(text: &str) -> Option<(String, Dialect)> {
         }
         code.push_str(body.as_str());
         done = body.end();
-        dialect = match () {
-            () if attributes.contains("lang=tsx") => Some(Dialect::Tsx),
-            () if attributes.contains("lang=ts") => Some(Dialect::TypeScript),
-            () => dialect.or(Some(Dialect::JavaScript)),
+        dialect = if attributes.contains("lang=tsx") {
+            Some(Dialect::Tsx)
+        } else if attributes.contains("lang=ts") {
+            Some(Dialect::TypeScript)
+        } else {
+            dialect.or(Some(Dialect::JavaScript))
         };
     }
     Some((code, dialect?))

@@ -1,4 +1,5 @@
-//! What a piece of code says, whatever its place and its neighbours.
+//! The result of analysing one piece of code. The facts depend only on its text, not on its path or on other files, so
+//! they can be cached by content.
 
 use serde::{Deserialize, Serialize};
 
@@ -6,6 +7,7 @@ use crate::formats::wasm::WasmFacts;
 use crate::record::{Confidence, Format, Position, Problem, Reason};
 use crate::support::pattern::Pattern;
 
+/// Everything that a scan learns from one piece of code.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct CodeFacts {
     /// The module system that its syntax shows, if any.
@@ -14,38 +16,44 @@ pub struct CodeFacts {
     pub capabilities: Vec<(Capability, Sighting)>,
     /// The WASM modules inside it, in the order of the text.
     pub wasm: Vec<WasmFacts>,
+    /// The name of the bundler that produced it, if one is recognised.
     pub bundler: Option<String>,
     /// Where its source map is.
     pub trailer: Option<Trailer>,
+    /// The packages that appear to be bundled into it.
     pub packages: Vec<Mention>,
     pub problems: Vec<Problem>,
 }
 
+/// The target of a `sourceMappingURL` comment.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Trailer {
     Url(String),
-    /// Where in the decoded text the `data:` URL stands.
+    /// The byte range of a `data:` URL in the decoded text.
     Inline(std::ops::Range<usize>),
 }
 
-/// Where and how surely a fact was seen.
+/// The evidence for one load or capability: where it occurs, with which arguments, and how certain it is.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Sighting {
+    /// The first places at which it occurs, in the order of the text.
     pub evidence: Vec<Position>,
+    /// The constant arguments of the calls there.
     pub arguments: Vec<Pattern>,
-    /// The most that a record of this fact may claim.
+    /// The highest confidence that a record of this fact may have.
     pub confidence: Confidence,
 }
 
+/// A use of an API that gives the code a capability, such as `fs.readFile`.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct Capability {
     pub reason: Reason,
     pub api: String,
-    /// How the module that holds the API was named.
+    /// The specifier of the API's module, as the code wrote it. For a dynamic `require`, what is known of its target.
     pub specifier: Option<String>,
 }
 
-/// Code that brings in another file.
+/// An import, a `require` or another call that loads a file.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct Load {
     pub kind: LoadKind,
@@ -68,16 +76,17 @@ pub enum LoadKind {
     RequireResolve,
     /// The script of a worker or a forked process.
     Script,
+    /// A call of `process.dlopen`. `template` says whether the path is written as a template literal.
     Dlopen {
         template: bool,
     },
-    /// A native loader, by its place in the catalog. The target is its first argument.
+    /// A loader of native addons, by its index in the catalog. The target is its first argument.
     Loader(usize),
     /// WASM read from a path or URL.
     WasmRead,
     /// WASM that the target module exports as bytes.
     WasmExported,
-    /// WASM inside this code, by its place in [`CodeFacts::wasm`].
+    /// WASM inside this code, by its index in [`CodeFacts::wasm`].
     WasmEmbedded(usize),
     /// The bytes are unknown, and the target is a file name in this code that ends in `.wasm`.
     WasmNamed,
@@ -92,6 +101,7 @@ pub struct Mention {
     pub clue: Clue,
 }
 
+/// The kind of evidence behind a [`Mention`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub enum Clue {
     MapSources,

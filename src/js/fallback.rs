@@ -1,4 +1,7 @@
-//! What code that does not parse still shows: its plain imports, and its source map.
+//! Extracts what it can from code that does not parse: imports with literal specifiers, and the source map.
+//!
+//! A lexer that accepts any text feeds a window of four tokens, which is matched against the forms of `import` and
+//! `require`. All findings have weak confidence.
 
 use super::comments::{self, Comment};
 use super::facts::{Capability, Load, LoadKind, Trailer};
@@ -7,6 +10,7 @@ use crate::catalog::APIS;
 use crate::record::{Confidence, Problem};
 use crate::support::pattern::Pattern;
 
+/// A token: an identifier or keyword, the contents of a string literal, or one byte of punctuation.
 #[derive(Clone, Copy, PartialEq)]
 enum Lexeme<'a> {
     Word(&'a str),
@@ -14,6 +18,7 @@ enum Lexeme<'a> {
     Mark(u8),
 }
 
+/// Returns the findings for code that could not be parsed, with `problem` as the reason.
 pub(super) fn analyse(text: &str, problem: Problem) -> Findings {
     use Lexeme::*;
     let (mut findings, mut comments) = (Findings::default(), Vec::new());
@@ -33,6 +38,7 @@ pub(super) fn analyse(text: &str, problem: Problem) -> Findings {
                 declaration = Some((LoadKind::Import, at));
                 continue;
             }
+            // A method such as `a.require(…)` is not the global function.
             [Mark(b'.'), ..] if lexeme != Mark(b';') && recent[2].0 == Mark(b'(') => continue,
             [_, Word("require"), Mark(b'('), Text(specifier)] => {
                 Some((LoadKind::Require, recent[1].1)).zip(Some(specifier))
@@ -50,8 +56,10 @@ pub(super) fn analyse(text: &str, problem: Problem) -> Findings {
             continue;
         }
         findings.load(Load::new(kind, Pattern::text(specifier), None), at, Confidence::WEAK);
-        let api = APIS.module(specifier).map(|api| &APIS[api]).filter(|_| kind != LoadKind::ImportType);
-        if let Some((api, reason)) = api.and_then(|api| Some((api, api.reason?))) {
+        if kind != LoadKind::ImportType
+            && let Some(api) = APIS.module(specifier).map(|api| &APIS[api])
+            && let Some(reason) = api.reason
+        {
             let capability = Capability { reason, api: api.name.clone(), specifier: Some(specifier.to_owned()) };
             findings.capability(capability, at, Confidence::WEAK, Vec::new());
         }
@@ -60,7 +68,7 @@ pub(super) fn analyse(text: &str, problem: Problem) -> Findings {
     findings
 }
 
-/// A regular expression can mislead the lexer below, so the last line gets a look of its own.
+/// Looks for a source map comment on the last line alone, because a regular expression can mislead the lexer.
 fn last_line_trailer(text: &str) -> Option<Trailer> {
     let line = text.trim_end().rsplit('\n').next()?;
     let reference = sourcemap::locate_sourcemap_reference_slice(line.as_bytes()).ok()??;
@@ -71,7 +79,8 @@ fn last_line_trailer(text: &str) -> Option<Trailer> {
     })
 }
 
-/// Splits text of any grammar. A quote that does not close on its line is no string.
+/// Splits any text into tokens with their offsets, and collects the comments that may name a source map. A quote that
+/// is not closed on its line does not start a string.
 fn lexemes<'a>(text: &'a str, comments: &mut Vec<Comment<'a>>) -> impl Iterator<Item = (Lexeme<'a>, u32)> {
     let is_word = |byte: &u8| byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'$' | 0x80..);
     let (bytes, mut at) = (text.as_bytes(), 0);
@@ -81,11 +90,13 @@ fn lexemes<'a>(text: &'a str, comments: &mut Vec<Comment<'a>>) -> impl Iterator<
         loop {
             let (start, byte) = (at, *bytes.get(at)?);
             at += 1;
-            if let Some((comment, length)) =
-                (byte == b'/').then(|| comments::read(&text[start..], start, false)).flatten()
+            if byte == b'/'
+                && let Some((comment, length)) = comments::read(&text[start..], start, false)
             {
                 at = start + length;
-                comments.extend(comment.text.starts_with(['#', '@']).then_some(comment));
+                if comment.text.starts_with(['#', '@']) {
+                    comments.push(comment);
+                }
             } else if is_word(&byte) {
                 at += bytes[at..].iter().take_while(|byte| is_word(byte)).count();
                 return Some((Lexeme::Word(&text[start..at]), start as u32));

@@ -1,4 +1,5 @@
-//! Collects facts by byte offset, one for each thing found, and turns them into [`CodeFacts`].
+//! Collects facts during the analysis, merging repeated ones, and turns them into [`CodeFacts`] at the end. Until then
+//! places are byte offsets, so that all lines and columns can be computed in one pass.
 
 use std::collections::BTreeMap;
 
@@ -10,10 +11,11 @@ use crate::record::{Confidence, Format, Problem};
 use crate::support::digest::Digest;
 use crate::support::pattern::Pattern;
 
+/// The facts found so far in one piece of code.
 #[derive(Default)]
 pub(super) struct Findings {
-    loads: BTreeMap<Load, Seen>,
-    capabilities: BTreeMap<Capability, Seen>,
+    loads: BTreeMap<Load, Occurrences>,
+    capabilities: BTreeMap<Capability, Occurrences>,
     pub wasm: Vec<WasmFacts>,
     pub problems: Vec<Problem>,
     // These four concern the code as a whole; see [`CodeFacts`].
@@ -23,13 +25,15 @@ pub(super) struct Findings {
     pub packages: Vec<Mention>,
 }
 
-struct Seen {
+/// The occurrences of one fact. Both lists keep only the earliest [`limits::EDGE_ITEMS`], sorted by offset.
+struct Occurrences {
     offsets: Vec<u32>,
     arguments: Vec<(u32, Pattern)>,
     confidence: Confidence,
 }
 
-impl Seen {
+impl Occurrences {
+    /// Adds an occurrence to the entry for `key`, and returns that entry.
     fn note<K: Ord>(all: &mut BTreeMap<K, Self>, key: K, at: u32, confidence: Confidence) -> &mut Self {
         let seen = all.entry(key).or_insert(Self { offsets: Vec::new(), arguments: Vec::new(), confidence });
         seen.confidence = seen.confidence.max(confidence);
@@ -40,6 +44,7 @@ impl Seen {
         seen
     }
 
+    /// Adds an argument. Each distinct value is kept once, at its earliest offset.
     fn add_argument(&mut self, at: u32, value: Pattern) {
         if !self.arguments.iter().any(|(earlier, known)| *known == value && *earlier <= at) {
             self.arguments.retain(|(_, known)| *known != value);
@@ -57,43 +62,41 @@ impl Load {
 
 impl Findings {
     pub fn load(&mut self, load: Load, at: u32, confidence: Confidence) {
-        Seen::note(&mut self.loads, load, at, confidence);
+        Occurrences::note(&mut self.loads, load, at, confidence);
     }
 
     pub fn capability(&mut self, capability: Capability, at: u32, confidence: Confidence, arguments: Vec<Pattern>) {
-        let seen = Seen::note(&mut self.capabilities, capability, at, confidence);
-        arguments.into_iter().for_each(|value| seen.add_argument(at, value));
+        let seen = Occurrences::note(&mut self.capabilities, capability, at, confidence);
+        for value in arguments {
+            seen.add_argument(at, value);
+        }
     }
 
+    /// Returns whether a member of this module has been reported with the same reason.
     pub fn has_member_of(&self, module: &Capability) -> bool {
         let start = Capability { api: format!("{}.", module.api), specifier: None, ..*module };
-        self.capabilities
-            .range(&start..)
-            .next()
-            .is_some_and(|(next, _)| next.reason == module.reason && next.api.starts_with(&start.api))
+        let next = self.capabilities.range(&start..).next();
+        next.is_some_and(|(next, _)| next.reason == module.reason && next.api.starts_with(&start.api))
     }
 
+    /// Adds a problem, unless there is one with the same code already.
     pub fn problem(&mut self, problem: Problem) {
         if !self.problems.iter().any(|known| known.code == problem.code) {
             self.problems.push(problem);
         }
     }
 
-    /// The place of a WASM module among those of this code.
+    /// Records an embedded WASM module unless it is known, and returns its index.
     pub fn embed(&mut self, bytes: &[u8]) -> Result<usize, Problem> {
         let sha256 = Digest::of(bytes);
-        match self.wasm.iter().position(|known| known.sha256 == sha256) {
-            Some(index) => Ok(index),
-            None => crate::formats::wasm::extract(bytes).map(|facts| self.add_wasm(facts)),
+        if let Some(index) = self.wasm.iter().position(|known| known.sha256 == sha256) {
+            return Ok(index);
         }
+        self.wasm.push(crate::formats::wasm::extract(bytes)?);
+        Ok(self.wasm.len() - 1)
     }
 
-    fn add_wasm(&mut self, facts: WasmFacts) -> usize {
-        self.wasm.push(facts);
-        self.wasm.len() - 1
-    }
-
-    /// Takes over the findings of code that is evaluated at `at`.
+    /// Merges in the findings of code that is evaluated from a string. They are all placed at the offset `at`.
     pub fn absorb(&mut self, inner: Self, at: u32) {
         let shift = self.wasm.len();
         self.wasm.extend(inner.wasm);
@@ -104,40 +107,35 @@ impl Findings {
             self.load(load, at, seen.confidence);
         }
         for (capability, seen) in inner.capabilities {
-            self.capability(
-                capability,
-                at,
-                seen.confidence,
-                seen.arguments.into_iter().map(|(_, value)| value).collect(),
-            );
+            let arguments = seen.arguments.into_iter().map(|(_, value)| value).collect();
+            self.capability(capability, at, seen.confidence, arguments);
         }
-        inner.problems.into_iter().for_each(|problem| self.problem(problem));
+        for problem in inner.problems {
+            self.problem(problem);
+        }
     }
 
-    pub fn doubt_all(&mut self) {
-        self.loads
-            .values_mut()
-            .chain(self.capabilities.values_mut())
-            .for_each(|seen| seen.confidence = Confidence::WEAK);
+    /// Lowers every load and capability to weak confidence, for code that the parser had to guess at.
+    pub fn weaken_all(&mut self) {
+        for seen in self.loads.values_mut().chain(self.capabilities.values_mut()) {
+            seen.confidence = Confidence::WEAK;
+        }
     }
 
+    /// Converts the offsets to lines and columns in `text`, and returns the finished facts.
     pub fn into_facts(self, text: &str) -> CodeFacts {
         let mut offsets: Vec<u32> =
             self.loads.values().chain(self.capabilities.values()).flat_map(|seen| &seen.offsets).copied().collect();
         offsets.sort_unstable();
         let places = positions::locate(text, &offsets);
-        let sighting = |seen: Seen| Sighting {
+        let sighting = |seen: Occurrences| Sighting {
             evidence: seen.offsets.iter().map(|at| places[offsets.partition_point(|earlier| earlier < at)]).collect(),
             arguments: seen.arguments.into_iter().map(|(_, value)| value).collect(),
             confidence: seen.confidence,
         };
         CodeFacts {
             loads: self.loads.into_iter().map(|(load, seen)| (load, sighting(seen))).collect(),
-            capabilities: self
-                .capabilities
-                .into_iter()
-                .map(|(capability, seen)| (capability, sighting(seen)))
-                .collect(),
+            capabilities: self.capabilities.into_iter().map(|(key, seen)| (key, sighting(seen))).collect(),
             wasm: self.wasm,
             problems: self.problems,
             format: self.format,

@@ -62,16 +62,18 @@ pub(super) struct Observations {
     pub refusal: Cell<Option<Refusal>>,
 }
 
-/// It adds no level to the syntax tree.
+/// A class of tokens that add no level to the syntax tree.
 const PASSIVE: u8 = 1;
-/// It ends an expression. The children of a JSX element are a list too.
+/// A class of tokens that end an expression. `</` is one, because the children of a JSX element form a list too.
 const SEPARATOR: u8 = 2;
-/// Straight after a [`VALUE`] it starts a new statement, semicolon or not.
+/// A class of tokens that start a new statement when they follow a [`VALUE`], with or without a semicolon.
 const STARTER: u8 = 4;
+/// A class of tokens that can be the end of a value.
 const VALUE: u8 = 8;
-/// A bracket, or another token that [`Guard::structure`] must see.
+/// A class of the brackets and the other tokens that [`Guard::structure`] must see.
 const STRUCTURE: u8 = 16;
 
+/// The classes of each token as a set of bits, indexed by the token's discriminant.
 #[rustfmt::skip]
 static CLASSES: [u8; 256] = {
     use Token::*;
@@ -109,7 +111,7 @@ struct Level {
     deepest: u32,
 }
 
-/// What goes back when the parser does.
+/// The part of the guard's state that is restored when the parser backtracks. Spent steps are not restored.
 #[derive(Clone, Copy)]
 pub(super) struct Progress {
     level: Level,
@@ -117,18 +119,22 @@ pub(super) struct Progress {
     before_previous: Token,
     /// Where the last token ended, as swc counts: from 1.
     end: u32,
+    /// The number of tokens so far, with extra weight for those that take more memory in the tree.
     tokens: u64,
 }
 
+/// A lexer that enforces the limits on the tokens that it passes to the parser.
 #[derive(Clone)]
 pub(super) struct Guard<'a> {
     lexer: Lexer<'a>,
     text: &'a [u8],
     progress: Progress,
+    /// The state of each enclosing pair of brackets.
     outer: Vec<Level>,
     steps_left: i64,
     stack: StackLimit,
-    /// Where in the stack each open label was met.
+    /// For each open label, the stack address at which it was seen. A label is closed once the parser has returned from
+    /// there.
     labels: Vec<usize>,
     errors: u32,
     is_refused: bool,
@@ -137,16 +143,12 @@ pub(super) struct Guard<'a> {
 
 impl<'a> Guard<'a> {
     pub(super) fn new(lexer: Lexer<'a>, text: &'a str, spare_steps: u64, observations: &'a Observations) -> Self {
+        // The start of the file is treated like the end of a statement.
+        let previous = Token::Semi;
         Self {
             lexer,
             text: text.as_bytes(),
-            progress: Progress {
-                level: Level::default(),
-                previous: Token::Semi,
-                before_previous: Token::Semi,
-                end: 1,
-                tokens: 0,
-            },
+            progress: Progress { level: Level::default(), previous, before_previous: previous, end: 1, tokens: 0 },
             outer: Vec::new(),
             steps_left: (spare_steps + limits::PARSE_STEPS_PER_BYTE * text.len() as u64) as i64,
             stack: StackLimit::new(limits::PARSE_STACK_BYTES),
@@ -157,12 +159,13 @@ impl<'a> Guard<'a> {
         }
     }
 
+    /// Accounts for one token and checks the limits. This runs for every token of every file.
     #[inline(always)]
-    fn see(&mut self, token: TokenAndSpan) -> TokenAndSpan {
+    fn observe(&mut self, token: TokenAndSpan) -> TokenAndSpan {
         const SHORTEST_USEFUL_COMMENT: u32 = 12;
         let (start, end) = (token.span.lo.0, self.progress.end);
         if start.wrapping_sub(end) >= SHORTEST_USEFUL_COMMENT {
-            self.leap(end, start);
+            self.note_gap(end, start);
         }
         // Backtracking reads long strings and comments again, so their length counts too.
         self.steps_left -= 1 + i64::from(token.span.hi.0.saturating_sub(end) / 16);
@@ -183,7 +186,8 @@ impl<'a> Guard<'a> {
         TokenAndSpan::new(token.token, token.span, token.had_line_break)
     }
 
-    /// swc starts a token that follows `<!--` or `-->` at that comment, and then reads its name from there.
+    /// Corrects the start of a token that follows `<!--` or `-->`. swc starts it at that comment, and would then read
+    /// its name from there.
     #[inline(always)]
     fn past_html_comments(&self, mut token: TokenAndSpan) -> TokenAndSpan {
         let start = token.span.lo.0 as usize - 1;
@@ -193,6 +197,7 @@ impl<'a> Guard<'a> {
         token
     }
 
+    /// Returns the length of the comments at the start of a span, or 0 unless the first is an HTML comment.
     #[cold]
     fn html_comments(&self, span: Span) -> u32 {
         match self.text.get(span.lo.0 as usize - 1..span.hi.0 as usize - 1) {
@@ -203,7 +208,8 @@ impl<'a> Guard<'a> {
         }
     }
 
-    /// Most tokens change the count without a branch, which the processor could not predict.
+    /// Updates the estimate of the tree's depth. It uses masks instead of branches, which the processor could not
+    /// predict.
     #[inline(always)]
     fn count(&mut self, token: Token) {
         let (class, after) = (CLASSES[token as usize], CLASSES[self.progress.previous as usize]);
@@ -213,6 +219,7 @@ impl<'a> Guard<'a> {
         level.operators += u32::from(class & PASSIVE == 0);
         let depth = level.operators + level.branches + level.inner;
         level.deepest = level.deepest.max(depth);
+        // The mask is zero if the expression ends here, and all ones otherwise.
         let kept = u32::from(ends).wrapping_sub(1);
         (level.operators, level.inner) = (level.operators & kept, level.inner & kept);
         if depth > limits::CODE_CHAIN {
@@ -223,6 +230,7 @@ impl<'a> Guard<'a> {
         }
     }
 
+    /// Handles the tokens that open or close a level, or that continue a chain of `else` branches.
     #[inline(always)]
     fn structure(&mut self, token: Token) {
         use Token::*;
@@ -256,7 +264,8 @@ impl<'a> Guard<'a> {
         }
     }
 
-    /// For each label, swc keeps an error for every open one of the same name. The first key of an object looks the same, and counts too.
+    /// Limits nested labels, because for each label swc keeps an error for every open one of the same name. The first
+    /// key of an object looks like a label, and counts too.
     #[inline(never)]
     fn colon(&mut self) {
         use Token::*;
@@ -276,11 +285,13 @@ impl<'a> Guard<'a> {
         }
     }
 
-    /// The next token starts well after the last one's `end`, or before it.
+    /// Handles a token that does not start near the `end` of the last one. A gap before it may have a comment, and a
+    /// start before `end` means that the lexer went back.
     #[inline(never)]
-    fn leap(&mut self, end: u32, start: u32) {
+    fn note_gap(&mut self, end: u32, start: u32) {
         if start < end {
-            return self.forget_gaps_after(start);
+            self.forget_gaps_after(start);
+            return;
         }
         let gap = end - 1..start - 1;
         let text = self.text.get(gap.start as usize..gap.end as usize).unwrap_or_default();
@@ -290,13 +301,15 @@ impl<'a> Guard<'a> {
         }
     }
 
-    /// What looked like a comment may turn out to be part of a template, a regular expression or JSX text.
+    /// Drops the gaps that reach `position`. What looked like a comment may be part of a template, a regular expression
+    /// or JSX text.
     #[inline(never)]
     fn forget_gaps_after(&mut self, position: u32) {
         let mut gaps = self.observations.gaps.borrow_mut();
         while gaps.pop_if(|gap| gap.end >= position).is_some() {}
     }
 
+    /// Goes back to a checkpoint at which `open` brackets were open.
     fn restore(&mut self, progress: Progress, open: usize) {
         self.progress = progress;
         self.outer.resize(open, Level::default());
@@ -318,7 +331,7 @@ impl<'a> Guard<'a> {
     }
 }
 
-/// Methods that go straight to the lexer.
+/// Defines methods that go straight to the lexer.
 macro_rules! forward {
     ($(fn $name:ident(&self $(, $arg:ident: $type:ty)*) $(-> $result:ty)?;)*) => {
         $(#[inline] fn $name(&self $(, $arg: $type)*) $(-> $result)? { Tokens::$name(&self.lexer $(, $arg)*) })*
@@ -328,7 +341,8 @@ macro_rules! forward {
     };
 }
 
-/// Methods that give a token, which the guard sees first.
+/// Defines methods that return a token, which the guard checks first. Once a limit is passed, the guard gives only the
+/// end of input, and no longer calls the lexer.
 macro_rules! watch {
     ($(fn $name:ident($($arg:ident: $type:ty),*);)*) => {
         $(fn $name(&mut self $(, $arg: $type)*) -> TokenAndSpan {
@@ -336,7 +350,7 @@ macro_rules! watch {
                 return self.end_of_input();
             }
             let token = Tokens::$name(&mut self.lexer $(, $arg)*);
-            self.see(token)
+            self.observe(token)
         })*
     };
 }
@@ -370,8 +384,8 @@ impl<'a> Tokens for Guard<'a> {
     fn first_token(&mut self) -> TokenAndSpan {
         let token = self.lexer.first_token();
         let token = self.past_html_comments(token);
-        self.leap(1, token.span.lo.0);
-        self.see(token)
+        self.note_gap(1, token.span.lo.0);
+        self.observe(token)
     }
 
     fn next_token(&mut self) -> TokenAndSpan {
@@ -379,7 +393,7 @@ impl<'a> Tokens for Guard<'a> {
             return self.end_of_input();
         }
         let token = self.lexer.next_token();
-        self.see(self.past_html_comments(token))
+        self.observe(self.past_html_comments(token))
     }
 
     forward! {

@@ -1,4 +1,7 @@
-//! The tables in which bundles keep their modules, and the calls that load from them.
+//! Recognises the tables in which bundles keep their modules, and the calls that load from them.
+//!
+//! With these, value tracking can follow what one bundled module exports into the modules that use it. A loader is the
+//! bundle's own `require`, such as `__webpack_require__`. Loaders and their calls are indexed on first use.
 
 use std::cell::OnceCell;
 
@@ -8,19 +11,21 @@ use swc_atoms::Atom;
 use crate::catalog::BUNDLERS;
 use crate::js::ir::{FuncId, Ir, Kind, List, NodeId, VarId};
 
-/// A call that gives a bundled module's exports; if `lazy`, a function that gives them.
+/// A call that loads a bundled module. It returns the exports or, if it is `lazy`, a function that returns them.
 #[derive(Clone, Copy)]
-pub(super) struct User {
+pub(super) struct LoadCall {
     pub call: NodeId,
     pub lazy: bool,
 }
 
-/// A module of Browserify or Parcel: `id: [function (require, module, exports) {…}, {specifier: id}]`.
+/// A module with its own table of dependencies, as Browserify and Parcel write it: `id: [function (require, module,
+/// exports) {…}, {specifier: id}]`.
 pub(super) struct Dependent {
     pub func: FuncId,
     pub dependencies: List,
 }
 
+/// What is known of the bundled modules in one file.
 pub(super) struct ModuleTables<'a> {
     ir: &'a Ir,
     pub dependents: Vec<Dependent>,
@@ -28,10 +33,10 @@ pub(super) struct ModuleTables<'a> {
     ids: FxHashMap<Atom, FuncId>,
     /// Functions under a key that is a path: webpack's and esbuild's module ids.
     pub path_ids: Vec<NodeId>,
-    /// It makes an object `{exports: {}}`, as every loader does.
+    /// The file creates an object `{exports: {}}`, as every loader does.
     makes_modules: bool,
     loaders: OnceCell<Vec<VarId>>,
-    users: OnceCell<FxHashMap<Atom, Vec<User>>>,
+    load_calls: OnceCell<FxHashMap<Atom, Vec<LoadCall>>>,
 }
 
 impl<'a> ModuleTables<'a> {
@@ -43,10 +48,11 @@ impl<'a> ModuleTables<'a> {
             path_ids: Vec::new(),
             makes_modules: false,
             loaders: OnceCell::new(),
-            users: OnceCell::new(),
+            load_calls: OnceCell::new(),
         }
     }
 
+    /// Examines one property of an object literal, which may be an entry of a module table.
     #[inline]
     pub(super) fn note_prop(&mut self, prop: NodeId, name: &Atom, value: NodeId) {
         let ir = self.ir;
@@ -66,12 +72,13 @@ impl<'a> ModuleTables<'a> {
         }
     }
 
-    /// The bundled module that a dependent gets for a specifier. Any other is left to Node.
+    /// Returns the bundled module that a table of dependencies has for a specifier. Any other specifier is left to
+    /// Node.
     pub fn bundled(&self, dependencies: List, specifier: &str) -> Option<FuncId> {
         self.ids.get(&self.ir.literal_key(self.ir.prop(dependencies, specifier)?)?).copied()
     }
 
-    /// Whether a function calls `modules[id](module, module.exports, itself)`.
+    /// Returns whether a variable is a function that calls `modules[id](module, module.exports, itself)`.
     fn loads_modules(&self, var: VarId) -> bool {
         let ir = self.ir;
         let Some(value) = ir.first_value(var) else { return false };
@@ -90,11 +97,13 @@ impl<'a> ModuleTables<'a> {
         (0..self.ir.vars.len() as u32).map(VarId)
     }
 
+    /// Returns whether the file defines a loader of webpack's shape.
     pub(super) fn has_loader(&self) -> bool {
         self.makes_modules && self.vars().any(|var| self.loads_modules(var))
     }
 
-    /// Whether it sets `exports.modules` to a table, and `exports.id` or `exports.ids` too.
+    /// Returns whether the file is a webpack chunk, which sets `exports.modules` to a table and `exports.ids` to an
+    /// array.
     pub(super) fn is_chunk(&self) -> bool {
         let ir = self.ir;
         let exports = ir.globals.iter().find(|&&var| ir[var].name == "exports");
@@ -108,7 +117,7 @@ impl<'a> ModuleTables<'a> {
             && stores().any(|store| matches!(store, ("ids", Kind::Array(_))))
     }
 
-    /// The key under which a function stands in an object or array literal.
+    /// Returns the key or index of a function in the object or array literal around it.
     fn key_of(&self, func: FuncId) -> Option<Atom> {
         let (ir, node) = (self.ir, self.ir[func].node);
         match ir.kind(ir[node].parent) {
@@ -118,6 +127,8 @@ impl<'a> ModuleTables<'a> {
         }
     }
 
+    /// Returns the sorted variables that hold a loader, judged by their name, their shape, or being a module's third
+    /// parameter.
     fn loaders(&self) -> &[VarId] {
         let ir = self.ir;
         self.loaders.get_or_init(|| {
@@ -138,19 +149,21 @@ impl<'a> ModuleTables<'a> {
         })
     }
 
-    /// The variables that hold the loader and that the bundle uses.
+    /// Returns the variables that hold a loader and are read somewhere.
     pub fn loader_vars(&self) -> impl Iterator<Item = VarId> {
         self.loaders().iter().copied().filter(|&var| self.ir[var].last_read != NodeId::NONE)
     }
 
+    /// Returns whether a node reads a variable that holds a loader.
     pub fn is_loader(&self, node: NodeId) -> bool {
         self.ir.var(node).is_some_and(|var| self.loaders().binary_search(&var).is_ok())
     }
 
-    /// The calls that load each id: `load(id)`, `load.t(id, mode)`, either through `bind`, and a dependent's `require`.
-    fn index_users(&self) -> FxHashMap<Atom, Vec<User>> {
+    /// Indexes the loading calls by module id: `load(id)`, `load.t(id, mode)`, either through `bind`, and a dependent's
+    /// `require`.
+    fn index_load_calls(&self) -> FxHashMap<Atom, Vec<LoadCall>> {
         let ir = self.ir;
-        let mut users: FxHashMap<Atom, Vec<User>> = FxHashMap::default();
+        let mut load_calls: FxHashMap<Atom, Vec<LoadCall>> = FxHashMap::default();
         for read in self.loader_vars().flat_map(|var| ir.reads(var)) {
             let through = |node: NodeId, wanted| {
                 ir.member(ir[node].parent).is_some_and(|(_, name)| name == wanted).then_some(ir[node].parent)
@@ -159,47 +172,50 @@ impl<'a> ModuleTables<'a> {
             let bound = through(loader, "bind");
             let Some((call, args)) = ir.call_of(bound.unwrap_or(loader)) else { continue };
             if let Some(id) = ir[args].get(usize::from(bound.is_some())).and_then(|&id| ir.literal_key(id)) {
-                users.entry(id).or_default().push(User { call, lazy: bound.is_some() });
+                load_calls.entry(id).or_default().push(LoadCall { call, lazy: bound.is_some() });
             }
         }
         for dependent in &self.dependents {
-            for (call, args) in ir
-                .param_var(dependent.func, 0)
-                .into_iter()
-                .flat_map(|var| ir.reads(var))
-                .filter_map(|read| ir.call_of(read))
-            {
-                let id = ir[args]
-                    .first()
-                    .and_then(|&specifier| ir.literal_key(ir.prop(dependent.dependencies, ir.text(specifier)?)?));
-                id.into_iter().for_each(|id| users.entry(id).or_default().push(User { call, lazy: false }));
+            let Some(require) = ir.param_var(dependent.func, 0) else { continue };
+            for (call, args) in ir.reads(require).filter_map(|read| ir.call_of(read)) {
+                if let Some(specifier) = ir.text(ir.argument(args, 0))
+                    && let Some(id) = ir.prop(dependent.dependencies, specifier).and_then(|id| ir.literal_key(id))
+                {
+                    load_calls.entry(id).or_default().push(LoadCall { call, lazy: false });
+                }
             }
         }
-        users
+        load_calls
     }
 
-    /// The calls that give what is assigned to `module.exports`, where `module` is a bundled module's parameter.
-    pub fn users(&self, module: VarId) -> Vec<User> {
+    /// Returns the calls that give what is assigned to `module.exports`, where `module` is a bundled module's
+    /// parameter.
+    pub fn load_calls(&self, module: VarId) -> Vec<LoadCall> {
         let ir = self.ir;
         let Some((func, index)) = ir.param(module) else { return Vec::new() };
         let by_id = |id: Option<Atom>| {
-            id.and_then(|id| self.users.get_or_init(|| self.index_users()).get(&id).cloned()).unwrap_or_default()
+            id.and_then(|id| self.load_calls.get_or_init(|| self.index_load_calls()).get(&id).cloned())
+                .unwrap_or_default()
         };
-        let holders: Vec<_> =
+        let ancestors: Vec<_> =
             std::iter::successors(Some(ir[ir[func].node].parent), |node| Some(ir[*node].parent)).take(3).collect();
-        match (index, [0, 1, 2].map(|level| ir.kind(holders[level]))) {
+        match (index, [0, 1, 2].map(|level| ir.kind(ancestors[level]))) {
             // esbuild and Rolldown: `wrap((exports, module) => …)` and `wrap({"path"(exports, module) {…}})`.
             (1, [Kind::Call { callee, .. }, ..]) if *callee != ir[func].node => {
-                vec![User { call: holders[0], lazy: true }]
+                vec![LoadCall { call: ancestors[0], lazy: true }]
             }
-            (1, [Kind::Prop { .. }, Kind::Object(_), Kind::Call { .. }]) => vec![User { call: holders[2], lazy: true }],
+            (1, [Kind::Prop { .. }, Kind::Object(_), Kind::Call { .. }]) => {
+                vec![LoadCall { call: ancestors[2], lazy: true }]
+            }
+            // Browserify and Parcel: `id: [function (require, module) {…}, …]`.
             (1, [Kind::Array(_), Kind::Prop { name, .. }, _]) => by_id(Some(name.clone())),
             // webpack: `load.cw((module) => …)`.
             (0, [Kind::Call { callee, .. }, ..])
                 if ir.member(*callee).is_some_and(|(loader, _)| self.is_loader(loader)) =>
             {
-                vec![User { call: holders[0], lazy: true }]
+                vec![LoadCall { call: ancestors[0], lazy: true }]
             }
+            // webpack: `id: function (module) {…}`.
             (0, _) => by_id(self.key_of(func)),
             _ => Vec::new(),
         }

@@ -1,4 +1,4 @@
-//! Text to a syntax tree, within the limits.
+//! Parses text into a syntax tree with swc, behind the guard that enforces the limits.
 
 use std::ops::Range;
 
@@ -14,21 +14,22 @@ use crate::limits;
 use crate::record::{Code, Problem};
 use crate::support::{allocator, path, text};
 
+/// The grammar with which a file is parsed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum Dialect {
-    /// With JSX.
+    /// JavaScript, including JSX.
     JavaScript,
     TypeScript,
     Tsx,
 }
 
-/// Whether a file holds only types. TypeScript takes it for a module, but another file runs.
+/// Returns whether a path names a TypeScript declaration file, which has only types and never runs.
 pub fn is_declaration(path: &str) -> bool {
     [".d.ts", ".d.mts", ".d.cts"].iter().any(|ending| path.ends_with(ending))
 }
 
 impl Dialect {
-    /// The dialect that a file's name announces. A declaration file holds no code.
+    /// Returns the dialect for a file's extension, or `None` if it is not code or is a declaration file.
     pub fn of(path: &str) -> Option<Self> {
         match path::extension(path) {
             "js" | "cjs" | "mjs" | "jsx" => Some(Self::JavaScript),
@@ -54,7 +55,7 @@ impl Dialect {
         })
     }
 
-    /// The grammar with every extension that people ship.
+    /// Returns swc's settings for this dialect, with every syntax extension that published code uses.
     pub fn syntax(self) -> Syntax {
         match self {
             Self::JavaScript => Syntax::Es(EsSyntax {
@@ -79,11 +80,12 @@ impl Dialect {
     }
 }
 
+/// A syntax tree, with what was noted while parsing it.
 pub(super) struct Parsed {
     pub program: Program,
     /// The gaps between tokens that hold comments, in order.
     pub gaps: Vec<Range<u32>>,
-    /// A fault that the parser read past by guessing.
+    /// The first syntax error that the parser recovered from by guessing, so that the tree may be wrong.
     pub fault: Option<Problem>,
 }
 
@@ -104,7 +106,8 @@ pub(super) fn parse(text: &str, dialect: Dialect, depth: usize) -> Result<Parsed
     Ok(Parsed { program, gaps: observations.gaps.take(), fault })
 }
 
-/// Most errors that swc reads past break a rule of strict mode or of TypeScript, and leave the tree right.
+/// Returns whether an error may have made the tree wrong. Most errors that swc recovers from only break a rule of
+/// strict mode or of TypeScript.
 fn is_structural(error: &Error) -> bool {
     use SyntaxError::*;
     matches!(
@@ -119,6 +122,7 @@ fn is_structural(error: &Error) -> bool {
     )
 }
 
+/// Turns a syntax error into a problem with its line and column.
 fn failure(text: &str, error: &Error) -> Problem {
     let place = positions::locate(text, &[error.span().lo.0.saturating_sub(1)])[0];
     // A message may quote a token, and a string token may hold a secret.

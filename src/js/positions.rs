@@ -1,8 +1,8 @@
-//! Byte offsets to lines and UTF-16 columns.
+//! Converts byte offsets to lines and UTF-16 columns, which is how editors and source maps count.
 
 use crate::record::Position;
 
-/// The position of each of the sorted `offsets`, in one pass over the text.
+/// Returns the position of each offset, in one pass over the text. The offsets must be sorted.
 pub fn locate(text: &str, offsets: &[u32]) -> Vec<Position> {
     let bytes = text.as_bytes();
     let (mut done, mut position) = (0, Position { line: 1, column: 1 });

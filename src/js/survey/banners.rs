@@ -1,4 +1,5 @@
-//! The packages that licence banners name.
+//! Reads package names and versions from licence banners, the comments such as `/*! name v1.2.3 */` that minifiers
+//! keep.
 
 use crate::catalog::BUNDLERS;
 use crate::formats::manifest::naming;
@@ -6,22 +7,12 @@ use crate::js::comments::{self, Comment};
 use crate::js::facts::{Clue, Mention};
 
 /// Words that stand before a version in a banner without being a package.
+#[rustfmt::skip]
 const NOT_NAMES: [&str; 12] = [
-    "version",
-    "license",
-    "licence",
-    "release",
-    "build",
-    "since",
-    "ver",
-    "library",
-    "core",
-    "api",
-    "spec",
-    "copyright",
+    "version", "license", "licence", "release", "build", "since", "ver", "library", "core", "api", "spec", "copyright",
 ];
 
-/// The packages that a `.LICENSE.txt` file names. A minifier writes a bundle's banners there.
+/// Returns the packages that a `.LICENSE.txt` file names. A minifier moves a bundle's banners there.
 pub fn banner_mentions(text: &str) -> Vec<Mention> {
     let mut mentions = Vec::new();
     let whole = 0..text.len() as u32;
@@ -30,18 +21,22 @@ pub fn banner_mentions(text: &str) -> Vec<Mention> {
     }
     // Some builds write a list in its place, as `- name@version (link)`.
     for item in text.lines().filter_map(|line| line.strip_prefix("- ")?.split(' ').next()) {
-        let listed = naming::split_descriptor(item)
-            .filter(|(name, version)| naming::is_name(name) && naming::is_version(version));
-        mentions.extend(listed.map(|(name, version)| Mention {
-            name: name.to_owned(),
-            version: Some(version.to_owned()),
-            clue: Clue::LicenseFile,
-        }));
+        if let Some((name, version)) = naming::split_descriptor(item)
+            && naming::is_name(name)
+            && naming::is_version(version)
+        {
+            mentions.push(Mention {
+                name: name.to_owned(),
+                version: Some(version.to_owned()),
+                clue: Clue::LicenseFile,
+            });
+        }
     }
     mentions
 }
 
-/// Outside a bundle a banner counts only with a version: a name alone is mostly a credit for a few borrowed lines.
+/// Adds the packages that a comment names, if it is a banner. Outside a bundle a banner counts only with a version,
+/// because a name alone is usually a credit for a few borrowed lines.
 pub(super) fn read(comment: &Comment, in_bundle: bool, clue: Clue, mentions: &mut Vec<Mention>) {
     const TOP: usize = 200;
     let text = comment.text;
@@ -59,21 +54,21 @@ pub(super) fn read(comment: &Comment, in_bundle: bool, clue: Clue, mentions: &mu
         // esbuild lists each file as `name/path:`, flush left.
         let files =
             text.lines().skip(1).filter_map(|line| line.strip_suffix(':')).filter(|line| !line.starts_with(' '));
-        return files
-            .map(|file| naming::split_specifier(file).0)
-            .filter(|name| naming::is_name(name))
-            .for_each(|name| add(name, None));
+        for name in files.map(|file| naming::split_specifier(file).0).filter(|name| naming::is_name(name)) {
+            add(name, None);
+        }
+        return;
     }
-    let lines: Vec<&str> = text.lines().map(bare).filter(|line| !line.is_empty()).take(2).collect();
+    let lines: Vec<&str> = text.lines().map(undecorated).filter(|line| !line.is_empty()).take(2).collect();
     let (Some(&title), next) = (lines.first(), lines.get(1).copied().unwrap_or_default()) else { return };
     let words: Vec<&str> = title.split([' ', '\t', '|', ',']).filter(|word| !matches!(*word, "" | "-")).collect();
     let Some(&first) = words.first() else { return };
 
     if first == "React" {
         // React's second line is the file, as in `react-dom.production.min.js`.
-        let name =
-            next.split('.').next().filter(|name| matches!(*name, "react" | "react-dom" | "react-is" | "scheduler"));
-        name.into_iter().for_each(|name| add(name, words.get(1).and_then(|word| version(word))));
+        if let Some(name @ ("react" | "react-dom" | "react-is" | "scheduler")) = next.split('.').next() {
+            add(name, words.get(1).and_then(|word| version(word)));
+        }
     } else if let Some((name, version)) =
         first.rsplit_once('@').and_then(|(name, rest)| Some((package(name)?, version(rest)?)))
     {
@@ -81,7 +76,9 @@ pub(super) fn read(comment: &Comment, in_bundle: bool, clue: Clue, mentions: &mu
     } else if let Some((count, version)) =
         words.iter().enumerate().take(4).find_map(|(count, word)| Some((count, version(word)?)))
     {
-        package(&words[..count].join(" ")).into_iter().for_each(|name| add(name, Some(version)));
+        if let Some(name) = package(&words[..count].join(" ")) {
+            add(name, Some(version));
+        }
     } else if in_bundle && let Some(name) = package(first.trim_end_matches('.')) {
         // `name. MIT License.`, or the name with at most a link, above a copyright or a version.
         let alone = words.iter().skip(1).all(|word| word.starts_with("<http"));
@@ -94,16 +91,19 @@ pub(super) fn read(comment: &Comment, in_bundle: bool, clue: Clue, mentions: &mu
     }
 }
 
-fn bare(line: &str) -> &str {
+/// Returns a line of a banner without its asterisks and its `@license` or `@preserve` tag.
+fn undecorated(line: &str) -> &str {
     let line = line.trim_start_matches(['!', '*', ' ', '\t']).trim_end_matches(['*', ' ', '\t']);
     ["@license", "@preserve"].iter().find_map(|tag| line.strip_prefix(tag)).unwrap_or(line).trim_start()
 }
 
+/// Returns the version in a word such as `v1.2.3:`.
 fn version(word: &str) -> Option<&str> {
-    Some(word.trim_start_matches('v').trim_end_matches(['.', ':'])).filter(|version| naming::is_version(version))
+    let version = word.trim_start_matches('v').trim_end_matches(['.', ':']);
+    naming::is_version(version).then_some(version)
 }
 
-/// The npm name that a title is, exactly as written or by the catalog.
+/// Returns the npm name for a banner's title: the one in the catalog, or else the title itself if it looks like one.
 fn package(title: &str) -> Option<&str> {
     let plain = naming::is_name(title)
         && !title.contains(char::is_uppercase)

@@ -1,4 +1,6 @@
-//! One look over the whole IR, for what no API leads to: bundlers, module tables and embedded things.
+//! A single pass over the IR that finds what following APIs cannot: bundlers, module tables and embedded data.
+//!
+//! It runs on every node of every file, so it only notes candidates. `uses` and `packages` examine them later.
 
 mod banners;
 mod packages;
@@ -11,6 +13,7 @@ use super::ir::{Ir, Kind, NodeId};
 use super::module_tables::ModuleTables;
 use crate::catalog;
 
+/// The bundler of one piece of code, and the nodes that deserve a closer look.
 pub(super) struct Survey<'a> {
     ir: &'a Ir,
     pub bundler: Option<&'static str>,
@@ -19,11 +22,11 @@ pub(super) struct Survey<'a> {
     pub wasm_starts: Vec<NodeId>,
     /// Strings that end in `.wasm`.
     pub wasm_names: Vec<NodeId>,
-    /// `constructor` of something that is sure to be a function.
+    /// Reads of `constructor` on a function, which give `Function` without naming it.
     pub function_constructors: Vec<NodeId>,
     /// Strings that name a module of the catalog.
     pub module_names: Vec<NodeId>,
-    /// Strings that say that esbuild's stand-in for `require` is near.
+    /// The error message of esbuild's stand-in for `require`, which marks where that function is.
     pub require_shims: Vec<NodeId>,
     /// Objects with a `version`, and strings that may be the JSON of one.
     manifests: Vec<NodeId>,
@@ -75,6 +78,7 @@ impl<'a> Survey<'a> {
         survey
     }
 
+    /// Notes a string that may be embedded data, a manifest or the name of a module.
     fn string(&mut self, node: NodeId, text: &str) {
         let data = text.strip_prefix("data:").and_then(|rest| rest.split_once(',')).map_or(text, |(_, data)| data);
         if ["AGFzbQ", "0061736d", "0061736D", "\0asm", "H4sI"].iter().any(|start| data.starts_with(start)) {

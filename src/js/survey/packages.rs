@@ -1,4 +1,5 @@
-//! The packages whose names a bundle's own text gives away.
+//! Finds the packages inside a bundle from its own text: banners, path comments, module ids, dependency tables and
+//! inlined `package.json` files.
 
 use serde::Deserialize;
 
@@ -11,29 +12,20 @@ use crate::js::ir::{Kind, NodeId};
 use crate::js::track::Tracker;
 
 /// Fields that a `package.json` has, and that the description of a command or a plugin lacks.
+#[rustfmt::skip]
 const MANIFEST_FIELDS: [&str; 12] = [
-    "main",
-    "license",
-    "dependencies",
-    "devDependencies",
-    "repository",
-    "exports",
-    "author",
-    "homepage",
-    "bugs",
-    "engines",
-    "files",
-    "keywords",
+    "main", "license", "dependencies", "devDependencies", "repository", "exports", "author", "homepage", "bugs",
+    "engines", "files", "keywords",
 ];
 
 impl Mention {
-    /// The package that a path leads into, if it goes through `node_modules` or a package manager's cache.
+    /// Returns the package that a path leads into, if it goes through `node_modules` or a package manager's cache.
     pub fn from_path(path: &str, clue: Clue) -> Option<Self> {
         naming::package_in_path(path).map(|(name, version)| Self { name, version, clue })
     }
 }
 
-/// The path in a comment that holds nothing else, but for the frame that a bundler puts around it.
+/// Returns the path of a package's file, if the comment is one that bundlers put above each module.
 pub(super) fn path_in_comment<'a>(comment: &Comment<'a>) -> Option<&'a str> {
     const LONGEST: usize = 2_000;
     if comment.text.len() > LONGEST || !comment.text.contains('/') {
@@ -53,6 +45,7 @@ pub(super) fn path_in_comment<'a>(comment: &Comment<'a>) -> Option<&'a str> {
 }
 
 impl Survey<'_> {
+    /// Returns the packages that the code mentions, sorted. Outside a bundle only banners count.
     pub fn packages(&self, tracker: &mut Tracker, comments: &[Comment]) -> Vec<Mention> {
         let ir = self.ir;
         let mut mentions = Vec::new();
@@ -60,16 +53,13 @@ impl Survey<'_> {
             banners::read(comment, self.bundler.is_some(), Clue::LicenseBanner, &mut mentions);
         }
         if self.bundler.is_some() {
-            mentions.extend(
-                comments
-                    .iter()
-                    .filter_map(path_in_comment)
-                    .filter_map(|path| Mention::from_path(path, Clue::PathComment)),
-            );
+            let paths = comments.iter().filter_map(path_in_comment);
+            mentions.extend(paths.filter_map(|path| Mention::from_path(path, Clue::PathComment)));
             for &prop in &self.tables.path_ids {
-                if let Kind::Prop { name, .. } = ir.kind(prop) {
-                    mentions
-                        .extend(Mention::from_path(name, Clue::ModuleId).filter(|_| !name.starts_with("(disabled)")));
+                if let Kind::Prop { name, .. } = ir.kind(prop)
+                    && !name.starts_with("(disabled)")
+                {
+                    mentions.extend(Mention::from_path(name, Clue::ModuleId));
                 }
             }
             mentions.extend(self.dependency_names());
@@ -80,8 +70,9 @@ impl Survey<'_> {
         mentions
     }
 
-    /// Browserify fills a built-in module's place with a package of another name, and an ignored one's with nothing.
-    /// bundle-collapser turns every name into a number.
+    /// Returns the packages that the dependency tables of bundled modules name. Three kinds of entry are left out:
+    /// built-in modules, which Browserify replaces with a package of another name; ignored modules, which are empty;
+    /// and the numbers into which bundle-collapser turns names.
     fn dependency_names(&self) -> impl Iterator<Item = Mention> {
         let ir = self.ir;
         let wanted =
@@ -100,6 +91,7 @@ impl Survey<'_> {
         })
     }
 
+    /// Returns the package that an object literal or a JSON string describes, if it looks like a `package.json`.
     fn inlined_manifest(&self, tracker: &mut Tracker, node: NodeId) -> Option<Mention> {
         const FIELD_STEPS: u32 = 20;
         #[derive(Deserialize)]
@@ -117,18 +109,14 @@ impl Survey<'_> {
             }
             Kind::String(json) | Kind::Name(json) => {
                 let inlined: Inlined = serde_json::from_str(json).ok()?;
-                inlined
-                    .rest
-                    .keys()
-                    .any(|key| MANIFEST_FIELDS.contains(&key.as_str()))
-                    .then_some((inlined.name, inlined.version))?
+                if !inlined.rest.keys().any(|key| MANIFEST_FIELDS.contains(&key.as_str())) {
+                    return None;
+                }
+                (inlined.name, inlined.version)
             }
             _ => return None,
         };
-        (naming::is_name(&name) && naming::is_version(&version)).then_some(Mention {
-            name,
-            version: Some(version),
-            clue: Clue::InlinedManifest,
-        })
+        let is_valid = naming::is_name(&name) && naming::is_version(&version);
+        is_valid.then_some(Mention { name, version: Some(version), clue: Clue::InlinedManifest })
     }
 }

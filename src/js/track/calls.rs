@@ -1,59 +1,41 @@
-//! Who calls a function, and which function a call means.
+//! The call graph, built on demand: the callers of a function, the functions that a call may reach, and the values of a
+//! call's arguments.
 
 use std::rc::Rc;
 
 use smallvec::SmallVec;
 
 use super::Tracker;
-use super::flow::{Flow, Use};
+use super::flow::{FlowState, Use};
+use super::site::{Args, Site};
 use super::value::{Env, Frame, Value, Values};
 use crate::catalog::BUNDLERS;
-use crate::js::ir::{FuncId, Kind, List, NodeId};
+use crate::js::ir::{FuncId, Kind, NodeId};
 use crate::limits;
 
-/// A place where a function is called.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(in crate::js) struct Site {
-    pub call: NodeId,
-    pub args: Args,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(in crate::js) enum Args {
-    List(List),
-    /// The elements of this array, as `apply` gives them.
-    Spread(NodeId),
-    /// Any element of this array, as `forEach` gives it.
-    Each(NodeId),
-    /// One element of this array.
-    Item(NodeId, u32),
-    /// An error, then what the file at this path holds, as `fs.readFile` gives them.
-    Contents(NodeId),
-    /// This value alone, as `then` gives it.
-    One(NodeId),
-}
-
+/// The known call sites of a function.
 #[derive(Clone)]
 pub(super) struct Callers {
     pub sites: Rc<[Site]>,
-    /// It may have other callers too.
+    /// The function escapes or has no known caller, so it may be called from elsewhere too.
     pub open: bool,
 }
 
-/// Enough to find the function behind a name or a property, and cheap where that leads nowhere.
+/// The budget for resolving a callee. It is enough for a name or a property, and cheap where that leads nowhere.
 const CALLEE_STEPS: u32 = 100;
-/// Enough to follow a function through a wrapper or a UMD header.
+/// The budget for finding callers. It is enough to follow a function through a wrapper or a UMD header.
 const CALLER_REACH: u32 = 400;
 
 impl Tracker<'_> {
+    /// Returns the call sites of a function, found by following its value forwards.
     pub(super) fn callers(&mut self, func: FuncId) -> Callers {
         if let Some(known) = self.callers.get(&func) {
             return known.clone();
         }
-        // What a question about this function gets while the answer is being worked out.
+        // A recursive query about this function gets this placeholder, and so terminates.
         self.callers.insert(func, Callers { sites: Rc::new([]), open: true });
         let (mut sites, mut open) = (Vec::new(), false);
-        for found in self.chase(Flow::at(self.ir[func].node), CALLER_REACH) {
+        for found in self.find_uses(FlowState::at(self.ir[func].node), CALLER_REACH) {
             match found {
                 Use::Call { site, .. } => sites.push(site),
                 Use::Escape { .. } => open = true,
@@ -67,17 +49,17 @@ impl Tracker<'_> {
         callers
     }
 
-    /// The functions of this file that a node may be, and whether it may be something else.
+    /// Returns the functions of this file that a node may be, and whether it may also be something else.
     pub fn callees(&mut self, callee: NodeId) -> (SmallVec<[FuncId; 2]>, bool) {
         if let Some(known) = self.callees.get(&callee) {
             return known.clone();
         }
         let (mut funcs, mut other) = (SmallVec::new(), false);
-        for value in self.search(CALLEE_STEPS, |this| this.eval(callee, &None)) {
+        for value in self.query(CALLEE_STEPS, |this| this.eval(callee, &None)) {
             match value {
                 Value::Func(func, _) if funcs.contains(&func) => {}
                 Value::Func(func, _) => funcs.push(func),
-                Value::Nothing | Value::Again => {}
+                Value::Nothing | Value::Cycle => {}
                 _ => other = true,
             }
         }
@@ -86,7 +68,8 @@ impl Tracker<'_> {
         (funcs, open)
     }
 
-    /// Whether calling this gives the first argument back in another module format.
+    /// Returns whether a callee is an interop helper such as `__toESM`, which returns its first argument in another
+    /// module format.
     pub(super) fn is_interop(&mut self, callee: NodeId) -> bool {
         let ir = self.ir;
         let name = ir.var(callee).map(|var| &*ir[var].name).or(ir.member(callee).map(|(_, name)| name));
@@ -94,7 +77,7 @@ impl Tracker<'_> {
             || self.callees(callee).0.into_iter().any(|func| self.has_interop_shape(func))
     }
 
-    /// A minified helper is small, and mentions what marks a compiled module.
+    /// Recognises a minified interop helper: it is small, and mentions the names that mark a compiled ES module.
     fn has_interop_shape(&mut self, func: FuncId) -> bool {
         let ir = self.ir;
         *self.interop.entry(func).or_insert_with(|| {
@@ -112,19 +95,17 @@ impl Tracker<'_> {
         })
     }
 
-    /// What a site passes in the place `index`.
+    /// Evaluates the argument at `index`, as part of the current query.
     pub(super) fn eval_argument(&mut self, site: Site, index: u32, env: &Env) -> Values {
         match site.args {
             Args::List(list) => {
-                let args = &self.ir[list];
-                let spread =
-                    args.iter().take(index as usize + 1).position(|&arg| matches!(self.ir.kind(arg), Kind::Spread(_)));
-                match spread.map(|place| (place, self.ir.kind(args[place]))) {
-                    Some((place, &Kind::Spread(array))) => {
-                        self.property(array, Some(&(index as usize - place).to_string()), env)
+                // After a spread, the argument is an element of the spread array.
+                for (place, &arg) in (0..=index).zip(&self.ir[list]) {
+                    if let Kind::Spread(array) = *self.ir.kind(arg) {
+                        return self.property(array, Some(&(index - place).to_string()), env);
                     }
-                    _ => self.eval(args.get(index as usize).copied().unwrap_or(NodeId::UNDEFINED), env),
                 }
+                self.eval(self.ir.argument(list, index as usize), env)
             }
             Args::Spread(array) => self.property(array, Some(&index.to_string()), env),
             Args::Each(array) if index == 0 => self.property(array, None, env),
@@ -137,7 +118,7 @@ impl Tracker<'_> {
         }
     }
 
-    /// What each argument of a site may be; `None` where their number is unknown.
+    /// Evaluates every argument, as part of the current query. Returns `None` if their number is unknown.
     pub(super) fn eval_arguments(&mut self, site: Site, env: &Env) -> Option<Vec<Values>> {
         match site.args {
             Args::List(list) => self.eval_items(list, env),
@@ -146,40 +127,43 @@ impl Tracker<'_> {
         }
     }
 
+    /// Returns the possible values of the argument at `index`, from a new query with a budget of `steps`.
     pub fn argument(&mut self, site: Site, index: u32, steps: u32) -> Values {
-        self.search(steps, |this| this.eval_argument(site, index, &None))
+        self.query(steps, |this| this.eval_argument(site, index, &None))
     }
 
+    /// Returns the possible values of every argument, or `None` if their number is unknown.
     pub fn arguments(&mut self, site: Site) -> Option<Vec<Values>> {
-        self.search(limits::VALUE_STEPS, |this| this.eval_arguments(site, &None))
+        self.query(limits::VALUE_STEPS, |this| this.eval_arguments(site, &None))
     }
 
-    /// The first argument of a site once for each way to get there, with the flow of the site's result.
-    /// So what `tryRequire('a')` gives is not taken for what `tryRequire('b')` gives.
-    pub fn argument_by_caller(&mut self, site: Site, flow: Flow) -> Vec<(Flow, Values)> {
+    /// Evaluates the first argument of a call separately for each chain of wrapper calls that leads to it. Each result
+    /// comes with `flow` in the context of that chain, so that the result of `tryRequire('a')` is not confused with
+    /// that of `tryRequire('b')`.
+    pub fn argument_by_caller(&mut self, site: Site, flow: FlowState) -> Vec<(FlowState, Values)> {
         const WRAPPERS: usize = 3;
-        let (mut results, mut pending) = (Vec::new(), vec![Vec::<(FuncId, Site)>::new()]);
+        let mut results = Vec::new();
+        // Each chain lists its calls from the innermost wrapper outwards.
+        let mut pending = vec![Vec::<(FuncId, Site)>::new()];
         while let Some(chain) = pending.pop() {
             let frame = |env: Env, &(func, site): &(FuncId, Site)| {
                 Some(Rc::new(Frame { func, site, caller: env.clone(), outer: env }))
             };
             let env = chain.iter().rev().fold(None, frame);
             let (values, unbound) =
-                self.search(limits::VALUE_STEPS, |this| (this.eval_argument(site, 0, &env), this.search.unbound));
-            let callers =
-                unbound.filter(|_| chain.len() < WRAPPERS && results.len() + pending.len() < limits::VALUE_CHOICES);
-            match callers.map(|func| (func, self.callers(func))).filter(|(_, callers)| !callers.sites.is_empty()) {
-                Some((func, callers)) => {
-                    pending.extend(callers.sites.iter().map(|&site| [&chain[..], &[(func, site)]].concat()))
+                self.query(limits::VALUE_STEPS, |this| (this.eval_argument(site, 0, &env), this.query.unbound));
+            if let Some(func) = unbound
+                && chain.len() < WRAPPERS
+                && results.len() + pending.len() < limits::VALUE_CHOICES
+            {
+                let sites = self.callers(func).sites;
+                if !sites.is_empty() {
+                    pending.extend(sites.iter().map(|&site| [&chain[..], &[(func, site)]].concat()));
+                    continue;
                 }
-                None => results.push((
-                    chain
-                        .iter()
-                        .rev()
-                        .fold(flow, |flow, &(func, site)| self.entering(flow, func, site.call).unwrap_or(flow)),
-                    values,
-                )),
             }
+            let enter = |flow, &(func, site): &(FuncId, Site)| self.entering(flow, func, site.call).unwrap_or(flow);
+            results.push((chain.iter().rev().fold(flow, enter), values));
         }
         results
     }

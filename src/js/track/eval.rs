@@ -1,4 +1,7 @@
-//! Works backwards from a node to the set of values that it may have.
+//! Backward evaluation: computes the set of values that a node may have.
+//!
+//! A read evaluates to the writes that reach it, a parameter to the arguments of its callers, and a call to what its
+//! callees return. Each query has a budget of steps; whatever lies beyond it is [`Value::Unknown`].
 
 use std::rc::Rc;
 
@@ -11,56 +14,55 @@ use crate::js::ir::{ConcatForm, FuncId, Kind, List, NodeId, VarId, VarRole};
 use crate::limits;
 use crate::support::pattern::{Part, Pattern};
 
-/// The state of one question.
+/// The state of one query.
 #[derive(Default)]
-pub(super) struct Search {
+pub(super) struct Query {
+    /// What remains of the query's budget.
     steps: u32,
-    /// The writes, parameters and functions that are being worked out, each with its frame.
+    /// The nodes that are being evaluated, each with the address of its frame. They are kept to detect cycles.
     active: Vec<(NodeId, usize)>,
-    /// The parameter that the read in hand only runs without.
+    /// The parameter that must be `undefined` for the current read to run. Callers that pass a literal for it are
+    /// skipped.
     omitted: Option<(FuncId, u32)>,
-    /// The first function whose parameter was needed without a frame for it.
+    /// The first function whose parameter was evaluated without a frame, and so for all of its callers.
     pub unbound: Option<FuncId>,
 }
 
 impl Tracker<'_> {
-    /// Asks one question, with a budget of its own.
-    pub(super) fn search<T>(&mut self, steps: u32, ask: impl FnOnce(&mut Self) -> T) -> T {
+    /// Runs a query with a budget of its own, then charges the steps that it used to the file.
+    pub(super) fn query<T>(&mut self, steps: u32, ask: impl FnOnce(&mut Self) -> T) -> T {
         const WHEN_EXHAUSTED: u32 = 8;
         let steps = if self.exhausted() { WHEN_EXHAUSTED } else { steps };
-        let outer = std::mem::replace(&mut self.search, Search { steps, ..Search::default() });
+        let outer = std::mem::replace(&mut self.query, Query { steps, ..Query::default() });
         let answer = ask(self);
-        self.charge((steps - self.search.steps) as usize);
-        self.search = outer;
+        self.charge((steps - self.query.steps) as usize);
+        self.query = outer;
         answer
     }
 
+    /// Returns the possible values of a node, from a new query with a budget of `steps`.
     pub fn values(&mut self, node: NodeId, steps: u32) -> Values {
-        self.search(steps, |this| this.eval(node, &None))
+        self.query(steps, |this| this.eval(node, &None))
     }
 
-    /// The property names that a computed key may be; `None` for an unknown one.
+    /// Returns the property names that a computed key may be. `None` stands for an unknown name.
     pub fn keys(&mut self, key: NodeId) -> Vec<Option<Atom>> {
         const KEY_STEPS: u32 = 500;
-        match self.ir.literal_key(key) {
-            Some(name) => vec![Some(name)],
-            None => self
-                .values(key, KEY_STEPS)
-                .present()
-                .patterns()
-                .iter()
-                .map(|name| name.as_text().map(Atom::from))
-                .collect(),
+        if let Some(name) = self.ir.literal_key(key) {
+            return vec![Some(name)];
         }
+        let names = self.values(key, KEY_STEPS).present().patterns();
+        names.iter().map(|name| name.as_text().map(Atom::from)).collect()
     }
 
-    /// Takes steps from the budget of the open question. `false` if it has not that many.
+    /// Takes steps from the current query's budget. Returns `false`, and empties the budget, if too few are left.
     pub(super) fn spend(&mut self, steps: usize) -> bool {
-        let left = self.search.steps.checked_sub(steps.try_into().unwrap_or(u32::MAX));
-        self.search.steps = left.unwrap_or(0);
+        let left = self.query.steps.checked_sub(steps.try_into().unwrap_or(u32::MAX));
+        self.query.steps = left.unwrap_or(0);
         left.is_some()
     }
 
+    /// Evaluates a node in an environment, as part of the current query.
     pub(super) fn eval(&mut self, node: NodeId, env: &Env) -> Values {
         let ir = self.ir;
         if let Some(text) = ir.text(node) {
@@ -93,9 +95,10 @@ impl Tracker<'_> {
             Kind::Call { callee, args, .. } => self.eval_call(node, callee, args, env),
             Kind::Concat { parts, form } => {
                 let parts: Vec<_> = ir[parts].iter().map(|&part| self.eval(part, env)).collect();
-                let sum =
-                    parts.iter().map(Values::only_number).sum::<Option<f64>>().filter(|_| form != ConcatForm::Template);
-                sum.map_or_else(|| self.concat(&parts, ""), |sum| Value::Num(sum).into())
+                match parts.iter().map(Values::only_number).sum() {
+                    Some(sum) if form != ConcatForm::Template => Value::Num(sum).into(),
+                    _ => self.concat(&parts, ""),
+                }
             }
             Kind::Either(first, second) => {
                 let mut values = self.eval(first, env);
@@ -117,16 +120,14 @@ impl Tracker<'_> {
                 self.names(&objects)
             }
             Kind::Function(func) => Value::Func(func, env.clone()).into(),
-            Kind::Param { func, index } => self.once(node, env, |this| {
+            Kind::Param { func, index } => self.acyclic(node, env, |this| {
                 this.for_each_call(func, env, |this, site, env| this.eval_argument(site, index, env))
             }),
-            Kind::Arguments { func, from } => self.once(node, env, |this| {
+            Kind::Arguments { func, from } => self.acyclic(node, env, |this| {
                 this.for_each_call(func, env, |this, site, env| {
-                    let items =
-                        this.eval_arguments(site, env).map(|items| items.into_iter().skip(from as usize).collect());
-                    items
-                        .map_or(Value::Unknown, |items| Value::Array(Rc::new(Array { items, ..Array::default() })))
-                        .into()
+                    let Some(items) = this.eval_arguments(site, env) else { return Value::Unknown.into() };
+                    let items = items.into_iter().skip(from as usize).collect();
+                    Value::Array(Rc::new(Array { items, ..Array::default() })).into()
                 })
             }),
             Kind::Import { ref specifier, .. } => Value::Exports(Pattern::text(specifier)).into(),
@@ -134,31 +135,33 @@ impl Tracker<'_> {
                 self.eval(specifier, env).patterns().into_iter().map(Value::Exports).collect()
             }
             Kind::Write { var, value, .. } if ir[var].shared => {
-                let values = self.once(node, env, |this| this.eval(value, env));
-                self.held_in(values, var, env)
+                let values = self.acyclic(node, env, |this| this.eval(value, env));
+                self.with_mutations(values, var, env)
             }
-            Kind::Write { value, .. } | Kind::Store { value, .. } => self.once(node, env, |this| this.eval(value, env)),
+            Kind::Write { value, .. } | Kind::Store { value, .. } => {
+                self.acyclic(node, env, |this| this.eval(value, env))
+            }
             _ => Value::Unknown.into(),
         }
     }
 
-    /// Works a node out, unless that is being done already.
-    pub(super) fn once(&mut self, node: NodeId, env: &Env, eval: impl FnOnce(&mut Self) -> Values) -> Values {
+    /// Runs `eval` for a node. Returns [`Value::Cycle`] instead if that node is already being evaluated in this frame.
+    pub(super) fn acyclic(&mut self, node: NodeId, env: &Env, eval: impl FnOnce(&mut Self) -> Values) -> Values {
         const DEPTH: usize = 100;
         let key = (node, env.as_ref().map_or(0, |frame| Rc::as_ptr(frame) as usize));
-        if self.search.active.contains(&key) {
-            return Value::Again.into();
+        if self.query.active.contains(&key) {
+            return Value::Cycle.into();
         }
-        if self.search.active.len() == DEPTH {
+        if self.query.active.len() == DEPTH {
             return Value::Unknown.into();
         }
-        self.search.active.push(key);
+        self.query.active.push(key);
         let values = eval(self);
-        self.search.active.pop();
+        self.query.active.pop();
         values
     }
 
-    /// The union over `items`, and an unknown value if the budget ends before they do.
+    /// Returns the union of `eval` over `items`. It includes an unknown value if the budget ends before the items do.
     pub(super) fn union<T>(
         &mut self,
         items: impl IntoIterator<Item = T>,
@@ -167,7 +170,7 @@ impl Tracker<'_> {
         let mut values = Values::default();
         for item in items {
             if !self.spend(1 + values.len() / 8) {
-                values.extend([Value::Unknown]);
+                values.insert(Value::Unknown);
                 break;
             }
             let more = eval(self, item);
@@ -176,24 +179,26 @@ impl Tracker<'_> {
         values
     }
 
+    /// Evaluates a read of a variable from the writes that can reach it.
     fn eval_read(&mut self, read: NodeId, var: VarId, env: &Env) -> Values {
         let ir = self.ir;
-        let outer = std::mem::replace(&mut self.search.omitted, ir.omitted_param_at(read));
+        let outer = std::mem::replace(&mut self.query.omitted, ir.omitted_param_at(read));
         let mut values = self.union(ir.reaching_writes(read), |this, write| this.eval(write, env));
-        self.search.omitted = outer;
+        self.query.omitted = outer;
         if ir[var].role == VarRole::Global {
-            values.extend([match &*ir[var].name {
+            values.insert(match &*ir[var].name {
                 "__dirname" => Value::Text(Part::Folder.into()),
                 "__filename" => Value::Text(Part::File.into()),
                 _ => Value::Unknown,
-            }]);
+            });
         } else if values.is_empty() {
-            values.extend([if ir[var].shared { Value::Unknown } else { Value::Nothing }]);
+            values.insert(if ir[var].shared { Value::Unknown } else { Value::Nothing });
         }
-        self.held_in(values, var, env)
+        self.with_mutations(values, var, env)
     }
 
-    /// Asks about the call of `func` that `env` knows, or else about every call of it.
+    /// Runs `ask` for the call of `func` that `env` has a frame for, or else for every call of it, and unites the
+    /// results.
     fn for_each_call(
         &mut self,
         func: FuncId,
@@ -204,16 +209,23 @@ impl Tracker<'_> {
         if let Some(frame) = frames.find(|frame| frame.func == func) {
             return ask(self, frame.site, &frame.caller);
         }
-        self.search.unbound.get_or_insert(func);
+        self.query.unbound.get_or_insert(func);
         let callers = self.callers(func);
-        let (ir, omitted) = (self.ir, self.search.omitted.filter(|(of, _)| *of == func));
-        let passes_literal = |site: &Site| matches!((site.args, omitted), (Args::List(args), Some((_, place))) if ir.has_literal_argument(args, place));
+        let ir = self.ir;
+        let omitted = self.query.omitted.filter(|(of, _)| *of == func);
+        let passes_literal = |site: &Site| match (site.args, omitted) {
+            (Args::List(args), Some((_, index))) => ir.has_literal_argument(args, index),
+            _ => false,
+        };
         let mut values =
             self.union(callers.sites.iter().filter(|site| !passes_literal(site)), |this, &site| ask(this, site, env));
-        values.extend(callers.open.then_some(Value::Unknown));
+        if callers.open {
+            values.insert(Value::Unknown);
+        }
         values
     }
 
+    /// Evaluates the result of a call: of a catalog API, of a built-in method or of a function of this file.
     fn eval_call(&mut self, call: NodeId, callee: NodeId, args: List, env: &Env) -> Values {
         let ir = self.ir;
         if let Some(known) = self.calls.get(&call).cloned() {
@@ -238,14 +250,14 @@ impl Tracker<'_> {
         self.apply(functions, Site { call, args }, env)
     }
 
-    /// What the functions give when `site` calls them.
+    /// Evaluates what the functions return when `site` calls them.
     pub(super) fn apply(&mut self, functions: Values, site: Site, env: &Env) -> Values {
         let ir = self.ir;
         self.union(functions.present(), |this, function| {
             let Value::Func(func, outer) = function else { return Value::Unknown.into() };
             let env = Some(Rc::new(Frame { func, site, caller: env.clone(), outer }));
             // The site, not the frame, tells a recursion from a second call.
-            let results = this.once(site.call, &None, |this| {
+            let results = this.acyclic(site.call, &None, |this| {
                 // A generator gives an iterator, and what it returns comes only out of that.
                 let iterator = ir[func].is_generator.then_some(NodeId::NONE);
                 this.union(ir.returned(func).chain(iterator), |this, value| this.eval(value, &env))
@@ -255,25 +267,24 @@ impl Tracker<'_> {
         })
     }
 
-    /// Every way to join the parts. Where there are too many, a part is widened to an unknown one.
+    /// Returns every string that joining the parts can give. A part that would cause too many is widened to unknown.
     pub(super) fn concat(&mut self, parts: &[Values], separator: &str) -> Values {
         let separator = Pattern::text(separator);
         let mut choices: Vec<Vec<Pattern>> = Vec::with_capacity(parts.len());
         let mut count = 1;
         for part in parts {
             let patterns = part.patterns();
-            let fits = count * patterns.len() <= limits::VALUE_CHOICES;
-            count *= if fits { patterns.len() } else { 1 };
-            choices.push(if fits { patterns } else { vec![Part::Unknown.into()] });
+            let is_kept = count * patterns.len() <= limits::VALUE_CHOICES;
+            count *= if is_kept { patterns.len() } else { 1 };
+            choices.push(if is_kept { patterns } else { vec![Part::Unknown.into()] });
         }
-        let longest: usize = choices
-            .iter()
-            .map(|patterns| patterns.iter().map(Pattern::size).max().unwrap_or(0) + separator.size())
-            .sum();
+        let longest_of = |patterns: &[Pattern]| patterns.iter().map(Pattern::size).max().unwrap_or(0);
+        let longest: usize = choices.iter().map(|patterns| longest_of(patterns) + separator.size()).sum();
         if !self.spend(count * (1 + parts.len() / 16 + longest / 256)) {
             return Value::Unknown.into();
         }
-        let way = |mut number: usize| {
+        // Each combination has a number, whose digits in a mixed radix select one choice from each part.
+        let combination = |mut number: usize| {
             let chosen = choices.iter().flat_map(|patterns| {
                 let choice = &patterns[number % patterns.len()];
                 number /= patterns.len();
@@ -281,6 +292,6 @@ impl Tracker<'_> {
             });
             Value::Text(Pattern::concat(chosen.skip(1)))
         };
-        (0..count).map(way).collect()
+        (0..count).map(combination).collect()
     }
 }

@@ -1,4 +1,4 @@
-//! What the built-in functions and methods give for known arguments.
+//! Constant folding: computes what built-in functions and methods return for arguments that are at least partly known.
 
 use std::rc::Rc;
 
@@ -10,27 +10,18 @@ use crate::js::ir::{Kind, NodeId};
 use crate::support::path;
 use crate::support::pattern::{Part, Pattern};
 
+/// Returns whether [`Tracker::fold_method`] handles a method of this name.
+#[rustfmt::skip]
 pub(super) fn is_method(name: &str) -> bool {
     matches!(
         name,
-        "toString"
-            | "join"
-            | "concat"
-            | "split"
-            | "reverse"
-            | "replace"
-            | "replaceAll"
-            | "slice"
-            | "substring"
-            | "substr"
-            | "trim"
-            | "toLowerCase"
-            | "toUpperCase"
-            | "arrayBuffer"
-            | "bytes"
-            | "map"
-            | "filter"
-            | "find"
+        "toString" | "concat" | "slice"
+            // Strings.
+            | "split" | "replace" | "replaceAll" | "substring" | "substr" | "trim" | "toLowerCase" | "toUpperCase"
+            // Arrays.
+            | "join" | "reverse" | "map" | "filter" | "find"
+            // Responses and blobs.
+            | "arrayBuffer" | "bytes"
     )
 }
 
@@ -38,25 +29,25 @@ fn array(items: Vec<Values>, more: Values) -> Values {
     Value::Array(Rc::new(Array { items, more })).into()
 }
 
+/// Converts each value to a string, which may be partly unknown, and maps it.
 fn each_text(values: &Values, change: impl Fn(Pattern) -> Value) -> Values {
     values.patterns().into_iter().map(change).collect()
 }
 
+/// Maps each value that is a fully known string. The others become unknown.
 fn each_constant(values: &Values, change: impl Fn(&str) -> Option<Value>) -> Values {
     each_text(values, |text| text.as_text().and_then(&change).unwrap_or(Value::Unknown))
 }
 
 impl Tracker<'_> {
+    /// Evaluates a call of a catalog API with this role.
     pub(super) fn fold_api(&mut self, role: Role, site: Site, env: &Env) -> Values {
         let first = |this: &mut Self| this.eval_argument(site, 0, env);
         match role {
             Role::Require => each_text(&first(self), Value::Exports),
-            Role::RequireResolve | Role::ImportResolve => {
-                each_text(&first(self), |specifier| match specifier.is_absolute() {
-                    true => Value::Text(specifier),
-                    false => Value::Text(Pattern::concat(&[Part::Resolved.into(), specifier])),
-                })
-            }
+            Role::RequireResolve | Role::ImportResolve => each_text(&first(self), |path| {
+                Value::Text(if path.is_absolute() { path } else { Pattern::concat(&[Part::Resolved.into(), path]) })
+            }),
             Role::Loader(_) => Value::Located.into(),
             Role::Wasm => Value::Compiled.into(),
             Role::Read => first(self).paths().into_iter().map(Value::Contents).collect(),
@@ -78,10 +69,9 @@ impl Tracker<'_> {
                 Value::Text(text.as_text().map(path::from_url).map_or(text, |plain| Pattern::text(&plain)))
             }),
             Role::CharCodes => {
-                let character = |code: &Values| char::from_u32(code.only_number()? as u32);
-                let text = self
-                    .eval_arguments(site, env)
-                    .and_then(|codes| codes.iter().map(character).collect::<Option<String>>());
+                let Some(codes) = self.eval_arguments(site, env) else { return Value::Unknown.into() };
+                let text: Option<String> =
+                    codes.iter().map(|code| char::from_u32(code.only_number()? as u32)).collect();
                 text.map_or(Value::Unknown, |text| Value::text(&text)).into()
             }
             Role::ByteCodes => {
@@ -103,7 +93,7 @@ impl Tracker<'_> {
         }
     }
 
-    /// As `path.resolve`: each absolute part starts again.
+    /// Evaluates `path.resolve`, in which an absolute part discards all that came before it.
     fn resolve_path(&mut self, parts: &[Values]) -> Values {
         let mut paths: Values = Pattern::from(Part::Cwd).into();
         for (index, part) in parts.iter().enumerate() {
@@ -117,6 +107,7 @@ impl Tracker<'_> {
         each_text(&paths, |path| Value::Text(path.normalized()))
     }
 
+    /// Evaluates `new URL(given, base)`.
     fn fold_url(&mut self, site: Site, env: &Env) -> Values {
         let (given, base) = (self.eval_argument(site, 0, env), self.eval_argument(site, 1, env));
         if base.is_nothing() {
@@ -132,19 +123,21 @@ impl Tracker<'_> {
             } else {
                 given
             };
-            each_text(&base, |base| match (base.is_absolute() && !given.is_absolute(), base.suffix().ends_with('/')) {
-                (true, true) => Value::Text(Pattern::concat([&base, &given]).normalized()),
-                (true, false) => {
-                    Value::Text(Pattern::concat([&base.dirname(), &Pattern::text("/"), &given]).normalized())
-                }
-                (false, _) => {
-                    Value::Text(Pattern::concat([&Part::Unknown.into(), &Pattern::text("/"), &given]).normalized())
-                }
+            let slash = Pattern::text("/");
+            each_text(&base, |base| {
+                let url = if !base.is_absolute() || given.is_absolute() {
+                    Pattern::concat([&Part::Unknown.into(), &slash, &given])
+                } else if base.suffix().ends_with('/') {
+                    Pattern::concat([&base, &given])
+                } else {
+                    Pattern::concat([&base.dirname(), &slash, &given])
+                };
+                Value::Text(url.normalized())
             })
         })
     }
 
-    /// `Buffer.from`, `new Uint8Array` and `Uint8Array.from`.
+    /// Evaluates `Buffer.from`, `new Uint8Array` and `Uint8Array.from`.
     fn fold_bytes(&mut self, site: Site, env: &Env) -> Values {
         let (source, how) = (self.eval_argument(site, 0, env), self.eval_argument(site, 1, env));
         let encoding = match how[..] {
@@ -161,7 +154,7 @@ impl Tracker<'_> {
                 Value::Array(array) if array.more.is_empty() => {
                     array.items.iter().map(|item| Some(item.only_number()? as i64 as u8)).collect()
                 }
-                Value::Bytes(_) | Value::Contents(_) | Value::Exports(_) | Value::Nothing | Value::Again => {
+                Value::Bytes(_) | Value::Contents(_) | Value::Exports(_) | Value::Nothing | Value::Cycle => {
                     return value;
                 }
                 _ => None,
@@ -171,6 +164,7 @@ impl Tracker<'_> {
         source.into_iter().map(convert).collect()
     }
 
+    /// Evaluates a call of the method `name` for each value that `object` may have.
     pub(super) fn fold_method(&mut self, object: NodeId, name: &str, site: Site, env: &Env) -> Values {
         let receivers = self.eval(object, env);
         self.union(receivers, |this, receiver| match (receiver, name) {
@@ -179,16 +173,13 @@ impl Tracker<'_> {
                 this.fold_array(object, &items, name, site, env).unwrap_or(Value::Unknown.into())
             }
             (Value::Bytes(bytes), "toString") => {
-                let how = this.eval_argument(site, 0, env);
-                let text = how
-                    .only_text()
-                    .or(how.is_nothing().then_some("utf8"))
-                    .and_then(|how| encoding::to_text(&bytes, how));
+                let encoding = this.eval_argument(site, 0, env);
+                let text = encoding.text_or("utf8").and_then(|name| encoding::to_text(&bytes, name));
                 text.map_or(Value::Unknown, |text| Value::text(&text)).into()
             }
             (Value::Bytes(bytes), "map") => this.fold_map(object, bytes.len(), site, env),
             (same @ Value::Contents(_), "arrayBuffer" | "bytes" | "slice")
-            | (same @ (Value::Nothing | Value::Again), _) => same.into(),
+            | (same @ (Value::Nothing | Value::Cycle), _) => same.into(),
             (object @ Value::Object(..), _) => {
                 let methods = this.property_of(object.into(), Some(name));
                 this.apply(methods, site, env)
@@ -197,13 +188,14 @@ impl Tracker<'_> {
         })
     }
 
+    /// Evaluates a method of a string. Returns `None` if the result is unknown.
     fn fold_text(&mut self, text: Pattern, name: &str, site: Site, env: &Env) -> Option<Values> {
         if !self.spend(text.size() / 256) {
             return None;
         }
         let number = |this: &mut Self, index, default: f64| {
             let given = this.eval_argument(site, index, env);
-            given.only_number().or(given.is_nothing().then_some(default))
+            if given.is_nothing() { Some(default) } else { given.only_number() }
         };
         let changed = match name {
             "toString" => text,
@@ -215,15 +207,18 @@ impl Tracker<'_> {
                 return Some(self.concat(&parts, ""));
             }
             "split" => {
-                let (text, separator) = (text.as_text()?, self.eval_argument(site, 0, env));
-                let parts: Vec<&str> = match separator.only_text().filter(|_| self.spend(text.len() / 4))? {
-                    "" => text.split_inclusive(|_| true).collect(),
-                    separator => text.split(separator).collect(),
+                let text = text.as_text()?;
+                let separator = self.eval_argument(site, 0, env);
+                let separator = separator.only_text()?;
+                if !self.spend(text.len() / 4) {
+                    return None;
+                }
+                let item = |part| Value::text(part).into();
+                let items = match separator {
+                    "" => text.split_inclusive(|_| true).map(item).collect(),
+                    _ => text.split(separator).map(item).collect(),
                 };
-                return Some(array(
-                    parts.into_iter().map(|part| Value::text(part).into()).collect(),
-                    Values::default(),
-                ));
+                return Some(array(items, Values::default()));
             }
             "slice" | "substring" | "substr" => {
                 let text = text.as_text().filter(|text| text.is_ascii())?;
@@ -237,6 +232,7 @@ impl Tracker<'_> {
         Some(changed.into())
     }
 
+    /// Evaluates `replace`, or `replaceAll` if `all` is set, where the replacement is a plain constant.
     fn fold_replace(&mut self, text: &Pattern, all: bool, site: Site, env: &Env) -> Option<Pattern> {
         const REGEX_STEPS: usize = 400;
         let Args::List(args) = site.args else { return None };
@@ -250,7 +246,10 @@ impl Tracker<'_> {
             if matches!(&**source, r"\\" | r"\\+") && replacement == "/" {
                 return Some(text.map(|text| text.replace('\\', "/")));
             }
-            let text = text.as_text().filter(|_| self.spend(REGEX_STEPS))?;
+            let text = text.as_text()?;
+            if !self.spend(REGEX_STEPS) {
+                return None;
+            }
             let regex =
                 regex::RegexBuilder::new(source).case_insensitive(*ignore_case).size_limit(1 << 17).build().ok()?;
             return Some(Pattern::text(&regex.replacen(text, usize::from(!global), regex::NoExpand(replacement))));
@@ -259,6 +258,7 @@ impl Tracker<'_> {
         Some(Pattern::text(&text.replacen(sought.only_text()?, replacement, if all { usize::MAX } else { 1 })))
     }
 
+    /// Evaluates a method of the array `source`, which is a value of `node`. Returns `None` if the result is unknown.
     fn fold_array(&mut self, node: NodeId, source: &Array, name: &str, site: Site, env: &Env) -> Option<Values> {
         if !self.spend(source.items.len() / 4) {
             return None;
@@ -268,7 +268,7 @@ impl Tracker<'_> {
         Some(match name {
             "join" => {
                 let separator = self.eval_argument(site, 0, env);
-                let separator = separator.only_text().or(separator.is_nothing().then_some(","))?;
+                let separator = separator.text_or(",")?;
                 let fixed = self.concat(&source.items, separator);
                 if source.more.is_empty() {
                     return Some(fixed);
@@ -294,7 +294,8 @@ impl Tracker<'_> {
         })
     }
 
-    /// `array.map(f)`: item by item for the `count` items of a fixed array, else for any item.
+    /// Evaluates `array.map(f)`. A short array of `count` items is mapped item by item. For a long one, or one of
+    /// unknown length (a `count` of 0), `f` is evaluated once for all items.
     fn fold_map(&mut self, node: NodeId, count: usize, site: Site, env: &Env) -> Values {
         const ITEM_BY_ITEM: usize = 64;
         let functions = self.eval_argument(site, 0, env);

@@ -1,20 +1,25 @@
-//! Value tracking within one file, under a budget of steps.
+//! Data-flow analysis within one file, on demand and under a budget of steps.
 //!
-//! `flow` follows a value forwards to its uses; `eval` works backwards from a node to what it may be.
-//! Each asks the other about `calls`: who calls a function, and which function a call means.
+//! There are two directions. `flow` follows a value forwards to its uses. `eval` works backwards from a node to the set
+//! of values that it may have, with `objects` for properties and `fold` for built-in functions. Both cross function
+//! boundaries through `calls`, which in turn uses `flow` to find callers and `eval` to find callees.
+//!
+//! Every step is charged to the file's budget, so hostile code cannot stall a scan. The order of the queries therefore
+//! affects the results of a file that uses its budget up.
 
 mod calls;
 mod eval;
 mod flow;
 mod fold;
 mod objects;
+mod site;
 mod value;
 
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
-pub(super) use calls::{Args, Site};
-pub(super) use flow::{Doubt, Flow, Use};
+pub(super) use flow::{Ambiguity, FlowState, Use};
+pub(super) use site::{Args, Site};
 pub(super) use value::{Value, Values};
 
 use super::ir::{FuncId, Ir, NodeId, VarId};
@@ -22,6 +27,7 @@ use super::module_tables::ModuleTables;
 use crate::catalog::Role;
 use crate::limits;
 
+/// Answers data-flow queries about one file, and caches what several queries need.
 pub(super) struct Tracker<'a> {
     pub ir: &'a Ir,
     pub tables: &'a ModuleTables<'a>,
@@ -29,14 +35,16 @@ pub(super) struct Tracker<'a> {
     calls: FxHashMap<NodeId, SmallVec<[(Role, Site); 1]>>,
     /// The nodes that are values of the catalog, such as `process.platform`.
     constants: FxHashMap<NodeId, Role>,
+    /// The cache of [`Self::callers`]. The next three fields are caches of the same kind.
     callers: FxHashMap<FuncId, calls::Callers>,
     callees: FxHashMap<NodeId, (SmallVec<[FuncId; 2]>, bool)>,
-    changes: FxHashMap<VarId, std::rc::Rc<objects::Changes>>,
+    mutations: FxHashMap<VarId, std::rc::Rc<objects::Mutations>>,
     interop: FxHashMap<FuncId, bool>,
-    trails: flow::Trails,
-    search: eval::Search,
-    /// How many chases and searches are open, one inside the other.
+    stacks: flow::StackTables,
+    query: eval::Query,
+    /// The number of forward propagations in progress. One can start another when it resolves a callee.
     nesting: u32,
+    /// What remains of the file's budget. It goes negative once the budget is used up.
     steps_left: i64,
 }
 
@@ -49,36 +57,41 @@ impl<'a> Tracker<'a> {
             constants: FxHashMap::default(),
             callers: FxHashMap::default(),
             callees: FxHashMap::default(),
-            changes: FxHashMap::default(),
+            mutations: FxHashMap::default(),
             interop: FxHashMap::default(),
-            trails: flow::Trails::default(),
-            search: eval::Search::default(),
+            stacks: flow::StackTables::default(),
+            query: eval::Query::default(),
             nesting: 0,
             steps_left: (limits::FILE_STEPS_BASE + limits::FILE_STEPS_PER_NODE * ir.nodes.len() as u64) as i64,
         }
     }
 
-    /// Whether the file's budget is used up. From then on only direct uses are followed.
+    /// Returns whether the file's budget is used up. From then on only direct uses are followed.
     pub fn exhausted(&self) -> bool {
         self.steps_left < 0
     }
 
+    /// Takes steps from the file's budget.
     pub fn charge(&mut self, steps: usize) {
         self.steps_left -= steps as i64;
     }
 
-    /// Notes that a call is one of an API with that role. `false` if that was known.
+    /// Records that a call site calls an API with this role. Returns `false` if that was already known.
     pub fn note_call(&mut self, role: Role, site: Site) -> bool {
         let known = self.calls.entry(site.call).or_default();
         let new = !known.contains(&(role, site));
-        known.extend(new.then_some((role, site)));
+        if new {
+            known.push((role, site));
+        }
         new
     }
 
+    /// Records that a node is a constant of the catalog, such as `path.sep`.
     pub fn note_constant(&mut self, node: NodeId, role: Role) {
         self.constants.insert(node, role);
     }
 
+    /// Returns whether a call is known to call an API of the catalog.
     pub fn knows_call(&self, call: NodeId) -> bool {
         self.calls.contains_key(&call)
     }

@@ -1,4 +1,7 @@
-//! The values inside objects and arrays, with what the file later does to them.
+//! Evaluates objects, arrays and their properties.
+//!
+//! A property may have the value from the literal or any value that the file assigns to it through a variable. The
+//! order of those assignments is ignored.
 
 use std::rc::Rc;
 
@@ -9,42 +12,45 @@ use super::value::{Array, Env, Value, Values};
 use crate::catalog::Role;
 use crate::js::ir::{Kind, List, NodeId, VarId, VarRole};
 
-/// What the file does to the object or array that a variable holds.
+/// The ways in which the file may modify the object or array in one variable.
 #[derive(Default)]
-pub(super) struct Changes {
+pub(super) struct Mutations {
     /// The name, if it is known, and the value of each assignment to a property and each member of a class.
     stores: Vec<(Option<Atom>, NodeId)>,
     pushed: Vec<NodeId>,
-    /// Code that is not followed may change it.
+    /// The object escapes or is changed in a way that is not modelled, so it may contain anything.
     open: bool,
 }
 
 impl Tracker<'_> {
-    fn changes(&mut self, var: VarId) -> Rc<Changes> {
-        if let Some(known) = self.changes.get(&var) {
+    /// Collects the mutations of a variable's object from the reads of that variable.
+    fn mutations(&mut self, var: VarId) -> Rc<Mutations> {
+        if let Some(known) = self.mutations.get(&var) {
             return known.clone();
         }
         let ir = self.ir;
-        let mut changes = Changes { open: ir[var].shared, ..Changes::default() };
+        let mut mutations = Mutations { open: ir[var].shared, ..Mutations::default() };
         for read in ir.reads(var) {
             let user = ir[read].parent;
             match *ir.kind(user) {
                 Kind::Store { object, key, value } if object == read => {
-                    changes.stores.push((ir.text(key).cloned(), value))
+                    mutations.stores.push((ir.text(key).cloned(), value))
                 }
                 Kind::Member { ref name, .. } => match (&**name, ir.call_of(user)) {
-                    ("push", Some((_, args))) => changes.pushed.extend(&ir[args]),
-                    ("unshift" | "splice" | "fill" | "set" | "sort" | "shift" | "pop", Some(_)) => changes.open = true,
-                    // `a.b.c = …` changes an object inside this one.
-                    _ => {
-                        changes.open |=
-                            matches!(*ir.kind(ir[user].parent), Kind::Store { object, .. } if object == user)
+                    ("push", Some((_, args))) => mutations.pushed.extend(&ir[args]),
+                    ("unshift" | "splice" | "fill" | "set" | "sort" | "shift" | "pop", Some(_)) => {
+                        mutations.open = true
                     }
+                    // `a.b.c = …` changes an object inside this one.
+                    _ if matches!(*ir.kind(ir[user].parent), Kind::Store { object, .. } if object == user) => {
+                        mutations.open = true
+                    }
+                    _ => {}
                 },
-                Kind::Write { var, .. } => changes.open |= !ir[var].name.is_empty(),
-                Kind::Call { .. } => {
-                    changes.open |= matches!(self.role_of(user), None | Some(Role::SameValue))
-                        && !matches!(*ir.kind(user), Kind::Call { callee, .. } if ir.member(callee).is_some_and(|(_, name)| name == "apply"));
+                Kind::Write { var, .. } => mutations.open |= !ir[var].name.is_empty(),
+                Kind::Call { callee, .. } => {
+                    let is_apply = matches!(ir.member(callee), Some((_, "apply")));
+                    mutations.open |= !is_apply && matches!(self.role_of(user), None | Some(Role::SameValue));
                 }
                 Kind::Unknown
                 | Kind::Index { .. }
@@ -53,32 +59,36 @@ impl Tracker<'_> {
                 | Kind::Spread(_)
                 | Kind::Concat { .. } => {}
                 Kind::ComputedProp { key, .. } if key == read => {}
-                _ => changes.open = true,
+                _ => mutations.open = true,
             }
         }
         if let VarRole::This(Some(class)) = ir[var].role {
             for (key, value, _) in ir[ir[class].members].iter().rev().filter_map(|&member| ir.property(member)) {
                 if value != ir[class].constructor || value == NodeId::NONE {
-                    changes.stores.push((key.name().cloned(), value));
+                    mutations.stores.push((key.name().cloned(), value));
                 }
             }
         }
-        self.changes.entry(var).or_insert(Rc::new(changes)).clone()
+        self.mutations.entry(var).or_insert(Rc::new(mutations)).clone()
     }
 
-    /// The values as they are when read from a variable.
-    pub(super) fn held_in(&mut self, values: Values, var: VarId, env: &Env) -> Values {
+    /// Applies a variable's mutations to the values that are read from it. An array gains the items that are added to
+    /// it. An object remembers the variable, so that its mutations can be looked up with each property.
+    pub(super) fn with_mutations(&mut self, values: Values, var: VarId, env: &Env) -> Values {
         if !values.iter().any(|value| matches!(value, Value::Array(_) | Value::Object(_, _, None))) {
             return values;
         }
-        let held = |value| match value {
+        let mutated = |value| match value {
             Value::Object(props, env, None) => Value::Object(props, env, Some(var)),
             Value::Array(mut array) => {
-                let changes = self.changes(var);
-                let added = changes.pushed.iter().chain(changes.stores.iter().map(|(_, value)| value));
-                let mut more = self
-                    .union(added, |this, &value| this.once(this.ir[value].parent, env, |this| this.eval(value, env)));
-                more.extend(changes.open.then_some(Value::Unknown));
+                let mutations = self.mutations(var);
+                let added = mutations.pushed.iter().chain(mutations.stores.iter().map(|(_, value)| value));
+                let mut more = self.union(added, |this, &value| {
+                    this.acyclic(this.ir[value].parent, env, |this| this.eval(value, env))
+                });
+                if mutations.open {
+                    more.insert(Value::Unknown);
+                }
                 if !more.is_empty() && self.spend(array.items.len() / 8) {
                     Rc::make_mut(&mut array).more.extend(more);
                 } else if !more.is_empty() {
@@ -88,10 +98,10 @@ impl Tracker<'_> {
             }
             other => other,
         };
-        values.into_iter().map(held).collect()
+        values.into_iter().map(mutated).collect()
     }
 
-    /// What the property `name` of a node may be; with no name, what any of its properties may be.
+    /// Evaluates the property `name` of a node, or any of its properties if there is no name.
     pub(super) fn property(&mut self, object: NodeId, name: Option<&str>, env: &Env) -> Values {
         // Every module of a bundle gets the one loader, on which ncc keeps the folder of its assets.
         if name == Some("ab") && self.tables.is_loader(object) {
@@ -100,60 +110,58 @@ impl Tracker<'_> {
         }
         let objects = self.eval(object, env);
         let holder = self.ir.var(object);
+        // `property_of` already includes the assignments through `holder` for these values.
         let covered = objects.iter().all(|value| {
             matches!(value, Value::Array(_)) || matches!(value, Value::Object(_, _, first) if *first == holder)
         });
         let mut values = self.property_of(objects, name);
-        if let Some(var) = holder.filter(|_| !covered) {
+        if !covered && let Some(var) = holder {
             values.extend(self.stored(var, name, env));
         }
         values
     }
 
+    /// Evaluates a property as [`Self::property`] does, for objects that have been evaluated already.
     pub(super) fn property_of(&mut self, objects: Values, name: Option<&str>) -> Values {
         self.union(objects, |this, object| match (object, name) {
             (Value::Object(props, env, holder), _) => {
                 let mut values = this.literal_property(props, name, &env);
                 if let Some(var) = holder {
                     values.extend(this.stored(var, name, &env));
-                    values.extend(this.changes(var).open.then_some(Value::Unknown));
+                    if this.mutations(var).open {
+                        values.insert(Value::Unknown);
+                    }
                 }
                 values
             }
             (Value::Array(array), None) => this.union(array.items.iter().chain([&array.more]), |_, item| item.clone()),
-            (Value::Array(array), Some(name)) => match name.parse::<usize>() {
-                Ok(index) => array
-                    .items
-                    .get(index)
-                    .unwrap_or(&Value::Nothing.into())
-                    .iter()
-                    .chain(array.more.iter())
-                    .cloned()
-                    .collect(),
-                Err(_) => Value::Unknown.into(),
-            },
-            (Value::Bytes(bytes), Some(index)) if index.parse::<usize>().is_ok() => index
-                .parse()
-                .ok()
-                .and_then(|index: usize| bytes.get(index))
-                .map_or(Value::Nothing, |&byte| Value::Num(byte.into()))
-                .into(),
+            (Value::Array(array), Some(name)) => {
+                let Ok(index) = name.parse::<usize>() else { return Value::Unknown.into() };
+                let item = array.items.get(index).cloned().unwrap_or(Value::Nothing.into());
+                item.into_iter().chain(array.more.iter().cloned()).collect()
+            }
+            (Value::Bytes(bytes), Some(name)) if name != "buffer" => {
+                let Ok(index) = name.parse::<usize>() else { return Value::Unknown.into() };
+                bytes.get(index).map_or(Value::Nothing, |&byte| Value::Num(byte.into())).into()
+            }
             (Value::Text(url), Some("href" | "pathname")) => url.into(),
             (same @ (Value::Bytes(_) | Value::Contents(_)), Some("buffer"))
             | (same @ Value::Compiled, Some("module"))
-            | (same @ (Value::Exports(_) | Value::Nothing | Value::Again), _) => same.into(),
+            | (same @ (Value::Exports(_) | Value::Nothing | Value::Cycle), _) => same.into(),
             _ => Value::Unknown.into(),
         })
     }
 
-    /// The values, with each object among them replaced by its property `name`.
+    /// Replaces each object among the values by its property `name`, for an API that takes a value or an options
+    /// object.
     pub fn option(&mut self, values: Values, name: &str) -> Values {
         let unpack = |this: &mut Self, value| {
             if let Value::Object(..) = value { this.property_of(value.into(), Some(name)) } else { value.into() }
         };
-        self.search(crate::limits::VALUE_STEPS, |this| this.union(values, unpack))
+        self.query(crate::limits::VALUE_STEPS, |this| this.union(values, unpack))
     }
 
+    /// Evaluates a property of an object literal. The search runs backwards, because the last definition wins.
     fn literal_property(&mut self, props: List, name: Option<&str>, env: &Env) -> Values {
         let ir = self.ir;
         let mut values = Values::default();
@@ -163,52 +171,59 @@ impl Tracker<'_> {
         for &prop in ir[props].iter().rev() {
             match *ir.kind(prop) {
                 Kind::Prop { name: ref key, value, .. } if name.is_none_or(|name| key == name) => {
-                    values.extend(self.once(prop, env, |this| this.eval(value, env)));
-                    if name.is_some() || !self.spend(1) {
-                        values.extend(name.is_none().then_some(Value::Unknown));
+                    values.extend(self.acyclic(prop, env, |this| this.eval(value, env)));
+                    if name.is_some() {
+                        return values;
+                    }
+                    if !self.spend(1) {
+                        values.insert(Value::Unknown);
                         return values;
                     }
                 }
-                Kind::Spread(source) => values.extend(self.once(prop, env, |this| this.property(source, name, env))),
-                Kind::ComputedProp { .. } => values.extend([Value::Unknown]),
+                Kind::Spread(source) => values.extend(self.acyclic(prop, env, |this| this.property(source, name, env))),
+                Kind::ComputedProp { .. } => values.insert(Value::Unknown),
                 _ => {}
             }
         }
-        values.extend([Value::Nothing]);
+        values.insert(Value::Nothing);
         values
     }
 
-    /// What the file assigns to a property of a variable.
+    /// Evaluates what the file assigns to a property of a variable.
     fn stored(&mut self, var: VarId, name: Option<&str>, env: &Env) -> Values {
-        let (ir, changes) = (self.ir, self.changes(var));
-        if !self.spend(changes.stores.len() / 16) {
+        let (ir, mutations) = (self.ir, self.mutations(var));
+        if !self.spend(mutations.stores.len() / 16) {
             return Value::Unknown.into();
         }
         let wanted =
-            changes.stores.iter().filter(|(key, _)| name.zip(key.as_ref()).is_none_or(|(name, key)| key == name));
+            mutations.stores.iter().filter(|(key, _)| name.zip(key.as_ref()).is_none_or(|(name, key)| key == name));
         self.union(wanted, |this, &(ref key, value)| match key {
             // A value stored under an unknown key is rarely the one that is asked for by name.
             None if name.is_some() => Value::Unknown.into(),
-            _ => this.once(ir[value].parent, env, |this| this.eval(value, env)),
+            _ => this.acyclic(ir[value].parent, env, |this| this.eval(value, env)),
         })
     }
 
-    /// The keys of objects.
+    /// Returns the possible keys of the objects.
     pub(super) fn names(&mut self, objects: &Values) -> Values {
         let ir = self.ir;
         self.union(objects.iter(), |this, object| {
             let Value::Object(props, _, holder) = object else { return Value::Unknown.into() };
-            let changed =
-                holder.map(|var| this.changes(var)).is_some_and(|changes| changes.open || !changes.stores.is_empty());
+            let changed = holder
+                .map(|var| this.mutations(var))
+                .is_some_and(|mutations| mutations.open || !mutations.stores.is_empty());
             let mut names = this.union(&ir[*props], |_, &prop| match ir.kind(prop) {
                 Kind::Prop { name, .. } => Value::text(name).into(),
                 _ => Value::Unknown.into(),
             });
-            names.extend(changed.then_some(Value::Unknown));
+            if changed {
+                names.insert(Value::Unknown);
+            }
             names
         })
     }
 
+    /// Evaluates an array literal. After a spread of unknown length, no item has a known position.
     pub(super) fn eval_array(&mut self, items: List, env: &Env) -> Values {
         let ir = self.ir;
         let array = match self.eval_items(items, env) {
@@ -224,7 +239,7 @@ impl Tracker<'_> {
         Value::Array(Rc::new(array)).into()
     }
 
-    /// What each item of a list may be; `None` where their number is unknown.
+    /// Evaluates each item of a list and expands spreads. Returns `None` if the number of items is unknown.
     pub(super) fn eval_items(&mut self, items: List, env: &Env) -> Option<Vec<Values>> {
         let mut all = Vec::new();
         for &item in &self.ir[items] {
@@ -237,6 +252,7 @@ impl Tracker<'_> {
         Some(all)
     }
 
+    /// Returns the items of an array, or `None` unless the node is exactly one array of known length.
     pub(super) fn eval_fixed_array(&mut self, array: NodeId, env: &Env) -> Option<Vec<Values>> {
         match &self.eval(array, env)[..] {
             [Value::Array(array)] if array.more.is_empty() && self.spend(array.items.len()) => {

@@ -1,4 +1,4 @@
-//! The values that a node may have, as far as the file tells.
+//! Abstract values: what the backward evaluation knows about the values that a node may have at run time.
 
 use std::rc::Rc;
 
@@ -9,23 +9,27 @@ use crate::js::ir::{FuncId, List, VarId};
 use crate::limits;
 use crate::support::pattern::{Part, Pattern};
 
+/// One possible value of a node.
 #[derive(Clone)]
 pub(in crate::js) enum Value {
     Unknown,
     /// `undefined`, `null` or `false`.
     Nothing,
-    /// The value that is being worked out: alone it adds nothing, inside a longer text it is unknown.
-    Again,
+    /// The result of reaching a node that is already being evaluated, as in `a = a || b`. It adds nothing to a set of
+    /// values, and counts as unknown inside a longer string.
+    Cycle,
+    /// A string, parts of which may be unknown.
     Text(Pattern),
     Num(f64),
     Bytes(Rc<[u8]>),
+    /// A closure: a function of this file, with the environment in which it was created.
     Func(FuncId, Env),
     Array(Rc<Array>),
-    /// An object literal, and the variable that first held it.
+    /// An object literal: its properties, its environment and the first variable that it was assigned to.
     Object(List, Env, Option<VarId>),
-    /// What the file or URL holds.
+    /// The contents of the file or URL with this name.
     Contents(Pattern),
-    /// What the module exports, or a part of that.
+    /// The exports of the module with this specifier, or a part of them.
     Exports(Pattern),
     /// The path that a native loader found.
     Located,
@@ -33,26 +37,28 @@ pub(in crate::js) enum Value {
     Compiled,
 }
 
+/// An array whose first items are known by position.
 #[derive(Clone, Default)]
 pub(in crate::js) struct Array {
     pub items: Vec<Values>,
-    /// What may follow the items, any number of times.
+    /// The values that may follow those items, any number of times. It is empty if the length is known.
     pub more: Values,
 }
 
-/// The values that a node may have.
+/// The set of values that a node may have. Past [`limits::VALUE_CHOICES`], further values become unknown.
 #[derive(Clone, Default)]
 pub(in crate::js) struct Values(SmallVec<[Value; 2]>);
 
-/// The calls whose arguments are known.
+/// The calling context of an evaluation. Without a frame, a parameter stands for the arguments of every caller.
 pub(in crate::js) type Env = Option<Rc<Frame>>;
 
+/// One call of a function, which binds its parameters to the arguments of one call site.
 pub(in crate::js) struct Frame {
     pub func: FuncId,
     pub site: Site,
-    /// Where the arguments are worked out.
+    /// The environment in which the arguments are evaluated.
     pub caller: Env,
-    /// Where the function was made.
+    /// The environment in which the function was created.
     pub outer: Env,
 }
 
@@ -88,10 +94,7 @@ impl std::ops::Deref for Values {
 impl Extend<Value> for Values {
     fn extend<T: IntoIterator<Item = Value>>(&mut self, values: T) {
         for value in values {
-            let value = if self.0.len() < limits::VALUE_CHOICES { value } else { Value::Unknown };
-            if !self.0.iter().any(|known| known.is_same(&value)) {
-                self.0.push(value);
-            }
+            self.insert(value);
         }
     }
 }
@@ -105,6 +108,7 @@ impl FromIterator<Value> for Values {
 }
 
 impl Value {
+    /// Returns whether two values are sure to be equal. Those that are costly to compare count as different.
     fn is_same(&self, other: &Self) -> bool {
         match (self, other) {
             (Self::Text(a), Self::Text(b))
@@ -124,14 +128,22 @@ impl Value {
 }
 
 impl Values {
-    /// Without the values that stand for no value. Where no other is left, it is unknown.
+    /// Adds a value, unless the set has it already.
+    #[inline]
+    pub fn insert(&mut self, value: Value) {
+        let value = if self.0.len() < limits::VALUE_CHOICES { value } else { Value::Unknown };
+        if !self.0.iter().any(|known| known.is_same(&value)) {
+            self.0.push(value);
+        }
+    }
+    /// Removes [`Value::Nothing`] and [`Value::Cycle`]. If no other value is left, the result is unknown.
     pub fn present(self) -> Self {
         let present: SmallVec<_> =
-            self.into_iter().filter(|value| !matches!(value, Value::Nothing | Value::Again)).collect();
+            self.into_iter().filter(|value| !matches!(value, Value::Nothing | Value::Cycle)).collect();
         if present.is_empty() { Value::Unknown.into() } else { Self(present) }
     }
 
-    /// Each value as it would be inside a longer text.
+    /// Returns the distinct strings that the values convert to. There is always at least one, which may be unknown.
     pub fn patterns(&self) -> Vec<Pattern> {
         let mut patterns = Vec::new();
         for value in self.iter() {
@@ -149,25 +161,29 @@ impl Values {
         if patterns.is_empty() { vec![Part::Unknown.into()] } else { patterns }
     }
 
-    /// Each value as a path or a specifier. Bytes and long texts are neither.
+    /// Returns the values as paths or specifiers. Anything but a short string or a `data:` URL becomes unknown.
     pub fn paths(&self) -> Vec<Pattern> {
         let is_path = |value: &Value| match value {
             Value::Text(text) => text.size() <= limits::PATH_BYTES || text.prefix().starts_with("data:"),
             other => matches!(other, Value::Nothing),
         };
-        self.iter()
-            .map(|value| if is_path(value) { value.clone() } else { Value::Unknown })
-            .collect::<Self>()
-            .patterns()
+        let paths: Self =
+            self.iter().map(|value| if is_path(value) { value.clone() } else { Value::Unknown }).collect();
+        paths.patterns()
     }
 
-    /// The text, if that is the only value and all of it is known.
+    /// Returns the string, if it is the only value and all of it is known.
     pub fn only_text(&self) -> Option<&str> {
         if let [Value::Text(text)] = &self[..] { text.as_text() } else { None }
     }
 
     pub fn only_number(&self) -> Option<f64> {
         if let [Value::Num(number)] = self[..] { Some(number) } else { None }
+    }
+
+    /// Returns an optional string argument: its only text, or `default` if it is omitted.
+    pub fn text_or<'a>(&'a self, default: &'a str) -> Option<&'a str> {
+        if self.is_nothing() { Some(default) } else { self.only_text() }
     }
 
     pub fn is_nothing(&self) -> bool {

@@ -1,51 +1,51 @@
-//! AMD and SystemJS, which list a module's imports and hand them to its functions.
+//! Follows the imports of AMD and SystemJS modules, which list their specifiers in an array and receive the modules as
+//! parameters.
 
-use super::{Finder, Held};
+use super::{Finder, TrackedApi};
 use crate::catalog::APIS;
 use crate::js::ir::{Kind, NodeId};
-use crate::js::track::{Doubt, Flow, Site};
+use crate::js::track::{Ambiguity, FlowState, Site};
 
 impl<'a> Finder<'_, 'a> {
-    /// The names in the first array among a call's arguments.
+    /// Returns the strings in the first array among a call's arguments. An item that is no literal becomes empty.
     fn listed_names(&self, site: Site) -> Option<Vec<&'a str>> {
         let ir = self.ir;
-        let names = self
-            .listed(site)
-            .iter()
-            .find_map(|&arg| if let Kind::Array(names) = *ir.kind(arg) { Some(names) } else { None })?;
+        let as_array = |&arg: &NodeId| if let Kind::Array(items) = *ir.kind(arg) { Some(items) } else { None };
+        let names = self.written_args(site).iter().find_map(as_array)?;
         Some(ir[names].iter().map(|&name| ir.text(name).map_or("", |name| &**name)).collect())
     }
 
-    /// `define(names, factory)` and `require(names, factory)`. Without names, a factory gets `require`.
+    /// Handles `define(names, factory)` and `require(names, factory)`. Without names, the factory receives `require`.
     pub(super) fn define(&mut self, site: Site, factory: Option<NodeId>) {
         let (ir, names) = (self.ir, self.listed_names(site));
         for func in factory.map(|factory| self.tracker.callees(factory).0).unwrap_or_default() {
-            let implied = names.is_none() && ir.param_var(func, 0).is_some_and(|var| ir[var].name == "require");
-            for (&name, &param) in names.iter().flatten().chain(implied.then_some(&"require")).zip(&ir[ir[func].params])
-            {
+            let names = match &names {
+                Some(names) => &names[..],
+                None if ir.param_var(func, 0).is_some_and(|var| ir[var].name == "require") => &["require"],
+                None => continue,
+            };
+            for (&name, &param) in names.iter().zip(&ir[ir[func].params]) {
                 match name {
-                    "require" => self.hold(Held::new(APIS.named("require")), Flow::at(param)),
-                    _ => self.hold_module(name, Flow::at(param).doubted(Doubt::Shared)),
+                    "require" => self.enqueue(TrackedApi::new(APIS.named("require")), FlowState::at(param)),
+                    _ => self.enqueue_module(name, FlowState::at(param).at_least(Ambiguity::Merged)),
                 }
             }
         }
     }
 
-    /// `System.register(names, () => ({setters: […]}))`: each setter gets the module in its place.
+    /// Handles `System.register(names, () => ({setters: […]}))`, where each setter receives the module at its index.
     pub(super) fn system_register(&mut self, site: Site) {
         let ir = self.ir;
-        let (Some(names), Some(func)) =
-            (self.listed_names(site), self.listed(site).iter().find_map(|&arg| ir.func(arg)))
-        else {
-            return;
-        };
+        let Some(names) = self.listed_names(site) else { return };
+        let Some(func) = self.written_args(site).iter().find_map(|&arg| ir.func(arg)) else { return };
         for value in ir.returned(func) {
             if let Kind::Object(props) = *ir.kind(value)
                 && let Some(&Kind::Array(setters)) = ir.prop(props, "setters").map(|setters| ir.kind(setters))
             {
                 for (name, setter) in names.iter().zip(&ir[setters]) {
-                    let param = ir.func(*setter).and_then(|setter| ir[ir[setter].params].first());
-                    param.into_iter().for_each(|&param| self.hold_module(name, Flow::at(param)));
+                    if let Some(&param) = ir.function(*setter).and_then(|setter| ir[setter.params].first()) {
+                        self.enqueue_module(name, FlowState::at(param));
+                    }
                 }
             }
         }

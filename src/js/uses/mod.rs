@@ -1,4 +1,8 @@
-//! Follows each API of the catalog from where the code gets it to where it is used.
+//! Follows each API of the catalog from where the code obtains it to where it is used.
+//!
+//! Globals and imports seed a worklist. Following an API finds its members and calls, and those may give further APIs,
+//! as `require('fs')` does. Arguments are evaluated as late as possible, because they may be built with APIs such as
+//! `path.join` that must have been found first.
 
 mod amd;
 mod capabilities;
@@ -13,20 +17,21 @@ use super::facts::Capability;
 use super::findings::Findings;
 use super::ir::{FuncId, Ir, Kind, List, NodeId};
 use super::survey::Survey;
-use super::track::{Flow, Site, Tracker};
+use super::track::{FlowState, Site, Tracker};
 use crate::catalog::{APIS, ApiId, Role};
 use crate::record::{Code, Confidence, Problem};
 
-/// An API in the hands of the code.
+/// An API of the catalog that is being tracked, with how the code obtained it.
 #[derive(Clone, PartialEq, Eq, Hash)]
-struct Held {
+struct TrackedApi {
     api: ApiId,
-    /// How the module that it came from was named.
+    /// The specifier of the module that it came from, as the code wrote it.
     specifier: Option<Atom>,
-    /// For a `require`: where it looks.
+    /// Where it resolves specifiers from, if it is a `require`.
     origin: Origin,
 }
 
+/// The place from which a `require` function resolves specifiers.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 enum Origin {
     ThisFile,
@@ -36,45 +41,49 @@ enum Origin {
     Bundled(List),
 }
 
-impl Held {
+impl TrackedApi {
     fn new(api: ApiId) -> Self {
         Self { api, specifier: None, origin: Origin::ThisFile }
     }
 }
 
-/// A call whose arguments are worked out once the APIs that may build them have been followed.
+/// A call whose arguments are evaluated later, once the APIs that may build them have been followed.
 #[derive(Clone)]
 struct Deferred {
-    held: Held,
+    tracked: TrackedApi,
     role: Role,
     site: Site,
-    flow: Flow,
+    flow: FlowState,
 }
 
+/// The worklists and the results of the search in one piece of code.
 struct Finder<'t, 'a> {
     ir: &'a Ir,
     tracker: &'t mut Tracker<'a>,
     survey: &'t Survey<'a>,
     findings: Findings,
-    /// APIs that only build values. They go first, so that the arguments of the others can be worked out.
-    helpers: Vec<(Held, Flow)>,
-    others: Vec<(Held, Flow)>,
-    followed: FxHashSet<(Held, Flow)>,
+    /// The worklist of APIs other than groups. They go first, because they may build the arguments of the others.
+    helpers: Vec<(TrackedApi, FlowState)>,
+    /// The worklist of groups of capabilities, such as `fs`.
+    others: Vec<(TrackedApi, FlowState)>,
+    followed: FxHashSet<(TrackedApi, FlowState)>,
     /// Calls that may give another API, such as a `require` of a computed name.
     sources: Vec<Deferred>,
     /// Calls that only consume their arguments.
     sinks: Vec<Deferred>,
-    uses: Vec<capabilities::Called>,
-    /// Modules that are loaded, but not used from there.
+    /// Calls of capabilities, whose constant arguments are listed at the end.
+    uses: Vec<capabilities::CapabilityCall>,
+    /// Modules that are loaded without a use of any member. Each is reported unless a member is found elsewhere.
     unused: Vec<(Capability, u32, Confidence)>,
-    /// How many strings of evaluated code this code lies in.
+    /// The number of strings of evaluated code around this code.
     depth: usize,
     analyse: Analyse,
 }
 
-/// The analysis of a string of evaluated code, given how many such strings it lies in.
+/// Analyses a string of evaluated code at a depth. It is passed in because `analysis` depends on this module.
 type Analyse = fn(&str, usize) -> Findings;
 
+/// Returns the loads, capabilities and WASM modules of one piece of code.
 pub(super) fn find<'a>(tracker: &mut Tracker<'a>, survey: &Survey<'a>, depth: usize, analyse: Analyse) -> Findings {
     let mut finder = Finder {
         ir: tracker.ir,
@@ -99,65 +108,68 @@ pub(super) fn find<'a>(tracker: &mut Tracker<'a>, survey: &Survey<'a>, depth: us
 }
 
 impl Finder<'_, '_> {
+    /// Fills the worklists with the APIs that the code gets from globals and imports.
     fn seed(&mut self) {
         let ir = self.ir;
         for &var in &ir.globals {
-            match APIS.global(&ir[var].name) {
-                Some(api) if APIS[api].first => {
-                    ir.reads(var).for_each(|read| self.follow(Held::new(api), Flow::at(read)))
+            let Some(api) = APIS.global(&ir[var].name) else { continue };
+            for flow in ir.reads(var).map(FlowState::at) {
+                if APIS[api].first {
+                    self.follow(TrackedApi::new(api), flow)
+                } else {
+                    self.enqueue(TrackedApi::new(api), flow)
                 }
-                Some(api) => ir.reads(var).for_each(|read| self.hold(Held::new(api), Flow::at(read))),
-                None => {}
             }
         }
         // Node wraps a CommonJS file in a function of `(exports, require, module)`.
         for access in ir[FuncId::TOP_LEVEL].arguments.iter().map(|&arguments| ir[arguments].parent) {
             if let Kind::Index { key, .. } = *ir.kind(access)
-                && let Kind::Number(place @ (1.0 | 2.0)) = *ir.kind(key)
+                && let Kind::Number(index @ (1.0 | 2.0)) = *ir.kind(key)
             {
-                self.hold(Held::new(APIS.named(if place == 1.0 { "require" } else { "module" })), Flow::at(access));
+                let name = if index == 1.0 { "require" } else { "module" };
+                self.enqueue(TrackedApi::new(APIS.named(name)), FlowState::at(access));
             }
         }
         for &node in &self.survey.function_constructors {
-            self.hold(Held::new(APIS.named("Function")), Flow::at(node));
+            self.enqueue(TrackedApi::new(APIS.named("Function")), FlowState::at(node));
         }
         self.seed_modules();
     }
 
-    fn hold(&mut self, held: Held, flow: Flow) {
-        if APIS[held.api].is_group { self.others.push((held, flow)) } else { self.helpers.push((held, flow)) }
+    /// Puts an API on its worklist.
+    fn enqueue(&mut self, tracked: TrackedApi, flow: FlowState) {
+        if APIS[tracked.api].is_group { self.others.push((tracked, flow)) } else { self.helpers.push((tracked, flow)) }
     }
 
+    /// Empties the worklists. Whenever they are empty, it evaluates one deferred call, which may fill them again.
     fn follow_all(&mut self) {
         let mut done = 0;
         loop {
-            if let Some((held, flow)) = self.helpers.pop().or_else(|| self.others.pop()) {
-                self.follow(held, flow);
+            if let Some((tracked, flow)) = self.helpers.pop().or_else(|| self.others.pop()) {
+                self.follow(tracked, flow);
             } else if let Some(source) = self.sources.get(done).cloned() {
                 done += 1;
                 match source.role {
                     Role::Eval | Role::Function | Role::Run => self.evaluate(&source),
-                    _ => self.hold_computed_module(&source),
+                    _ => self.enqueue_computed_module(&source),
                 }
             } else {
-                let loads = self
-                    .sources
-                    .drain(..)
-                    .filter(|source| !matches!(source.role, Role::Eval | Role::Function | Role::Run));
-                return self.sinks.extend(loads);
+                break;
             }
         }
+        let is_load = |source: &Deferred| !matches!(source.role, Role::Eval | Role::Function | Role::Run);
+        self.sinks.extend(self.sources.drain(..).filter(is_load));
     }
 
-    /// Notes a call of an API that has a role.
-    fn call(&mut self, held: &Held, role: Role, site: Site, flow: Flow) {
+    /// Handles a call of an API that has a role, now or by deferring it.
+    fn call(&mut self, tracked: &TrackedApi, role: Role, site: Site, flow: FlowState) {
         let new = self.tracker.note_call(role, site);
-        let deferred = || Deferred { held: held.clone(), role, site, flow };
+        let deferred = || Deferred { tracked: tracked.clone(), role, site, flow };
         match role {
             Role::Require | Role::RequireElsewhere | Role::GetBuiltin => self.require(deferred()),
             Role::CreateRequire => self.create_require(site, flow),
-            Role::NewModule => self.hold(Held::new(APIS.named("another module")), flow),
-            Role::Define => self.define(site, self.listed(site).last().copied()),
+            Role::NewModule => self.enqueue(TrackedApi::new(APIS.named("another module")), flow),
+            Role::Define => self.define(site, self.written_args(site).last().copied()),
             Role::SystemRegister => self.system_register(site),
             Role::Eval | Role::Function | Role::Run if new => self.sources.push(deferred()),
             Role::Import
@@ -176,6 +188,7 @@ impl Finder<'_, '_> {
         }
     }
 
+    /// Evaluates the arguments of the deferred calls, and returns all findings.
     fn finish(mut self) -> Findings {
         self.embed_wasm();
         let mut sinks = std::mem::take(&mut self.sinks);
@@ -188,10 +201,8 @@ impl Finder<'_, '_> {
         }
         self.report_calls();
         if self.tracker.exhausted() {
-            self.findings.problem(Problem::new(
-                Code::ValueBudget,
-                "value tracking ran out of steps; only direct uses were followed after that",
-            ));
+            let message = "value tracking ran out of steps; only direct uses were followed after that";
+            self.findings.problem(Problem::new(Code::ValueBudget, message));
         }
         self.findings
     }

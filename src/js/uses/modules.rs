@@ -1,15 +1,17 @@
-//! Imports, `require`, and the other calls that load a file.
+//! Finds the loads of a file: imports, `require`, and the other calls that load a file. It evaluates their targets, and
+//! starts tracking each module that the catalog knows.
 
-use super::{Deferred, Finder, Held, Origin};
+use super::{Deferred, Finder, Origin, TrackedApi};
 use crate::catalog::{self, APIS, BUNDLERS, Role};
 use crate::js::facts::{Capability, Load, LoadKind};
 use crate::js::ir::{ConcatForm, ImportForm, Kind, NodeId};
-use crate::js::track::{Args, Doubt, Flow, Site, Value, Values};
+use crate::js::track::{Ambiguity, Args, FlowState, Site, Value, Values};
 use crate::limits;
 use crate::record::{Confidence, Reason};
 use crate::support::pattern::{Anchor, Part, Pattern};
 
 impl Finder<'_, '_> {
+    /// Reports the import declarations, and queues imported modules and the `require` of each bundled module.
     pub(super) fn seed_modules(&mut self) {
         let ir = self.ir;
         for &import in &ir.imports {
@@ -22,29 +24,28 @@ impl Finder<'_, '_> {
                     };
                     self.report_target(Load::new(kind, Pattern::text(specifier), None), import);
                     if form != ImportForm::Type && !erased {
-                        self.hold_module(specifier, Flow::at(import));
+                        self.enqueue_module(specifier, FlowState::at(import));
                         self.seed_imported_require(import);
                     }
                 }
                 Kind::DynamicImport(specifier) => {
                     let site = Site { call: import, args: Args::One(specifier) };
-                    self.require(Deferred {
-                        held: Held::new(APIS.named("require")),
-                        role: Role::Require,
-                        site,
-                        flow: Flow::at(import),
-                    });
+                    let tracked = TrackedApi::new(APIS.named("require"));
+                    self.require(Deferred { tracked, role: Role::Require, site, flow: FlowState::at(import) });
                 }
                 _ => {}
             }
         }
         for dependent in &self.survey.tables.dependents {
-            let held = Held { origin: Origin::Bundled(dependent.dependencies), ..Held::new(APIS.named("require")) };
-            self.hold(held, Flow::at(ir[ir[dependent.func].params][0]));
+            let tracked = TrackedApi {
+                origin: Origin::Bundled(dependent.dependencies),
+                ..TrackedApi::new(APIS.named("require"))
+            };
+            self.enqueue(tracked, FlowState::at(ir[ir[dependent.func].params][0]));
         }
     }
 
-    /// A chunk of a bundle gets `require` from the chunk that holds the runtime.
+    /// Queues the `require` that a chunk of a bundle imports from the chunk with the runtime.
     fn seed_imported_require(&mut self, import: NodeId) {
         let ir = self.ir;
         let Kind::Write { var, .. } = *ir.kind(ir[import].parent) else { return };
@@ -52,12 +53,12 @@ impl Finder<'_, '_> {
             if let Kind::Write { var, .. } = *ir.kind(ir[member].parent)
                 && BUNDLERS.is_imported_require(&ir[var].name)
             {
-                self.hold(Held::new(APIS.named("require")), Flow::at(member));
+                self.enqueue(TrackedApi::new(APIS.named("require")), FlowState::at(member));
             }
         }
     }
 
-    /// `load('child_process')`, where `load` comes from another file, most likely gives that module.
+    /// Assumes that a call such as `load('child_process')` returns that module if `load` comes from another file.
     pub(super) fn guess_requires(&mut self) {
         const CALLEE_STEPS: u32 = 50;
         let ir = self.ir;
@@ -68,53 +69,63 @@ impl Finder<'_, '_> {
                 && !self.tracker.knows_call(call)
                 && self.tracker.values(callee, CALLEE_STEPS).iter().any(|value| matches!(value, Value::Exports(_)))
             {
-                self.hold_module(specifier, Flow::at(call).doubted(Doubt::Guessed));
+                self.enqueue_module(specifier, FlowState::at(call).at_least(Ambiguity::Guessed));
             }
         }
     }
 
-    pub(super) fn hold_module(&mut self, specifier: &str, flow: Flow) {
+    /// Queues the module that a specifier names, if the catalog has it.
+    pub(super) fn enqueue_module(&mut self, specifier: &str, flow: FlowState) {
         if let Some(api) = APIS.module(specifier) {
-            self.hold(Held { specifier: Some(specifier.into()), ..Held::new(api) }, flow);
+            self.enqueue(TrackedApi { specifier: Some(specifier.into()), ..TrackedApi::new(api) }, flow);
         }
     }
 
-    pub(super) fn listed(&self, site: Site) -> &[NodeId] {
+    /// Returns the arguments of a call if they are written out, and otherwise none.
+    pub(super) fn written_args(&self, site: Site) -> &[NodeId] {
         if let Args::List(args) = site.args { &self.ir[args] } else { &[] }
     }
 
-    fn is_bundled(&self, held: &Held, specifier: &str) -> bool {
-        matches!(held.origin, Origin::Bundled(dependencies) if self.survey.tables.bundled(dependencies, specifier).is_some())
+    /// Returns whether this `require` finds the specifier inside the bundle.
+    fn is_bundled(&self, tracked: &TrackedApi, specifier: &str) -> bool {
+        matches!(tracked.origin, Origin::Bundled(dependencies) if self.survey.tables.bundled(dependencies, specifier).is_some())
     }
 
+    /// Handles a call of `require` or `import()`. A literal specifier is followed at once, and a computed one is
+    /// deferred.
     pub(super) fn require(&mut self, call: Deferred) {
         let ir = self.ir;
-        let first =
-            if let Args::One(only) = call.site.args { Some(only) } else { self.listed(call.site).first().copied() };
+        let first = if let Args::One(only) = call.site.args {
+            Some(only)
+        } else {
+            self.written_args(call.site).first().copied()
+        };
         match first.and_then(|first| ir.text(first)) {
-            Some(specifier) if self.is_bundled(&call.held, specifier) => {}
+            Some(specifier) if self.is_bundled(&call.tracked, specifier) => {}
             Some(specifier) => {
-                self.hold_module(specifier, call.flow);
+                self.enqueue_module(specifier, call.flow);
                 self.sinks.push(call);
             }
-            None if self.listed(call.site).len() > 1
+            None if self.written_args(call.site).len() > 1
                 && first.is_some_and(|first| matches!(ir.kind(first), Kind::Array(_))) =>
             {
-                self.define(call.site, self.listed(call.site).get(1).copied());
+                self.define(call.site, self.written_args(call.site).get(1).copied());
             }
             None if self.is_runtime_forwarding(call.site) => {}
             None => self.sources.push(call),
         }
     }
 
-    /// Whether a bundler's runtime passes a call on to Node's `require`. The call itself is seen where it is made.
+    /// Returns whether a bundler's runtime merely forwards a call to Node's `require`. The original call is reported
+    /// instead.
     fn is_runtime_forwarding(&self, site: Site) -> bool {
         let near = |shim: &NodeId| (site.call.0..site.call.0 + 8).contains(&shim.0);
         matches!(site.args, Args::Spread(_)) && self.survey.require_shims.iter().any(near)
-            || !self.survey.tables.dependents.is_empty() && self.listed(site).len() == 2
+            || !self.survey.tables.dependents.is_empty() && self.written_args(site).len() == 2
     }
 
-    pub(super) fn hold_computed_module(&mut self, call: &Deferred) {
+    /// Queues each module of the catalog that a computed specifier may name.
+    pub(super) fn enqueue_computed_module(&mut self, call: &Deferred) {
         let modules = |values: &[Value]| -> Vec<String> {
             let texts =
                 values.iter().filter_map(|value| if let Value::Text(text) = value { text.as_text() } else { None });
@@ -124,23 +135,27 @@ impl Finder<'_, '_> {
             return;
         }
         for (flow, values) in self.tracker.argument_by_caller(call.site, call.flow) {
-            let flow = if values.len() > 1 { flow.doubted(Doubt::Shared) } else { flow };
-            modules(&values).iter().for_each(|name| self.hold_module(name, flow));
+            let flow = if values.len() > 1 { flow.at_least(Ambiguity::Merged) } else { flow };
+            for name in modules(&values) {
+                self.enqueue_module(&name, flow);
+            }
         }
     }
 
-    pub(super) fn create_require(&mut self, site: Site, flow: Flow) {
-        let origin = Origin::Created(self.listed(site).first().copied().unwrap_or(NodeId::NONE));
-        self.hold(Held { origin, ..Held::new(APIS.named("require")) }, flow);
+    /// Queues the `require` function that a call of `createRequire` returns.
+    pub(super) fn create_require(&mut self, site: Site, flow: FlowState) {
+        let origin = Origin::Created(self.written_args(site).first().copied().unwrap_or(NodeId::NONE));
+        self.enqueue(TrackedApi { origin, ..TrackedApi::new(APIS.named("require")) }, flow);
     }
 
-    /// `require` itself goes to code that can load anything with it.
-    pub(super) fn require_escapes(&mut self, held: &Held, at: u32) {
-        if !matches!(held.origin, Origin::Bundled(_)) && self.survey.bundler.is_none() {
-            self.dynamic_require(&APIS[held.api].name, None, at);
+    /// Reports that `require` escapes to code that could load anything with it. That is normal in a bundle.
+    pub(super) fn require_escapes(&mut self, tracked: &TrackedApi, at: u32) {
+        if !matches!(tracked.origin, Origin::Bundled(_)) && self.survey.bundler.is_none() {
+            self.dynamic_require(&APIS[tracked.api].name, None, at);
         }
     }
 
+    /// Reports a load whose target is not fully known. `pattern` is what is known of it.
     fn dynamic_require(&mut self, api: &str, pattern: Option<&Pattern>, at: u32) {
         let known = pattern.filter(|pattern| !pattern.is_blank());
         let capability = Capability {
@@ -148,18 +163,16 @@ impl Finder<'_, '_> {
             api: api.to_owned(),
             specifier: known.map(Pattern::to_string),
         };
-        self.findings.capability(
-            capability,
-            at,
-            if known.is_some() { Confidence::LIKELY } else { Confidence::WEAK },
-            Vec::new(),
-        );
+        let confidence = if known.is_some() { Confidence::LIKELY } else { Confidence::WEAK };
+        self.findings.capability(capability, at, confidence, Vec::new());
     }
 
+    /// Evaluates the target of a call that loads a file, and reports a load for each possible value.
     pub(super) fn report_load(&mut self, call: &Deferred) {
         let (ir, site) = (self.ir, call.site);
-        let name = APIS[call.held.api].name.as_str();
-        let args = self.listed(site).to_vec();
+        let name = APIS[call.tracked.api].name.as_str();
+        let args = self.written_args(site).to_vec();
+        // The path is the second argument of `process.dlopen(module, path)`.
         let place = usize::from(call.role == Role::Dlopen && args.len() != 1);
         let (kind, api) = match call.role {
             _ if matches!(ir.kind(site.call), Kind::DynamicImport(_)) => (LoadKind::DynamicImport, None),
@@ -184,24 +197,21 @@ impl Finder<'_, '_> {
         let one_of_several = targets.len() > 1;
         for target in targets {
             let skipped = target.as_text().is_some_and(|text| {
-                self.is_bundled(&call.held, text) || call.role == Role::GetBuiltin && catalog::builtin(text).is_none()
+                self.is_bundled(&call.tracked, text)
+                    || call.role == Role::GetBuiltin && catalog::builtin(text).is_none()
             });
             if target.is_dynamic() && matches!(kind, LoadKind::Require | LoadKind::DynamicImport) {
-                self.dynamic_require(
-                    api.unwrap_or(if kind == LoadKind::Require { "require" } else { "import" }),
-                    Some(&target),
-                    ir[site.call].start,
-                );
+                let keyword = if kind == LoadKind::Require { "require" } else { "import" };
+                self.dynamic_require(api.unwrap_or(keyword), Some(&target), ir[site.call].start);
             }
             if !skipped {
-                self.report_target(
-                    Load { base: base.clone(), one_of_several, ..Load::new(kind, target, api) },
-                    site.call,
-                );
+                let load = Load { base: base.clone(), one_of_several, ..Load::new(kind, target, api) };
+                self.report_target(load, site.call);
             }
         }
     }
 
+    /// Reports one load. The code in a `data:` URL is analysed, and left out of the target.
     fn report_target(&mut self, mut load: Load, node: NodeId) {
         if let Some(url) = load.target.as_text().filter(|text| text.starts_with("data:")) {
             self.import_data_url(url, node);
@@ -210,6 +220,7 @@ impl Finder<'_, '_> {
         self.findings.load(load, self.ir[node].start, Confidence::CERTAIN);
     }
 
+    /// Returns the paths or specifiers that the argument at `place` may be, the constant ones first.
     fn targets(&mut self, site: Site, place: u32, kind: LoadKind) -> Vec<Pattern> {
         let mut values = self.tracker.argument(site, place, limits::VALUE_STEPS);
         if let LoadKind::Loader(_) = kind {
@@ -225,34 +236,33 @@ impl Finder<'_, '_> {
             return Vec::new();
         }
         // Many patterns for one place come from a helper that all sorts of text go through.
-        const TELLING: usize = 8;
+        const MOST_PATTERNS: usize = 8;
         let (mut patterns, mut constants): (Vec<_>, Vec<_>) =
             values.into_iter().collect::<Values>().paths().into_iter().partition(Pattern::is_dynamic);
         // `folder + '/a'` is no absolute path just because the folder has an empty default.
         if patterns.iter().any(Pattern::starts_unknown) {
-            [&mut patterns, &mut constants]
-                .into_iter()
-                .for_each(|targets| targets.retain(|target| !target.prefix().starts_with('/')));
+            patterns.retain(|target| !target.prefix().starts_with('/'));
+            constants.retain(|target| !target.prefix().starts_with('/'));
         }
-        if patterns.len() > TELLING {
+        if patterns.len() > MOST_PATTERNS {
             patterns = vec![Pattern::covering(&patterns)];
         }
         [constants, patterns].concat()
     }
 
-    /// The file that a `require` starts from, where that is not this one.
+    /// Returns the file from which a `require` resolves, or `None` if that is this file.
     fn base(&mut self, call: &Deferred) -> Option<Pattern> {
         let searches_elsewhere = call.role == Role::RequireElsewhere
-            || call.role == Role::RequireResolve && self.listed(call.site).len() > 1;
-        match call.held.origin {
-            _ if searches_elsewhere => Some(Part::Unknown.into()),
-            Origin::Created(from) => {
-                let files = self.tracker.values(from, limits::VALUE_STEPS).present().patterns();
-                // Code for both module systems gives `import.meta.url` or `__filename`, or else a browser's location.
-                let own = files.iter().any(|file| file.anchor() == Anchor::File);
-                (!own).then(|| if let [only] = &files[..] { only.clone() } else { Part::Unknown.into() })
-            }
-            _ => None,
+            || call.role == Role::RequireResolve && self.written_args(call.site).len() > 1;
+        if searches_elsewhere {
+            return Some(Part::Unknown.into());
+        }
+        let Origin::Created(from) = call.tracked.origin else { return None };
+        match &self.tracker.values(from, limits::VALUE_STEPS).present().patterns()[..] {
+            // Code for both module systems gives `import.meta.url` or `__filename`, or else a browser's location.
+            files if files.iter().any(|file| file.anchor() == Anchor::File) => None,
+            [only] => Some(only.clone()),
+            _ => Some(Part::Unknown.into()),
         }
     }
 }

@@ -1,4 +1,4 @@
-//! WASM that code holds, and the calls that compile it.
+//! Finds the WASM modules that are embedded in code, and works out which module each compiling call receives.
 
 use std::io::Read;
 
@@ -13,7 +13,7 @@ use crate::limits;
 use crate::record::Confidence;
 use crate::support::pattern::{Part, Pattern};
 
-/// The bytes of text that starts like a WASM module in some encoding.
+/// Decodes a `data:` URL, base64, hex or a binary string, and inflates the result if it is gzipped WASM.
 fn decode(text: &str) -> Vec<u8> {
     let bytes = match DataUrl::parse(text) {
         Some(url) => url.bytes(),
@@ -24,7 +24,7 @@ fn decode(text: &str) -> Vec<u8> {
     if !bytes.starts_with(&[0x1f, 0x8b]) {
         return bytes;
     }
-    // Whatever ends the stream, the module's reader judges the bytes that came.
+    // Read errors are ignored, because the WASM reader validates whatever bytes came out.
     let (mut gzip, mut inflated) = (flate2::read::GzDecoder::new(&bytes[..]), Vec::new());
     let _ = gzip.by_ref().take(wasm::MAGIC.len() as u64).read_to_end(&mut inflated);
     if inflated == wasm::MAGIC {
@@ -35,6 +35,7 @@ fn decode(text: &str) -> Vec<u8> {
 }
 
 impl Finder<'_, '_> {
+    /// Records each literal that decodes to a WASM module, and reports a long one that only starts like one.
     pub(super) fn embed_wasm(&mut self) {
         // The magic number and version alone are what code compares bytes with.
         const HEADER: usize = 8;
@@ -54,7 +55,8 @@ impl Finder<'_, '_> {
         }
     }
 
-    /// A string with those that follow it in a sum or an array, as long texts are split.
+    /// Returns a string joined with those that follow it in a sum or a joined array, because long texts are often
+    /// split.
     fn whole_text(&self, start: NodeId) -> String {
         let ir = self.ir;
         let joined = |array: NodeId| ir.member(ir[array].parent).is_some_and(|(_, name)| name == "join");
@@ -66,8 +68,9 @@ impl Finder<'_, '_> {
         parts.iter().skip_while(|&&part| part != start).map_while(|&part| ir.text(part)).map(|text| &**text).collect()
     }
 
+    /// Reports the source of the bytes that a call such as `WebAssembly.compile` receives.
     pub(super) fn compile_wasm(&mut self, call: &Deferred) {
-        let (api, at) = (Some(APIS[call.held.api].name.as_str()), self.ir[call.site.call].start);
+        let (api, at) = (Some(APIS[call.tracked.api].name.as_str()), self.ir[call.site.call].start);
         let nameless = |kind| Load::new(kind, Part::Unknown.into(), api);
         let mut unknown = false;
         for value in self.tracker.argument(call.site, 0, limits::VALUE_STEPS).present() {
@@ -95,8 +98,10 @@ impl Finder<'_, '_> {
             const MOST: usize = 64;
             let names = self.survey.wasm_names.iter().filter_map(|&name| self.ir.text(name)).take(MOST);
             let named = names.map(|name| Load::new(LoadKind::WasmNamed, Pattern::text(name), api));
-            let held = (0..self.findings.wasm.len().min(MOST)).map(|index| nameless(LoadKind::WasmEmbedded(index)));
-            named.chain(held).for_each(|load| self.findings.load(load, at, Confidence::LIKELY));
+            let embedded = (0..self.findings.wasm.len().min(MOST)).map(|index| nameless(LoadKind::WasmEmbedded(index)));
+            for load in named.chain(embedded) {
+                self.findings.load(load, at, Confidence::LIKELY);
+            }
             self.findings.load(nameless(LoadKind::WasmUnknown), at, Confidence::WEAK);
         }
     }
