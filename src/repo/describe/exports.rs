@@ -1,5 +1,7 @@
-//! What each module exports.
+//! Lists what each module exports, and who imports it. The exports are the properties of the value that `require` would
+//! return, so ES modules and CommonJS are read in the same way.
 
+use std::cell::LazyCell;
 use std::collections::{BTreeMap, BTreeSet};
 
 use schemars::JsonSchema;
@@ -8,12 +10,12 @@ use serde_json::Value as Json;
 
 use super::flow::Flow;
 use super::gap::{GapKind, Gaps};
-use super::importers::{self, Importer};
-use super::program::{At, Field, Program, Thing, Value};
+use super::importers::{self, ExportKey, Importer};
+use super::program::{At, Field, Module, Program, Thing, Value};
 use super::shape::{self, by_name, read_all};
 use super::signature::{Signature, signature};
 use super::source::Cite;
-use crate::js::ir::{Function, Kind, WHOLE_EXPORT};
+use crate::js::ir::{Function, Kind, Parameter, WHOLE_EXPORT};
 use crate::record::vocabulary;
 
 /// The name of what `module.exports = …` exports, unless that is a plain object.
@@ -74,73 +76,72 @@ pub struct Method {
     pub signature: Signature,
 }
 
-/// An export before it is described, with the export of another file that it may be.
-struct Found {
+/// An export as it is found in its module, before it is described.
+struct RawExport {
     name: String,
     node: At,
     values: Vec<Value>,
     is_certain: bool,
-    origin: Option<(usize, Option<String>)>,
+    /// The export of another module that it passes on.
+    origin: Option<ExportKey>,
 }
 
-fn is_plain(program: &Program, value: &Value) -> bool {
+/// Returns whether a value is an object literal, the first `exports` of a file, or a module namespace.
+fn is_plain_object(program: &Program, value: &Value) -> bool {
     matches!(value, Value::Thing(Thing::Exports(_) | Thing::Namespace(_), _))
         || value.literal().is_some_and(|at| matches!(program.kind(at), Kind::Object(_)))
 }
 
-/// The value that a getter gives, where that is all it does.
-fn got(program: &Program, field: &Field) -> At {
+/// Returns the value that a field's getter returns, or the field's own value if it has no getter.
+fn getter_result(program: &Program, field: &Field) -> At {
     let ir = program.ir(field.value);
-    let is_defined = ir.call(field.at.id).is_some() || matches!(ir.parent(field.value.id), Some((_, Kind::Getter(_))));
-    let returned = ir
-        .subtree(field.value.id)
-        .rev()
-        .take(if is_defined { 16 } else { 0 })
-        .find_map(|(id, _)| ir.returned(ir.func(id)?).next());
+    // A field that a call sets comes from `Object.defineProperty` or a helper like it.
+    if ir.call(field.at.id).is_none() && !matches!(ir.parent(field.value.id), Some((_, Kind::Getter(_)))) {
+        return field.value;
+    }
+    let returned = ir.subtree(field.value.id).rev().take(16).find_map(|(id, _)| ir.returned(ir.func(id)?).next());
     returned.map_or(field.value, |id| field.value.to(id))
 }
 
-fn found_in(program: &Program, file: usize, gaps: &Gaps) -> Vec<Found> {
-    let (wholes, stores, ir) = (program.whole(file), program.whole_fields(file), &program.modules[file].ir);
-    let (mut all, mut fields, store) = (Vec::new(), Vec::new(), stores.last().filter(|_| !ir.is_module));
-    if let Some(store) = store.filter(|_| !wholes.iter().all(|whole| is_plain(program, whole))) {
-        let origin = importers::origin(program, store.value);
-        all.push(Found {
-            name: WHOLE.into(),
-            node: store.at,
-            values: wholes.clone(),
-            is_certain: stores[0].is_certain,
-            origin,
-        });
+/// Returns the exports of one module.
+fn raw_exports(program: &Program, file: usize, gaps: &Gaps) -> Vec<RawExport> {
+    let (wholes, stores) = (program.whole(file), program.whole_fields(file));
+    let Module { ir, source, .. } = &program.modules[file];
+    let store = if ir.is_module { None } else { stores.last() };
+    let (mut all, mut fields) = (Vec::new(), Vec::new());
+    if let Some(store) = store
+        && !wholes.iter().all(|whole| is_plain_object(program, whole))
+    {
+        let (origin, is_certain) = (importers::origin(program, store.value), stores[0].is_certain);
+        all.push(RawExport { name: WHOLE.into(), node: store.at, values: wholes.clone(), is_certain, origin });
     }
     for whole in &wholes {
         let found = program.fields_from(whole, None, store.map(|store| store.value));
         for &at in &found.open {
-            gaps.at(
-                GapKind::Export,
-                program.cite(at),
-                format!(
-                    "{} may export names that are not known: {}",
-                    program.modules[file].source.path.trim_start_matches('/'),
-                    program.shown(at)
-                ),
-            );
+            let path = source.path.trim_start_matches('/');
+            let message = format!("{path} may export names that are not known: {}", program.shown(at));
+            gaps.at(GapKind::Export, program.cite(at), message);
         }
-        fields.extend(found.found.into_iter().map(|mut field| {
-            field.is_certain &= wholes.len() == 1;
-            field
-        }));
+        fields.extend(found.found);
+    }
+    for field in &mut fields {
+        field.is_certain &= wholes.len() == 1;
     }
     fields.retain(|field| match &*field.name {
         "__esModule" | "prototype" => false,
         "constructor" => matches!(program.kind(field.at), Kind::Store { .. }),
-        // A function's own cannot be set.
+        // The `length` of a function cannot be assigned.
         "length" => program.functions(&wholes).is_empty() || field.is_certain,
         _ => !field.is_private,
     });
-    // What a file sets that this one does not import is there only once that file has loaded.
-    let loaded = std::cell::LazyCell::new(|| program.closure(file));
-    fields.iter_mut().for_each(|field| field.is_certain &= field.at.file == file || loaded.contains(&field.at.file));
+    // A field that is set by a file which this one does not import exists only if something else loads that file.
+    let loaded = LazyCell::new(|| program.closure(file));
+    for field in &mut fields {
+        field.is_certain &= field.at.file == file || loaded.contains(&field.at.file);
+    }
+    let nodes = || ir.all().map(|(id, _)| At { file, id });
+    let imports: LazyCell<Vec<_>, _> =
+        LazyCell::new(|| nodes().filter_map(|at| Some((at, program.imported(at)?))).collect());
     for group in by_name(fields) {
         let (field, mut values) = (&group[group.len() - 1], read_all(program, &group));
         let is_type =
@@ -151,51 +152,41 @@ fn found_in(program: &Program, file: usize, gaps: &Gaps) -> Vec<Found> {
         if values.len() > 1 && group.len() > 1 {
             values.retain(|value| *value != Value::Undefined);
         }
-        // What another file named comes in where this one imports a module that has it.
-        let has_it = |&(at, target): &(At, usize)| {
-            program
-                .whole(target)
-                .iter()
-                .any(|whole| program.fields(whole, Some(&field.name)).found.iter().any(|it| it.at == field.at))
-                && at.file == file
+        let exports_field = |target: usize| {
+            let has_field =
+                |whole: &Value| program.fields(whole, Some(&field.name)).found.iter().any(|own| own.at == field.at);
+            program.whole(target).iter().any(has_field)
         };
-        let mut imports = ir
-            .all()
-            .filter(|_| field.at.file != file)
-            .filter_map(|(id, _)| Some((At { file, id }, program.imported(At { file, id })?)));
-        let (node, origin) = match if field.at.file == file { None } else { imports.find(has_it) } {
-            Some((import, target)) => (import, Some((target, Some(field.name.clone())))),
-            None if field.at.file == file => (field.at, importers::origin(program, got(program, field))),
-            None => match store.map(|store| store.at).or_else(|| ir.all().next().map(|(id, _)| At { file, id })) {
-                Some(node) => (node, None),
-                None => continue,
-            },
+        // A field that another file sets is cited where this one imports a module that has it.
+        let (node, origin) = if field.at.file == file {
+            (field.at, importers::origin(program, getter_result(program, field)))
+        } else if let Some(&(import, target)) = imports.iter().find(|(_, target)| exports_field(*target)) {
+            (import, Some((target, Some(field.name.clone()))))
+        } else {
+            let Some(node) = store.map(|store| store.at).or_else(|| nodes().next()) else { continue };
+            (node, None)
         };
-        all.push(Found {
-            name: field.name.clone(),
-            node,
-            values,
-            is_certain: group[0].is_certain && !field.is_deletion(),
-            origin,
-        });
+        let is_certain = group[0].is_certain && !field.is_deletion();
+        all.push(RawExport { name: field.name.clone(), node, values, is_certain, origin });
     }
     all
 }
 
+/// Fills in the kind of an export, and its value, signature and methods.
 fn describe(flow: &Flow, export: &mut Export, gaps: &Gaps) {
     let program = flow.program;
     let known: Vec<_> = export.values.iter().filter(|value| **value != Value::Undefined).collect();
-    let (kind, owner) =
-        match (&known[..], known.first().and_then(|value| value.literal()).map(|at| (at, program.kind(at)))) {
-            ([_], Some((at, Kind::Class(_)))) => (ExportKind::Class, Some(Value::Thing(Thing::Prototype(at), None))),
-            ([_], Some((at, Kind::Function(_)))) => {
-                (ExportKind::Function, Some(Value::Thing(Thing::Prototype(at), None)))
-            }
-            ([one], _) if is_plain(program, one) || matches!(one, Value::Thing(Thing::Instance(_), _)) => {
-                (ExportKind::Object, Some((*one).clone()))
-            }
-            _ => (ExportKind::Other, None),
-        };
+    let literal = known.first().and_then(|value| value.literal()).map(|at| (at, program.kind(at)));
+    let prototype = |at| Some(Value::Thing(Thing::Prototype(at), None));
+    // The owner is the object that has the export's methods.
+    let (kind, owner) = match (&known[..], literal) {
+        ([_], Some((at, Kind::Class(_)))) => (ExportKind::Class, prototype(at)),
+        ([_], Some((at, Kind::Function(_)))) => (ExportKind::Function, prototype(at)),
+        ([one], _) if is_plain_object(program, one) || matches!(one, Value::Thing(Thing::Instance(_), _)) => {
+            (ExportKind::Object, Some((*one).clone()))
+        }
+        _ => (ExportKind::Other, None),
+    };
     export.value = shape::constant(program, &export.values);
     export.kind = if export.value.is_some() { ExportKind::Constant } else { kind };
     if export.passes_on.is_some() {
@@ -209,8 +200,9 @@ fn describe(flow: &Flow, export: &mut Export, gaps: &Gaps) {
         export.outside = Some(outside.dotted());
         return;
     }
-    export.signature =
-        known.first().filter(|_| owner.is_some()).and_then(|value| signature(flow, program.runs(value)?, gaps));
+    if owner.is_some() {
+        export.signature = program.runs(known[0]).and_then(|function| signature(flow, function, gaps));
+    }
     let mut has_data = false;
     for group in by_name(owner.map(|owner| program.fields(&owner, None).found).unwrap_or_default()) {
         let (field, functions) = (&group[0], program.functions(&read_all(program, &group)));
@@ -221,82 +213,79 @@ fn describe(flow: &Flow, export: &mut Export, gaps: &Gaps) {
         }
     }
     if export.kind == ExportKind::Other || export.kind == ExportKind::Object && has_data && export.methods.is_empty() {
-        gaps.at(
-            GapKind::Value,
-            export.at.clone(),
-            format!("the value of the export {} is computed, withheld or no JSON", export.name),
-        );
+        let message = format!("the value of the export {} is computed, withheld or no JSON", export.name);
+        gaps.at(GapKind::Value, export.at.clone(), message);
     }
 }
 
+/// Returns the exports of every module that is no test.
 pub fn all(flow: &Flow, gaps: &Gaps) -> Vec<Export> {
     let program = flow.program;
-    let found: Vec<_> = program.own().flat_map(|(file, _)| found_in(program, file, gaps)).collect();
-    let places: BTreeMap<_, _> =
-        found.iter().enumerate().map(|(index, it)| ((it.node.file, it.name.as_str()), index)).collect();
-    let place = |(file, name): &(usize, Option<String>)| {
-        let whole = places.get(&(*file, WHOLE)).filter(|_| name.as_ref().is_none_or(|name| name == "default"));
-        name.as_deref().and_then(|name| places.get(&(*file, name))).or(whole).copied()
+    let found: Vec<_> = program.own().flat_map(|(file, _)| raw_exports(program, file, gaps)).collect();
+    let indexes: BTreeMap<_, _> =
+        found.iter().enumerate().map(|(index, raw)| ((raw.node.file, raw.name.as_str()), index)).collect();
+    let index_of = |file: usize, name: &str| indexes.get(&(file, name)).copied();
+    let resolve = |(file, name): &ExportKey| match name.as_deref() {
+        None => index_of(*file, WHOLE),
+        Some("default") => index_of(*file, "default").or(index_of(*file, WHOLE)),
+        Some(name) => index_of(*file, name),
     };
-    let origins: Vec<_> = found.iter().map(|it| place(it.origin.as_ref()?)).collect();
+    let origins: Vec<_> = found.iter().map(|raw| resolve(raw.origin.as_ref()?)).collect();
+    // A chain is an export, the one that it passes on, and so forth.
     let chain = |start: usize| std::iter::successors(Some(start), |&index| origins[index]).take(16);
+    // Each export keeps the first import by name and the first as a whole of each importing file.
     let mut importers = vec![BTreeMap::<(usize, bool), Importer>::new(); found.len()];
-    for (key, nodes) in importers::taken(program) {
-        let of_module = || places.range((key.0, "")..(key.0 + 1, "")).map(|(_, index)| *index);
-        let (taken, whole): (Vec<_>, _) = match place(&key).or(places.get(&(key.0, WHOLE)).copied()) {
+    for (key @ (file, _), nodes) in &importers::by_export(program) {
+        let (taken, whole) = match resolve(key).or(index_of(*file, WHOLE)) {
             Some(index) => (vec![index], false),
-            None => (of_module().filter(|_| key.1.is_none()).collect(), true),
+            None if key.1.is_some() => continue,
+            None => (indexes.range((*file, "")..(file + 1, "")).map(|(_, index)| *index).collect(), true),
         };
         for (start, &node) in taken.into_iter().flat_map(|start| nodes.iter().map(move |node| (start, node))) {
+            let test = program.modules[node.file].is_test;
             for index in chain(start).filter(|&index| found[index].node.file != node.file) {
                 let through = (index != start).then(|| program.cite(found[start].node).file);
-                let importer =
-                    Importer { at: program.cite(node), whole, test: program.modules[node.file].is_test, through, node };
-                importers[index]
-                    .entry((node.file, whole))
-                    .and_modify(|first| *first = importer.clone().min(first.clone()))
-                    .or_insert(importer);
+                let importer = Importer { at: program.cite(node), whole, test, through, node };
+                if importers[index].get(&(node.file, whole)).is_none_or(|first| importer < *first) {
+                    importers[index].insert((node.file, whole), importer);
+                }
             }
         }
     }
-    let export = |(index, (it, importers)): (usize, (&Found, BTreeMap<_, _>))| {
-        let origin =
-            chain(index).last().filter(|&last| last != index && origins[last].is_none()).map(|last| &found[last]);
+    let mut exports = Vec::new();
+    for (index, (raw, importers)) in found.iter().zip(importers).enumerate() {
+        let origin = chain(index).last().filter(|&last| last != index && origins[last].is_none());
         let mut importers: Vec<Importer> = importers.into_values().collect();
         importers.dedup_by_key(|importer| importer.node.file);
         let mut export = Export {
-            name: it.name.clone(),
+            name: raw.name.clone(),
             kind: ExportKind::Other,
-            at: program.cite(it.node),
-            conditional: !it.is_certain,
-            passes_on: origin.map(|origin| Named { name: origin.name.clone(), at: program.cite(origin.node) }),
+            at: program.cite(raw.node),
+            conditional: !raw.is_certain,
+            passes_on: origin.map(|last| Named { name: found[last].name.clone(), at: program.cite(found[last].node) }),
             outside: None,
             signature: None,
             value: None,
             methods: Vec::new(),
             importers,
-            node: it.node,
-            values: it.values.clone(),
+            node: raw.node,
+            values: raw.values.clone(),
         };
         describe(flow, &mut export, gaps);
-        export
-    };
-    let exports: Vec<_> = found.iter().zip(importers).enumerate().map(export).collect();
-    count(program, &places.into_keys().collect(), gaps);
+        exports.push(export);
+    }
+    cross_check(program, &indexes.into_keys().collect(), gaps);
     exports
 }
 
 /// Adds a gap for each name that is written as an export, but is not among the recorded ones.
-fn count(program: &Program, recorded: &BTreeSet<(usize, &str)>, gaps: &Gaps) {
+fn cross_check(program: &Program, recorded: &BTreeSet<(usize, &str)>, gaps: &Gaps) {
     for (file, module) in program.own() {
         let ir = &module.ir;
-        // A bundle has modules of its own inside.
-        let wraps_a_module = |function: &&Function| {
-            function
-                .signature
-                .iter()
-                .any(|param| matches!(module.source.raw(ir[param.node].span()), "exports" | "module"))
-        };
+        // A bundle wraps each of its modules in a function, whose exports are not those of the file.
+        let is_module_param =
+            |param: &Parameter| matches!(module.source.raw(ir[param.node].span()), "exports" | "module");
+        let wraps_a_module = |function: &&Function| function.signature.iter().any(is_module_param);
         let wrappers: Vec<_> =
             ir.functions.iter().filter(wraps_a_module).map(|function| ir[function.node].span()).collect();
         for export in &module.symbols.exports.named {
@@ -308,11 +297,9 @@ fn count(program: &Program, recorded: &BTreeSet<(usize, &str)>, gaps: &Gaps) {
                 // It is set on the first `exports`, which the file then replaces.
                 || !program.fields(&Value::Thing(Thing::Exports(file), None), Some(name)).found.is_empty();
             if !is_explained {
-                gaps.at(
-                    GapKind::Export,
-                    module.source.cite(offset),
-                    format!("{name} is written as an export, but does not seem to reach the module's exports"),
-                );
+                let message =
+                    format!("{name} is written as an export, but does not seem to reach the module's exports");
+                gaps.at(GapKind::Export, module.source.cite(offset), message);
             }
         }
     }

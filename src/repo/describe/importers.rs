@@ -1,4 +1,4 @@
-//! Which file takes which export of another.
+//! Finds the places that import each export of a module, and the exports that only pass another one on.
 
 use std::collections::BTreeMap;
 
@@ -8,7 +8,7 @@ use serde::Serialize;
 use super::program::{At, Program};
 use super::source::Cite;
 use crate::js::ir::Kind;
-use crate::js::symbols;
+use crate::js::symbols::Taken;
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, JsonSchema)]
 pub struct Importer {
@@ -26,11 +26,12 @@ pub struct Importer {
     pub node: At,
 }
 
-/// For each module and name, the places that take it. `None` stands for the whole module.
-pub type Taken = BTreeMap<(usize, Option<String>), Vec<At>>;
+/// A module and the name of one of its exports. `None` stands for the whole module.
+pub type ExportKey = (usize, Option<String>);
 
-pub fn taken(program: &Program) -> Taken {
-    let mut all = Taken::new();
+/// Returns the places that import each export.
+pub fn by_export(program: &Program) -> BTreeMap<ExportKey, Vec<At>> {
+    let mut all = BTreeMap::<_, Vec<_>>::new();
     for (file, module) in program.modules.iter().enumerate() {
         for import in &module.symbols.imports {
             let Some(target) = program.imported(At { file, id: import.module }).filter(|target| *target != file) else {
@@ -42,12 +43,12 @@ pub fn taken(program: &Program) -> Taken {
             };
             let name = match &import.taken {
                 _ if import.through_default && has_default() => continue,
-                symbols::Taken::Alias => continue,
-                symbols::Taken::Export(name) if name == "default" && !import.through_default && !has_default() => {
+                Taken::Alias => continue,
+                Taken::Export(name) if name == "default" && !import.through_default && !has_default() => {
                     continue;
                 }
-                symbols::Taken::Export(name) => Some(name.to_string()),
-                symbols::Taken::Whole => None,
+                Taken::Export(name) => Some(name.to_string()),
+                Taken::Whole => None,
             };
             all.entry((target, name)).or_default().push(At { file, id: import.node });
         }
@@ -55,13 +56,13 @@ pub fn taken(program: &Program) -> Taken {
     all
 }
 
-/// The module and export that a value is taken from unchanged.
-pub fn origin(program: &Program, mut at: At) -> Option<(usize, Option<String>)> {
+/// Returns the export of another module that a value is taken from unchanged, if there is one.
+pub fn origin(program: &Program, mut at: At) -> Option<ExportKey> {
     let (ir, mut name) = (program.ir(at), None);
     for _ in 0..16 {
         at = at.to(match *program.kind(at) {
             _ if ir.imported(at.id).is_some() => return Some((program.imported(at)?, name)),
-            Kind::Read { var, .. } => *ir[var].writes.first().filter(|_| ir[var].writes.len() == 1)?,
+            Kind::Read { var, .. } if ir[var].writes.len() == 1 => ir[var].writes[0],
             Kind::Write { value, .. } | Kind::Store { value, .. } | Kind::Typed { value, .. } => value,
             Kind::Call { .. } => program.unwrapped(at)?.id,
             Kind::Member { object, name: ref member } if name.is_none() => {

@@ -1,4 +1,4 @@
-//! All that a codebase offers to, and takes from, the world around it.
+//! Collects the interfaces of a codebase: its exports, commands, routes, settings, written files and schemas.
 
 use schemars::JsonSchema;
 use serde::Serialize;
@@ -14,6 +14,7 @@ use super::source::Cite;
 use super::written::{self, Written};
 use crate::formats::document::Placed;
 use crate::repo::checkout::Repo;
+use crate::support::text::json;
 use crate::views::Inventory;
 
 #[derive(Serialize, JsonSchema)]
@@ -53,32 +54,29 @@ pub struct Operation {
     pub at: Cite,
 }
 
+/// Returns the entry for a document that is an OpenAPI description or a JSON Schema.
 fn found_schema(document: &Document) -> Option<FoundSchema> {
-    let (root, source) = (
-        document.roots.first().filter(|_| matches!(document.kind, DocumentKind::OpenApi | DocumentKind::Schema))?,
-        &document.source,
-    );
-    let paths = root
-        .get("paths")
-        .into_iter()
-        .flat_map(Placed::entries)
-        .flat_map(|path| path.value.entries().iter().map(move |method| (path, method)));
-    let operations = paths.filter(|(_, method)| routes::METHODS.contains(&&*method.key) || method.key == "trace");
-    let (masked, is_clean) = (source.masked(0..source.text.len()), source.secrets.is_empty());
+    if !matches!(document.kind, DocumentKind::OpenApi | DocumentKind::Schema) {
+        return None;
+    }
+    let (root, source) = (document.roots.first()?, &document.source);
+    let mut operations = Vec::new();
+    for path in root.get("paths").into_iter().flat_map(Placed::entries) {
+        for entry in path.value.entries() {
+            if routes::METHODS.contains(&&*entry.key) || entry.key == "trace" {
+                let method = entry.key.to_uppercase();
+                operations.push(Operation { method, path: path.key.clone(), at: document.cite(entry) });
+            }
+        }
+    }
     Some(FoundSchema {
         kind: document.kind,
         at: source.cite(root.span.start),
         title: root.get("info").unwrap_or(root).get("title").and_then(Placed::text).map(str::to_owned),
-        operations: operations
-            .map(|(path, method)| Operation {
-                method: method.key.to_uppercase(),
-                path: path.key.clone(),
-                at: document.cite(method),
-            })
-            .collect(),
+        operations,
         copy: format!("schemas/found{}", source.path),
-        // JSON is YAML too.
-        text: if is_clean { masked } else { crate::support::text::json(&document.value()) },
+        // Masking a secret in place may break the syntax, so such a file is written anew, as JSON. That is YAML too.
+        text: if source.secrets.is_empty() { source.masked(0..source.text.len()) } else { json(&document.value()) },
     })
 }
 

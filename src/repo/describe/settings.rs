@@ -1,4 +1,4 @@
-//! Environment variables and settings, by name.
+//! Lists the environment variables and the settings that the code reads, with their defaults and declarations.
 
 use std::collections::BTreeMap;
 
@@ -34,19 +34,19 @@ pub struct Setting {
     pub nodes: Vec<At>,
 }
 
+/// The settings that are found so far, by name.
 #[derive(Default)]
 struct Table(BTreeMap<String, Setting>);
 
 impl Table {
-    fn get(&mut self, name: &str) -> &mut Setting {
+    /// Returns the setting of a name, and adds it if it is new.
+    fn entry(&mut self, name: &str) -> &mut Setting {
         let credential = names_a_credential(name) || name.to_uppercase().ends_with("_KEY");
-        self.0.entry(name.to_owned()).or_insert_with(|| Setting {
-            name: name.to_owned(),
-            credential,
-            ..Setting::default()
-        })
+        let new = || Setting { name: name.to_owned(), credential, ..Setting::default() };
+        self.0.entry(name.to_owned()).or_insert_with(new)
     }
 
+    /// Records a read of a setting under each name that it may have. `given` is a default that the call passes.
     fn read(&mut self, program: &Program, names: Vec<Value>, at: At, given: Option<At>, gaps: &Gaps) {
         let fallback = given.or(program.ir(at).fallback(at.id).map(|id| at.to(id)));
         for name in names {
@@ -54,11 +54,16 @@ impl Table {
                 gaps.at(GapKind::Variable, program.cite(at), format!("a name is computed: {}", program.shown(at)));
                 continue;
             };
-            let setting = self.get(&name);
+            let setting = self.entry(&name);
             setting.read_at.push(program.cite(at));
             setting.nodes.push(at);
             let default = fallback.and_then(|value| shape::constant(program, &program.values(value)));
-            setting.defaults.extend(default.filter(|value| !setting.credential && !setting.defaults.contains(value)));
+            if let Some(default) = default
+                && !setting.credential
+                && !setting.defaults.contains(&default)
+            {
+                setting.defaults.push(default);
+            }
         }
     }
 
@@ -71,13 +76,15 @@ impl Table {
     }
 }
 
+/// Returns whether a value is `process.env` or `import.meta.env`.
+fn is_environment(value: &Value) -> bool {
+    let Some(outside) = value.outside() else { return false };
+    outside.steps.len() == 1 && matches!(&*outside.dotted(), "process.env" | "import.meta.env")
+}
+
+/// Returns the environment variables that the code reads, or that an env file or a Dockerfile declares.
 pub fn variables(program: &Program, inventory: &Inventory, documents: &[Document], gaps: &Gaps) -> Vec<Setting> {
     let mut table = Table::default();
-    let is_environment = |value: &Value| {
-        value
-            .outside()
-            .is_some_and(|it| it.steps.len() == 1 && matches!(&*it.dotted(), "process.env" | "import.meta.env"))
-    };
     for (file, module) in program.own().filter(|(_, module)| module.source.text.contains("env")) {
         for (id, kind) in module.ir.all() {
             let (at, Some((object, key))) = (At { file, id }, module.ir.access(id)) else { continue };
@@ -87,47 +94,44 @@ pub fn variables(program: &Program, inventory: &Inventory, documents: &[Document
             }
         }
     }
-    // The scanner follows values further within a file.
-    for record in inventory.records().iter().filter(|record| {
-        record.basis().reason == Reason::CapabilityEnv && record.basis().resolver_trace.value(Step::Bundle).is_none()
-    }) {
-        let Record::Edge(edge) = record else { continue };
-        let Some(place) = edge
-            .evidence
-            .first()
-            .filter(|_| program.file(&edge.from).is_some_and(|file| !program.modules[file].is_test))
-        else {
-            continue;
-        };
-        match edge.to.strip_prefix("process.env.").filter(|name| !name.contains('*')) {
-            Some(name) if table.0.contains_key(name) => {}
-            Some(name) => table.get(name).read_at.push(Cite::new(&edge.from, place.line)),
-            None => gaps.at(
-                GapKind::Variable,
-                Cite::new(&edge.from, place.line),
-                "the environment is used as a whole, so other variables may count",
-            ),
+    // The scanner follows values further within a file, so its edges may name more variables.
+    for record in inventory.records() {
+        let (Record::Edge(edge), basis) = (record, record.basis()) else { continue };
+        if basis.reason == Reason::CapabilityEnv
+            && basis.resolver_trace.value(Step::Bundle).is_none()
+            && program.file(&edge.from).is_some_and(|file| !program.modules[file].is_test)
+            && let Some(place) = edge.evidence.first()
+        {
+            let at = Cite::new(&edge.from, place.line);
+            match edge.to.strip_prefix("process.env.").filter(|name| !name.contains('*')) {
+                Some(name) if table.0.contains_key(name) => {}
+                Some(name) => table.entry(name).read_at.push(at),
+                None => {
+                    gaps.at(GapKind::Variable, at, "the environment is used as a whole, so other variables may count")
+                }
+            }
         }
     }
-    for (document, entry) in documents
-        .iter()
-        .filter(|document| !document.is_test)
-        .flat_map(|document| document.entries().map(move |entry| (document, entry)))
-    {
+    let own = documents.iter().filter(|document| !document.is_test);
+    for (document, entry) in own.flat_map(|document| document.entries().map(move |entry| (document, entry))) {
         let names = match document.kind {
             DocumentKind::Variables => vec![entry.key.clone()],
             DocumentKind::Dockerfile if entry.key == "ENV" => {
                 let words = script::commands(entry.value.text().unwrap_or_default()).concat();
+                // `ENV A=1 B=2` sets several variables, and `ENV A 1 2` only one.
                 let count = if words.first().is_some_and(|first| first.contains('=')) { words.len() } else { 1 };
                 words.iter().take(count).filter_map(|word| word.split('=').next()).map(str::to_owned).collect()
             }
             _ => Vec::new(),
         };
-        names.iter().for_each(|name| table.get(name).declared_at.push(document.cite(entry)));
+        for name in names {
+            table.entry(&name).declared_at.push(document.cite(entry));
+        }
     }
     table.sorted()
 }
 
+/// Returns the settings that the code reads through a configuration package, as in `config.get('port')`.
 pub fn settings(program: &Program, gaps: &Gaps) -> Vec<Setting> {
     let mut table = Table::default();
     for (call, callee) in &program.outside_calls {
@@ -136,7 +140,9 @@ pub fn settings(program: &Program, gaps: &Gaps) -> Vec<Setting> {
         {
             let args = program.arguments(*call);
             let default = args.get(1).copied().filter(|&second| !matches!(program.kind(second), Kind::Object(_)));
-            args.first().into_iter().for_each(|&name| table.read(program, program.values(name), *call, default, gaps));
+            if let Some(&name) = args.first() {
+                table.read(program, program.values(name), *call, default, gaps);
+            }
         }
     }
     table.sorted()

@@ -1,4 +1,4 @@
-//! A value as JSON, and as the JSON Schema that it shows.
+//! Turns evaluated values into JSON: a constant into its value, and anything else into a JSON Schema of what is known.
 
 use std::collections::BTreeMap;
 
@@ -8,6 +8,7 @@ use super::program::{Field, Program, Thing, Value};
 use crate::js::ir::Kind;
 use crate::limits;
 
+/// Returns a string, number, boolean or `null` as JSON. A whole number is written without a fraction.
 fn scalar(value: &Value) -> Option<Json> {
     Some(match value {
         Value::Null => Json::Null,
@@ -19,7 +20,7 @@ fn scalar(value: &Value) -> Option<Json> {
     })
 }
 
-/// The places that set each property, in the order of the first.
+/// Groups the places that set properties by name, in the order in which the names first appear.
 pub fn by_name(fields: Vec<Field>) -> Vec<Vec<Field>> {
     let (mut groups, mut places) = (Vec::<Vec<Field>>::new(), BTreeMap::new());
     for field in fields {
@@ -27,7 +28,7 @@ pub fn by_name(fields: Vec<Field>) -> Vec<Vec<Field>> {
         if place == groups.len() {
             groups.push(Vec::new());
         }
-        // One that is sure to run hides those before it.
+        // An assignment that is sure to run replaces those before it.
         if field.is_certain {
             groups[place].clear();
         }
@@ -36,6 +37,7 @@ pub fn by_name(fields: Vec<Field>) -> Vec<Vec<Field>> {
     groups
 }
 
+/// Returns the distinct values that some assignments to one property give it.
 pub fn read_all(program: &Program, fields: &[Field]) -> Vec<Value> {
     let mut values = Vec::new();
     for value in fields.iter().take(limits::PROGRAM_CHOICES + 1).flat_map(|field| program.read(field)) {
@@ -46,42 +48,59 @@ pub fn read_all(program: &Program, fields: &[Field]) -> Vec<Value> {
     values
 }
 
-/// The one value that it is, if every part of that is known and is JSON.
+/// Returns the value as JSON, if there is only one and every part of it is known.
 pub fn constant(program: &Program, values: &[Value]) -> Option<Json> {
-    fn within(program: &Program, values: &[Value], depth: usize, room: &mut usize) -> Option<Json> {
-        *room = room.checked_sub(1).filter(|_| depth < 16)?;
-        let [value] = values else { return None };
-        match (value, value.literal().map(|at| program.kind(at))) {
-            (Value::Data(data), _) => Some((**data).clone()),
-            (_, Some(Kind::Array(_))) => {
-                program.items(value)?.iter().map(|item| within(program, item, depth + 1, room)).collect()
-            }
-            (_, Some(Kind::Object(_))) => {
-                let fields = Some(program.fields(value, None)).filter(|fields| fields.open.is_empty())?;
-                let field = |group: Vec<Field>| {
-                    let value =
-                        within(program, &read_all(program, &group), depth + 1, room).filter(|_| group[0].is_certain)?;
-                    Some((group[0].name.clone(), value))
-                };
-                by_name(fields.found).into_iter().map(field).collect()
-            }
-            _ => scalar(value),
-        }
-    }
-    within(program, values, 0, &mut { limits::CONSTANT_PARTS })
+    to_json(program, values, 0, &mut { limits::CONSTANT_PARTS })
 }
 
-/// What some values have in common.
+/// Does the work of [`constant`]. `budget` is the number of parts that may still be converted.
+fn to_json(program: &Program, values: &[Value], depth: usize, budget: &mut usize) -> Option<Json> {
+    if depth >= 16 {
+        return None;
+    }
+    *budget = budget.checked_sub(1)?;
+    let [value] = values else { return None };
+    match (value, value.literal().map(|at| program.kind(at))) {
+        (Value::Data(data), _) => Some((**data).clone()),
+        (_, Some(Kind::Array(_))) => {
+            program.items(value)?.iter().map(|item| to_json(program, item, depth + 1, budget)).collect()
+        }
+        (_, Some(Kind::Object(_))) => {
+            let fields = program.fields(value, None);
+            if !fields.open.is_empty() {
+                return None;
+            }
+            let field = |group: Vec<Field>| {
+                let value = to_json(program, &read_all(program, &group), depth + 1, budget)?;
+                group[0].is_certain.then(|| (group[0].name.clone(), value))
+            };
+            by_name(fields.found).into_iter().map(field).collect()
+        }
+        _ => scalar(value),
+    }
+}
+
+/// The union of the forms of some values, from which a JSON Schema is made.
 #[derive(Default)]
 pub struct Shape {
+    /// One of the values is not known.
     is_any: bool,
-    may_lack: bool,
+    /// One of the values is `undefined` or a function, which JSON leaves out.
+    may_be_absent: bool,
     types: Vec<&'static str>,
     literals: Vec<Json>,
     items: Option<Box<Shape>>,
-    /// Each with whether every object has it.
-    fields: Option<Vec<(String, Shape, bool)>>,
+    /// The properties of the objects among the values.
+    fields: Option<Vec<Property>>,
+    /// An object may have more properties than those.
     is_open: bool,
+}
+
+struct Property {
+    name: String,
+    shape: Shape,
+    /// Every object has it.
+    is_always_set: bool,
 }
 
 impl Shape {
@@ -91,24 +110,29 @@ impl Shape {
         shape
     }
 
+    /// Returns whether a schema of this shape would say anything.
     pub fn is_known(&self) -> bool {
         !self.is_any && self.types.len() + self.literals.len() > 0 || self.fields.is_some() || self.items.is_some()
     }
 
     fn add_type(&mut self, name: &'static str) {
-        self.types.extend((!self.types.contains(&name)).then_some(name));
+        if !self.types.contains(&name) {
+            self.types.push(name);
+        }
     }
 
-    fn add_all(&mut self, program: &Program, values: &[Value], within: &mut Vec<Thing>, room: &mut usize) {
+    /// Widens the shape to include some values. `enclosing` has the objects around them, which ends cycles.
+    fn add_all(&mut self, program: &Program, values: &[Value], enclosing: &mut Vec<Thing>, budget: &mut usize) {
         for value in values {
             let is_deep =
-                value.identity().is_some_and(|thing| within.contains(&thing)) || within.len() > 8 || *room == 0;
-            *room = room.saturating_sub(1);
+                value.identity().is_some_and(|thing| enclosing.contains(&thing)) || enclosing.len() > 8 || *budget == 0;
+            *budget = budget.saturating_sub(1);
             let is_code =
                 value.literal().is_some_and(|at| matches!(program.kind(at), Kind::Function(_) | Kind::Class(_)));
             match (value, scalar(value)) {
-                (_, Some(literal)) => self.literals.extend((!self.literals.contains(&literal)).then_some(literal)),
-                _ if is_code || *value == Value::Undefined => self.may_lack = true,
+                (_, Some(literal)) if self.literals.contains(&literal) => {}
+                (_, Some(literal)) => self.literals.push(literal),
+                _ if is_code || *value == Value::Undefined => self.may_be_absent = true,
                 (Value::Pattern(_) | Value::Serialised(..), _) => self.add_type("string"),
                 (Value::OfType(name), _) => self.add_type(name),
                 (Value::Data(data), _) => self.add_type(if data.is_array() { "array" } else { "object" }),
@@ -118,45 +142,56 @@ impl Shape {
                         && outside.dotted().starts_with("process.env.") =>
                 {
                     self.add_type("string");
-                    self.may_lack = true;
+                    self.may_be_absent = true;
                 }
                 (Value::Thing(thing @ (Thing::Literal(_) | Thing::Typed(_) | Thing::Derived(_)), _), _) if !is_deep => {
-                    within.push(*thing);
-                    match program.is_list(value) {
-                        true => {
-                            self.items.get_or_insert_default().add_all(program, &program.elements(value), within, room)
-                        }
-                        false => self.add_object(program, value, within, room),
+                    enclosing.push(*thing);
+                    if program.is_list(value) {
+                        self.items.get_or_insert_default().add_all(
+                            program,
+                            &program.elements(value),
+                            enclosing,
+                            budget,
+                        );
+                    } else {
+                        self.add_object(program, value, enclosing, budget);
                     }
-                    within.pop();
+                    enclosing.pop();
                 }
                 _ => self.is_any = true,
             }
         }
     }
 
-    fn add_object(&mut self, program: &Program, object: &Value, within: &mut Vec<Thing>, room: &mut usize) {
+    fn add_object(&mut self, program: &Program, object: &Value, enclosing: &mut Vec<Thing>, budget: &mut usize) {
         let (found, is_first) = (program.fields(object, None), self.fields.is_none());
         self.is_open |= !found.open.is_empty() || matches!(object, Value::Thing(Thing::Typed(_), _));
         self.is_any |= found.found.iter().any(|field| field.name == "toJSON");
         let (fields, groups) = (self.fields.get_or_insert_default(), by_name(found.found));
-        fields.iter_mut().for_each(|(name, _, always)| {
-            *always &= groups.iter().any(|group| group[0].name == *name && group[0].is_certain)
-        });
+        for field in fields.iter_mut() {
+            field.is_always_set &= groups.iter().any(|group| group[0].name == field.name && group[0].is_certain);
+        }
         for group in groups.iter().take(500) {
-            let place = fields.iter().position(|(name, ..)| *name == group[0].name).unwrap_or(fields.len());
+            let place = fields.iter().position(|field| field.name == group[0].name).unwrap_or(fields.len());
             if place == fields.len() {
-                fields.push((group[0].name.clone(), Self::default(), is_first && group[0].is_certain));
+                let is_always_set = is_first && group[0].is_certain;
+                fields.push(Property { name: group[0].name.clone(), shape: Self::default(), is_always_set });
             }
-            fields[place].1.add_all(program, &read_all(program, group), within, room);
+            fields[place].shape.add_all(program, &read_all(program, group), enclosing, budget);
             // What is spread or assigned later may replace it.
             let last = group[group.len() - 1].at;
-            fields[place].1.is_any |= found.open.iter().any(|open| open.file != last.file || open.id > last.id);
+            fields[place].shape.is_any |= found.open.iter().any(|open| open.file != last.file || open.id > last.id);
         }
         self.is_open |= groups.len() > 500;
     }
 
-    /// Where a value is partly unknown, only the form of its objects and arrays is stated.
+    /// Returns whether every value is a known literal.
+    fn is_enum(&self) -> bool {
+        let has_others = self.is_any || !self.types.is_empty() || self.fields.is_some() || self.items.is_some();
+        !self.literals.is_empty() && !has_others
+    }
+
+    /// Returns the JSON Schema. Where a value is partly unknown, it states only the form of objects and arrays.
     pub fn schema(&self) -> Json {
         let type_of = |literal: &Json| match literal {
             Json::Null => "null",
@@ -166,45 +201,44 @@ impl Shape {
         };
         let made = [self.items.as_ref().map(|_| "array"), self.fields.as_ref().map(|_| "object")];
         let mut types: Vec<_> = self.types.iter().copied().chain(made.into_iter().flatten()).collect();
-        let are_all_literal = types.is_empty() && !self.literals.is_empty() && !self.is_any;
+
         types.extend(self.literals.iter().map(type_of));
         types.sort_unstable();
         types.dedup();
         let mut schema = Map::new();
-        match &types[..] {
-            _ if self.is_any => {}
-            [] => {}
-            [one] => _ = schema.insert("type".into(), json!(one)),
-            several => _ = schema.insert("type".into(), json!(several)),
+        if !self.is_any && !types.is_empty() {
+            schema.insert("type".into(), if let [one] = types[..] { json!(one) } else { json!(types) });
         }
-        schema.extend(are_all_literal.then(|| ("enum".to_owned(), json!(self.literals))));
-        schema.extend(self.items.as_ref().map(|items| ("items".to_owned(), items.schema())));
+        if self.is_enum() {
+            schema.insert("enum".into(), json!(self.literals));
+        }
+        if let Some(items) = &self.items {
+            schema.insert("items".into(), items.schema());
+        }
         if let Some(fields) = &self.fields {
-            schema.insert(
-                "properties".into(),
-                fields.iter().map(|(name, shape, _)| (name.clone(), shape.schema())).collect(),
-            );
-            let required: Vec<_> =
-                fields.iter().filter(|(_, shape, always)| *always && !shape.may_lack).map(|(name, ..)| name).collect();
-            schema.extend((!required.is_empty() && !self.is_any).then(|| ("required".to_owned(), json!(required))));
-            schema.extend((!self.is_open && !self.is_any).then(|| ("additionalProperties".to_owned(), false.into())));
+            let properties = fields.iter().map(|field| (field.name.clone(), field.shape.schema()));
+            schema.insert("properties".into(), properties.collect());
+            let required = fields.iter().filter(|field| field.is_always_set && !field.shape.may_be_absent);
+            let required: Vec<_> = required.map(|field| &field.name).collect();
+            if !required.is_empty() && !self.is_any {
+                schema.insert("required".into(), json!(required));
+            }
+            if !self.is_open && !self.is_any {
+                schema.insert("additionalProperties".into(), false.into());
+            }
         }
         schema.into()
     }
 
-    /// The values of each field that has only literals, under a path such as `items[].state`.
+    /// Adds the values of each field that has only literals, under a path such as `items[].state`.
     pub fn allowed(&self, path: &str, all: &mut BTreeMap<String, Vec<Json>>) {
-        if !path.is_empty()
-            && !self.literals.is_empty()
-            && !self.is_any
-            && self.types.is_empty()
-            && self.fields.is_none()
-            && self.items.is_none()
-        {
+        if !path.is_empty() && self.is_enum() {
             all.insert(path.to_owned(), self.literals.clone());
         }
-        self.items.iter().for_each(|items| items.allowed(&format!("{path}[]"), all));
-        for (name, shape, _) in self.fields.iter().flatten() {
+        if let Some(items) = &self.items {
+            items.allowed(&format!("{path}[]"), all);
+        }
+        for Property { name, shape, .. } in self.fields.iter().flatten() {
             shape.allowed(&format!("{path}{}{name}", if path.is_empty() { "" } else { "." }), all);
         }
     }

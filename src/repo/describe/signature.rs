@@ -1,4 +1,4 @@
-//! What a function takes, and what it throws.
+//! Describes a function's signature: its parameters, its result type and what it throws.
 
 use schemars::JsonSchema;
 use serde::Serialize;
@@ -39,9 +39,11 @@ pub struct Param {
     pub rest: bool,
 }
 
+/// Returns the signature of a function, or `None` if the node is no function.
 pub fn signature(flow: &Flow, function: At, gaps: &Gaps) -> Option<Signature> {
     let program = flow.program;
-    let (written, shown) = (program.ir(function).function(function.id)?, |id| program.shown(function.to(id)));
+    let written = program.ir(function).function(function.id)?;
+    let shown = |id| program.shown(function.to(id));
     let param = |param: &Parameter| Param {
         name: shown(param.node),
         ty: param.ty.map(shown),
@@ -51,11 +53,8 @@ pub fn signature(flow: &Flow, function: At, gaps: &Gaps) -> Option<Signature> {
     };
     let mut reach = flow.reach(&[function.into()]);
     if reach.is_cut {
-        gaps.at(
-            GapKind::Limit,
-            program.cite(function),
-            "it calls more functions than are followed, so it may throw more",
-        );
+        let message = "it calls more functions than are followed, so it may throw more";
+        gaps.at(GapKind::Limit, program.cite(function), message);
     }
     reach.refusals.retain(|refusal| matches!(refusal.kind, RefusalKind::Throw | RefusalKind::Reject));
     Some(Signature {

@@ -1,4 +1,5 @@
-//! The tests: their cases, and what they cover.
+//! Lists the test files with their cases. A case covers a behavior if it uses the export, requests the route or names
+//! the command.
 
 use std::collections::BTreeSet;
 
@@ -7,10 +8,10 @@ use serde::Serialize;
 
 use super::behaviors::{AnchorKind, Behavior};
 use super::gap::{GapKind, Gaps};
-use super::program::{At, Link, Program};
+use super::program::{At, Link, Program, Value};
 use super::source::Cite;
 use crate::catalog::{self, REPOSITORY};
-use crate::js::ir::{Ir, Kind, NodeId};
+use crate::js::ir::{Ir, NodeId};
 use crate::repo::checkout::{Repo, is_fixture};
 use crate::support::path;
 
@@ -38,20 +39,18 @@ pub struct Case {
     pub covers: BTreeSet<String>,
 }
 
-/// The tests, and what lies in a folder of tests or of test data.
+/// Returns the tests, and every other file in a folder of tests or of test data.
 pub fn with_aides<'r>(repo: &'r Repo, tests: &BTreeSet<&'r str>) -> BTreeSet<&'r str> {
-    let is_aside =
+    let is_test_folder =
         |name: &str| catalog::lists(&REPOSITORY.tests.folders, name) || matches!(name, "__mocks__" | "__snapshots__");
+    let serves_tests = |folder: &str| is_fixture(folder) || folder.split('/').any(is_test_folder);
     let all = repo.tree.files().iter().map(|file| &*file.path);
-    all.filter(|file| {
-        tests.contains(file) || is_fixture(path::parent(file)) || path::parent(file).split('/').any(is_aside)
-    })
-    .collect()
+    all.filter(|file| tests.contains(file) || serves_tests(path::parent(file))).collect()
 }
 
-/// The words of a callee such as `it.skip.each(…)`.
+/// Returns the names in a callee such as `it.skip.each(…)`, the last one first.
 fn words(ir: &Ir, callee: NodeId) -> Vec<&str> {
-    // `import { it as check }`, and `import check from 'node:test'`.
+    // A name counts as what it imports, as in `import { it as check }` and `import check from 'node:test'`.
     let imported = |id: NodeId| {
         let value = ir.assigned(*ir.variable(id)?.writes.first()?)?;
         match ir.member(value).unwrap_or((value, "default")) {
@@ -66,161 +65,147 @@ fn words(ir: &Ir, callee: NodeId) -> Vec<&str> {
     std::iter::successors(Some(callee), inner).take(8).filter_map(|id| imported(id).or(ir.last_name(id))).collect()
 }
 
-/// The title of a case or a group, whether it is a case, and whether it is skipped.
-fn titled(program: &Program, call: At) -> Option<(String, bool, bool)> {
+/// The properties that change how a case or a group runs, as in `it.only`.
+const MODIFIERS: [&str; 11] =
+    ["only", "skip", "todo", "each", "for", "concurrent", "serial", "failing", "fails", "skipIf", "runIf"];
+
+/// A call that declares a test case, or a group of them.
+struct TestCall {
+    id: NodeId,
+    title: String,
+    is_case: bool,
+    is_skipped: bool,
+}
+
+/// Returns the case or the group that a call declares, if it declares one.
+fn test_call(program: &Program, call: At) -> Option<TestCall> {
     let ir = program.ir(call);
     let (callee, args) = ir.call(call.id)?;
     let words = words(ir, callee);
-    let is_mode = |word: &str| {
-        matches!(
-            word,
-            "only"
-                | "skip"
-                | "todo"
-                | "each"
-                | "for"
-                | "concurrent"
-                | "serial"
-                | "failing"
-                | "fails"
-                | "skipIf"
-                | "runIf"
-        )
-    };
-    let name = *words.iter().find(|word| !is_mode(word))?;
+    let name = *words.iter().find(|word| !MODIFIERS.contains(word))?;
     let is_case = matches!(name, "it" | "test" | "specify" | "xit" | "xtest" | "fit");
-    let has_body = args
-        .iter()
-        .skip(1)
-        .any(|&arg| !program.functions(&program.values(call.to(arg))).is_empty() || ir.call(arg).is_some());
-    let is_skipped = name.starts_with('x') || words.iter().any(|word| matches!(*word, "skip" | "todo"));
-    let is_curried = matches!(ir.parent(call.id), Some((_, &Kind::Call { callee, .. })) if callee == call.id);
-    let is_known = is_case || matches!(name, "describe" | "suite" | "context" | "xdescribe" | "fdescribe");
-    let is_pending = name == "it" && words.len() == 1 && !has_body;
-    let title = program
-        .values(call.to(*args.first().filter(|_| is_known && !is_curried && (has_body || is_skipped || is_pending))?));
-    Some((if let [title] = &title[..] { title.pattern() } else { "*".into() }, is_case, is_skipped || is_pending))
+    let is_group = matches!(name, "describe" | "suite" | "context" | "xdescribe" | "fdescribe");
+    // In `it.each(table)(title, body)`, only the outer call declares a case.
+    if !is_case && !is_group || ir.call_of(call.id).is_some() {
+        return None;
+    }
+    let is_body =
+        |&arg: &NodeId| !program.functions(&program.values(call.to(arg))).is_empty() || ir.call(arg).is_some();
+    let has_body = args.iter().skip(1).any(is_body);
+    let is_pending = words == ["it"] && !has_body;
+    let is_skipped = is_pending || name.starts_with('x') || words.iter().any(|word| matches!(*word, "skip" | "todo"));
+    if !has_body && !is_skipped {
+        return None;
+    }
+    let title = if let [title] = &program.values(call.to(*args.first()?))[..] { title.pattern() } else { "*".into() };
+    Some(TestCall { id: call.id, title, is_case, is_skipped })
 }
 
-/// Whether a request such as `get('/users/1?a')` fits a route such as `GET /users/:id`.
+/// Returns whether a URL such as `/users/1?a` matches the path of a route, such as `/users/:id`.
+fn matches_path(url: &str, route: &str) -> bool {
+    let [given, wanted] = [url, route].map(|path| {
+        let path = path.split('?').next().unwrap_or_default();
+        path.split('/').filter(|part| !part.is_empty()).collect::<Vec<_>>()
+    });
+    given.len() == wanted.len()
+        && given.iter().zip(&wanted).all(|(given, wanted)| given == wanted || wanted.starts_with(':'))
+}
+
+/// Returns whether a call such as `get('/users/1')` or Fastify's `inject` requests a route such as `GET /users/:id`.
 fn requests(program: &Program, call: At, route: &str) -> bool {
-    let (args, (method, wanted)) = (program.arguments(call), route.split_once(' ').unwrap_or_default());
-    let name = program.ir(call).method_call(call.id).map(|(_, name, _)| name).unwrap_or_default();
+    let Some((_, name, &[first, ..])) = program.ir(call).method_call(call.id) else { return false };
+    let (method, path) = route.split_once(' ').unwrap_or_default();
     let is_method = name.eq_ignore_ascii_case(method) || method == "ALL" && super::routes::METHODS.contains(&name);
-    let Some(first) = args.first().filter(|_| is_method || name == "inject").map(|&first| program.values(first)) else {
+    if !is_method && name != "inject" {
         return false;
-    };
+    }
+    let first = program.values(call.to(first));
     let asked = program.texts(&program.option(&first, "method")).pop().unwrap_or_else(|| "GET".into());
-    let urls = first
-        .iter()
-        .cloned()
-        .chain(program.option(&first, "url"))
-        .map(|url| url.pattern())
-        .filter(|url| url.starts_with('/'));
+    let in_options = program.option(&first, "url");
+    let mut urls = first.iter().chain(&in_options).map(Value::pattern);
     (is_method || asked.eq_ignore_ascii_case(method))
-        && urls.into_iter().any(|url| {
-            let parts = |path: &str| {
-                path.split('?')
-                    .next()
-                    .unwrap_or_default()
-                    .split('/')
-                    .filter(|part| !part.is_empty())
-                    .map(str::to_owned)
-                    .collect::<Vec<_>>()
-            };
-            let (given, wanted) = (parts(&url), parts(wanted));
-            given.len() == wanted.len()
-                && given.iter().zip(&wanted).all(|(given, wanted)| given == wanted || wanted.starts_with(':'))
-        })
+        && urls.any(|url| url.starts_with('/') && matches_path(&url, path))
 }
 
-/// The places in a test file that use a behavior.
+/// Returns the nodes of a test file that use a behavior.
 fn uses(program: &Program, file: usize, behavior: &Behavior) -> Vec<NodeId> {
     let (module, name) = (&program.modules[file], &behavior.anchor.name);
     let ir = &module.ir;
+    let nodes = ir.all().map(|(id, _)| id);
     match behavior.anchor.kind {
         AnchorKind::Export => {
-            // A file may take an export in several places, of which only the first is cited.
-            let taken = behavior.tested_at.iter().filter(|at| at.file == file);
-            let again = |at: &At| {
-                ir.member(at.id).and_then(|(object, name)| Some((ir.var(object)?, name))).into_iter().flat_map(
-                    |(var, name)| {
-                        ir.reads(var).filter_map(move |read| {
-                            ir[read].parent.get().filter(|&it| ir.member(it).is_some_and(|(_, other)| other == name))
-                        })
-                    },
-                )
-            };
-            taken.flat_map(|at| again(at).chain([at.id])).flat_map(|id| ir.aliases(id)).collect()
+            let mut reads = Vec::new();
+            for at in behavior.tested_at.iter().filter(|at| at.file == file) {
+                // A file may read `module.name` in several places, of which only the first is cited.
+                if let Some((object, name)) = ir.member(at.id)
+                    && let Some(var) = ir.var(object)
+                {
+                    let users = ir.reads(var).map(|read| ir[read].parent);
+                    reads.extend(users.filter(|&user| ir.member(user).is_some_and(|(_, other)| other == name)));
+                }
+                reads.push(at.id);
+            }
+            reads.into_iter().flat_map(|id| ir.aliases(id)).collect()
         }
-        AnchorKind::Route => ir
-            .all()
-            .map(|(id, _)| id)
-            .filter(|&id| ir.call(id).is_some() && requests(program, At { file, id }, name))
-            .collect(),
+        AnchorKind::Route => nodes.filter(|&id| requests(program, At { file, id }, name)).collect(),
         AnchorKind::Command => {
-            let (own, word) = (path::name(&behavior.anchor.at.file), name.split(' ').skip(1).last());
-            let starts = module.source.text.contains("child_process") || module.source.text.contains("execa");
-            let names =
-                |text: &str| word.map_or_else(|| text.contains(own), |word| text.split(' ').any(|part| part == word));
-            ir.all()
-                .map(|(id, _)| id)
-                .filter(|&id| starts && module.source.text.contains(own) && ir.text(id).is_some_and(|text| names(text)))
-                .collect()
+            let (script, text) = (path::name(&behavior.anchor.at.file), &module.source.text);
+            let starts_programs = text.contains("child_process") || text.contains("execa");
+            if !starts_programs || !text.contains(script) {
+                return Vec::new();
+            }
+            let subcommand = name.split(' ').skip(1).last();
+            let names_command = |text: &str| match subcommand {
+                Some(word) => text.split(' ').any(|part| part == word),
+                None => text.contains(script),
+            };
+            nodes.filter(|&id| ir.text(id).is_some_and(|text| names_command(text))).collect()
         }
     }
 }
 
-pub fn files(program: &Program, tests: &BTreeSet<&str>, behaviors: &[Behavior], gaps: &Gaps) -> Vec<TestFile> {
-    let mut all = Vec::new();
-    for (file, module) in program.modules.iter().enumerate().filter(|(_, module)| tests.contains(&*module.source.path))
-    {
-        let ir = &module.ir;
-        let used: Vec<_> = behaviors
-            .iter()
-            .flat_map(|behavior| uses(program, file, behavior).into_iter().map(move |id| (id, &behavior.id)))
-            .collect();
-        let calls: Vec<_> = ir.all().filter_map(|(id, _)| Some((id, titled(program, At { file, id })?))).collect();
-        let case = |(id, (name, _, skipped)): &(NodeId, (String, bool, bool))| {
-            let groups = || calls.iter().rev().filter(|(group, _)| group != id && ir.contains(*group, *id));
-            Case {
-                name: name.clone(),
-                within: groups().map(|(_, (name, ..))| name.clone()).collect(),
-                at: program.cite(At { file, id: *id }),
-                skipped: *skipped || groups().any(|(_, (.., skipped))| *skipped),
-                covers: used
-                    .iter()
-                    .filter(|(place, _)| ir.contains(*id, *place))
-                    .map(|(_, behavior)| (*behavior).clone())
-                    .collect(),
-            }
-        };
-        let mut cases: Vec<_> = calls.iter().filter(|(_, (_, is_case, _))| *is_case).map(case).collect();
-        cases.sort_by_key(|case| case.at.line);
-        let imports = module
-            .links
-            .values()
-            .filter_map(|link| if let Link::Code(file) = link { Some(&program.modules[*file]) } else { None });
-        all.push(TestFile {
-            file: path::relative(&module.source.path).to_owned(),
-            imports: imports
-                .filter(|module| !module.is_test)
-                .map(|module| path::relative(&module.source.path).to_owned())
-                .collect(),
-            covers: used.into_iter().map(|(_, behavior)| behavior.clone()).collect(),
-            cases,
+/// Returns the cases of one test file, and the behaviors that they cover.
+fn test_file(program: &Program, file: usize, behaviors: &[Behavior]) -> TestFile {
+    let module = &program.modules[file];
+    let ir = &module.ir;
+    let mut used = Vec::new();
+    for behavior in behaviors {
+        used.extend(uses(program, file, behavior).into_iter().map(|node| (node, &behavior.id)));
+    }
+    let calls: Vec<_> = ir.all().filter_map(|(id, _)| test_call(program, At { file, id })).collect();
+    let mut cases = Vec::new();
+    for (index, call) in calls.iter().enumerate().filter(|(_, call)| call.is_case) {
+        // A node comes after its children, so the groups around a case come after it.
+        let groups: Vec<_> = calls[index + 1..].iter().rev().filter(|group| ir.contains(group.id, call.id)).collect();
+        cases.push(Case {
+            name: call.title.clone(),
+            within: groups.iter().map(|group| group.title.clone()).collect(),
+            at: program.cite(At { file, id: call.id }),
+            skipped: call.is_skipped || groups.iter().any(|group| group.is_skipped),
+            covers: used.iter().filter(|(node, _)| ir.contains(call.id, *node)).map(|&(_, id)| id.clone()).collect(),
         });
     }
-    let covered: BTreeSet<_> = all.iter().flat_map(|file| &file.covers).collect();
-    for behavior in behaviors.iter().filter(|behavior| !all.is_empty() && !covered.contains(&behavior.id)) {
-        gaps.at(
-            GapKind::Test,
-            behavior.anchor.at.clone(),
-            format!("no test imports or names {}", behavior.anchor.name),
-        );
-    }
+    cases.sort_by_key(|case| case.at.line);
+    let path_of = |file: usize| path::relative(&program.modules[file].source.path).to_owned();
+    let imports = module.links.values().filter_map(|link| match *link {
+        Link::Code(target) if !program.modules[target].is_test => Some(path_of(target)),
+        _ => None,
+    });
+    let covers = used.into_iter().map(|(_, id)| id.clone()).collect();
+    TestFile { file: path_of(file), imports: imports.collect(), covers, cases }
+}
+
+/// Returns every test file, and adds a gap for each behavior that none of them covers.
+pub fn files(program: &Program, tests: &BTreeSet<&str>, behaviors: &[Behavior], gaps: &Gaps) -> Vec<TestFile> {
+    let modules = program.modules.iter().enumerate().filter(|(_, module)| tests.contains(&*module.source.path));
+    let all: Vec<_> = modules.map(|(file, _)| test_file(program, file, behaviors)).collect();
     if all.is_empty() {
         gaps.whole(GapKind::Test, "no test file was found");
+        return all;
+    }
+    let covered: BTreeSet<_> = all.iter().flat_map(|file| &file.covers).collect();
+    for Behavior { anchor, .. } in behaviors.iter().filter(|behavior| !covered.contains(&behavior.id)) {
+        gaps.at(GapKind::Test, anchor.at.clone(), format!("no test imports or names {}", anchor.name));
     }
     all
 }

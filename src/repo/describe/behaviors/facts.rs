@@ -1,14 +1,17 @@
-//! What goes into a behavior, what comes out, and the numbers that bound it.
+//! Reads the facts of a behavior from its code: its inputs, outputs, limits and defaults.
+
+use std::collections::BTreeSet;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value as Json;
 
-use super::{AnchorKind, Maker};
-use crate::js::ir::{BinaryOp, Condition, Kind};
+use super::{AnchorKind, Builder};
+use crate::js::ir::BinaryOp::{Gt, GtEq, LogicalOr, Lt, LtEq, NullishCoalescing};
+use crate::js::ir::{Condition, Kind};
 use crate::record::vocabulary;
 use crate::repo::describe::flow::{Body, Reach};
-use crate::repo::describe::program::{At, Value};
+use crate::repo::describe::program::{At, Outside, Value};
 use crate::repo::describe::routes::Origin;
 use crate::repo::describe::shape::{self, Shape};
 use crate::repo::describe::signature::Signature;
@@ -83,64 +86,72 @@ impl Output {
     }
 }
 
-impl Maker<'_> {
+/// Returns whether a value comes from Express or Fastify.
+fn is_framework(outside: &Outside) -> bool {
+    matches!(outside.package(), "express" | "fastify")
+}
+
+impl Builder<'_> {
     fn constant(&self, at: At) -> Option<Json> {
         shape::constant(self.flow.program, &self.flow.program.values(at))
     }
 
-    pub(super) fn fallback(&self, name: &str, at: At) -> Option<Json> {
-        self.constant(at.to(self.flow.program.ir(at).fallback(at.id)?)).filter(|_| !names_a_credential(name))
+    /// Returns the input that is read at a node. Its default is the constant fallback there, unless it is a credential.
+    pub(super) fn read_input(&self, name: &str, from: Origin, at: At) -> Input {
+        let fallback = self.flow.program.ir(at).fallback(at.id).and_then(|value| self.constant(at.to(value)));
+        let default = if names_a_credential(name) { None } else { fallback };
+        Input { default, ..Input::new(name, from, self.flow.program.cite(at)) }
     }
 
-    fn is_in(&self, reach: &Reach, at: At) -> bool {
+    /// Returns the nodes of a behavior's own bodies, without those of the functions that they call.
+    fn own_nodes(&self, roots: &[Body]) -> impl Iterator<Item = (At, &Kind)> {
+        roots.iter().take(32).flat_map(|&root| self.flow.nodes(root))
+    }
+
+    /// Returns whether a node lies in code that a behavior reaches.
+    fn is_reached(&self, reach: &Reach, at: At) -> bool {
         let ir = self.flow.program.ir(at);
-        let holds = |body: &Body| body.id.map_or(ir.function_around(at.id).is_none(), |id| ir.contains(id, at.id));
-        reach.bodies.iter().filter(|body| body.file == at.file).any(holds)
+        let contains = |body: &Body| body.id.map_or(ir.function_around(at.id).is_none(), |id| ir.contains(id, at.id));
+        reach.bodies.iter().filter(|body| body.file == at.file).any(contains)
     }
 
-    /// Each parameter, and the options that are read from it.
+    /// Returns a function's parameters, and the options that it reads from them by a pattern or with a fallback.
     pub(super) fn parameters(&self, signature: &Signature) -> Vec<Input> {
-        let (program, function, mut all) = (self.flow.program, signature.function, Vec::<Input>::new());
-        let ir = program.ir(function);
-        for (written, param) in
-            ir.function(function.id).into_iter().flat_map(|it| &it.signature).zip(&signature.parameters)
-        {
-            let (node, is_pattern) = (function.to(written.node), param.name.starts_with('{'));
-            let required = (param.optional || param.rest).then_some(false);
-            all.extend((!is_pattern).then(|| Input {
-                required,
-                ty: param.ty.clone(),
-                default: self.fallback(&param.name, node),
-                ..Input::new(&param.name, Origin::Parameter, program.cite(node))
-            }));
-            for (name, part) in ir
-                .accessed_properties(node.id)
-                .into_iter()
-                .filter(|&(_, part)| is_pattern || ir.fallback(part).is_some())
-            {
+        let function = signature.function;
+        let ir = self.flow.program.ir(function);
+        let declared = ir.function(function.id).into_iter().flat_map(|function| &function.signature);
+        let mut all = Vec::<Input>::new();
+        for (declared, param) in declared.zip(&signature.parameters) {
+            let is_pattern = param.name.starts_with('{');
+            if !is_pattern {
+                let input = self.read_input(&param.name, Origin::Parameter, function.to(declared.node));
+                let required = (param.optional || param.rest).then_some(false);
+                all.push(Input { required, ty: param.ty.clone(), ..input });
+            }
+            for (name, part) in ir.accessed_properties(declared.node) {
                 let name = if is_pattern { name.to_owned() } else { format!("{}.{name}", param.name) };
-                if all.iter().all(|input| input.name != name) {
-                    all.push(Input {
-                        default: self.fallback(&name, function.to(part)),
-                        ..Input::new(&name, Origin::Parameter, program.cite(function.to(part)))
-                    });
+                if (is_pattern || ir.fallback(part).is_some()) && all.iter().all(|input| input.name != name) {
+                    all.push(self.read_input(&name, Origin::Parameter, function.to(part)));
                 }
             }
         }
         all
     }
 
+    /// Returns the environment variables and the settings that a behavior reads.
     pub(super) fn variables(&self, reach: &Reach) -> Vec<Input> {
-        let all = self.interfaces.variables.iter().chain(&self.interfaces.settings);
-        let read = all.filter_map(|setting| Some((setting, *setting.nodes.iter().find(|&&at| self.is_in(reach, at))?)));
-        read.map(|(setting, at)| Input {
-            default: self.fallback(&setting.name, at).filter(|_| !setting.credential),
-            ..Input::new(&setting.name, Origin::Variable, self.flow.program.cite(at))
-        })
-        .collect()
+        let mut all = Vec::new();
+        for setting in self.interfaces.variables.iter().chain(&self.interfaces.settings) {
+            if let Some(&at) = setting.nodes.iter().find(|&&at| self.is_reached(reach, at)) {
+                let input = self.read_input(&setting.name, Origin::Variable, at);
+                all.push(if setting.credential { Input { default: None, ..input } } else { input });
+            }
+        }
+        all
     }
 
-    fn given(&self, kind: OutputKind, at: At, value: Option<At>) -> Output {
+    /// Returns the output of a value at a node, with the value's schema if anything is known of it.
+    fn output(&self, kind: OutputKind, at: At, value: Option<At>) -> Output {
         let program = self.flow.program;
         let shape = value.map(|value| Shape::of(program, &program.values(value))).filter(Shape::is_known);
         Output {
@@ -149,148 +160,125 @@ impl Maker<'_> {
         }
     }
 
-    /// `res.status(201).json(…)` and its kin, but no refusal.
+    /// Returns the response that a call such as `res.status(201).json(…)` sends, unless its status is an error.
     fn response(&self, call: At) -> Option<Output> {
         let (program, ir) = (self.flow.program, self.flow.program.ir(call));
-        let (object, name, args) = ir.method_call(call.id).filter(|(_, name, _)| {
-            matches!(*name, "json" | "send" | "end" | "redirect" | "render" | "sendFile" | "sendStatus")
-        })?;
-        let mut chain = std::iter::successors(Some(call.id), |&id| ir.method_call(id).map(|(object, ..)| object))
-            .filter_map(|id| ir.method_call(id));
-        let status = chain
+        let (object, name, args) = ir.method_call(call.id)?;
+        if !matches!(name, "json" | "send" | "end" | "redirect" | "render" | "sendFile" | "sendStatus") {
+            return None;
+        }
+        let status = std::iter::successors(Some((object, name, args)), |&(object, ..)| ir.method_call(object))
             .find(|(_, name, _)| matches!(*name, "status" | "code" | "sendStatus"))
             .and_then(|(.., args)| self.constant(call.to(*args.first()?))?.as_i64());
-        let is_reply = program
-            .values(call.to(object))
-            .iter()
-            .filter_map(Value::outside)
-            .any(|it| matches!(it.package(), "express" | "fastify") && it.dotted().contains("^1"));
-        let value = args.last().filter(|_| name != "sendStatus").map(|&value| call.to(value));
-        (is_reply && status.is_none_or(|status| status < 400))
-            .then(|| Output { status, ..self.given(OutputKind::Response, call, value) })
+        // The reply is the second parameter of a handler.
+        let is_reply = |outside: &Outside| is_framework(outside) && outside.dotted().contains("^1");
+        if !program.values(call.to(object)).iter().filter_map(Value::outside).any(is_reply)
+            || matches!(status, Some(400..))
+        {
+            return None;
+        }
+        let value = if name == "sendStatus" { None } else { args.last().map(|&value| call.to(value)) };
+        Some(Output { status, ..self.output(OutputKind::Response, call, value) })
     }
 
+    /// Returns what a behavior's own code returns, sends and prints, and the files that it writes.
     pub(super) fn outputs(&self, anchor: AnchorKind, roots: &[Body], reach: &Reach) -> Vec<Output> {
-        let (program, mut all) = (self.flow.program, Vec::new());
-        for (at, kind) in roots.iter().take(32).flat_map(|&root| self.flow.nodes(root)) {
+        let program = self.flow.program;
+        let mut all = Vec::new();
+        for (at, kind) in self.own_nodes(roots) {
             let ir = program.ir(at);
-            match *kind {
-                Kind::Return(value) if anchor != AnchorKind::Command && !matches!(ir.kind(value), Kind::Undefined) => {
-                    let is_sent = anchor == AnchorKind::Route
-                        && program
-                            .values(at.to(value))
-                            .iter()
-                            .any(|it| it.outside().is_some_and(|it| matches!(it.package(), "express" | "fastify")));
-                    let kind = if anchor == AnchorKind::Route { OutputKind::Response } else { OutputKind::Return };
-                    all.extend((!is_sent).then(|| self.given(kind, at, Some(at.to(value)))));
+            if let Kind::Return(value) = *kind
+                && !matches!(ir.kind(value), Kind::Undefined)
+            {
+                let value = at.to(value);
+                // `return res.json(…)` is counted where it is sent.
+                let is_sent = || program.values(value).iter().filter_map(Value::outside).any(is_framework);
+                match anchor {
+                    AnchorKind::Export => all.push(self.output(OutputKind::Return, at, Some(value))),
+                    AnchorKind::Route if !is_sent() => all.push(self.output(OutputKind::Response, at, Some(value))),
+                    _ => {}
                 }
-                Kind::Call { args, .. } => {
-                    let prints = ir.method_call(at.id).is_some_and(|(object, name, _)| {
-                        matches!(
-                            (ir.last_name(object), name),
-                            (Some("console"), "log" | "info" | "table") | (Some("stdout"), "write")
-                        )
-                    });
-                    all.extend(prints.then(|| {
-                        Output::new(
-                            OutputKind::Print,
-                            program.cite(at),
-                            ir[args].first().map(|&first| program.shown(at.to(first))),
-                        )
-                    }));
-                    all.extend(Some(at).filter(|_| anchor == AnchorKind::Route).and_then(|call| self.response(call)));
+            } else if let Some((object, name, args)) = ir.method_call(at.id) {
+                if let (Some("console"), "log" | "info" | "table") | (Some("stdout"), "write") =
+                    (ir.last_name(object), name)
+                {
+                    let what = args.first().map(|&first| program.shown(at.to(first)));
+                    all.push(Output::new(OutputKind::Print, program.cite(at), what));
+                } else if anchor == AnchorKind::Route {
+                    all.extend(self.response(at));
                 }
-                _ => {}
             }
         }
-        // A helper that many call writes only what this behavior gives it.
-        let is_own = |calls: &[At], node: At| {
-            let function = program.ir(node).function_around(node.id);
-            calls.is_empty()
-                || calls.iter().any(|&call| self.is_in(reach, call))
-                || roots.contains(&Body { file: node.file, id: function })
-        };
-        let written =
-            self.interfaces.written_files.iter().filter(|it| self.is_in(reach, it.node) && is_own(&it.calls, it.node));
-        all.extend(written.map(|it| Output {
-            schema: it.shape.clone(),
-            ..Output::new(OutputKind::File, it.at.clone(), Some(it.path.clone()))
-        }));
+        for written in self.interfaces.written_files.iter().filter(|written| self.is_reached(reach, written.node)) {
+            let body = Body { file: written.node.file, id: program.ir(written.node).function_around(written.node.id) };
+            // Of the files that a shared helper writes, only those count that this behavior's calls give it.
+            let calls = &written.calls;
+            if calls.is_empty() || calls.iter().any(|&call| self.is_reached(reach, call)) || roots.contains(&body) {
+                let output = Output::new(OutputKind::File, written.at.clone(), Some(written.path.clone()));
+                all.push(Output { schema: written.shape.clone(), ..output });
+            }
+        }
         all
     }
 
-    /// The numbers that decide on a refusal, that a named constant compares with, or that `Math.min` and `Math.max` cap at.
+    /// Returns the numbers that limit a behavior: those in the test before a refusal, the upper-case constants that
+    /// its own code compares with, and the arguments of `Math.min` and `Math.max`.
     pub(super) fn limits(&self, roots: &[Body], reach: &Reach) -> Vec<Bound> {
         let program = self.flow.program;
-        let tests = reach.refusals.iter().filter_map(|refusal| refusal.node).flat_map(|at| {
-            let guards = program
-                .ir(at)
-                .conditions(at.id)
-                .filter_map(|guard| if let Condition::Test(test, _) = guard { Some(test) } else { None });
-            guards
-                .take(1)
-                .flat_map(move |test| program.ir(at).subtree(test).map(move |(id, kind)| (at.to(id), kind, true)))
-        });
-        let own = roots.iter().take(32).flat_map(|&root| self.flow.nodes(root)).map(|(at, kind)| (at, kind, false));
-        let (mut all, mut seen) = (Vec::new(), std::collections::BTreeSet::new());
-        for (at, kind, refuses) in tests.chain(own) {
+        // Each candidate is a node, with whether it decides on a refusal.
+        let mut candidates = Vec::new();
+        for at in reach.refusals.iter().filter_map(|refusal| refusal.node) {
             let ir = program.ir(at);
-            let (sides, counts) = match (kind, ir.method_call(at.id)) {
-                (
-                    &Kind::Binary { op: BinaryOp::Lt | BinaryOp::LtEq | BinaryOp::Gt | BinaryOp::GtEq, left, right },
-                    _,
-                ) => ([left, right], refuses),
-                (_, Some((object, "min" | "max", &[left, right]))) if ir.last_name(object) == Some("Math") => {
-                    ([left, right], true)
-                }
+            if let Some(Condition::Test(test, _)) =
+                ir.conditions(at.id).find(|guard| matches!(guard, Condition::Test(..)))
+            {
+                candidates.extend(ir.subtree(test).map(|(id, _)| (at.to(id), true)));
+            }
+        }
+        candidates.extend(self.own_nodes(roots).map(|(at, _)| (at, false)));
+        let (mut all, mut seen) = (Vec::new(), BTreeSet::new());
+        for (at, refuses) in candidates {
+            let ir = program.ir(at);
+            let (left, right, is_limit) = match (ir.kind(at.id), ir.method_call(at.id)) {
+                (&Kind::Binary { op: Lt | LtEq | Gt | GtEq, left, right }, _) => (left, right, refuses),
+                (_, Some((math, "min" | "max", &[a, b]))) if ir.last_name(math) == Some("Math") => (a, b, true),
                 _ => continue,
             };
-            for [subject, bound] in [sides, [sides[1], sides[0]]] {
-                let is_named = ir.last_name(bound).is_some_and(|name| !name.contains(char::is_lowercase));
-                let value = (counts || is_named).then(|| self.constant(at.to(bound))).flatten().filter(Json::is_number);
-                if let Some(value) = value.filter(|_| !matches!(ir.kind(subject), Kind::Number(_)) && seen.insert(at)) {
-                    all.push(Bound {
-                        name: program.shown(at.to(subject)),
-                        value,
-                        at: program.cite(at),
-                        quote: program.quote(at),
-                    });
+            for (subject, bound) in [(left, right), (right, left)] {
+                let is_upper_case = ir.last_name(bound).is_some_and(|name| !name.contains(char::is_lowercase));
+                if (is_limit || is_upper_case)
+                    && let Some(value @ Json::Number(_)) = self.constant(at.to(bound))
+                    && !matches!(ir.kind(subject), Kind::Number(_))
+                    && seen.insert(at)
+                {
+                    let name = program.shown(at.to(subject));
+                    all.push(Bound { name, value, at: program.cite(at), quote: program.quote(at) });
                 }
             }
         }
         all
     }
 
-    /// Those of the inputs, and each other `a ?? constant` in its own code.
+    /// Returns the defaults of the inputs, and every other `a ?? constant` in a behavior's own code.
     pub(super) fn defaults(&self, roots: &[Body], inputs: &[Input]) -> Vec<Bound> {
         let program = self.flow.program;
-        let mut all: Vec<_> = inputs
-            .iter()
-            .filter_map(|input| {
-                Some(Bound {
-                    name: input.name.clone(),
-                    value: input.default.clone()?,
-                    at: input.at.clone(),
-                    quote: None,
-                })
-            })
-            .collect();
-        for (at, kind) in roots.iter().take(32).flat_map(|&root| self.flow.nodes(root)) {
-            let (&Kind::Binary {
-                op: BinaryOp::LogicalOr | BinaryOp::NullishCoalescing,
-                left: subject,
-                right: fallback,
+        let mut all = Vec::new();
+        for input in inputs {
+            if let Some(value) = input.default.clone() {
+                all.push(Bound { name: input.name.clone(), value, at: input.at.clone(), quote: None });
             }
-            | &Kind::Default { value: subject, fallback }) = kind
-            else {
-                continue;
+        }
+        for (at, kind) in self.own_nodes(roots) {
+            let (subject, fallback) = match *kind {
+                Kind::Binary { op: LogicalOr | NullishCoalescing, left, right } => (left, right),
+                Kind::Default { value, fallback } => (value, fallback),
+                _ => continue,
             };
+            let Some(value) = self.constant(at.to(fallback)) else { continue };
             let (name, cite) = (program.shown(at.to(subject)), program.cite(at));
-            let Some(value) =
-                self.constant(at.to(fallback)).filter(|_| !names_a_credential(&name) && !name.starts_with(['{', '[']))
-            else {
+            if names_a_credential(&name) || name.starts_with(['{', '[']) {
                 continue;
-            };
+            }
             match all.iter_mut().find(|known| (&known.at, &known.value) == (&cite, &value) && known.quote.is_none()) {
                 Some(known) => known.quote = program.quote(at),
                 None => all.push(Bound { name, value, at: cite, quote: program.quote(at) }),

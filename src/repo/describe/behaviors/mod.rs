@@ -1,4 +1,5 @@
-//! One behavior for each anchor: an export that another file imports, a command, or a route.
+//! Builds one behavior for each anchor: a command, a route, or an export that another file imports. A behavior says
+//! what the code that is reachable from its anchor takes, gives and refuses.
 
 mod facts;
 
@@ -80,10 +81,10 @@ pub struct Behavior {
     pub defaults: Vec<Bound>,
     pub quotes: Vec<Quote>,
     pub evidence: Vec<Evidence>,
-    /// The code that it is made of, its own first: each a module and a span.
+    /// The code that it is made of, as modules and spans. Its own code comes first.
     #[serde(skip)]
     pub code: Vec<(usize, Range<usize>)>,
-    /// Where tests take it.
+    /// The places where tests import it.
     #[serde(skip)]
     pub tested_at: Vec<At>,
 }
@@ -112,69 +113,52 @@ pub struct Evidence {
 }
 
 impl Anchor {
-    /// What stays while lines move. A route or command may move to another file too.
+    /// Returns what identifies the anchor when lines move. A route or a command may also move to another file.
     pub fn key(&self) -> String {
-        format!(
-            "{} {}{}",
-            self.kind,
-            self.name,
-            if self.kind == AnchorKind::Export { format!(" in {}", self.at.file) } else { String::new() }
-        )
+        match self.kind {
+            AnchorKind::Export => format!("{} {} in {}", self.kind, self.name, self.at.file),
+            _ => format!("{} {}", self.kind, self.name),
+        }
     }
 }
 
-struct Maker<'m> {
+/// Builds behaviors from the interfaces of a codebase.
+struct Builder<'m> {
     flow: &'m Flow<'m>,
     interfaces: &'m Interfaces,
     gaps: &'m Gaps,
 }
 
-impl Maker<'_> {
+impl Builder<'_> {
+    /// Quotes the line on which a span starts, without its indentation. Of a long line, it quotes only the span's part.
+    fn quote_first_line(&self, (file, span): &(usize, Range<usize>)) -> Option<Quote> {
+        let source = &self.flow.program.modules[*file].source;
+        let line = source.line_span(source.line(span.start)).filter(|line| line.len() < 200);
+        let line = line.unwrap_or_else(|| source.first_line(span.clone()));
+        source.quote(line.end - source.raw(line.clone()).trim_start().len()..line.end)
+    }
+
+    /// Builds the behavior of an anchor that is declared at `node` and runs the bodies `roots`.
     fn behavior(&self, anchor: Anchor, node: Option<At>, roots: &[Body], mut inputs: Vec<Input>) -> Behavior {
         let (program, reach) = (self.flow.program, self.flow.reach(roots));
         if reach.is_cut {
-            self.gaps.at(
-                GapKind::Limit,
-                anchor.at.clone(),
-                format!("{} calls more functions than are followed", anchor.name),
-            );
+            let message = format!("{} calls more functions than are followed", anchor.name);
+            self.gaps.at(GapKind::Limit, anchor.at.clone(), message);
         }
-        let span = |body: &Body| {
-            (
-                body.file,
-                body.id.map_or(0..program.modules[body.file].source.text.len(), |id| {
-                    program.span(At { file: body.file, id })
-                }),
-            )
+        let span = |&Body { file, id }: &Body| match id {
+            Some(id) => (file, program.span(At { file, id })),
+            None => (file, 0..program.modules[file].source.text.len()),
         };
         let own = node.map(|node| (node.file, program.own_span(node)));
-        let mut code: Vec<_> = reach
-            .bodies
-            .iter()
-            .take(roots.len())
-            .map(span)
-            .chain(own.clone())
-            .chain(reach.bodies.iter().skip(roots.len()).map(span))
-            .collect();
-        let line = |(file, span): &(usize, Range<usize>)| {
-            let source = &program.modules[*file].source;
-            let whole = source
-                .line_span(source.line(span.start))
-                .filter(|line| line.len() < 200)
-                .unwrap_or_else(|| source.first_line(span.clone()));
-            source.quote(whole.end - source.raw(whole.clone()).trim_start().len()..whole.end)
-        };
-        let mut quotes: Vec<_> = own.iter().chain(code.iter().take(roots.len().min(8))).filter_map(line).collect();
+        let (root_bodies, called) = reach.bodies.split_at(roots.len().min(reach.bodies.len()));
+        let mut code: Vec<_> = root_bodies.iter().map(span).chain(own.clone()).chain(called.iter().map(span)).collect();
+        let quoted = own.iter().chain(code.iter().take(roots.len().min(8)));
+        let mut quotes: Vec<_> = quoted.filter_map(|span| self.quote_first_line(span)).collect();
         quotes.sort();
         quotes.dedup();
-        let cited = code
-            .iter()
-            .map(|(file, span)| program.modules[*file].source.cite(span.start))
-            .filter(|at| *at != anchor.at);
-        let evidence = [Evidence { role: Role::Anchor, at: anchor.at.clone() }]
-            .into_iter()
-            .chain(cited.take(32).map(|at| Evidence { role: Role::Code, at }));
-        let evidence = evidence.collect::<BTreeSet<_>>().into_iter().collect();
+        let cited = code.iter().map(|(file, span)| program.modules[*file].source.cite(span.start));
+        let mut evidence = BTreeSet::from([Evidence { role: Role::Anchor, at: anchor.at.clone() }]);
+        evidence.extend(cited.filter(|at| *at != anchor.at).take(32).map(|at| Evidence { role: Role::Code, at }));
         let constants: BTreeSet<_> =
             reach.bodies.iter().flat_map(|&body| self.flow.events(body).constants.clone()).collect();
         code.extend(constants.into_iter().map(|at| (at.file, program.span(at))));
@@ -182,29 +166,30 @@ impl Maker<'_> {
         let outputs = self.outputs(anchor.kind, roots, &reach);
         let (limits, defaults) = (self.limits(roots, &reach), self.defaults(roots, &inputs));
         let kind = self.kind(anchor.kind, &reach, &outputs);
-        let (description, tested_at) = Default::default();
+
         Behavior {
             id: String::new(),
             kind,
             anchor,
             change: None,
-            description,
+            description: Vec::new(),
             inputs,
             outputs,
             refusals: reach.refusals,
             limits,
             defaults,
             quotes,
-            evidence,
+            evidence: evidence.into_iter().collect(),
             code,
-            tested_at,
+            tested_at: Vec::new(),
         }
     }
 
+    /// Classifies a behavior by its anchor, and an export by the packages that its code calls.
     fn kind(&self, anchor: AnchorKind, reach: &Reach, outputs: &[Output]) -> BehaviorKind {
         let events: Vec<_> = reach.bodies.iter().map(|&body| self.flow.events(body)).collect();
-        let uses = |is_it: &dyn Fn(&str) -> bool| {
-            events.iter().flat_map(|events| &events.outside).any(|(_, callee)| is_it(callee.package()))
+        let uses = |is_wanted: &dyn Fn(&str) -> bool| {
+            events.iter().flat_map(|events| &events.outside).any(|(_, callee)| is_wanted(callee.package()))
         };
         let is_store = |package: &str| DESCRIBE.stores.values().any(|store| catalog::lists(&store.packages, package));
         match anchor {
@@ -241,23 +226,19 @@ impl Maker<'_> {
             );
         }
         behavior.outputs.extend(export.value.clone().map(|value| Output::of_value(value, export.at.clone())));
-        let importers = export
-            .importers
-            .iter()
-            .map(|it| Evidence { role: if it.test { Role::Test } else { Role::Importer }, at: it.at.clone() });
-        behavior.evidence.extend(importers);
-        behavior
-            .tested_at
-            .extend(export.importers.iter().filter(|importer| importer.test).map(|importer| importer.node));
+        for importer in &export.importers {
+            let role = if importer.test { Role::Test } else { Role::Importer };
+            behavior.evidence.push(Evidence { role, at: importer.at.clone() });
+            if importer.test {
+                behavior.tested_at.push(importer.node);
+            }
+        }
         behavior
     }
 
     fn of_command(&self, command: &Command) -> Behavior {
-        let all = command
-            .arguments
-            .iter()
-            .map(|it| (Origin::Argument, it))
-            .chain(command.flags.iter().map(|it| (Origin::Flag, it)));
+        let arguments = command.arguments.iter().map(|argument| (Origin::Argument, argument));
+        let all = arguments.chain(command.flags.iter().map(|flag| (Origin::Flag, flag)));
         let inputs = all.map(|(from, flag)| Input {
             required: Some(flag.required),
             default: flag.default.clone(),
@@ -271,45 +252,37 @@ impl Maker<'_> {
     }
 
     fn of_route(&self, route: &Route) -> Behavior {
-        let names = route
-            .path
-            .split('/')
-            .filter_map(|part| part.split_once(':'))
-            .map(|(_, name)| name.split(|it: char| !it.is_alphanumeric() && it != '_').next().unwrap_or(name));
-        let mut inputs: Vec<_> = names.map(|name| Input::new(name, Origin::Path, route.at.clone())).collect();
+        let mut inputs = Vec::new();
+        for (_, parameter) in route.path.split('/').filter_map(|part| part.split_once(':')) {
+            let name = parameter.split(|letter: char| !letter.is_alphanumeric() && letter != '_').next();
+            inputs.push(Input::new(name.unwrap_or(parameter), Origin::Path, route.at.clone()));
+        }
         for (from, name, at) in &route.inputs {
             if !inputs.iter().any(|input| (&input.from, &input.name) == (from, name)) {
-                inputs.push(Input {
-                    default: self.fallback(name, *at),
-                    ..Input::new(name, *from, self.flow.program.cite(*at))
-                });
+                inputs.push(self.read_input(name, *from, *at));
             }
         }
-        let anchor =
-            Anchor { kind: AnchorKind::Route, name: format!("{} {}", route.method, route.path), at: route.at.clone() };
-        self.behavior(
-            anchor,
-            Some(route.node),
-            &route.functions.iter().map(|&it| it.into()).collect::<Vec<_>>(),
-            inputs,
-        )
+        let name = format!("{} {}", route.method, route.path);
+        let anchor = Anchor { kind: AnchorKind::Route, name, at: route.at.clone() };
+        let roots: Vec<_> = route.functions.iter().copied().map(Body::from).collect();
+        self.behavior(anchor, Some(route.node), &roots, inputs)
     }
 }
 
-/// An id for an anchor that no other behavior has.
+/// Returns an id for an anchor that is not yet taken, and adds it to `taken`.
 pub fn new_id(anchor: &Anchor, taken: &mut BTreeSet<String>) -> String {
-    let ids =
+    let mut ids =
         (0..).map(|repeat| format!("b-{}", &Digest::of(format!("{} {repeat}", anchor.key()).as_bytes()).hex()[..12]));
-    ids.into_iter().find(|id| taken.insert(id.clone())).expect("the ids never end")
+    ids.find(|id| taken.insert(id.clone())).expect("the ids never end")
 }
 
-/// They have no ids yet.
+/// Returns the behaviors of the commands, the routes and the imported exports. Their ids are still empty.
 pub fn all(flow: &Flow, interfaces: &Interfaces, gaps: &Gaps) -> Vec<Behavior> {
-    let maker = Maker { flow, interfaces, gaps };
+    let builder = Builder { flow, interfaces, gaps };
     let exports = interfaces.exports.iter().filter(|export| export.passes_on.is_none() && !export.importers.is_empty());
-    let commands = interfaces.commands.iter().map(|command| maker.of_command(command));
+    let commands = interfaces.commands.iter().map(|command| builder.of_command(command));
     commands
-        .chain(interfaces.routes.iter().map(|route| maker.of_route(route)))
-        .chain(exports.map(|export| maker.of_export(export)))
+        .chain(interfaces.routes.iter().map(|route| builder.of_route(route)))
+        .chain(exports.map(|export| builder.of_export(export)))
         .collect()
 }

@@ -1,66 +1,57 @@
-//! commander.
+//! Reads the commands that are built_flag with the package commander, one method call at a time.
 
-use super::{Flag, Owner, Parser, Reader};
+use super::{CommandKey, Flag, Parser, Reader};
 use crate::repo::describe::flow::Body;
 use crate::repo::describe::program::{At, Outside, Step, Value};
 
 impl Reader<'_> {
-    /// The command that a chain of calls ends on. `None` for an option or an argument.
-    fn command_of(&self, chain: &Outside, file: usize) -> Option<Owner> {
-        let start = Some(self.program_of(file))
-            .filter(|_| !chain.steps.iter().any(|step| matches!(step, Step::Given { .. })))?;
-        chain.calls().try_fold(start, |owner, (method, call)| match method {
+    /// Returns the command that a chain of calls ends on, or `None` for an option, an argument or a callback's
+    /// parameter.
+    fn command_of(&self, chain: &Outside, file: usize) -> Option<CommandKey> {
+        if chain.steps.iter().any(|step| matches!(step, Step::Given { .. })) {
+            return None;
+        }
+        chain.calls().try_fold(self.program_of(file), |owner, (method, call)| match method {
             "Option" | "Argument" | "createOption" | "createArgument" | "opts" => None,
-            "Command" | "createCommand" => Some(Owner::Made(call)),
-            "command" if !self.is_executable(call) => Some(Owner::Named(call, self.usage(call))),
+            "Command" | "createCommand" => Some(CommandKey::Made(call)),
+            // With a description, `command` names another executable and returns the parent.
+            "command" if self.argument_text(call, 1).is_none() => Some(CommandKey::Named(call, self.usage(call))),
             _ => Some(owner),
         })
     }
 
+    /// Returns the text of a call's argument, if it is a constant.
+    fn argument_text(&self, call: At, index: usize) -> Option<String> {
+        self.program.text(*self.program.arguments(call).get(index)?)
+    }
+
     fn usage(&self, call: At) -> String {
-        self.program
-            .arguments(call)
-            .first()
-            .and_then(|&first| self.program.text(first))
-            .unwrap_or_else(|| "(computed)".into())
+        self.argument_text(call, 0).unwrap_or_else(|| "(computed)".into())
     }
 
-    /// With a description, `command` names another program and gives the parent back.
-    fn is_executable(&self, call: At) -> bool {
-        self.program.arguments(call).get(1).is_some_and(|&second| self.program.text(second).is_some())
-    }
-
-    /// From the arguments of `option` or `new Option`.
+    /// Returns the flag that the arguments of `option` or `new Option` describe.
     fn option(&self, call: At) -> Option<Flag> {
         let args = self.program.arguments(call);
         let usage = self.program.text(*args.first()?)?;
         let mut names: Vec<_> =
             usage.split([' ', ',', '|']).filter(|word| word.starts_with('-')).map(str::to_owned).collect();
-        let mut flag = self.flag(
-            &names.remove(names.iter().rposition(|name| name.starts_with("--")).or(names.len().checked_sub(1))?),
-            call,
-        );
+        let main = names.iter().rposition(|name| name.starts_with("--")).or(names.len().checked_sub(1))?;
+        let mut flag = self.flag(&names.remove(main), call);
         (flag.aliases, flag.takes_value) = (names, Some(usage.contains(['<', '['])));
-        flag.description = args.get(1).and_then(|&text| self.program.text(text));
+        flag.description = self.argument_text(call, 1);
         flag.default =
             args.get(2..).and_then(<[At]>::last).and_then(|&last| self.default(&flag, &self.program.values(last)));
         Some(flag)
     }
 
-    /// An `Option` or `Argument` with the calls that refine it.
-    fn built(&mut self, given: Option<At>, is_option: bool) -> Option<Flag> {
-        let values = self.program.values(given?);
-        let mut calls = values
-            .first()?
-            .outside()?
-            .calls()
-            .skip_while(|(method, _)| !method.ends_with("Option") && !method.ends_with("Argument"));
+    /// Returns the flag of an `Option` or `Argument` object, with what the calls chained to it add.
+    fn built_flag(&mut self, object: At, is_option: bool) -> Option<Flag> {
+        let values = self.program.values(object);
+        let is_constructor = |method: &str| method.ends_with("Option") || method.ends_with("Argument");
+        let mut calls = values.first()?.outside()?.calls().skip_while(|(method, _)| !is_constructor(method));
         let made = calls.next()?.1;
-        let mut flag = if is_option {
-            self.option(made)?
-        } else {
-            self.positionals(&self.program.text(*self.program.arguments(made).first()?)?, made).pop()?
-        };
+        let mut flag =
+            if is_option { self.option(made)? } else { self.positionals(&self.argument_text(made, 0)?, made).pop()? };
         for (method, call) in calls {
             let first =
                 self.program.arguments(call).first().map(|&first| self.program.values(first)).unwrap_or_default();
@@ -77,6 +68,7 @@ impl Reader<'_> {
         Some(flag)
     }
 
+    /// Reads one call into commander.
     pub(super) fn commander(&mut self, call: At, callee: &Outside) {
         if let Some((owner, method)) = self.command_of(callee, call.file).zip(callee.method())
             && self.commander_method(call, &owner, method).is_none()
@@ -85,53 +77,50 @@ impl Reader<'_> {
         }
     }
 
-    /// `None` where what it adds is computed.
-    fn commander_method(&mut self, call: At, owner: &Owner, method: &str) -> Option<()> {
+    /// Applies a method to a command. Returns `None` if what it adds is computed.
+    fn commander_method(&mut self, call: At, owner: &CommandKey, method: &str) -> Option<()> {
         let (program, parser, args) = (self.program, Parser::Commander, self.program.arguments(call));
         let text = |index: usize| program.text(*args.get(index)?);
         match method {
             "Command" | "createCommand" if !args.is_empty() => {
-                self.draft(&Owner::Made(call), call, parser).word = text(0)
+                self.draft(&CommandKey::Made(call), call, parser).word = text(0)
             }
             "name" if !args.is_empty() => self.draft(owner, call, parser).word = text(0),
             "description" if !args.is_empty() => self.draft(owner, call, parser).command.description = text(0),
             "command" => {
                 let usage = self.usage(call);
-                self.subcommand(owner, &Owner::Named(call, usage.clone()), &usage, call, parser).description = text(1);
+                self.subcommand(owner, &CommandKey::Named(call, usage.clone()), &usage, call, parser).description =
+                    text(1);
                 text(0)?;
             }
             "addCommand" => {
-                let child =
-                    program.values(*args.first()?).iter().find_map(|it| self.command_of(it.outside()?, call.file))?;
+                let child = program
+                    .values(*args.first()?)
+                    .iter()
+                    .find_map(|value| self.command_of(value.outside()?, call.file))?;
                 self.draft(owner, call, parser);
                 self.draft(&child, call, parser).parent = Some(owner.clone());
             }
             "option" | "requiredOption" | "addOption" => {
                 let flag =
-                    if method == "addOption" { self.built(args.first().copied(), true) } else { self.option(call) }?;
+                    if method == "addOption" { self.built_flag(*args.first()?, true) } else { self.option(call) }?;
                 self.demands.insert(call);
                 let required = (flag.required || method == "requiredOption") && flag.default.is_none();
                 self.draft(owner, call, parser).command.flags.push(Flag { required, ..flag });
             }
             "argument" | "arguments" | "addArgument" => {
-                let all = if method == "addArgument" {
-                    vec![self.built(args.first().copied(), false)?]
-                } else {
-                    self.positionals(&text(0)?, call)
+                let arguments = match method {
+                    "addArgument" => vec![self.built_flag(*args.first()?, false)?],
+                    _ => self.positionals(&text(0)?, call),
                 };
-                self.draft(owner, call, parser)
-                    .command
-                    .arguments
-                    .extend(all.into_iter().map(|one| Flag { description: text(1), ..one }));
+                let described = arguments.into_iter().map(|argument| Flag { description: text(1), ..argument });
+                self.draft(owner, call, parser).command.arguments.extend(described);
             }
             "action" => {
                 let handlers = args.iter().flat_map(|&arg| program.functions(&program.values(arg)));
                 self.draft(owner, call, parser).command.bodies.extend(handlers.map(Body::from));
             }
-            "parse" | "parseAsync" => {
-                let body = self.body_around(call);
-                self.draft(owner, call, parser).command.bodies.push(body);
-            }
+            "parse" | "parseAsync" => self.add_body(owner, call, parser),
             _ => {}
         }
         Some(())

@@ -1,44 +1,46 @@
-//! yargs, and `util.parseArgs`, whose options have the same form.
+//! Reads the commands that are built with yargs or `util.parseArgs`, which describe their options with similar objects.
 
-use super::{Flag, Owner, Parser, Reader, dashed};
+use super::{CommandKey, Flag, Parser, Reader, dashed};
 use crate::repo::describe::flow::Body;
+use crate::repo::describe::gap::GapKind;
 use crate::repo::describe::program::{At, Outside, Step, Value};
 
 impl Reader<'_> {
-    fn configured(&mut self, name: &str, at: At, settings: &[Value]) -> Flag {
+    /// Returns the flag that settings such as `{ type: 'string', alias: 'o' }` describe.
+    fn configured_flag(&mut self, name: &str, at: At, settings: &[Value]) -> Flag {
         let program = self.program;
         let get = |names: &[&str]| names.iter().flat_map(|name| program.option(settings, name)).collect::<Vec<_>>();
         let mut flag = self.flag(name, at);
         flag.aliases = program.texts(&get(&["alias", "short"])).iter().map(|alias| dashed(alias)).collect();
         flag.takes_value = program.texts(&get(&["type"])).first().map(|kind| !matches!(&**kind, "boolean" | "count"));
         flag.description = program.texts(&get(&["describe", "description", "desc"])).pop();
-        (flag.default, flag.choices) = (self.default(&flag, &get(&["default"])), program.texts(&get(&["choices"])));
+        flag.default = self.default(&flag, &get(&["default"]));
+        flag.choices = program.texts(&get(&["choices"]));
         let demand = get(&["demandOption", "demand", "required", "require"]);
         flag.required = matches!(demand[..], [Value::Bool(true) | Value::Text(_)]) && get(&["default"]).is_empty();
         if !matches!(demand[..], [] | [Value::Bool(_) | Value::Text(_)]) {
-            self.gaps.at(
-                super::GapKind::RequiredFlag,
-                flag.at.clone(),
-                format!("whether {name} is required is computed"),
-            );
+            self.gaps.at(GapKind::RequiredFlag, flag.at.clone(), format!("whether {name} is required is computed"));
         }
         flag
     }
 
-    /// The flags of an object that has the settings of each under its name.
-    fn table(&mut self, owner: &Owner, table: &[Value], from: At, parser: Parser) {
+    /// Adds the flags of an object that has the settings of each flag under its name.
+    fn table(&mut self, owner: &CommandKey, table: &[Value], from: At, parser: Parser) {
         for fields in table.iter().map(|table| self.program.fields_from(table, None, Some(from))) {
-            fields.open.iter().for_each(|&at| self.unknown(at));
+            for &at in &fields.open {
+                self.unknown(at);
+            }
             for field in fields.found {
-                let flag = self.configured(&dashed(&field.name), field.at, &self.program.read(&field));
+                let flag = self.configured_flag(&dashed(&field.name), field.at, &self.program.read(&field));
                 self.draft(owner, from, parser).command.flags.push(flag);
             }
         }
     }
 
+    /// Reads one call of `util.parseArgs`.
     pub(super) fn parse_args(&mut self, call: At) {
-        let (owner, body) = (self.program_of(call.file), self.body_around(call));
-        self.draft(&owner, call, Parser::ParseArgs).command.bodies.push(body);
+        let owner = self.program_of(call.file);
+        self.add_body(&owner, call, Parser::ParseArgs);
         let settings: Vec<_> =
             self.program.arguments(call).into_iter().flat_map(|first| self.program.values(first)).collect();
         self.table(&owner, &self.program.option(&settings, "options"), call, Parser::ParseArgs);
@@ -47,8 +49,9 @@ impl Reader<'_> {
         }
     }
 
-    /// `command(usage, description, builder, handler)`, or a module with those.
-    fn yargs_command(&mut self, parent: &Owner, call: At) -> Option<()> {
+    /// Adds the subcommand of `command(usage, description, builder, handler)`, or of a command module with those parts.
+    /// Returns `None` if its usage is computed.
+    fn yargs_command(&mut self, parent: &CommandKey, call: At) -> Option<()> {
         let program = self.program;
         let args: Vec<_> = program.arguments(call).into_iter().map(|arg| program.values(arg)).collect();
         let is_module = program.texts(args.first()?).is_empty();
@@ -60,7 +63,8 @@ impl Reader<'_> {
         };
         let (usage, builder) = (program.texts(&part("command", 0)).into_iter().next()?, part("builder", 2));
         let functions = program.functions(&builder);
-        let own = functions.first().map_or(Owner::Named(call, usage.clone()), |&builder| Owner::Made(builder));
+        let own =
+            functions.first().map_or(CommandKey::Named(call, usage.clone()), |&builder| CommandKey::Made(builder));
         let command = self.subcommand(parent, &own, &usage, call, Parser::Yargs);
         command.description =
             ["describe", "description", "desc"].iter().find_map(|name| program.texts(&part(name, 1)).pop());
@@ -71,52 +75,38 @@ impl Reader<'_> {
         Some(())
     }
 
+    /// Reads one call into yargs. A call on the parameter of a builder function belongs to that builder's subcommand.
     pub(super) fn yargs(&mut self, call: At, callee: &Outside) {
         let (program, parser, args) = (self.program, Parser::Yargs, self.program.arguments(call));
-        let builder =
-            callee.steps.iter().rev().find_map(|step| {
-                if let Step::Given { function, .. } = step { Some(Owner::Made(*function)) } else { None }
-            });
+        let builder = callee.steps.iter().rev().find_map(|step| match step {
+            Step::Given { function, .. } => Some(CommandKey::Made(*function)),
+            _ => None,
+        });
         let owner = builder.unwrap_or_else(|| self.program_of(call.file));
         let values = |index: usize| args.get(index).map(|&arg| program.values(arg)).unwrap_or_default();
         let (names, method) = (program.texts(&values(0)), callee.method().unwrap_or_default());
-        let is_named = matches!(
-            method,
-            "demandOption"
-                | "demand"
-                | "required"
-                | "alias"
-                | "default"
-                | "choices"
-                | "describe"
-                | "string"
-                | "number"
-                | "array"
-                | "boolean"
-                | "count"
-        );
+        // Each of these methods sets one property of the flags that its first argument names.
+        let is_demand = matches!(method, "demandOption" | "demand" | "required");
+        let is_type = matches!(method, "string" | "number" | "array" | "boolean" | "count");
+        let is_setter = is_demand || is_type || matches!(method, "alias" | "default" | "choices" | "describe");
         match method {
-            "command" | "commandDir" if method == "commandDir" || self.yargs_command(&owner, call).is_none() => {
-                self.unknown(call)
-            }
+            "commandDir" => self.unknown(call),
+            "command" => self.yargs_command(&owner, call).unwrap_or_else(|| self.unknown(call)),
             "scriptName" => self.draft(&owner, call, parser).word = names.into_iter().next(),
-            "parse" | "parseSync" | "parseAsync" => {
-                let body = self.body_around(call);
-                self.draft(&owner, call, parser).command.bodies.push(body);
-            }
+            "parse" | "parseSync" | "parseAsync" => self.add_body(&owner, call, parser),
             "option" | "options" if names.is_empty() => self.table(&owner, &values(0), call, parser),
             "option" | "options" | "positional" => {
+                let is_positional = method == "positional";
                 for name in names {
                     let flag =
-                        self.configured(&if method == "positional" { name } else { dashed(&name) }, call, &values(1));
-                    let command = &mut self.draft(&owner, call, parser).command;
-                    if method == "positional" { &mut command.arguments } else { &mut command.flags }.push(flag);
+                        self.configured_flag(&if is_positional { name } else { dashed(&name) }, call, &values(1));
+                    self.draft(&owner, call, parser).command.add(flag, is_positional);
                 }
             }
-            _ if is_named && names.is_empty() && values(0).iter().all(|value| value.number().is_none()) => {
+            _ if is_setter && names.is_empty() && values(0).iter().all(|value| value.number().is_none()) => {
                 self.unknown(call)
             }
-            _ if is_named => {
+            _ if is_setter => {
                 for name in names {
                     let mut flag = self.flag(&dashed(&name), call);
                     match method {
@@ -124,7 +114,7 @@ impl Reader<'_> {
                         "default" => flag.default = self.default(&flag, &values(1)),
                         "choices" => flag.choices = program.texts(&values(1)),
                         "describe" => flag.description = program.texts(&values(1)).pop(),
-                        "demandOption" | "demand" | "required" => flag.required = values(1) != [Value::Bool(false)],
+                        _ if is_demand => flag.required = values(1) != [Value::Bool(false)],
                         _ => flag.takes_value = Some(!matches!(method, "boolean" | "count")),
                     }
                     self.demands.insert(call);

@@ -1,4 +1,5 @@
-//! HTTP routes.
+//! Finds the HTTP routes of a codebase. `routers` reads the calls of Express and Fastify, and `nest` the decorators of
+//! NestJS.
 
 mod nest;
 mod routers;
@@ -8,8 +9,9 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value as Json;
 
 use super::gap::{GapKind, Gaps};
-use super::program::{At, Program};
+use super::program::{At, Program, Value};
 use super::source::Cite;
+use crate::js::ir::Kind;
 use crate::record::vocabulary;
 
 vocabulary! {
@@ -53,60 +55,51 @@ pub struct Route {
     pub node: At,
     #[serde(skip)]
     pub functions: Vec<At>,
-    /// What its handlers read of the request.
+    /// The parts of the request that its handlers read, each with its name and the node that reads it.
     #[serde(skip)]
     pub inputs: Vec<(Origin, String, At)>,
 }
 
+/// The methods of a router that add a route.
 pub const METHODS: [&str; 8] = ["get", "post", "put", "patch", "delete", "head", "options", "all"];
 
+/// Joins two parts of a URL path, with one slash before each.
 fn joined(prefix: &str, path: &str) -> String {
     let parts: Vec<_> =
         [prefix, path].into_iter().map(|part| part.trim_matches('/')).filter(|part| !part.is_empty()).collect();
     format!("/{}", parts.join("/"))
 }
 
-/// The paths that a node may be. One that is computed is a gap.
+/// Returns the paths that a node may be, and adds a gap if one is computed.
 fn paths(program: &Program, at: At, gaps: &Gaps) -> Vec<String> {
-    if matches!(program.kind(at), crate::js::ir::Kind::Regex { .. }) {
+    if matches!(program.kind(at), Kind::Regex { .. }) {
         return vec![program.shown(at)];
     }
     let all = program.flattened(at);
     if all.iter().any(|value| value.text().is_none()) {
         gaps.at(GapKind::Route, program.cite(at), format!("a path is computed: {}", program.shown(at)));
     }
-    all.iter().map(super::program::Value::pattern).collect()
+    all.iter().map(Value::pattern).collect()
 }
 
 impl Route {
     fn new(program: &Program, framework: Framework, method: &str, path: String, node: At, functions: &[At]) -> Self {
         let handlers = functions.iter().map(|&function| program.cite(function)).collect();
-        let (functions, at) = (functions.to_vec(), program.cite(node));
-        Self {
-            method: method.to_uppercase(),
-            path,
-            framework,
-            at,
-            handlers,
-            schema: None,
-            node,
-            functions,
-            inputs: Vec::new(),
-        }
+        let (method, at, functions) = (method.to_uppercase(), program.cite(node), functions.to_vec());
+        Self { method, path, framework, at, handlers, schema: None, node, functions, inputs: Vec::new() }
     }
 }
 
+/// Returns every route, sorted by path and method.
 pub fn all(program: &Program, gaps: &Gaps) -> Vec<Route> {
     let mut routes = routers::all(program, gaps);
     routes.extend(nest::all(program, gaps));
     routes.sort_by(|a, b| (&a.path, &a.method, a.node).cmp(&(&b.path, &b.method, b.node)));
     routes.dedup_by(|a, b| (&a.path, &a.method, a.node) == (&b.path, &b.method, b.node));
-    for (call, _) in program
-        .outside_calls
-        .iter()
-        .filter(|(_, callee)| matches!(&*callee.dotted(), "http.createServer" | "https.createServer"))
-    {
-        if program.arguments(*call).into_iter().any(|arg| !program.functions(&program.values(arg)).is_empty()) {
+    for (call, callee) in &program.outside_calls {
+        if matches!(&*callee.dotted(), "http.createServer" | "https.createServer")
+            && program.arguments(*call).into_iter().any(|arg| !program.functions(&program.values(arg)).is_empty())
+        {
             gaps.at(GapKind::Route, program.cite(*call), "a server that routes requests itself is not read");
         }
     }
