@@ -1,6 +1,6 @@
-//! The parts of a codebase, its entry points, data stores and credentials, and how it starts.
+//! Reads the content of `architecture.json`: parts, entry points, data stores, ways to start, and credentials.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -11,11 +11,11 @@ use super::interfaces::Interfaces;
 use super::program::{At, Link, Program};
 use super::source::Cite;
 use crate::catalog::{self, DESCRIBE};
-use crate::formats::document::{Entry, Placed};
+use crate::formats::document::Placed;
 use crate::formats::manifest::naming;
 use crate::record::{Reason, Record, Step, vocabulary};
 use crate::repo::checkout::Repo;
-use crate::support::path;
+use crate::support::{path, text};
 use crate::views::Inventory;
 
 #[derive(Serialize, JsonSchema)]
@@ -25,7 +25,7 @@ pub struct Architecture {
     pub entry_points: Vec<EntryPoint>,
     pub data_stores: Vec<Seen>,
     pub starts: Vec<Start>,
-    /// By name only.
+    /// The names of credentials, without their values.
     pub credentials: Vec<Seen>,
 }
 
@@ -37,16 +37,16 @@ pub struct Part {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub project: Option<String>,
     pub files: Vec<String>,
-    /// The other parts, each with its first import.
+    /// The other parts that it imports, each with the first import.
     pub uses: BTreeMap<String, Cite>,
-    /// The same for packages and Node's modules.
+    /// The packages and modules of Node that it imports, each with the first import.
     pub packages: BTreeMap<String, Cite>,
 }
 
 #[derive(Serialize, JsonSchema)]
 pub struct EntryPoint {
     pub path: String,
-    /// As in a scan.
+    /// Why it is an entry point, in the words of a scan.
     pub reason: Reason,
     #[serde(flatten)]
     pub at: Cite,
@@ -76,6 +76,7 @@ pub struct Start {
     pub at: Cite,
 }
 
+/// Returns the folder of the part that a file belongs to.
 fn part_of(repo: &Repo, file: &str) -> String {
     let project = repo.project_of(file).map_or("/", |project| project.folder);
     let names: Vec<_> = path::below(project, path::parent(file)).unwrap_or_default().split('/').collect();
@@ -83,45 +84,51 @@ fn part_of(repo: &Repo, file: &str) -> String {
     path::relative(&path::join(project, &names[..depth].join("/"))).to_owned()
 }
 
-/// Each import in the code, with its specifier.
-fn imports(program: &Program) -> impl Iterator<Item = (At, &str, Option<&Link>)> {
-    program.nodes().filter_map(|(at, _)| {
-        let (specifier, _) = program.ir(at).imported(at.id)?;
-        Some((at, &**specifier, program.modules[at.file].links.get(&**specifier)))
-    })
+/// An import in the code.
+struct Import<'p> {
+    at: At,
+    specifier: &'p str,
+    /// What it leads to in the codebase. A package or a module of Node has no link.
+    link: Option<&'p Link>,
 }
 
-fn parts(program: &Program, repo: &Repo) -> Vec<Part> {
+fn imports(program: &Program) -> Vec<Import<'_>> {
+    let imports = program.nodes().filter_map(|(at, _)| {
+        let (specifier, _) = program.ir(at).imported(at.id)?;
+        Some(Import { at, specifier, link: program.modules[at.file].links.get(&**specifier) })
+    });
+    imports.collect()
+}
+
+/// Groups the modules into parts, and notes what each part imports.
+fn parts(program: &Program, repo: &Repo, imports: &[Import]) -> Vec<Part> {
     let (mut parts, mut folders) = (BTreeMap::new(), BTreeMap::new());
     for (index, module) in program.own() {
-        let (file, (uses, packages)) = (&module.source.path, Default::default());
-        let (folder, project) =
-            (part_of(repo, file), repo.project_of(file).and_then(|project| project.manifest?.name.clone()));
+        let file = &module.source.path;
+        let folder = part_of(repo, file);
         folders.insert(index, folder.clone());
-        parts
-            .entry(folder.clone())
-            .or_insert(Part { folder, project, files: Vec::new(), uses, packages })
-            .files
-            .push(path::relative(file).to_owned());
+        let part = parts.entry(folder.clone()).or_insert_with(|| {
+            let project = repo.project_of(file).and_then(|project| project.manifest?.name.clone());
+            Part { folder, project, files: Vec::new(), uses: BTreeMap::new(), packages: BTreeMap::new() }
+        });
+        part.files.push(path::relative(file).to_owned());
     }
-    for (at, specifier, link) in imports(program) {
+    for &Import { at, specifier, link } in imports {
         let Some(part) = parts.get_mut(&folders[&at.file]) else { continue };
-        match link {
+        let (list, name) = match link {
             Some(Link::Code(file)) if folders.get(file).is_some_and(|other| *other != part.folder) => {
-                _ = part.uses.entry(folders[file].clone()).or_insert_with(|| program.cite(at))
+                (&mut part.uses, &*folders[file])
             }
-            None => {
-                _ = part
-                    .packages
-                    .entry(naming::split_specifier(specifier).0.to_owned())
-                    .or_insert_with(|| program.cite(at))
-            }
-            _ => {}
-        }
+            None => (&mut part.packages, naming::split_specifier(specifier).0),
+            _ => continue,
+        };
+        list.entry(name.to_owned()).or_insert_with(|| program.cite(at));
     }
     parts.into_values().collect()
 }
 
+/// Returns the scan's entry points, each cited at the field of `package.json` that names it.
+/// A public entry point with exports that no file imports also gets a gap.
 fn entry_points(
     inventory: &Inventory,
     documents: &[Document],
@@ -134,28 +141,19 @@ fn entry_points(
         let (trace, reason) = (&entry.basis.resolver_trace, entry.basis.reason);
         let manifest =
             trace.value(Step::Manifest).and_then(|file| documents.iter().find(|document| document.source.path == file));
-        let (field, inner) = trace
-            .value(Step::Property)
-            .map(|name| name.split_once(['.', ' ']).unwrap_or((name, "")))
-            .unwrap_or_default();
+        let property = trace.value(Step::Property).unwrap_or_default();
+        let (field, inner) = property.split_once(['.', ' ']).unwrap_or((property, ""));
         let outer = manifest.and_then(|manifest| manifest.roots.first()?.entry(field));
         let named = outer.map(|outer| outer.value.entry(inner.split(' ').next().unwrap_or(inner)).unwrap_or(outer));
         let at = manifest.zip(named).map_or(Cite::new(&entry.path, 1), |(manifest, entry)| manifest.cite(entry));
         let file = path::relative(&entry.path);
-        let unimported = interfaces
-            .exports
-            .iter()
-            .filter(|export| export.at.file == file && export.importers.is_empty() && export.passes_on.is_none())
-            .count();
+        let exports = interfaces.exports.iter().filter(|export| export.at.file == file);
+        let unimported = exports.filter(|export| export.importers.is_empty() && export.passes_on.is_none()).count();
         if unimported > 0 && matches!(reason, Reason::PackageMain | Reason::PackageExports) {
-            gaps.in_file(
-                GapKind::Callers,
-                &entry.path,
-                format!(
-                    "it is public, and no file here imports {} of it, which therefore anchor no behavior",
-                    crate::support::text::count(unimported, "export")
-                ),
-            );
+            let exports = text::count(unimported, "export");
+            let detail =
+                format!("it is public, and no file here imports {exports} of it, which therefore anchor no behavior");
+            gaps.in_file(GapKind::Callers, &entry.path, detail);
         }
         if reason != Reason::BundleEntrypoint && !manifest.is_some_and(|manifest| manifest.is_test) {
             all.push(EntryPoint { path: file.to_owned(), reason, at });
@@ -164,44 +162,34 @@ fn entry_points(
     all
 }
 
+/// Returns the ways to start the program: scripts, Dockerfile and Procfile commands, and calls of `listen`.
 fn starts(program: &Program, documents: &[&Document]) -> Vec<Start> {
     let mut all = Vec::new();
     for document in documents {
-        let (by, entries): (_, Vec<&Entry>) = match document.kind {
+        let top = document.entries();
+        let (by, entries): (_, Vec<_>) = match document.kind {
             DocumentKind::Manifest => {
-                let scripts =
-                    document.entries().filter(|entry| entry.key == "scripts").flat_map(|entry| entry.value.entries());
-                (
-                    Starter::Script,
-                    scripts
-                        .filter(|script| {
-                            matches!(script.key.split(':').next(), Some("start" | "prestart" | "serve" | "dev"))
-                        })
-                        .collect(),
-                )
+                let scripts = top.filter(|entry| entry.key == "scripts").flat_map(|entry| entry.value.entries());
+                let starts =
+                    |name: &str| matches!(name.split(':').next(), Some("start" | "prestart" | "serve" | "dev"));
+                (Starter::Script, scripts.filter(|script| starts(&script.key)).collect())
             }
-            DocumentKind::Dockerfile => (
-                Starter::Container,
-                document.entries().filter(|entry| matches!(&*entry.key, "CMD" | "ENTRYPOINT")).collect(),
-            ),
-            DocumentKind::Procfile => (Starter::Procfile, document.entries().collect()),
+            DocumentKind::Dockerfile => {
+                (Starter::Container, top.filter(|entry| matches!(&*entry.key, "CMD" | "ENTRYPOINT")).collect())
+            }
+            DocumentKind::Procfile => (Starter::Procfile, top.collect()),
             _ => continue,
         };
-        all.extend(entries.into_iter().map(|entry| Start {
-            by,
-            name: entry.key.clone(),
-            command: document.safe(&entry.value).as_str().unwrap_or_default().to_owned(),
-            at: document.cite(entry),
-        }));
+        for entry in entries {
+            let command = document.safe(&entry.value).as_str().unwrap_or_default().to_owned();
+            all.push(Start { by, name: entry.key.clone(), command, at: document.cite(entry) });
+        }
     }
     let is_server = |package| {
         matches!(package, "express" | "fastify" | "http" | "https" | "http2" | "net" | "koa" | "@nestjs/core")
     };
-    for (call, callee) in program
-        .outside_calls
-        .iter()
-        .filter(|(_, callee)| callee.method() == Some("listen") && is_server(callee.package()))
-    {
+    let listens = program.outside_calls.iter().filter(|(_, callee)| callee.method() == Some("listen"));
+    for (call, callee) in listens.filter(|(_, callee)| is_server(callee.package())) {
         let command = program.source(*call).shown(program.source(*call).first_line(program.own_span(*call)));
         all.push(Start { by: Starter::Listen, name: callee.package().to_owned(), command, at: program.cite(*call) });
     }
@@ -209,38 +197,35 @@ fn starts(program: &Program, documents: &[&Document]) -> Vec<Start> {
     all
 }
 
-fn gathered(all: impl IntoIterator<Item = (String, Cite)>) -> Vec<Seen> {
-    let mut by_name = BTreeMap::<_, std::collections::BTreeSet<_>>::new();
-    all.into_iter().for_each(|(name, at)| _ = by_name.entry(name).or_default().insert(at));
+fn group_by_name(all: impl IntoIterator<Item = (String, Cite)>) -> Vec<Seen> {
+    let mut by_name = BTreeMap::<_, BTreeSet<_>>::new();
+    for (name, at) in all {
+        by_name.entry(name).or_default().insert(at);
+    }
     by_name.into_iter().map(|(name, evidence)| Seen { name, evidence: evidence.into_iter().collect() }).collect()
 }
 
-fn data_stores(program: &Program, documents: &[&Document], interfaces: &Interfaces) -> Vec<Seen> {
-    let mut all: Vec<_> =
-        interfaces.written_files.iter().map(|written| ("files".to_owned(), written.at.clone())).collect();
-    for (at, specifier, _) in imports(program).filter(|(.., link)| link.is_none()) {
-        let stores = DESCRIBE
-            .stores
-            .iter()
-            .filter(|(_, store)| catalog::lists(&store.packages, naming::split_specifier(specifier).0));
-        all.extend(stores.map(|(name, _)| (name.clone(), program.cite(at))));
+/// Returns the data stores that written files, imported packages and container images show.
+fn data_stores(program: &Program, imports: &[Import], documents: &[&Document], interfaces: &Interfaces) -> Vec<Seen> {
+    let mut all: Vec<_> = interfaces.written_files.iter().map(|file| ("files".to_owned(), file.at.clone())).collect();
+    for import in imports.iter().filter(|import| import.link.is_none()) {
+        let package = naming::split_specifier(import.specifier).0;
+        let stores = DESCRIBE.stores.iter().filter(|(_, store)| catalog::lists(&store.packages, package));
+        all.extend(stores.map(|(name, _)| (name.clone(), program.cite(import.at))));
     }
-    for (document, root) in
-        documents.iter().flat_map(|document| document.roots.iter().map(move |root| (document, root)))
-    {
-        root.walk(None, &mut |holder, value: &Placed| {
-            let Some((entry, image)) = holder.filter(|entry| entry.key == "image").zip(value.text()) else { return };
-            let name = path::name(image).split([':', '@']).next().unwrap_or_default();
-            all.extend(
-                DESCRIBE
-                    .stores
-                    .iter()
-                    .filter(|(_, store)| catalog::lists(&store.images, name))
-                    .map(|(name, _)| (name.clone(), document.cite(entry))),
-            );
-        });
+    for document in documents {
+        for root in &document.roots {
+            root.walk(None, &mut |holder, value: &Placed| {
+                let Some((entry, image)) = holder.filter(|entry| entry.key == "image").zip(value.text()) else {
+                    return;
+                };
+                let name = path::name(image).split([':', '@']).next().unwrap_or_default();
+                let stores = DESCRIBE.stores.iter().filter(|(_, store)| catalog::lists(&store.images, name));
+                all.extend(stores.map(|(name, _)| (name.clone(), document.cite(entry))));
+            });
+        }
     }
-    gathered(all)
+    group_by_name(all)
 }
 
 impl Architecture {
@@ -254,23 +239,24 @@ impl Architecture {
     ) -> Self {
         let own: Vec<_> = documents.iter().filter(|document| !document.is_test).collect();
         let settings = interfaces.variables.iter().chain(&interfaces.settings).filter(|setting| setting.credential);
-        let named = settings.flat_map(|setting| {
-            setting.read_at.iter().chain(&setting.declared_at).map(|at| (setting.name.clone(), at.clone()))
-        });
-        let sources =
-            program.own().map(|(_, module)| &module.source).chain(own.iter().map(|document| &document.source));
-        let held = sources.flat_map(|source| {
-            source
-                .secrets
-                .iter()
-                .map(|(span, name)| (name.clone().unwrap_or_else(|| "(unnamed)".into()), source.cite(span.start)))
-        });
+        let mut credentials = Vec::new();
+        for setting in settings {
+            let places = setting.read_at.iter().chain(&setting.declared_at);
+            credentials.extend(places.map(|at| (setting.name.clone(), at.clone())));
+        }
+        let code = program.own().map(|(_, module)| &module.source);
+        for source in code.chain(own.iter().map(|document| &document.source)) {
+            for (span, name) in &source.secrets {
+                credentials.push((name.as_deref().unwrap_or("(unnamed)").to_owned(), source.cite(span.start)));
+            }
+        }
+        let imports = imports(program);
         Self {
-            parts: parts(program, repo),
+            parts: parts(program, repo, &imports),
             entry_points: entry_points(inventory, documents, interfaces, gaps),
-            data_stores: data_stores(program, &own, interfaces),
+            data_stores: data_stores(program, &imports, &own, interfaces),
             starts: starts(program, &own),
-            credentials: gathered(named.chain(held)),
+            credentials: group_by_name(credentials),
         }
     }
 }

@@ -1,4 +1,4 @@
-//! The test command, and its one run in the jail.
+//! Finds the command that runs the tests and, if the user permits it, runs it once in the jail.
 
 use std::io;
 use std::sync::LazyLock;
@@ -9,7 +9,9 @@ use serde::{Deserialize, Serialize};
 
 use super::codebase::Codebase;
 use super::documents::Document;
+use super::error::Error;
 use super::gap::{GapKind, Gaps};
+use super::program::Program;
 use super::source::Cite;
 use crate::catalog::REPOSITORY;
 use crate::record::vocabulary;
@@ -19,12 +21,12 @@ use crate::support::path;
 #[derive(Serialize, JsonSchema)]
 pub struct TestCommand {
     pub command: String,
-    /// Where it starts.
+    /// The folder in which the command starts.
     pub folder: String,
     /// The script behind `npm test`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub script: Option<String>,
-    /// The script, or what shows the framework.
+    /// The place of the script, or of what shows that the framework is in use.
     #[serde(flatten)]
     pub at: Cite,
 }
@@ -55,7 +57,7 @@ pub struct Run {
     pub limit_seconds: u64,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub exit_code: Option<i32>,
-    /// As the test runner's summary states them.
+    /// The number of tests that passed, as the test runner's summary states it.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub passed: Option<u64>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -66,12 +68,14 @@ pub struct Run {
     pub text: String,
 }
 
+/// The user's permission to run the tests, with a time limit and the environment variables to pass on.
 pub struct Permission {
     pub seconds: u64,
     pub variables: Vec<String>,
 }
 
-pub fn command(codebase: &Codebase, documents: &[Document], program: &super::program::Program) -> Option<TestCommand> {
+/// Returns the project's test script, or else the command of its test framework, or else `node --test` if a test uses that.
+pub fn command(codebase: &Codebase, documents: &[Document], program: &Program) -> Option<TestCommand> {
     let project = codebase.repo.main_project();
     let folder = project.map_or("/", |project| project.folder);
     let manifest = documents.iter().find(|document| document.source.path == path::child(folder, "package.json"));
@@ -96,16 +100,13 @@ pub fn command(codebase: &Codebase, documents: &[Document], program: &super::pro
         let run = if tool.name == "vitest" { " run" } else { "" };
         return found(&format!("npm exec --no -- {}{run}", tool.phrases[0]), None, named.unwrap_or(Cite::new(file, 1)));
     }
-    let uses_node = program
-        .modules
-        .iter()
-        .filter(|module| module.is_test)
-        .find_map(|module| Some(module.source.cite(module.source.text.find("node:test")?)));
-    found("node --test", None, uses_node?)
+    let mut tests = program.modules.iter().filter(|module| module.is_test);
+    let import = tests.find_map(|module| Some(module.source.cite(module.source.text.find("node:test")?)))?;
+    found("node --test", None, import)
 }
 
-/// The last number beside one of the words with which Node, Jest, Vitest, Mocha, AVA and TAP sum up.
-fn counted(log: &str, word: &str) -> Option<u64> {
+/// Returns the last count for `word` (`pass` or `fail`) in the summary of Node, Jest, Vitest, Mocha, AVA or TAP.
+fn summary_count(log: &str, word: &str) -> Option<u64> {
     static SUM: LazyLock<Regex> = LazyLock::new(|| {
         Regex::new(r"(?m)^(?:#|ℹ) (pass|fail) +([0-9]+)$|([0-9]+) (?:tests? )?(pass|fail)(?:ed|ing)")
             .expect("the pattern is valid")
@@ -117,21 +118,18 @@ fn counted(log: &str, word: &str) -> Option<u64> {
     sums.last().and_then(|sum| sum.get(2).or(sum.get(3))?.as_str().parse().ok())
 }
 
+/// Runs the tests in the jail, on a copy of the codebase.
 fn run(codebase: &Codebase, command: &TestCommand, permission: &Permission, gaps: &Gaps) -> io::Result<Baseline> {
     let jail = Jail::new(&codebase.place)?;
-    let (copy, isolation) = (jail.place("codebase"), jail.isolation()?);
+    let copy = jail.place("codebase");
+    let isolation = jail.isolation()?;
     codebase.around.copy_to(&copy, |file| codebase.reads(file) || path::is_installed(file))?;
     let mut words = command.command.split(' ').map(str::to_owned);
     let tool = if words.next().as_deref() == Some("npm") { Tool::Npm } else { Tool::Node };
-    let (folder, access) = (path::join(&codebase.folder, &command.folder), Access::Project(&permission.variables));
-    let ran = jail.run(&Job {
-        tool,
-        arguments: words.collect(),
-        copy: &copy,
-        folder: &folder,
-        access,
-        seconds: permission.seconds,
-    })?;
+    let folder = path::join(&codebase.folder, &command.folder);
+    let access = Access::Project(&permission.variables);
+    let seconds = permission.seconds;
+    let ran = jail.run(&Job { tool, arguments: words.collect(), copy: &copy, folder: &folder, access, seconds })?;
     if isolation == Isolation::None {
         gaps.whole(GapKind::Isolation, "this host has neither a working bubblewrap nor unshare, so the tests ran with the network and the host's files in reach");
     }
@@ -140,44 +138,33 @@ fn run(codebase: &Codebase, command: &TestCommand, permission: &Permission, gaps
         End::Signal(_) => (Outcome::Failed, None),
         End::TimedOut(_) => (Outcome::TimedOut, None),
     };
-    let (text, needs) = (
-        ran.tail(),
-        codebase.repo.main_project().and_then(|project| project.manifest).is_some_and(|it| !it.dependencies.is_empty()),
-    );
-    let is_bare = needs
-        && !ran.passed()
-        && !path::ancestors(&folder).any(|above| codebase.around.folder(&path::child(above, "node_modules")).is_some());
-    let reason = format!(
-        "{} {}{}",
-        command.command,
-        ran.end,
-        if is_bare { "; its dependencies are not installed, and the jail has no network" } else { "" }
-    );
-    let run = Run {
-        isolation,
-        limit_seconds: permission.seconds,
-        exit_code,
-        passed: counted(&text, "pass"),
-        failed: counted(&text, "fail"),
-        log: "baseline.log",
-        text,
-    };
+    let manifest = codebase.repo.main_project().and_then(|project| project.manifest);
+    let has_dependencies = manifest.is_some_and(|manifest| !manifest.dependencies.is_empty());
+    let is_installed =
+        path::ancestors(&folder).any(|above| codebase.around.folder(&path::child(above, "node_modules")).is_some());
+    let mut reason = format!("{} {}", command.command, ran.end);
+    if !ran.passed() && has_dependencies && !is_installed {
+        reason += "; its dependencies are not installed, and the jail has no network";
+    }
+    let text = ran.tail();
+    let (passed, failed) = (summary_count(&text, "pass"), summary_count(&text, "fail"));
+    let run = Run { isolation, limit_seconds: seconds, exit_code, passed, failed, log: "baseline.log", text };
     Ok(Baseline { outcome, reason, run: Some(run) })
 }
 
-/// It fails only where the user interrupts it.
+/// Runs the tests, or records why they did not run. It fails only if the user interrupts it.
 pub fn baseline(
     codebase: &Codebase,
     command: Option<&TestCommand>,
     permission: Option<&Permission>,
     gaps: &Gaps,
-) -> Result<Baseline, String> {
+) -> Result<Baseline, Error> {
     let reason = match (command, permission) {
         (None, _) => "there is no test script, and no test framework was found".to_owned(),
         (_, None) => "--may-run was not given".to_owned(),
         (Some(command), Some(permission)) => match run(codebase, command, permission, gaps) {
             Ok(baseline) => return Ok(baseline),
-            Err(error) if error.kind() == io::ErrorKind::Interrupted => return Err(error.to_string()),
+            Err(error) if error.kind() == io::ErrorKind::Interrupted => return Err(Error::Interrupted(error)),
             Err(error) => format!("the tests could not start: {error}"),
         },
     };

@@ -1,11 +1,15 @@
-//! The bill of materials: the scanner's for Node's lockfiles, and by rule for what else lists packages.
+//! Makes the bill of materials.
+//!
+//! The scan supplies the packages of Node's lockfiles. This module adds the dependencies that no lockfile has, and those
+//! of `requirements.txt`, `go.mod` and `Cargo.lock`.
 
 use std::collections::BTreeSet;
 
 use super::codebase::read;
 use super::documents::{Document, DocumentKind};
+use super::error::Error;
 use super::gap::{GapKind, Gaps};
-use super::source::Cite;
+use super::source::{Cite, Source};
 use crate::formats::document::Placed;
 use crate::formats::manifest::naming;
 use crate::record::{Code, Problem, Record};
@@ -13,7 +17,8 @@ use crate::repo::checkout::Repo;
 use crate::support::{path, redact, text};
 use crate::views::{Inventory, Listed, Need, Sbom, SpecVersion};
 
-fn listed(ecosystem: &str, name: &str, version: Option<&str>, file: &str, line: usize) -> Listed {
+/// Returns a package that a file lists at a line, with its package URL.
+fn listed(ecosystem: &str, name: &str, version: Option<&str>, file: &str, line: u32) -> Listed {
     let purl = match ecosystem {
         "npm" => naming::purl(name, version, None),
         _ => format!(
@@ -29,50 +34,42 @@ fn listed(ecosystem: &str, name: &str, version: Option<&str>, file: &str, line: 
         sha256: None,
         need: Need::Unknown,
         file: file.to_owned(),
-        line: line as u32,
+        line,
     }
 }
 
-/// A requirement on each line, which may go on behind a `\`. Only `==` gives a version.
+/// Returns the text before the first `separator`, or all of it.
+fn before<'t>(text: &'t str, separator: &str) -> &'t str {
+    text.split_once(separator).map_or(text, |(start, _)| start)
+}
+
+/// Reads a `requirements.txt`, and adds the files that it includes to `included`. Only `==` gives a version.
 fn requirements(file: &str, text: &str, included: &mut Vec<String>, gaps: &Gaps) -> Vec<Listed> {
-    let (mut all, mut goes_on) = (Vec::new(), false);
+    let (mut all, mut continues) = (Vec::new(), false);
     for (line, written) in (1..).zip(text.lines()) {
-        let is_rest = std::mem::replace(&mut goes_on, written.trim_end().ends_with('\\'));
-        let written = written
-            .split(" #")
-            .next()
-            .unwrap_or_default()
-            .split([';', '\\'])
-            .next()
-            .unwrap_or_default()
-            .split(" --")
-            .next()
-            .unwrap_or_default()
-            .trim();
+        let is_continuation = std::mem::replace(&mut continues, written.trim_end().ends_with('\\'));
+        // Cut off a comment, an environment marker, a line continuation and options.
+        let written = [" #", ";", "\\", " --"].into_iter().fold(written, before).trim();
         if let Some(other) = written.strip_prefix("--requirement").or(written.strip_prefix("-r")) {
             included.push(path::join(path::parent(file), other.trim_start_matches([' ', '='])));
             continue;
         }
-        if is_rest
+        if is_continuation
             || written.is_empty()
-            || written.starts_with(['#'])
+            || written.starts_with('#')
             || written.starts_with("--") && !written.starts_with("--editable")
             || written.starts_with("-i")
         {
             continue;
         }
-        let (name, rest) = written.split_at(
-            written.find(|it: char| !it.is_ascii_alphanumeric() && !"._-".contains(it)).unwrap_or(written.len()),
-        );
+        let name_end = written.find(|c: char| !c.is_ascii_alphanumeric() && !"._-".contains(c));
+        let (name, rest) = written.split_at(name_end.unwrap_or(written.len()));
         let range = rest.split_once(']').map_or(rest, |(_, range)| range).trim();
-        if !name.starts_with(|it: char| it.is_ascii_alphanumeric())
+        if !name.starts_with(|c: char| c.is_ascii_alphanumeric())
             || !range.is_empty() && !range.starts_with(['=', '<', '>', '~', '!', '@', '('])
         {
-            gaps.at(
-                GapKind::Version,
-                Cite::new(file, line as u32),
-                format!("this line names no package of an index: {}", redact::url(written)),
-            );
+            let detail = format!("this line names no package of an index: {}", redact::url(written));
+            gaps.at(GapKind::Version, Cite::new(file, line), detail);
             continue;
         }
         let version = range
@@ -89,17 +86,11 @@ fn requirements(file: &str, text: &str, included: &mut Vec<String>, gaps: &Gaps)
     all
 }
 
-/// Each `require`, as its `replace` leaves it.
+/// Returns the modules that a `go.mod` requires, after its `replace` directives are applied.
 fn go_modules(file: &str, text: &str) -> Vec<Listed> {
     let (mut block, mut required, mut replaced) = ("", Vec::new(), Vec::new());
     for (line, written) in (1..).zip(text.lines()) {
-        let mut words: Vec<_> = written
-            .split("//")
-            .next()
-            .unwrap_or_default()
-            .split_whitespace()
-            .map(|word| word.trim_matches('"'))
-            .collect();
+        let mut words: Vec<_> = before(written, "//").split_whitespace().map(|word| word.trim_matches('"')).collect();
         let verb = if block.is_empty() && !words.is_empty() { words.remove(0) } else { block };
         match (verb, &words[..]) {
             (_, ["("]) => block = verb,
@@ -124,25 +115,24 @@ fn go_modules(file: &str, text: &str) -> Vec<Listed> {
     required.into_iter().map(module).collect()
 }
 
+/// Returns the packages of a `Cargo.lock`.
 fn crates(file: &str, text: &str) -> Result<Vec<Listed>, Problem> {
-    let (lock, source) =
-        (Placed::toml(text, Code::LockfileInvalid)?, super::source::Source::new(file, text.to_owned()));
+    let lock = Placed::toml(text, Code::LockfileInvalid)?;
+    let source = Source::new(file, text.to_owned());
     let package = |package: &Placed| {
         let (name, field) = (package.get("name")?, |key| package.get(key).and_then(Placed::text));
         let sha256 = field("checksum")
             .filter(|sum| sum.len() == 64 && sum.bytes().all(|byte| byte.is_ascii_hexdigit()))
             .map(str::to_owned);
-        Some(Listed {
-            sha256,
-            ..listed("cargo", name.text()?, field("version"), file, source.line(name.span.start) as usize)
-        })
+        Some(Listed { sha256, ..listed("cargo", name.text()?, field("version"), file, source.line(name.span.start)) })
     };
     Ok(lock.get("package").into_iter().flat_map(Placed::items).filter_map(package).collect())
 }
 
-/// What a `package.json` asks for and no lockfile has.
+/// Returns the dependencies of a `package.json` that no lockfile has.
 fn unlocked(inventory: &Inventory, manifest: &Document) -> Vec<Listed> {
-    let (file, mut all) = (&manifest.source.path, Vec::new());
+    let file = &manifest.source.path;
+    let mut all = Vec::new();
     let package = inventory.package_at(path::parent(file)).map(|package| &inventory.packages[package]);
     let missing: Option<BTreeSet<_>> =
         package.map(|package| package.missing.iter().map(|&edge| inventory.wanted(edge)).collect());
@@ -162,27 +152,28 @@ fn unlocked(inventory: &Inventory, manifest: &Document) -> Vec<Listed> {
                 spec.strip_prefix("npm:").and_then(naming::split_descriptor).unwrap_or((&entry.key, spec));
             let is_missing = missing.as_ref().is_none_or(|missing| missing.contains(&*entry.key)) || !is_locked(name);
             if is_missing && all.iter().all(|known: &Listed| known.name != name) {
-                let version = Some(range.trim_start_matches(['=', 'v'])).filter(|version| naming::is_version(version));
+                let bare = range.trim_start_matches(['=', 'v']);
+                let version = naming::is_version(bare).then_some(bare);
                 let range = version.is_none().then(|| redact::url(range).into_owned());
-                all.push(Listed {
-                    range,
-                    need,
-                    ..listed("npm", name, version, file, manifest.cite(entry).line as usize)
-                });
+                all.push(Listed { range, need, ..listed("npm", name, version, file, manifest.cite(entry).line) });
             }
         }
     }
     all
 }
 
-pub fn bill(repo: &Repo, inventory: &Inventory, documents: &[Document], gaps: &Gaps) -> Result<Sbom, String> {
+/// Returns the bill of materials, and adds a gap for each unknown version and each list that is not read.
+pub fn bill(repo: &Repo, inventory: &Inventory, documents: &[Document], gaps: &Gaps) -> Result<Sbom, Error> {
     let manifests = documents.iter().filter(|document| document.kind == DocumentKind::Manifest && !document.is_test);
     let mut all: Vec<_> = manifests.flat_map(|manifest| unlocked(inventory, manifest)).collect();
     let listings =
         repo.in_use(&["requirements*.txt", "*-requirements.txt", "requirements/*.txt", "go.mod", "Cargo.lock"]);
     let (mut pending, mut seen): (Vec<_>, _) = (listings.map(str::to_owned).collect(), BTreeSet::new());
     while let Some(file) = pending.pop() {
-        let Some(file) = seen.insert(file.clone()).then_some(&*file) else { continue };
+        if !seen.insert(file.clone()) {
+            continue;
+        }
+        let file = &*file;
         let packages = read(&repo.tree, file).and_then(|bytes| {
             match (path::name(file), text::decode(&bytes).replace("\r\n", "\n").replace('\r', "\n")) {
                 ("go.mod", text) => Ok(go_modules(file, &text)),
@@ -195,24 +186,14 @@ pub fn bill(repo: &Repo, inventory: &Inventory, documents: &[Document], gaps: &G
             Err(problem) => gaps.in_file(GapKind::Unread, file, problem.message),
         }
     }
-    for file in repo.in_use(&[
-        "poetry.lock",
-        "uv.lock",
-        "Pipfile*",
-        "pyproject.toml",
-        "Gemfile*",
-        "composer.*",
-        "pom.xml",
-        "*.csproj",
-    ]) {
+    let unsupported =
+        ["poetry.lock", "uv.lock", "Pipfile*", "pyproject.toml", "Gemfile*", "composer.*", "pom.xml", "*.csproj"];
+    for file in repo.in_use(&unsupported) {
         gaps.in_file(GapKind::Version, file, "the packages that it lists are not in the bill of materials");
     }
     for package in all.iter().filter(|package| package.version.is_none()) {
-        gaps.at(
-            GapKind::Version,
-            Cite::new(&package.file, package.line),
-            format!("no version of {} is locked", package.name),
-        );
+        let detail = format!("no version of {} is locked", package.name);
+        gaps.at(GapKind::Version, Cite::new(&package.file, package.line), detail);
     }
     for record in inventory.records() {
         if let Record::Diagnostic(diagnostic) = record
@@ -222,5 +203,5 @@ pub fn bill(repo: &Repo, inventory: &Inventory, documents: &[Document], gaps: &G
         }
     }
     all.sort_by(|a, b| (&a.file, a.line).cmp(&(&b.file, b.line)));
-    Sbom::with(inventory, SpecVersion::V1_5, &all).map_err(|error| error.to_string())
+    Ok(Sbom::with(inventory, SpecVersion::V1_5, &all)?)
 }

@@ -1,5 +1,10 @@
-//! The files that are data: descriptors with their declarations, OpenAPI, and JSON Schemas.
+//! Reads the data files of a codebase: JSON, YAML, TOML, Dockerfiles, Procfiles and env files.
+//!
+//! Each is parsed into a tree that keeps its spans, so that keys can be cited and credentials masked.
 
+use std::ops::Range;
+
+use rayon::prelude::*;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -10,6 +15,7 @@ use super::source::{Cite, Source, is_credential, names_a_credential};
 use crate::catalog::{self, DESCRIBE, REPOSITORY};
 use crate::formats::dockerfile;
 use crate::formats::document::{Content, Entry, Placed};
+use crate::input::Tree;
 use crate::record::{Code, Problem, vocabulary};
 use crate::repo::checkout::Repo;
 use crate::support::{path, redact, text};
@@ -28,25 +34,27 @@ vocabulary! {
     }
 }
 
+/// A parsed data file.
 pub struct Document {
     pub source: Source,
     pub kind: DocumentKind,
+    /// The top value of each document in the file. Only YAML can have several.
     pub roots: Vec<Placed>,
     pub is_test: bool,
 }
 
 #[derive(Serialize, JsonSchema)]
 pub struct Declaration {
-    /// The key, behind that of the object which holds it; in a Dockerfile, the instruction.
+    /// The key, after the key of the object that holds it. In a Dockerfile, it is the instruction.
     pub name: String,
     #[serde(flatten)]
     pub at: Cite,
-    /// An env file gives names only.
+    /// It is missing if it is too long, or comes from an env file.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub value: Option<Value>,
 }
 
-/// Lines such as `NAME=value`, as a mapping.
+/// Parses lines such as `NAME=value` into a map.
 fn pairs(text: &str, separators: &[char]) -> Placed {
     let offset = |part: &str| part.as_ptr() as usize - text.as_ptr() as usize;
     let entry = |line: &str| {
@@ -57,7 +65,7 @@ fn pairs(text: &str, separators: &[char]) -> Placed {
         let is_name = key.len() < 60
             && value.text().is_some_and(|rest| !rest.starts_with('='))
             && key.starts_with(|first: char| first.is_alphabetic() || first == '_');
-        (is_name && key.chars().all(|it| it.is_alphanumeric() || "_-.".contains(it))).then(|| Entry {
+        (is_name && key.chars().all(|c| c.is_alphanumeric() || "_-.".contains(c))).then(|| Entry {
             key: key.to_owned(),
             key_span: offset(key)..offset(key) + key.len(),
             value,
@@ -66,14 +74,14 @@ fn pairs(text: &str, separators: &[char]) -> Placed {
     Placed { span: 0..text.len(), content: Content::Map(text.split(['\r', '\n']).filter_map(entry).collect()) }
 }
 
+/// Parses a Dockerfile into a map from each instruction to its arguments.
 fn instructions(text: &str) -> Result<Placed, Problem> {
     let all = dockerfile::instructions(text)
         .map_err(|line| Problem::new(Code::ManifestInvalid, format!("it does not parse at line {}", line.max(1))))?;
     let entry = |dockerfile::Written { keyword, arguments, .. }| {
-        let words: Vec<_> =
-            text[std::ops::Range::clone(&arguments)].split_whitespace().filter(|word| *word != "\\").collect();
+        let words: Vec<_> = text[Range::clone(&arguments)].split_whitespace().filter(|word| *word != "\\").collect();
         let value = Placed { span: arguments, content: Content::Scalar(words.join(" ").into()) };
-        Entry { key: text[std::ops::Range::clone(&keyword)].to_uppercase(), key_span: keyword, value }
+        Entry { key: text[Range::clone(&keyword)].to_uppercase(), key_span: keyword, value }
     };
     Ok(Placed { span: 0..text.len(), content: Content::Map(all.into_iter().map(entry).collect()) })
 }
@@ -82,8 +90,8 @@ pub fn is_env_file(file: &str) -> bool {
     catalog::names(&[".env", ".env.*", "*.env"], file) && js::Dialect::of(file).is_none()
 }
 
-/// `None` for a file that is no document.
-fn parse(repo: &Repo, file: &str, is_test: bool) -> Option<Result<Document, Problem>> {
+/// Reads and parses a file, or returns `None` if its name is not that of a document.
+fn parse(tree: &Tree, file: &str, is_test: bool) -> Option<Result<Document, Problem>> {
     const INVALID: Code = Code::ManifestInvalid;
     type Reader = fn(&str) -> Result<Vec<Placed>, Problem>;
     let (kind, reader): (_, Reader) = match (path::name(file), path::extension(file)) {
@@ -97,82 +105,60 @@ fn parse(repo: &Repo, file: &str, is_test: bool) -> Option<Result<Document, Prob
         _ if dockerfile::is_named(file) => (DocumentKind::Dockerfile, |text| Ok(vec![instructions(text)?])),
         _ => return None,
     };
-    Some(read(&repo.tree, file).and_then(|bytes| {
+    Some(read(tree, file).and_then(|bytes| {
         let text = text::decode(&bytes).into_owned();
         let roots = reader(&text)?;
-        let has = |key| roots.first().and_then(|root| root.get(key));
-        let kind = match kind {
-            DocumentKind::Other if has("openapi").or(has("swagger")).is_some() && has("info").is_some() => {
-                DocumentKind::OpenApi
-            }
-            DocumentKind::Other
-                if has("$schema").and_then(Placed::text).is_some_and(|url| url.contains("//json-schema.org/")) =>
-            {
-                DocumentKind::Schema
-            }
-            DocumentKind::Other if file.contains(".schema.") && has("properties").or(has("type")).is_some() => {
-                DocumentKind::Schema
-            }
-            DocumentKind::Other
-                if path::parent(file).split('/').any(|name| catalog::lists(&DESCRIBE.locales, name)) =>
-            {
-                DocumentKind::Locale
-            }
-            _ => kind,
-        };
+        let kind = if kind == DocumentKind::Other { classify(file, &roots) } else { kind };
         let mut document = Document { source: Source::new(file, text), kind, roots, is_test };
         document.find_secrets();
         Ok(document)
     }))
 }
 
+/// Returns the kind of a JSON, YAML or TOML file, by its top keys and its path.
+fn classify(file: &str, roots: &[Placed]) -> DocumentKind {
+    let get = |key| roots.first().and_then(|root| root.get(key));
+    if get("openapi").or(get("swagger")).is_some() && get("info").is_some() {
+        DocumentKind::OpenApi
+    } else if get("$schema").and_then(Placed::text).is_some_and(|url| url.contains("//json-schema.org/"))
+        || file.contains(".schema.") && get("properties").or(get("type")).is_some()
+    {
+        DocumentKind::Schema
+    } else if path::parent(file).split('/').any(|name| catalog::lists(&DESCRIBE.locales, name)) {
+        DocumentKind::Locale
+    } else {
+        DocumentKind::Other
+    }
+}
+
 impl Document {
+    /// Returns whether the file is mostly text for people, so that its keys and values configure nothing.
+    fn is_prose(&self) -> bool {
+        matches!(self.kind, DocumentKind::Locale | DocumentKind::OpenApi | DocumentKind::Schema)
+    }
+
+    /// Stores the spans of the credentials in `source.secrets`.
     fn find_secrets(&mut self) {
         let mut all = Vec::new();
         for root in &self.roots {
-            let is_secret = root.get("kind").and_then(Placed::text) == Some("Secret");
-            let data = ["data", "stringData"]
-                .into_iter()
-                .filter(|_| is_secret)
-                .filter_map(|key| root.get(key))
-                .flat_map(Placed::entries);
-            all.extend(data.map(|entry| (entry.value.span.clone(), Some(entry.key.clone()))));
-            let ranges: Vec<_> = root
-                .entries()
-                .iter()
-                .filter(|entry| entry.key.to_lowercase().ends_with("dependencies") || entry.key == "scripts")
-                .map(|entry| &entry.value.span)
-                .collect();
+            if root.get("kind").and_then(Placed::text) == Some("Secret") {
+                let data = ["data", "stringData"].into_iter().filter_map(|key| root.get(key)).flat_map(Placed::entries);
+                all.extend(data.map(|entry| (entry.value.span.clone(), Some(entry.key.clone()))));
+            }
+            // The name of a package or script says nothing about its value.
+            let is_exempt =
+                |entry: &&Entry| entry.key.to_lowercase().ends_with("dependencies") || entry.key == "scripts";
+            let exempt: Vec<_> = root.entries().iter().filter(is_exempt).map(|entry| &entry.value.span).collect();
             root.walk(None, &mut |holder, value| {
                 // Kubernetes writes a variable as its name and its value.
-                if let Some((name, given)) = value.get("name").and_then(Placed::text).zip(value.get("value")) {
-                    all.extend(names_a_credential(name).then(|| (given.span.clone(), Some(name.to_owned()))));
+                if let Some((name, given)) = value.get("name").and_then(Placed::text).zip(value.get("value"))
+                    && names_a_credential(name)
+                {
+                    all.push((given.span.clone(), Some(name.to_owned())));
                 }
-                let Content::Scalar(scalar) = &value.content else { return };
-                let whole = scalar.as_str().map_or_else(|| scalar.to_string(), str::to_owned);
-                let (name, text) = match whole.split_once([' ', '=']).filter(|(first, _)| {
-                    names_a_credential(first) && (self.kind == DocumentKind::Dockerfile || whole.contains('='))
-                }) {
-                    Some((name, rest)) => (Some(name), rest),
-                    None => (
-                        holder
-                            .map(|entry| &*entry.key)
-                            .filter(|_| !ranges.iter().any(|range| range.contains(&value.span.start))),
-                        &*whole,
-                    ),
-                };
-                let is_prose = matches!(self.kind, DocumentKind::Locale | DocumentKind::OpenApi | DocumentKind::Schema);
-                let is_command = !is_prose && redact::command(&whole) != whole;
-                let is_held = is_credential(name.filter(|_| self.kind != DocumentKind::Locale), text) || is_command;
-                all.extend((is_held && (scalar.is_string() || scalar.is_number())).then(|| {
-                    let mut words = whole
-                        .split([' ', '='])
-                        .filter(|word| is_command && redact::names_a_secret(word.trim_start_matches('-')));
-                    let name = words
-                        .next()
-                        .or(name.filter(|name| self.kind != DocumentKind::Dockerfile || names_a_credential(name)));
-                    (value.span.clone(), name.map(str::to_owned))
-                }));
+                let is_exempt = exempt.iter().any(|span| span.contains(&value.span.start));
+                let key = if is_exempt { None } else { holder.map(|entry| &*entry.key) };
+                all.extend(self.secret(key, value));
             });
         }
         all.sort_by_key(|(span, _)| span.start);
@@ -180,7 +166,32 @@ impl Document {
         self.source.secrets = all;
     }
 
-    /// As JSON, without credentials.
+    /// Returns the span and name of the value of `key`, if it is a string or number that holds a credential.
+    fn secret(&self, key: Option<&str>, value: &Placed) -> Option<(Range<usize>, Option<String>)> {
+        let whole = match &value.content {
+            Content::Scalar(Value::String(text)) => text,
+            Content::Scalar(Value::Number(number)) => &number.to_string(),
+            _ => return None,
+        };
+        let is_dockerfile = self.kind == DocumentKind::Dockerfile;
+        // The value may carry its own name, as in `TOKEN=abc`, or `ENV TOKEN abc` in a Dockerfile.
+        let (name, text) = match whole.split_once([' ', '=']) {
+            Some((name, rest)) if (is_dockerfile || whole.contains('=')) && names_a_credential(name) => {
+                (Some(name), rest)
+            }
+            _ => (key, &**whole),
+        };
+        let is_command = !self.is_prose() && redact::command(whole) != *whole;
+        if !is_command && !is_credential(if self.kind == DocumentKind::Locale { None } else { name }, text) {
+            return None;
+        }
+        let option =
+            whole.split([' ', '=']).find(|word| is_command && redact::names_a_secret(word.trim_start_matches('-')));
+        let name = option.or(name.filter(|name| !is_dockerfile || names_a_credential(name)));
+        Some((value.span.clone(), name.map(str::to_owned)))
+    }
+
+    /// Returns a value of this file as JSON, with its credentials masked.
     pub fn safe(&self, placed: &Placed) -> Value {
         match &placed.content {
             Content::List(items) => items.iter().map(|item| self.safe(item)).collect(),
@@ -195,6 +206,7 @@ impl Document {
         }
     }
 
+    /// Returns the first document of the file as JSON, with its credentials masked.
     pub fn value(&self) -> Value {
         self.roots.first().map_or(Value::Null, |root| self.safe(root))
     }
@@ -203,27 +215,25 @@ impl Document {
         self.source.cite(entry.key_span.start)
     }
 
-    /// The entries at the top of each of its documents.
+    /// Returns the top entries of each document in the file.
     pub fn entries(&self) -> impl Iterator<Item = &Entry> {
         self.roots.iter().flat_map(Placed::entries)
     }
 
-    /// The keys of the first two levels.
+    /// Returns the keys of the first two levels, with their values.
     pub fn declarations(&self, gaps: &Gaps) -> Vec<Declaration> {
         let mut all = Vec::new();
-        for outer in self
-            .entries()
-            .filter(|_| !matches!(self.kind, DocumentKind::OpenApi | DocumentKind::Schema | DocumentKind::Locale))
-        {
-            let inner = outer.value.entries().iter().map(|inner| (format!("{}.{}", outer.key, inner.key), inner));
-            all.extend(inner.chain(outer.value.entries().is_empty().then(|| (outer.key.clone(), outer))));
+        if !self.is_prose() {
+            for outer in self.entries() {
+                match outer.value.entries() {
+                    [] => all.push((outer.key.clone(), outer)),
+                    inner => all.extend(inner.iter().map(|inner| (format!("{}.{}", outer.key, inner.key), inner))),
+                }
+            }
         }
         if all.len() > limits::DECLARATIONS || self.roots.iter().any(|root| !root.items().is_empty()) {
-            gaps.in_file(
-                GapKind::Declaration,
-                &self.source.path,
-                format!("it is a list or has over {} keys, and counts as data", limits::DECLARATIONS),
-            );
+            let detail = format!("it is a list or has over {} keys, and counts as data", limits::DECLARATIONS);
+            gaps.in_file(GapKind::Declaration, &self.source.path, detail);
             return Vec::new();
         }
         let declaration = |(name, entry): (String, &Entry)| {
@@ -231,38 +241,37 @@ impl Document {
             if !is_small {
                 gaps.at(GapKind::Value, self.cite(entry), format!("the value of {name} is too long to repeat"));
             }
-            Declaration {
-                name,
-                at: self.cite(entry),
-                value: (self.kind != DocumentKind::Variables && is_small).then(|| self.safe(&entry.value)),
-            }
+            let value = (self.kind != DocumentKind::Variables && is_small).then(|| self.safe(&entry.value));
+            Declaration { name, at: self.cite(entry), value }
         };
         all.into_iter().map(declaration).collect()
     }
 }
 
-/// Also lists as a gap each file that holds code or text and is not read.
-pub fn all(repo: &Repo, is_test: impl Fn(&str) -> bool, gaps: &Gaps) -> Vec<Document> {
-    let mut all = Vec::new();
-    for file in repo.tree.files().iter().map(|file| &*file.path) {
-        let (is_test, ending) = (is_test(file), path::extension(file));
-        let language = REPOSITORY
-            .languages
-            .iter()
-            .chain(REPOSITORY.formats.iter().filter(|(name, _)| matches!(name.as_str(), "Terraform" | "XML")));
-        let language = language
-            .filter(|(name, _)| !matches!(name.as_str(), "TypeScript" | "JavaScript" | "CSS"))
-            .find(|(_, endings)| endings.iter().any(|it| it == ending));
-        match (parse(repo, file, is_test), language) {
-            (Some(Ok(document)), _) => all.push(document),
-            _ if is_test => {}
-            (Some(Err(problem)), _) => gaps.in_file(GapKind::Declaration, file, problem.message),
-            _ if catalog::lists(&DESCRIBE.pages, ending) => {
-                gaps.in_file(GapKind::Text, file, "the text of its markup is not read")
-            }
-            (_, Some((name, _))) => gaps.in_file(GapKind::Language, file, format!("{name} is not read")),
-            _ => {}
-        }
+/// Adds a gap for a file with markup, or with code in a language that is not read.
+fn note_unread(file: &str, gaps: &Gaps) {
+    let extension = path::extension(file);
+    let formats = REPOSITORY.formats.iter().filter(|(name, _)| matches!(name.as_str(), "Terraform" | "XML"));
+    let languages = REPOSITORY.languages.iter().chain(formats);
+    let mut unread = languages.filter(|(name, _)| !matches!(name.as_str(), "TypeScript" | "JavaScript" | "CSS"));
+    if catalog::lists(&DESCRIBE.pages, extension) {
+        gaps.in_file(GapKind::Text, file, "the text of its markup is not read");
+    } else if let Some((name, _)) = unread.find(|(_, extensions)| extensions.iter().any(|known| known == extension)) {
+        gaps.in_file(GapKind::Language, file, format!("{name} is not read"));
     }
-    all
+}
+
+/// Parses all documents. Outside the tests, each file whose code or text is not read becomes a gap.
+pub fn all(repo: &Repo, is_test: impl Fn(&str) -> bool + Sync, gaps: &Gaps) -> Vec<Document> {
+    let tree = &repo.tree;
+    let documents = tree.files().par_iter().map(|file| &*file.path).filter_map(|file| {
+        match parse(tree, file, is_test(file)) {
+            Some(Ok(document)) => return Some(document),
+            _ if is_test(file) => {}
+            Some(Err(problem)) => gaps.in_file(GapKind::Declaration, file, problem.message),
+            None => note_unread(file, gaps),
+        }
+        None
+    });
+    documents.collect()
 }

@@ -1,9 +1,15 @@
-//! What has changed since an earlier record. That record alone tells, so no history is needed.
+//! Finds what has changed since an earlier record.
+//!
+//! Each record stores a digest of every file, line, fact and behavior. A later run compares its own digests with those,
+//! so it needs no git history.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::ops::Range;
 
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
+use rayon::prelude::*;
+use rustc_hash::{FxHashMap, FxHashSet};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -12,10 +18,11 @@ use similar::{Algorithm, DiffOp};
 use super::behaviors::{self, Anchor, Behavior, BehaviorKind, Change};
 use super::program::Program;
 use super::source::{Cite, Source};
+use crate::input::Tree;
 use crate::support::digest::Digest;
 use crate::support::path;
 
-/// What a later run compares with.
+/// The digests that a later run compares with.
 #[derive(Default, Serialize, Deserialize, JsonSchema)]
 pub struct Basis {
     pub files: BTreeMap<String, FileMark>,
@@ -25,7 +32,7 @@ pub struct Basis {
 
 #[derive(Serialize, Deserialize, JsonSchema)]
 pub struct FileMark {
-    /// Of a file that could not be read, there is none.
+    /// It is missing if the file could not be read.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub sha256: Option<String>,
     /// Three bytes of the SHA-256 of each line, in base64, where the file was read as text.
@@ -39,7 +46,7 @@ pub struct Indexed {
     pub id: String,
     pub kind: BehaviorKind,
     pub anchor: Anchor,
-    /// Of its facts and its code, without line numbers.
+    /// A short digest of the behavior's facts and code, without line numbers.
     pub digest: String,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub change: Option<Change>,
@@ -62,33 +69,99 @@ pub struct Drift {
     pub facts: BTreeMap<String, Change>,
 }
 
+/// Collects the digests of this run, and compares them with those of the previous record.
 pub struct Ledger<'p> {
     pub previous: Option<&'p Previous>,
     pub basis: Basis,
-    /// The lines of each changed file that are new, or beside which some are gone.
+    /// For each changed file, the lines that are new or next to a deletion.
     touched: BTreeMap<String, BTreeSet<u32>>,
 }
 
-fn fingerprint(fact: &impl Serialize, more: &str) -> String {
-    fn unplace(value: &mut Value) {
-        match value {
-            Value::Array(items) => items.iter_mut().for_each(unplace),
-            Value::Object(fields) => {
-                let is_cite = fields.contains_key("file");
-                fields.retain(|key, _| !(is_cite && key == "line") && key != "evidence");
-                fields
-                    .iter_mut()
-                    .filter(|(key, _)| !matches!(key.as_str(), "value" | "default" | "schema"))
-                    .for_each(|(_, field)| unplace(field));
-            }
-            _ => {}
-        }
-    }
-    let mut value = serde_json::to_value(fact).expect("a fact is plain data");
-    unplace(&mut value);
-    Digest::of(format!("{value}{more}").as_bytes()).hex()[..12].to_owned()
+fn to_json(fact: &impl Serialize) -> Value {
+    serde_json::to_value(fact).expect("a fact is plain data")
 }
 
+/// Removes the line numbers and evidence from a fact. Values that come from the codebase stay whole.
+fn remove_places(value: &mut Value) {
+    match value {
+        Value::Array(items) => items.iter_mut().for_each(remove_places),
+        Value::Object(fields) => {
+            let is_cite = fields.contains_key("file");
+            fields.retain(|key, _| !(is_cite && key == "line") && key != "evidence");
+            for (_, field) in fields.iter_mut().filter(|(key, _)| !matches!(&***key, "value" | "default" | "schema")) {
+                remove_places(field);
+            }
+        }
+        _ => {}
+    }
+}
+
+/// Returns a short digest of a fact and some `extra` text, which stays the same when the fact moves to another line.
+fn fingerprint(mut fact: Value, extra: &str) -> String {
+    remove_places(&mut fact);
+    let text = serde_json::to_string(&fact).expect("a fact is plain data") + extra;
+    Digest::of(text.as_bytes()).hex()[..12].to_owned()
+}
+
+/// Returns the fingerprint of each behavior together with the masked code that it is made of.
+fn behavior_fingerprints(program: &Program, all: &[Behavior]) -> Vec<String> {
+    let sources: Vec<_> = program.modules.iter().map(|module| &module.source).collect();
+    // Many behaviors share the same code, so each span is hashed once.
+    let spans: FxHashSet<_> = all.iter().flat_map(|behavior| &behavior.code).collect();
+    let hash = |(file, span): &(usize, Range<usize>)| {
+        Digest::of(sources[*file].masked_cow(span.clone()).replace('\r', "").as_bytes()).hex()
+    };
+    let digests: FxHashMap<_, _> = spans.into_par_iter().map(|span| (span, hash(span))).collect();
+    let code = |behavior: &Behavior| behavior.code.iter().map(|span| &*digests[span]).collect::<String>();
+    all.par_iter().map(|behavior| fingerprint(to_json(behavior), &code(behavior))).collect()
+}
+
+/// Returns the first three bytes of the digest of each masked line.
+fn line_marks(source: &Source) -> Vec<u8> {
+    let digests = source.lines().map(|line| Digest::of(source.masked_cow(line).as_bytes()));
+    digests.flat_map(|Digest([a, b, c, ..])| [a, b, c]).collect()
+}
+
+/// Compares the line marks of two versions of a file. Returns the new lines, and those next to a deletion.
+fn touched_lines(old: &[u8], new: &[u8]) -> BTreeSet<u32> {
+    let steps = similar::capture_diff_slices(Algorithm::Patience, old.as_chunks::<3>().0, new.as_chunks::<3>().0);
+    let lines = steps.into_iter().flat_map(|step| match step {
+        DiffOp::Equal { .. } => 0..0,
+        DiffOp::Delete { new_index, .. } => new_index..new_index + 2,
+        _ => step.new_range().start + 1..step.new_range().end + 1,
+    });
+    lines.map(|line| line as u32).collect()
+}
+
+/// Returns the old entry of each behavior, if it has one, and takes those entries out of `old`.
+fn match_behaviors<'p>(old: &mut [Option<&'p Indexed>], all: &[Behavior]) -> Vec<Option<&'p Indexed>> {
+    let mut matched = vec![None; all.len()];
+    // Each key is looser than the one before. The last finds an export that has moved, if its name leaves no doubt.
+    let keys: [fn(&Anchor) -> String; 3] = [
+        |anchor| format!("{} {}", anchor.key(), anchor.at.file),
+        Anchor::key,
+        |anchor| format!("{} {}", anchor.kind, anchor.name),
+    ];
+    for (round, key) in keys.into_iter().enumerate() {
+        let mut groups = BTreeMap::<String, (Vec<usize>, Vec<usize>)>::new();
+        for (index, entry) in old.iter().enumerate().filter_map(|(index, entry)| Some((index, (*entry)?))) {
+            groups.entry(key(&entry.anchor)).or_default().0.push(index);
+        }
+        for (index, behavior) in all.iter().enumerate().filter(|(index, _)| matched[*index].is_none()) {
+            groups.entry(key(&behavior.anchor)).or_default().1.push(index);
+        }
+        for (before, now) in groups.into_values() {
+            if round < 2 || before.len() == 1 && now.len() == 1 {
+                for (before, now) in before.into_iter().zip(now) {
+                    matched[now] = old[before].take();
+                }
+            }
+        }
+    }
+    matched
+}
+
+/// Returns the keys that were added, changed or removed between two maps.
 fn changes<T>(
     old: &BTreeMap<String, T>,
     new: &BTreeMap<String, T>,
@@ -106,120 +179,86 @@ impl<'p> Ledger<'p> {
         Self { previous, basis: Basis::default(), touched: BTreeMap::new() }
     }
 
-    pub fn add_file(&mut self, rooted: &str, sha256: Option<String>, source: Option<&Source>) {
-        let file = path::relative(rooted);
-        let marks =
-            source.into_iter().flat_map(|source| source.lines().map(|line| Digest::of(source.masked(line).as_bytes())));
-        let marks: Vec<u8> = marks.flat_map(|digest| digest.0.into_iter().take(3)).collect();
-        let before = self.previous.map(|previous| previous.basis.files.get(file));
-        if let Some(before) = before.filter(|before| before.is_none_or(|before| before.sha256 != sha256)) {
-            let old = before.and_then(|before| STANDARD.decode(&before.lines).ok()).unwrap_or_default();
-            let lines =
-                similar::capture_diff_slices(Algorithm::Patience, old.as_chunks::<3>().0, marks.as_chunks::<3>().0)
-                    .into_iter()
-                    .flat_map(|step| match step {
-                        DiffOp::Equal { .. } => 0..0,
-                        DiffOp::Delete { new_index, .. } => new_index..new_index + 2,
-                        _ => step.new_range().start + 1..step.new_range().end + 1,
-                    });
-            self.touched.insert(file.to_owned(), lines.map(|line| line as u32).collect());
+    /// Hashes each file of the tree, and each line of those that have a source.
+    pub fn add_files<'s>(&mut self, tree: &Tree, sources: impl Iterator<Item = &'s Source>) {
+        let sources: BTreeMap<_, _> = sources.map(|source| (&*source.path, source)).collect();
+        let hashed = tree.files().par_iter().map(|file| {
+            let sha256 = tree.open(file).and_then(|opened| opened.map()).ok().map(|bytes| Digest::of(&bytes).hex());
+            let marks = sources.get(&*file.path).copied().map(line_marks).unwrap_or_default();
+            (path::relative(&file.path), sha256, marks)
+        });
+        for (file, sha256, marks) in hashed.collect::<Vec<_>>() {
+            if let Some(before) = self.previous.map(|previous| previous.basis.files.get(file))
+                && before.is_none_or(|before| before.sha256 != sha256)
+            {
+                let old = before.and_then(|before| STANDARD.decode(&before.lines).ok()).unwrap_or_default();
+                self.touched.insert(file.to_owned(), touched_lines(&old, &marks));
+            }
+            self.basis.files.insert(file.to_owned(), FileMark { sha256, lines: STANDARD.encode(marks) });
         }
-        self.basis.files.insert(file.to_owned(), FileMark { sha256, lines: STANDARD.encode(marks) });
     }
 
-    /// Without a previous record, everything is new.
+    /// Returns whether a file was added or changed. Without a previous record, everything is new.
     pub fn is_new_file(&self, file: &str) -> bool {
         self.previous.is_none() || self.touched.contains_key(file)
     }
 
+    /// Returns whether the line at `at`, or one of the `more_lines` after it, has been touched.
     pub fn is_new(&self, at: &Cite, more_lines: u32) -> bool {
-        self.previous.is_none()
-            || self
-                .touched
-                .get(&at.file)
-                .is_some_and(|lines| lines.range(at.line..=at.line + more_lines).next().is_some())
+        let overlaps = |lines: &BTreeSet<u32>| lines.range(at.line..=at.line + more_lines).next().is_some();
+        self.previous.is_none() || self.touched.get(&at.file).is_some_and(overlaps)
     }
 
-    /// Notes a fact, and says whether it is new or changed.
-    pub fn note(&mut self, label: String, fact: &impl Serialize, more: &str) -> bool {
+    /// Notes a fact together with some `extra` text, and returns whether it is new or changed.
+    pub fn note(&mut self, label: String, fact: &impl Serialize, extra: &str) -> bool {
+        self.insert(label, fingerprint(to_json(fact), extra))
+    }
+
+    /// Stores a fingerprint, and returns whether it is new or changed. A label that is taken gets a number.
+    fn insert(&mut self, label: String, digest: String) -> bool {
         let mut labels = std::iter::once(label.clone()).chain((2..).map(|repeat| format!("{label} ({repeat})")));
-        let (label, digest) = (
-            labels.find(|label| !self.basis.facts.contains_key(label)).expect("the labels never end"),
-            fingerprint(fact, more),
-        );
+        let label = labels.find(|label| !self.basis.facts.contains_key(label)).expect("the labels never end");
         let is_new = self.previous.is_none_or(|previous| previous.basis.facts.get(&label) != Some(&digest));
         self.basis.facts.insert(label, digest);
         is_new
     }
 
-    /// Keeps those that are new or changed.
-    pub fn sift<T: Serialize>(&mut self, facts: &mut Vec<T>, label: impl Fn(&T) -> String) {
-        facts.retain(|fact| self.note(label(fact), fact, ""));
-    }
-
-    /// Gives each behavior its id and its change. The index also has those that are gone.
-    pub fn index(&self, program: &Program, all: &mut [Behavior]) -> Vec<Indexed> {
-        let mut old: Vec<_> = self
-            .previous
-            .iter()
-            .flat_map(|previous| &previous.behaviors)
-            .filter(|it| it.change != Some(Change::Removed))
-            .map(Some)
-            .collect();
-        let mut taken: BTreeSet<_> = old.iter().flatten().map(|it| it.id.clone()).collect();
-        let mut matched = vec![None; all.len()];
-        // An export that has moved to another file is the same one, if its name leaves no doubt.
-        let keys: [fn(&Anchor) -> String; 3] =
-            [|it| format!("{} {}", it.key(), it.at.file), Anchor::key, |it| format!("{} {}", it.kind, it.name)];
-        for (round, key) in keys.into_iter().enumerate() {
-            let mut groups = BTreeMap::<String, [Vec<usize>; 2]>::new();
-            old.iter()
-                .enumerate()
-                .filter_map(|(place, it)| Some((place, (*it)?)))
-                .for_each(|(place, it)| groups.entry(key(&it.anchor)).or_default()[0].push(place));
-            all.iter()
-                .enumerate()
-                .filter(|(place, _)| matched[*place].is_none())
-                .for_each(|(place, it)| groups.entry(key(&it.anchor)).or_default()[1].push(place));
-            for [before, now] in
-                groups.into_values().filter(|[before, now]| round < 2 || before.len() == 1 && now.len() == 1)
-            {
-                before.into_iter().zip(now).for_each(|(before, now)| matched[now] = old[before].take());
-            }
+    /// Notes each of the facts, and keeps only those that are new or changed.
+    pub fn filter<T: Serialize>(&mut self, facts: &mut Vec<T>, label: impl Fn(&T) -> String) {
+        // Not every fact is `Sync`, so only its JSON goes to other threads. That is large, so it goes in batches.
+        let mut digests = Vec::new();
+        for batch in facts.chunks(256) {
+            let values: Vec<_> = batch.iter().map(to_json).collect();
+            digests.par_extend(values.into_par_iter().map(|value| fingerprint(value, "")));
         }
-        // Many behaviors share the same code.
-        let mut digests = BTreeMap::new();
-        let entry = |(behavior, before): (&mut Behavior, Option<&Indexed>)| {
-            let code = behavior.code.iter().map(|(file, span)| {
-                let digest = || {
-                    Digest::of(program.modules[*file].source.masked(span.clone()).replace('\r', "").as_bytes()).hex()
-                };
-                digests.entry((*file, span.start, span.end)).or_insert_with(digest).clone()
-            });
-            let digest = fingerprint(&behavior, &code.collect::<String>());
-            behavior.id =
-                before.map_or_else(|| behaviors::new_id(&behavior.anchor, &mut taken), |before| before.id.clone());
-            behavior.change = self.previous.map(|_| {
-                before.map_or(
-                    Change::Added,
-                    |before| if before.digest == digest { Change::Unchanged } else { Change::Changed },
-                )
-            });
-            Indexed {
-                id: behavior.id.clone(),
-                kind: behavior.kind,
-                anchor: behavior.anchor.clone(),
-                digest,
-                change: behavior.change,
-            }
-        };
-        let present: Vec<_> = all.iter_mut().zip(matched).map(entry).collect();
-        present
-            .into_iter()
-            .chain(old.into_iter().flatten().map(|gone| Indexed { change: Some(Change::Removed), ..gone.clone() }))
-            .collect()
+        let mut digests = digests.into_iter();
+        facts.retain(|fact| self.insert(label(fact), digests.next().expect("each fact has a digest")));
     }
 
+    /// Gives each behavior its id and its change, and returns the index, which also lists the removed behaviors.
+    pub fn index(&self, program: &Program, all: &mut [Behavior]) -> Vec<Indexed> {
+        let old = self.previous.iter().flat_map(|previous| &previous.behaviors);
+        let mut old: Vec<_> = old.filter(|entry| entry.change != Some(Change::Removed)).map(Some).collect();
+        let mut taken: BTreeSet<_> = old.iter().flatten().map(|entry| entry.id.clone()).collect();
+        let matched = match_behaviors(&mut old, all);
+        let digests = behavior_fingerprints(program, all);
+        let mut index = Vec::new();
+        for ((behavior, before), digest) in all.iter_mut().zip(matched).zip(digests) {
+            let (id, change) = match before {
+                Some(before) if before.digest == digest => (before.id.clone(), Change::Unchanged),
+                Some(before) => (before.id.clone(), Change::Changed),
+                None => (behaviors::new_id(&behavior.anchor, &mut taken), Change::Added),
+            };
+            behavior.id = id.clone();
+            behavior.change = self.previous.is_some().then_some(change);
+            let anchor = behavior.anchor.clone();
+            index.push(Indexed { id, kind: behavior.kind, anchor, digest, change: behavior.change });
+        }
+        index.extend(old.into_iter().flatten().map(|gone| Indexed { change: Some(Change::Removed), ..gone.clone() }));
+        index
+    }
+
+    /// Returns the files and facts that have changed, or `None` without a previous record.
     pub fn drift(&self) -> Option<Drift> {
         let previous = self.previous?;
         Some(Drift {

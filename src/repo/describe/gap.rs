@@ -1,7 +1,7 @@
-//! What the record does not know.
+//! Gaps, which say what the record does not know. Every step of `describe` adds to one shared set of them.
 
-use std::cell::RefCell;
 use std::collections::BTreeSet;
+use std::sync::{Mutex, MutexGuard};
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -52,31 +52,40 @@ pub struct Gap {
     pub detail: String,
 }
 
+/// The gaps found so far. They are a sorted set, so the order in which threads add them does not matter.
 #[derive(Default)]
-pub struct Gaps(RefCell<BTreeSet<Gap>>);
+pub struct Gaps(Mutex<BTreeSet<Gap>>);
 
 impl Gaps {
-    fn add(&self, kind: GapKind, file: Option<String>, line: Option<u32>, detail: impl Into<String>) {
-        self.0.borrow_mut().insert(Gap { kind, file, line, detail: detail.into() });
+    fn lock(&self) -> MutexGuard<'_, BTreeSet<Gap>> {
+        self.0.lock().expect("no thread panics with the lock")
     }
 
+    fn add(&self, kind: GapKind, file: Option<String>, line: Option<u32>, detail: impl Into<String>) {
+        self.lock().insert(Gap { kind, file, line, detail: detail.into() });
+    }
+
+    /// Adds a gap at one line.
     pub fn at(&self, kind: GapKind, at: Cite, detail: impl Into<String>) {
         self.add(kind, Some(at.file), Some(at.line), detail);
     }
 
+    /// Adds a gap that concerns a whole file.
     pub fn in_file(&self, kind: GapKind, rooted: &str, detail: impl Into<String>) {
         self.add(kind, Some(path::relative(rooted).to_owned()), None, detail);
     }
 
+    /// Adds a gap that concerns the whole codebase.
     pub fn whole(&self, kind: GapKind, detail: impl Into<String>) {
         self.add(kind, None, None, detail);
     }
 
     pub fn count(&self, kind: GapKind) -> usize {
-        self.0.borrow().iter().filter(|gap| gap.kind == kind).count()
+        self.lock().iter().filter(|gap| gap.kind == kind).count()
     }
 
+    /// Removes all gaps, and returns them in order.
     pub fn take(&self) -> Vec<Gap> {
-        self.0.take().into_iter().collect()
+        std::mem::take(&mut *self.lock()).into_iter().collect()
     }
 }

@@ -1,4 +1,8 @@
-//! The as-built record: what a codebase is at a commit, each claim with its file and line.
+//! The `describe` command, which writes the as-built record: what a codebase is at a commit, with a file and line for
+//! each claim.
+//!
+//! It parses the code into a `program`, reads the interfaces, architecture and behaviors from that, drops what a previous
+//! record already has, optionally runs the tests and asks a model for descriptions, and writes the output folder.
 
 mod architecture;
 mod baseline;
@@ -9,6 +13,7 @@ mod commands;
 mod documents;
 mod drafts;
 mod drift;
+mod error;
 mod exports;
 mod flow;
 mod gap;
@@ -28,10 +33,10 @@ mod support;
 mod testing;
 mod written;
 
-use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 pub use baseline::Permission;
+pub use error::Error;
 pub use record::SCHEMAS;
 
 use architecture::Architecture;
@@ -46,42 +51,48 @@ use record::{Behaviors, Completeness, Count, Mode, Pieces, Record, Strings, Test
 use crate::repo::model::Model;
 use crate::repo::query::Imports;
 use crate::scan::Scanner;
-use crate::support::digest::Digest;
 use crate::support::{path, redact, text};
 use crate::views::Inventory;
 
+/// What to describe, and where to write the record.
 pub struct Request {
+    /// The folder or archive of the codebase.
     pub input: PathBuf,
     pub repository: String,
     pub commit: String,
     pub output: PathBuf,
+    /// The folder above the codebase that `--repository-root` names.
     pub root: Option<PathBuf>,
+    /// The `record.json` of an earlier run. With it, the record covers only the drift.
     pub previous: Option<PathBuf>,
+    /// The tests run only if this is set.
     pub permission: Option<Permission>,
     pub model: Option<Model>,
+    /// The greatest number of questions to the model.
     pub passes: usize,
 }
 
-/// Writes the record, and gives some lines that sum it up; or else the cause and the cure, in one line.
-pub fn describe(scanner: &Scanner, request: Request) -> Result<Vec<String>, String> {
+/// Writes the record, and returns a few lines that sum it up.
+pub fn describe(scanner: &Scanner, request: Request) -> Result<Vec<String>, Error> {
     scanner.on_worker(|| run(scanner, request))
 }
 
-fn run(scanner: &Scanner, mut request: Request) -> Result<Vec<String>, String> {
-    let (gaps, place) = (&Gaps::default(), output::check(&request.output)?);
-    let mut files = Files::new(request.model.as_ref().and_then(|model| model.key.as_deref()));
+fn run(scanner: &Scanner, mut request: Request) -> Result<Vec<String>, Error> {
+    let gaps = &Gaps::default();
+    let place = output::check(&request.output)?;
+    let files = Files::new(request.model.as_ref().and_then(|model| model.key.as_deref()));
     let repository = redact::command(&request.repository);
     let previous = request.previous.as_deref().map(output::previous).transpose()?;
-    if request.previous.as_ref().and_then(|file| file.canonicalize().ok()).is_some_and(|file| file.starts_with(&place))
-    {
-        return Err("--output holds the previous record, which would be lost; name another folder".into());
+    if request.previous.as_ref().is_some_and(|file| file.canonicalize().is_ok_and(|real| real.starts_with(&place))) {
+        return Err(Error::OutputHoldsPrevious);
     }
     let address = |url: &str| url.trim_end_matches('/').trim_end_matches(".git").to_lowercase();
     if let Some(other) = previous.as_ref().filter(|previous| address(&previous.repository) != address(&repository)) {
-        return Err(format!("the previous record is of {}; give the same --repository", other.repository));
+        return Err(Error::PreviousOfOtherRepository(other.repository.clone()));
     }
     let codebase = Codebase::open(scanner, &request.input, request.root.as_deref(), &request.commit, &place, gaps)?;
-    let (repo, tests) = (&codebase.repo, codebase.repo.tests());
+    let repo = &codebase.repo;
+    let tests = repo.tests();
     let aides = testing::with_aides(repo, &tests);
     let mut parsed = program::parse_all(repo);
     let known = parsed.iter_mut().filter_map(|file| file.known.take()).collect();
@@ -91,36 +102,27 @@ fn run(scanner: &Scanner, mut request: Request) -> Result<Vec<String>, String> {
     let flow = flow::Flow::new(&program);
     let mut interfaces = Interfaces::read(&flow, repo, &inventory, &documents, gaps);
     let mut architecture = Architecture::read(&program, repo, &inventory, &documents, &interfaces, gaps);
-    let (mut behaviors, mut strings) =
-        (behaviors::all(&flow, &interfaces, gaps), strings::all(&program, &documents, gaps));
+    let mut behaviors = behaviors::all(&flow, &interfaces, gaps);
+    let mut strings = strings::all(&program, &documents, gaps);
     let bill = bill::bill(repo, &inventory, &documents, gaps)?;
 
     let mut ledger = Ledger::new(previous.as_ref());
-    let sources =
-        program.modules.iter().map(|module| &module.source).chain(documents.iter().map(|document| &document.source));
-    let sources: BTreeMap<_, _> = sources.map(|source| (&*source.path, source)).collect();
-    for file in repo.tree.files() {
-        let bytes = repo.tree.open(file).and_then(|opened| opened.map());
-        ledger.add_file(
-            &file.path,
-            bytes.ok().map(|bytes| Digest::of(&bytes).hex()),
-            sources.get(&*file.path).copied(),
-        );
-    }
+    let code = program.modules.iter().map(|module| &module.source);
+    ledger.add_files(&repo.tree, code.chain(documents.iter().map(|document| &document.source)));
     let index = ledger.index(&program, &mut behaviors);
     let mut test_files = testing::files(&program, &tests, &behaviors, gaps);
-    support::copy(&codebase, &aides, &mut ledger, &mut files, gaps);
+    support::copy(&codebase, &aides, &mut ledger, &files, gaps);
     for &file in program.budget.exhausted.borrow().iter() {
-        gaps.in_file(
-            GapKind::Limit,
-            &program.modules[file].source.path,
-            "some of its values took more steps than are allowed, and count as unknown",
-        );
+        let detail = "some of its values took more steps than are allowed, and count as unknown";
+        gaps.in_file(GapKind::Limit, &program.modules[file].source.path, detail);
     }
-    let completeness = count(&interfaces, strings.len(), gaps);
+    let completeness = completeness(&interfaces, strings.len(), gaps);
 
+    // On drift, the record has only what has changed.
     keep_changed(&mut ledger, &mut interfaces, &mut architecture);
-    bill.purls().for_each(|purl| _ = ledger.note(format!("package {purl}"), &(), ""));
+    for purl in bill.purls() {
+        ledger.note(format!("package {purl}"), &(), "");
+    }
     behaviors.retain(|behavior| behavior.change != Some(Change::Unchanged));
     strings.retain(|string| ledger.is_new(&string.at, string.text.matches('\n').count() as u32));
     test_files.retain(|test| ledger.is_new_file(&test.file));
@@ -129,10 +131,8 @@ fn run(scanner: &Scanner, mut request: Request) -> Result<Vec<String>, String> {
 
     let command = baseline::command(&codebase, &documents, &program);
     let baseline = baseline::baseline(&codebase, command.as_ref(), request.permission.as_ref(), gaps)?;
-    let calls = request
-        .model
-        .as_mut()
-        .map(|model| drafts::draft(model, request.passes, &program, &ledger, &mut behaviors, gaps));
+    let model = request.model.as_mut();
+    let calls = model.map(|model| drafts::draft(model, request.passes, &program, &ledger, &mut behaviors, gaps));
     if calls.is_none() && !behaviors.is_empty() {
         gaps.whole(GapKind::Draft, "no model is set, so behaviors have no description");
     }
@@ -156,15 +156,21 @@ fn run(scanner: &Scanner, mut request: Request) -> Result<Vec<String>, String> {
         basis: ledger.basis,
     };
     let summary = summary(&behaviors, &tests, calls.as_ref());
-    files.add_text("README.md", &readme::readme(&record, &architecture, &interfaces, &behaviors, &tests));
-    add_schemas(&interfaces, &mut files);
-    tests.baseline.run.iter().for_each(|run| files.add_text(run.log, &run.text));
-    files.add_json("interfaces.json", &interfaces);
-    files.add_json("behaviors.json", &Behaviors { behaviors });
+    let (behaviors, strings) = (Behaviors { behaviors }, Strings { strings });
+    // These are the large files. `Interfaces` is not `Sync`, so what needs it stays on this thread.
+    rayon::in_place_scope(|scope| {
+        scope.spawn(|_| files.add_json("behaviors.json", &behaviors));
+        scope.spawn(|_| files.add_json("strings.json", &strings));
+        files.add_json("interfaces.json", &interfaces);
+        files.add_text("README.md", readme::readme(&record, &architecture, &interfaces, &behaviors.behaviors, &tests));
+    });
+    add_schemas(&interfaces, &files);
+    if let Some(run) = &tests.baseline.run {
+        files.add_text(run.log, run.text.clone());
+    }
     files.add_json("architecture.json", &architecture);
     files.add_json("sbom.cdx.json", &bill);
     files.add_json("tests-and-gaps.json", &tests);
-    files.add_json("strings.json", &Strings { strings });
     files.add_json("calls.json", &calls.unwrap_or_default());
     files.add_json("pieces.json", &Pieces { pieces: files.pieces() });
     record.parts = files.pieces().into_iter().filter(|piece| !piece.path.contains('/')).collect();
@@ -172,39 +178,42 @@ fn run(scanner: &Scanner, mut request: Request) -> Result<Vec<String>, String> {
     files.write(&request.output).map(|()| summary)
 }
 
-fn count(interfaces: &Interfaces, strings: usize, gaps: &Gaps) -> Completeness {
+/// Counts what is recorded, and the gaps that stand for what is missing.
+fn completeness(interfaces: &Interfaces, strings: usize, gaps: &Gaps) -> Completeness {
     let count = |recorded, kind| Count { recorded, missing: gaps.count(kind) };
+    let flags = interfaces.commands.iter().flat_map(|command| &command.flags);
     Completeness {
         exports: count(interfaces.exports.len(), GapKind::Export),
         written_files: count(interfaces.written_files.len(), GapKind::WrittenFile),
-        required_flags: count(
-            interfaces.commands.iter().flat_map(|command| &command.flags).filter(|flag| flag.required).count(),
-            GapKind::RequiredFlag,
-        ),
+        required_flags: count(flags.filter(|flag| flag.required).count(), GapKind::RequiredFlag),
         declarations: count(interfaces.declarations.len(), GapKind::Declaration),
         strings: Count { recorded: strings, missing: gaps.count(GapKind::Text) + gaps.count(GapKind::Credential) },
         unread_files: gaps.count(GapKind::Unread) + gaps.count(GapKind::Language),
     }
 }
 
+/// Notes each fact in the ledger, and drops those that the previous record already has.
 fn keep_changed(ledger: &mut Ledger, interfaces: &mut Interfaces, architecture: &mut Architecture) {
-    ledger.sift(&mut interfaces.exports, |it| format!("export {} in {}", it.name, it.at.file));
-    ledger.sift(&mut interfaces.commands, |it| format!("command {}", it.name));
-    ledger.sift(&mut interfaces.routes, |it| format!("route {} {}", it.method, it.path));
-    ledger.sift(&mut interfaces.variables, |it| format!("variable {}", it.name));
-    ledger.sift(&mut interfaces.settings, |it| format!("setting {}", it.name));
-    ledger.sift(&mut interfaces.declarations, |it| format!("declaration {} in {}", it.name, it.at.file));
-    ledger.sift(&mut interfaces.written_files, |it| format!("written file {} in {}", it.path, it.at.file));
-    interfaces.schemas.retain(|it| ledger.note(format!("schema {}", it.at.file), it, &it.text));
-    ledger.sift(&mut architecture.parts, |it| format!("part {}", it.folder));
-    ledger.sift(&mut architecture.entry_points, |it| format!("entry point {} by {}", it.path, it.reason));
-    ledger.sift(&mut architecture.data_stores, |it| format!("data store {}", it.name));
-    ledger.sift(&mut architecture.starts, |it| format!("start {} in {}", it.name, it.at.file));
-    ledger.sift(&mut architecture.credentials, |it| format!("credential {}", it.name));
+    ledger.filter(&mut interfaces.exports, |export| format!("export {} in {}", export.name, export.at.file));
+    ledger.filter(&mut interfaces.commands, |command| format!("command {}", command.name));
+    ledger.filter(&mut interfaces.routes, |route| format!("route {} {}", route.method, route.path));
+    ledger.filter(&mut interfaces.variables, |variable| format!("variable {}", variable.name));
+    ledger.filter(&mut interfaces.settings, |setting| format!("setting {}", setting.name));
+    ledger.filter(&mut interfaces.declarations, |entry| format!("declaration {} in {}", entry.name, entry.at.file));
+    ledger.filter(&mut interfaces.written_files, |file| format!("written file {} in {}", file.path, file.at.file));
+    interfaces.schemas.retain(|found| ledger.note(format!("schema {}", found.at.file), found, &found.text));
+    ledger.filter(&mut architecture.parts, |part| format!("part {}", part.folder));
+    ledger.filter(&mut architecture.entry_points, |entry| format!("entry point {} by {}", entry.path, entry.reason));
+    ledger.filter(&mut architecture.data_stores, |store| format!("data store {}", store.name));
+    ledger.filter(&mut architecture.starts, |start| format!("start {} in {}", start.name, start.at.file));
+    ledger.filter(&mut architecture.credentials, |secret| format!("credential {}", secret.name));
 }
 
-fn add_schemas(interfaces: &Interfaces, files: &mut Files) {
-    interfaces.schemas.iter().for_each(|found| files.add_text(&found.copy, &found.text));
+/// Adds the copies of the codebase's own schemas, and the schema of each file that the code writes.
+fn add_schemas(interfaces: &Interfaces, files: &Files) {
+    for found in &interfaces.schemas {
+        files.add_text(&found.copy, found.text.clone());
+    }
     for written in &interfaces.written_files {
         if let Some((file, serde_json::Value::Object(shape))) = written.schema.as_ref().zip(written.shape.clone()) {
             let head = [("$schema", "https://json-schema.org/draft/2020-12/schema"), ("title", &written.path)]
@@ -214,39 +223,28 @@ fn add_schemas(interfaces: &Interfaces, files: &mut Files) {
     }
 }
 
+/// Returns the lines that the command prints.
 fn summary(behaviors: &[behaviors::Behavior], tests: &TestsAndGaps, calls: Option<&drafts::Calls>) -> Vec<String> {
     let mut lines = Vec::new();
-    lines.extend(tests.baseline.run.as_ref().map(|run| {
-        format!("baseline {}: {}; isolation: {}", tests.baseline.outcome, tests.baseline.reason, run.isolation)
-    }));
-    if let Some(calls) = calls {
-        let (accepted, held_back) =
-            calls.passes.iter().fold((0, 0), |sum, pass| (sum.0 + pass.accepted, sum.1 + pass.held_back));
-        let fault = calls
-            .passes
-            .iter()
-            .find_map(|pass| pass.attempts.last()?.error.as_deref().or(pass.fault))
-            .map(|fault| format!("; a pass failed: {fault}"));
-        lines.push(format!(
-            "the model drafted {} that check, and {held_back} that are held back{}",
-            text::count(accepted, "claim"),
-            fault.unwrap_or_default()
-        ));
+    let baseline = &tests.baseline;
+    if let Some(run) = &baseline.run {
+        lines.push(format!("baseline {}: {}; isolation: {}", baseline.outcome, baseline.reason, run.isolation));
     }
-    let mut unread = tests
-        .gaps
-        .iter()
-        .filter(|gap| gap.kind == GapKind::Unread && !gap.file.as_deref().is_some_and(path::is_installed));
+    if let Some(drafts::Calls { passes, .. }) = calls {
+        let accepted = text::count(passes.iter().map(|pass| pass.accepted).sum(), "claim");
+        let held_back: usize = passes.iter().map(|pass| pass.held_back).sum();
+        let fault = passes.iter().find_map(|pass| pass.attempts.last()?.error.as_deref().or(pass.fault));
+        let fault = fault.map(|fault| format!("; a pass failed: {fault}")).unwrap_or_default();
+        lines.push(format!("the model drafted {accepted} that check, and {held_back} that are held back{fault}"));
+    }
+    let unread = tests.gaps.iter().filter(|gap| gap.kind == GapKind::Unread);
+    let mut unread = unread.filter(|gap| !gap.file.as_deref().is_some_and(path::is_installed));
     if let Some(first) = unread.next() {
-        let more =
-            Some(unread.count()).filter(|more| *more > 0).map(|more| format!(" (and {more} more)")).unwrap_or_default();
+        let others = unread.count();
+        let more = if others > 0 { format!(" (and {others} more)") } else { String::new() };
         lines.push(format!("not read: {}: {}{more}", first.file.as_deref().unwrap_or_default(), first.detail));
     }
-    lines.push(format!(
-        "{}, {}, {}",
-        text::count(behaviors.len(), "behavior"),
-        text::count(tests.tests.len(), "test file"),
-        text::count(tests.gaps.len(), "gap")
-    ));
+    let totals = [(behaviors.len(), "behavior"), (tests.tests.len(), "test file"), (tests.gaps.len(), "gap")];
+    lines.push(totals.map(|(number, noun)| text::count(number, noun)).join(", "));
     lines
 }

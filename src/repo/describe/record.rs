@@ -1,4 +1,4 @@
-//! The files of a record as types, and their JSON Schemas.
+//! The types of the JSON files at the top of a record, and their JSON Schemas.
 
 use schemars::{JsonSchema, Schema};
 use serde::{Deserialize, Serialize};
@@ -35,7 +35,7 @@ pub struct Record {
     pub version: u32,
     pub repository: String,
     pub commit: String,
-    /// False where the commit is taken as given.
+    /// Whether the files were checked against the commit. If not, the commit is taken as given.
     pub commit_checked: bool,
     pub read_mode: ReadMode,
     /// Where the codebase lies under `--repository-root`.
@@ -43,11 +43,11 @@ pub struct Record {
     pub mode: Mode,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub drift: Option<Drift>,
-    /// The files at the top of the record. `pieces.json` has all.
+    /// The files at the top of the record. `pieces.json` lists all files.
     pub parts: Vec<Piece>,
-    /// On drift too, it has every behavior.
+    /// The index of behaviors. It lists every behavior, even if the record covers only drift.
     pub behaviors: Vec<Indexed>,
-    /// Of the whole codebase, on drift too.
+    /// The counts are of the whole codebase, even if the record covers only drift.
     pub completeness: Completeness,
     pub basis: Basis,
 }
@@ -72,14 +72,14 @@ pub struct Completeness {
     pub required_flags: Count,
     pub declarations: Count,
     pub strings: Count,
-    /// Those whose content none of the counts has.
+    /// The number of files that were not read, and whose content is therefore in none of the counts.
     pub unread_files: usize,
 }
 
 #[derive(Serialize, JsonSchema)]
 pub struct Count {
     pub recorded: usize,
-    /// Each is a gap.
+    /// The number of items that are missing. Each of them is listed as a gap.
     pub missing: usize,
 }
 
@@ -102,7 +102,7 @@ pub struct TestsAndGaps {
     pub gaps: Vec<Gap>,
 }
 
-/// The schema of what `T` serialises to, in which no other field is allowed.
+/// Returns the schema of what `T` serialises to, in which no other field is allowed.
 fn closed<T: JsonSchema>() -> Schema {
     let close = |schema: &mut Schema| {
         if schema.get("properties").is_some_and(Value::is_object) && schema.get("anyOf").is_none() {
@@ -113,10 +113,10 @@ fn closed<T: JsonSchema>() -> Schema {
     settings.with_transform(schemars::transform::RecursiveTransform(close)).into_generator().into_root_schema_for::<T>()
 }
 
-type Describer = fn() -> Schema;
+type MakeSchema = fn() -> Schema;
 
-/// Each JSON file at the top of a record.
-pub const SCHEMAS: [(&str, Describer); 9] = [
+/// The name of each JSON file at the top of a record, with the function that makes its schema.
+pub const SCHEMAS: [(&str, MakeSchema); 9] = [
     ("record.json", closed::<Record>),
     ("pieces.json", closed::<Pieces>),
     ("interfaces.json", closed::<Interfaces>),

@@ -1,5 +1,8 @@
-//! The text of one file, and how the record cites it. No credential in it leaves through here.
+//! The text of one file, and the ways in which the record cites, quotes and shows it.
+//!
+//! A `Source` knows the spans of the credentials in its text, and masks them in what it returns for display.
 
+use std::borrow::Cow;
 use std::ops::Range;
 use std::sync::LazyLock;
 
@@ -10,7 +13,7 @@ use serde::{Deserialize, Serialize};
 use crate::limits;
 use crate::support::{path, redact, text};
 
-/// A path from the codebase's root, and a line from 1.
+/// A place in the codebase: a path from its root, and a line that counts from 1.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
 pub struct Cite {
     pub file: String,
@@ -26,12 +29,13 @@ pub struct Quote {
     pub text: String,
 }
 
+/// The decoded text of a file. All spans and offsets are in bytes of this text.
 pub struct Source {
-    /// Rooted.
+    /// The path from the codebase's root, with a leading `/`.
     pub path: String,
     pub text: String,
-    starts: Vec<usize>,
-    /// Sorted, each with the name that holds it.
+    line_starts: Vec<usize>,
+    /// The span of each credential, with the name that holds it. They are sorted and do not overlap.
     pub secrets: Vec<(Range<usize>, Option<String>)>,
 }
 
@@ -47,7 +51,8 @@ impl std::fmt::Display for Cite {
     }
 }
 
-/// Whether a variable or key is named as one that holds a credential. Code has many a `key` and `tokens` that are none.
+/// Returns whether the name of a variable or key says that it holds a credential.
+/// This is stricter than `redact::names_a_secret`, because in code `key` and `tokens` seldom mean one.
 pub fn names_a_credential(name: &str) -> bool {
     static NAME: LazyLock<Regex> = LazyLock::new(|| {
         let key = "(api|access|private|secret|signing|encryption|master|license|app)[_.-]?key(s|[_.-]?id)?";
@@ -57,27 +62,32 @@ pub fn names_a_credential(name: &str) -> bool {
     NAME.is_match(name)
 }
 
-/// Whether a literal is a credential, by its form or by the name that holds it.
+/// Returns whether a literal is a credential, by its form or by the name that holds it.
 pub fn is_credential(name: Option<&str>, value: &str) -> bool {
     let letters = |text: &str| text.chars().filter(char::is_ascii_alphanumeric).collect::<String>().to_lowercase();
-    let is_value = value.len() >= 3 && value.split_whitespace().count() < 3 && !value.starts_with(['$', '<', '{', '/']);
-    let is_value = is_value && !matches!(value, "include" | "omit" | "same-origin" | "true" | "false");
-    let is_value = is_value && !matches!(value.trim(), "Bearer" | "Basic" | "pass" | "PASS" | "passed");
+    let has_few_words = value.split_whitespace().nth(2).is_none();
+    let is_value = value.len() >= 3 && has_few_words && !value.starts_with(['$', '<', '{', '/']);
+    let is_keyword = matches!(value, "include" | "omit" | "same-origin" | "true" | "false")
+        || matches!(value.trim(), "Bearer" | "Basic" | "pass" | "PASS" | "passed");
     let is_header = ["Bearer ", "Basic "].iter().filter_map(|scheme| value.strip_prefix(scheme)).any(|rest| {
-        rest.len() >= 10 && !rest.contains([' ', '$', '<', '{', '=']) && rest.contains(|it: char| it.is_ascii_digit())
+        rest.len() >= 10 && !rest.contains([' ', '$', '<', '{', '=']) && rest.contains(|c: char| c.is_ascii_digit())
     });
     let is_random = value.len() >= 20 && value.contains(|character: char| character.is_ascii_digit());
     let by_name = |name: &str| {
         (names_a_credential(name) || is_random && redact::names_a_secret(name)) && letters(name) != letters(value)
     };
     is_header
-        || is_value && name.is_some_and(by_name)
+        || is_value && !is_keyword && name.is_some_and(by_name)
         || value.contains("PRIVATE KEY-----") && value.len() > 100
-        || if value.contains('=') { redact::command(value) != value } else { hidden(value) != value }
+        || if value.contains('=') { redact::command(value) != value } else { mask_by_form(value) != value }
 }
 
-fn hidden(text: &str) -> String {
-    redact::tokens(&redact::url(text)).into_owned()
+/// Masks the credentials that are recognisable by their form. Most text has none, and is not copied.
+fn mask_by_form(text: &str) -> Cow<'_, str> {
+    match redact::url(text) {
+        Cow::Borrowed(text) => redact::tokens(text),
+        Cow::Owned(text) => redact::tokens(&text).into_owned().into(),
+    }
 }
 
 impl Source {
@@ -85,22 +95,23 @@ impl Source {
         let bytes = text.as_bytes();
         let ends = memchr::memchr2_iter(b'\n', b'\r', bytes)
             .filter(|&at| bytes[at] == b'\n' || bytes.get(at + 1) != Some(&b'\n'));
-        let starts = [0].into_iter().chain(ends.map(|at| at + 1)).collect();
-        Self { path: path.to_owned(), text, starts, secrets: Vec::new() }
+        let line_starts = [0].into_iter().chain(ends.map(|at| at + 1)).collect();
+        Self { path: path.to_owned(), text, line_starts, secrets: Vec::new() }
     }
 
+    /// Returns the number of the line that contains an offset.
     pub fn line(&self, offset: usize) -> u32 {
-        self.starts.partition_point(|&start| start <= offset) as u32
+        self.line_starts.partition_point(|&start| start <= offset) as u32
     }
 
     pub fn cite(&self, offset: usize) -> Cite {
         Cite::new(&self.path, self.line(offset))
     }
 
-    /// Without its line end.
+    /// Returns the span of a line without its line end, or `None` if there is no such line.
     pub fn line_span(&self, line: u32) -> Option<Range<usize>> {
-        let start = *self.starts.get((line as usize).checked_sub(1)?)?;
-        let whole = &self.text[start..self.starts.get(line as usize).copied().unwrap_or(self.text.len())];
+        let start = *self.line_starts.get((line as usize).checked_sub(1)?)?;
+        let whole = &self.text[start..self.line_starts.get(line as usize).copied().unwrap_or(self.text.len())];
         Some(start..start + whole.trim_end_matches(['\r', '\n']).len())
     }
 
@@ -108,6 +119,7 @@ impl Source {
         (1..).map_while(|line| self.line_span(line))
     }
 
+    /// Returns the unmasked text of a span, whose ends are moved back to character boundaries.
     pub fn raw(&self, span: Range<usize>) -> &str {
         &self.text[self.text.floor_char_boundary(span.start.min(span.end))..self.text.floor_char_boundary(span.end)]
     }
@@ -117,38 +129,47 @@ impl Source {
         after.iter().map(|(secret, _)| secret).take_while(|secret| secret.start < span.end)
     }
 
+    /// Returns whether a span overlaps a known credential.
     pub fn has_secret(&self, span: &Range<usize>) -> bool {
         self.secrets_in(span).next().is_some()
     }
 
-    /// The text with `***` for each credential.
+    /// Returns the text of a span with `***` for each credential.
     pub fn masked(&self, span: Range<usize>) -> String {
+        self.masked_cow(span).into_owned()
+    }
+
+    /// Returns the same as [`Self::masked`], but borrows the text if there is nothing to mask.
+    pub fn masked_cow(&self, span: Range<usize>) -> Cow<'_, str> {
+        if !self.has_secret(&span) {
+            return mask_by_form(self.raw(span));
+        }
         let (mut text, mut done) = (String::new(), span.start);
         for secret in self.secrets_in(&span) {
             text.extend([self.raw(done..secret.start), "***"]);
             done = secret.end;
         }
-        hidden(&(text + self.raw(done..span.end)))
+        mask_by_form(&(text + self.raw(done..span.end))).into_owned().into()
     }
 
-    /// For display: masked, on one line, and short.
+    /// Returns the text of a span for display: masked, on one line, and shortened.
     pub fn shown(&self, span: Range<usize>) -> String {
-        let masked = self.masked(span.start..span.end.min(span.start + 16 * limits::QUOTE_CHARS));
+        let masked = self.masked_cow(span.start..span.end.min(span.start + 16 * limits::QUOTE_CHARS));
         let words = masked.split_whitespace().collect::<Vec<_>>().join(" ");
         let kept = text::cut(&words, limits::QUOTE_CHARS);
         format!("{kept}{}", if kept.len() < words.len() { "…" } else { "" })
     }
 
-    /// The start of a span, unless it holds a credential.
+    /// Quotes the start of a span, or returns `None` if it is empty or holds a credential.
     pub fn quote(&self, span: Range<usize>) -> Option<Quote> {
         let text = text::cut(self.raw(span.clone()), limits::QUOTE_CHARS).trim_end();
         // The cut could leave half of a token.
         let around = self.raw(span.start..span.end.min(span.start + 2 * text.len()));
-        let is_clean = !self.has_secret(&(span.start..span.start + text.len())) && hidden(around) == around;
+        let is_clean = !self.has_secret(&(span.start..span.start + text.len())) && mask_by_form(around) == around;
         (is_clean && !text.is_empty()).then(|| Quote { at: self.cite(span.start), text: text.to_owned() })
     }
 
-    /// The part of a span that stands on its first line.
+    /// Returns the part of a span that is on its first line.
     pub fn first_line(&self, span: Range<usize>) -> Range<usize> {
         span.start..self.line_span(self.line(span.start)).map_or(span.end, |line| line.end.min(span.end))
     }
