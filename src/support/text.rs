@@ -68,7 +68,7 @@ pub fn harmless(text: &str) -> String {
 pub fn json(value: &impl serde::Serialize) -> String {
     let text = serde_json::to_string_pretty(value).expect("an answer is plain data") + "\n";
     let needs_escape = |character: char| character > '~' && is_terminal_control(character);
-    if !text.chars().any(needs_escape) {
+    if text.bytes().all(|byte| byte <= b'~') || !text.chars().any(needs_escape) {
         return text;
     }
     let escape = |character| {

@@ -21,5 +21,6 @@ pub use node::{
     Parameter, Primitive, Region, RegionId, Var, VarId, VarRole, WHOLE_EXPORT,
 };
 pub use query::Key;
+pub use swc_atoms::Atom;
 pub use swc_ecma_ast::{BinaryOp, UnaryOp};
 pub use syntax::Condition;

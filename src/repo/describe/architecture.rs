@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use super::documents::{Document, DocumentKind};
 use super::gap::{GapKind, Gaps};
 use super::interfaces::Interfaces;
-use super::program::{At, Link, Program};
+use super::program::{Link, NodeRef, Program};
 use super::source::Cite;
 use crate::catalog::{self, DESCRIBE};
 use crate::formats::document::Placed;
@@ -86,7 +86,7 @@ fn part_of(repo: &Repo, file: &str) -> String {
 
 /// An import in the code.
 struct Import<'p> {
-    at: At,
+    at: NodeRef,
     specifier: &'p str,
     /// What it leads to in the codebase. A package or a module of Node has no link.
     link: Option<&'p Link>,
@@ -188,7 +188,7 @@ fn starts(program: &Program, documents: &[&Document]) -> Vec<Start> {
     let is_server = |package| {
         matches!(package, "express" | "fastify" | "http" | "https" | "http2" | "net" | "koa" | "@nestjs/core")
     };
-    let listens = program.outside_calls.iter().filter(|(_, callee)| callee.method() == Some("listen"));
+    let listens = program.external_calls.iter().filter(|(_, callee)| callee.method() == Some("listen"));
     for (call, callee) in listens.filter(|(_, callee)| is_server(callee.package())) {
         let command = program.source(*call).shown(program.source(*call).first_line(program.own_span(*call)));
         all.push(Start { by: Starter::Listen, name: callee.package().to_owned(), command, at: program.cite(*call) });

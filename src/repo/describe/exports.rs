@@ -11,8 +11,8 @@ use serde_json::Value as Json;
 use super::flow::Flow;
 use super::gap::{GapKind, Gaps};
 use super::importers::{self, ExportKey, Importer};
-use super::program::{At, Field, Module, Program, Thing, Value};
-use super::shape::{self, by_name, read_all};
+use super::program::{Field, Module, NodeRef, Object, Program, Value};
+use super::shape::{self, group_by_name, read_all};
 use super::signature::{Signature, signature};
 use super::source::Cite;
 use crate::js::ir::{Function, Kind, Parameter, WHOLE_EXPORT};
@@ -56,7 +56,7 @@ pub struct Export {
     pub methods: Vec<Method>,
     pub importers: Vec<Importer>,
     #[serde(skip)]
-    pub node: At,
+    pub node: NodeRef,
     #[serde(skip)]
     pub values: Vec<Value>,
 }
@@ -79,7 +79,7 @@ pub struct Method {
 /// An export as it is found in its module, before it is described.
 struct RawExport {
     name: String,
-    node: At,
+    node: NodeRef,
     values: Vec<Value>,
     is_certain: bool,
     /// The export of another module that it passes on.
@@ -88,12 +88,12 @@ struct RawExport {
 
 /// Returns whether a value is an object literal, the first `exports` of a file, or a module namespace.
 fn is_plain_object(program: &Program, value: &Value) -> bool {
-    matches!(value, Value::Thing(Thing::Exports(_) | Thing::Namespace(_), _))
+    matches!(value, Value::Object(Object::Exports(_) | Object::Namespace(_), _))
         || value.literal().is_some_and(|at| matches!(program.kind(at), Kind::Object(_)))
 }
 
 /// Returns the value that a field's getter returns, or the field's own value if it has no getter.
-fn getter_result(program: &Program, field: &Field) -> At {
+fn getter_result(program: &Program, field: &Field) -> NodeRef {
     let ir = program.ir(field.value);
     // A field that a call sets comes from `Object.defineProperty` or a helper like it.
     if ir.call(field.at.id).is_none() && !matches!(ir.parent(field.value.id), Some((_, Kind::Getter(_)))) {
@@ -105,7 +105,7 @@ fn getter_result(program: &Program, field: &Field) -> At {
 
 /// Returns the exports of one module.
 fn raw_exports(program: &Program, file: usize, gaps: &Gaps) -> Vec<RawExport> {
-    let (wholes, stores) = (program.whole(file), program.whole_fields(file));
+    let (wholes, stores) = (program.module_exports(file), program.module_exports_fields(file));
     let Module { ir, source, .. } = &program.modules[file];
     let store = if ir.is_module { None } else { stores.last() };
     let (mut all, mut fields) = (Vec::new(), Vec::new());
@@ -139,10 +139,10 @@ fn raw_exports(program: &Program, file: usize, gaps: &Gaps) -> Vec<RawExport> {
     for field in &mut fields {
         field.is_certain &= field.at.file == file || loaded.contains(&field.at.file);
     }
-    let nodes = || ir.all().map(|(id, _)| At { file, id });
+    let nodes = || ir.all().map(|(id, _)| NodeRef { file, id });
     let imports: LazyCell<Vec<_>, _> =
         LazyCell::new(|| nodes().filter_map(|at| Some((at, program.imported(at)?))).collect());
-    for group in by_name(fields) {
+    for group in group_by_name(fields) {
         let (field, mut values) = (&group[group.len() - 1], read_all(program, &group));
         let is_type =
             || program.declared_type(field.value, 0).is_some() && values.iter().all(|value| *value == Value::Undefined);
@@ -155,19 +155,19 @@ fn raw_exports(program: &Program, file: usize, gaps: &Gaps) -> Vec<RawExport> {
         let exports_field = |target: usize| {
             let has_field =
                 |whole: &Value| program.fields(whole, Some(&field.name)).found.iter().any(|own| own.at == field.at);
-            program.whole(target).iter().any(has_field)
+            program.module_exports(target).iter().any(has_field)
         };
         // A field that another file sets is cited where this one imports a module that has it.
         let (node, origin) = if field.at.file == file {
             (field.at, importers::origin(program, getter_result(program, field)))
         } else if let Some(&(import, target)) = imports.iter().find(|(_, target)| exports_field(*target)) {
-            (import, Some((target, Some(field.name.clone()))))
+            (import, Some((target, Some(field.name.to_string()))))
         } else {
             let Some(node) = store.map(|store| store.at).or_else(|| nodes().next()) else { continue };
             (node, None)
         };
         let is_certain = group[0].is_certain && !field.is_deletion();
-        all.push(RawExport { name: field.name.clone(), node, values, is_certain, origin });
+        all.push(RawExport { name: field.name.to_string(), node, values, is_certain, origin });
     }
     all
 }
@@ -177,12 +177,12 @@ fn describe(flow: &Flow, export: &mut Export, gaps: &Gaps) {
     let program = flow.program;
     let known: Vec<_> = export.values.iter().filter(|value| **value != Value::Undefined).collect();
     let literal = known.first().and_then(|value| value.literal()).map(|at| (at, program.kind(at)));
-    let prototype = |at| Some(Value::Thing(Thing::Prototype(at), None));
+    let prototype = |at| Some(Value::Object(Object::Prototype(at), None));
     // The owner is the object that has the export's methods.
     let (kind, owner) = match (&known[..], literal) {
         ([_], Some((at, Kind::Class(_)))) => (ExportKind::Class, prototype(at)),
         ([_], Some((at, Kind::Function(_)))) => (ExportKind::Function, prototype(at)),
-        ([one], _) if is_plain_object(program, one) || matches!(one, Value::Thing(Thing::Instance(_), _)) => {
+        ([one], _) if is_plain_object(program, one) || matches!(one, Value::Object(Object::Instance(_), _)) => {
             (ExportKind::Object, Some((*one).clone()))
         }
         _ => (ExportKind::Other, None),
@@ -193,7 +193,7 @@ fn describe(flow: &Flow, export: &mut Export, gaps: &Gaps) {
         export.value = None;
         return;
     }
-    if let [Value::Outside(outside)] = known[..]
+    if let [Value::External(outside)] = known[..]
         && outside.calls().next().is_none()
         && outside.root != "process"
     {
@@ -201,14 +201,14 @@ fn describe(flow: &Flow, export: &mut Export, gaps: &Gaps) {
         return;
     }
     if owner.is_some() {
-        export.signature = program.runs(known[0]).and_then(|function| signature(flow, function, gaps));
+        export.signature = program.function_run_by(known[0]).and_then(|function| signature(flow, function, gaps));
     }
     let mut has_data = false;
-    for group in by_name(owner.map(|owner| program.fields(&owner, None).found).unwrap_or_default()) {
+    for group in group_by_name(owner.map(|owner| program.fields(&owner, None).found).unwrap_or_default()) {
         let (field, functions) = (&group[0], program.functions(&read_all(program, &group)));
         has_data |= functions.is_empty();
         if let ([function], false) = (&functions[..], field.is_private || field.name == "constructor") {
-            let named = Named { name: field.name.clone(), at: program.cite(field.at) };
+            let named = Named { name: field.name.to_string(), at: program.cite(field.at) };
             export.methods.extend(signature(flow, *function, gaps).map(|signature| Method { named, signature }));
         }
     }
@@ -292,10 +292,10 @@ fn cross_check(program: &Program, recorded: &BTreeSet<(usize, &str)>, gaps: &Gap
             let (name, offset) = (&*export.name, export.offset as usize);
             let is_explained = matches!(name, WHOLE_EXPORT | "__esModule" | "prototype" | "constructor")
                 || recorded.contains(&(file, name))
-                || program.declared_type(At { file, id: export.value }, 0).is_some()
+                || program.declared_type(NodeRef { file, id: export.value }, 0).is_some()
                 || wrappers.iter().any(|span| span.contains(&offset))
                 // It is set on the first `exports`, which the file then replaces.
-                || !program.fields(&Value::Thing(Thing::Exports(file), None), Some(name)).found.is_empty();
+                || !program.fields(&Value::Object(Object::Exports(file), None), Some(name)).found.is_empty();
             if !is_explained {
                 let message =
                     format!("{name} is written as an export, but does not seem to reach the module's exports");

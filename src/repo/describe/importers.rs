@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use super::program::{At, Program};
+use super::program::{NodeRef, Program};
 use super::source::Cite;
 use crate::js::ir::Kind;
 use crate::js::symbols::Taken;
@@ -23,23 +23,25 @@ pub struct Importer {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub through: Option<String>,
     #[serde(skip)]
-    pub node: At,
+    pub node: NodeRef,
 }
 
 /// A module and the name of one of its exports. `None` stands for the whole module.
 pub type ExportKey = (usize, Option<String>);
 
 /// Returns the places that import each export.
-pub fn by_export(program: &Program) -> BTreeMap<ExportKey, Vec<At>> {
+pub fn by_export(program: &Program) -> BTreeMap<ExportKey, Vec<NodeRef>> {
     let mut all = BTreeMap::<_, Vec<_>>::new();
     for (file, module) in program.modules.iter().enumerate() {
         for import in &module.symbols.imports {
-            let Some(target) = program.imported(At { file, id: import.module }).filter(|target| *target != file) else {
+            let Some(target) = program.imported(NodeRef { file, id: import.module }).filter(|target| *target != file)
+            else {
                 continue;
             };
             // The default import of a CommonJS module without a `default` of its own is that module again.
             let has_default = || {
-                program.modules[target].ir.is_module || !program.option(&program.whole(target), "default").is_empty()
+                program.modules[target].ir.is_module
+                    || !program.option(&program.module_exports(target), "default").is_empty()
             };
             let name = match &import.taken {
                 _ if import.through_default && has_default() => continue,
@@ -50,14 +52,14 @@ pub fn by_export(program: &Program) -> BTreeMap<ExportKey, Vec<At>> {
                 Taken::Export(name) => Some(name.to_string()),
                 Taken::Whole => None,
             };
-            all.entry((target, name)).or_default().push(At { file, id: import.node });
+            all.entry((target, name)).or_default().push(NodeRef { file, id: import.node });
         }
     }
     all
 }
 
 /// Returns the export of another module that a value is taken from unchanged, if there is one.
-pub fn origin(program: &Program, mut at: At) -> Option<ExportKey> {
+pub fn origin(program: &Program, mut at: NodeRef) -> Option<ExportKey> {
     let (ir, mut name) = (program.ir(at), None);
     for _ in 0..16 {
         at = at.to(match *program.kind(at) {

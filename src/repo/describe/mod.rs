@@ -23,6 +23,7 @@ mod output;
 mod program;
 mod readme;
 mod record;
+mod refusal;
 mod routes;
 mod settings;
 mod shape;
@@ -93,7 +94,7 @@ fn run(scanner: &Scanner, mut request: Request) -> Result<Vec<String>, Error> {
     let codebase = Codebase::open(scanner, &request.input, request.root.as_deref(), &request.commit, &place, gaps)?;
     let repo = &codebase.repo;
     let tests = repo.tests();
-    let aides = testing::with_aides(repo, &tests);
+    let aides = testing::with_support_files(repo, &tests);
     let mut parsed = program::parse_all(repo);
     let known = parsed.iter_mut().filter_map(|file| file.known.take()).collect();
     let inventory = Inventory::of(&scanner.scan_knowing(&repo.tree, known));

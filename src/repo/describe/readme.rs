@@ -8,9 +8,9 @@ use std::fmt::Write;
 use super::architecture::Architecture;
 use super::behaviors::{Behavior, Change};
 use super::exports::Export;
-use super::flow::Refusal;
 use super::interfaces::Interfaces;
 use super::record::{Record, TestsAndGaps};
+use super::refusal::Refusal;
 use super::source::Cite;
 use crate::support::text::{self, code_span as code};
 

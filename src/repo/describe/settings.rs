@@ -8,7 +8,7 @@ use serde_json::Value as Json;
 
 use super::documents::{Document, DocumentKind};
 use super::gap::{GapKind, Gaps};
-use super::program::{At, Program, Value};
+use super::program::{NodeRef, Program, Value};
 use super::shape;
 use super::source::{Cite, names_a_credential};
 use crate::catalog::{self, DESCRIBE};
@@ -31,7 +31,7 @@ pub struct Setting {
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub credential: bool,
     #[serde(skip)]
-    pub nodes: Vec<At>,
+    pub nodes: Vec<NodeRef>,
 }
 
 /// The settings that are found so far, by name.
@@ -47,7 +47,7 @@ impl Table {
     }
 
     /// Records a read of a setting under each name that it may have. `given` is a default that the call passes.
-    fn read(&mut self, program: &Program, names: Vec<Value>, at: At, given: Option<At>, gaps: &Gaps) {
+    fn read(&mut self, program: &Program, names: Vec<Value>, at: NodeRef, given: Option<NodeRef>, gaps: &Gaps) {
         let fallback = given.or(program.ir(at).fallback(at.id).map(|id| at.to(id)));
         for name in names {
             let Value::Text(name) = name else {
@@ -78,7 +78,7 @@ impl Table {
 
 /// Returns whether a value is `process.env` or `import.meta.env`.
 fn is_environment(value: &Value) -> bool {
-    let Some(outside) = value.outside() else { return false };
+    let Some(outside) = value.external() else { return false };
     outside.steps.len() == 1 && matches!(&*outside.dotted(), "process.env" | "import.meta.env")
 }
 
@@ -87,7 +87,7 @@ pub fn variables(program: &Program, inventory: &Inventory, documents: &[Document
     let mut table = Table::default();
     for (file, module) in program.own().filter(|(_, module)| module.source.text.contains("env")) {
         for (id, kind) in module.ir.all() {
-            let (at, Some((object, key))) = (At { file, id }, module.ir.access(id)) else { continue };
+            let (at, Some((object, key))) = (NodeRef { file, id }, module.ir.access(id)) else { continue };
             let is_used = !matches!(kind, Kind::Store { .. }) && module.ir.call_of(id).is_none();
             if is_used && program.values(at.to(object)).iter().any(is_environment) {
                 table.read(program, program.key_values(at, key, &None), at, None, gaps);
@@ -134,7 +134,7 @@ pub fn variables(program: &Program, inventory: &Inventory, documents: &[Document
 /// Returns the settings that the code reads through a configuration package, as in `config.get('port')`.
 pub fn settings(program: &Program, gaps: &Gaps) -> Vec<Setting> {
     let mut table = Table::default();
-    for (call, callee) in &program.outside_calls {
+    for (call, callee) in &program.external_calls {
         if catalog::lists(&DESCRIBE.settings, callee.package())
             && matches!(callee.method(), Some("get" | "getOrThrow" | "has"))
         {

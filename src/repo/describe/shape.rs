@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde_json::{Map, Number, Value as Json, json};
 
-use super::program::{Field, Program, Thing, Value};
+use super::program::{Field, Object, Program, Value};
 use crate::js::ir::Kind;
 use crate::limits;
 
@@ -21,7 +21,7 @@ fn scalar(value: &Value) -> Option<Json> {
 }
 
 /// Groups the places that set properties by name, in the order in which the names first appear.
-pub fn by_name(fields: Vec<Field>) -> Vec<Vec<Field>> {
+pub fn group_by_name(fields: Vec<Field>) -> Vec<Vec<Field>> {
     let (mut groups, mut places) = (Vec::<Vec<Field>>::new(), BTreeMap::new());
     for field in fields {
         let place = *places.entry(field.name.clone()).or_insert(groups.len());
@@ -72,9 +72,9 @@ fn to_json(program: &Program, values: &[Value], depth: usize, budget: &mut usize
             }
             let field = |group: Vec<Field>| {
                 let value = to_json(program, &read_all(program, &group), depth + 1, budget)?;
-                group[0].is_certain.then(|| (group[0].name.clone(), value))
+                group[0].is_certain.then(|| (group[0].name.to_string(), value))
             };
-            by_name(fields.found).into_iter().map(field).collect()
+            group_by_name(fields.found).into_iter().map(field).collect()
         }
         _ => scalar(value),
     }
@@ -122,7 +122,7 @@ impl Shape {
     }
 
     /// Widens the shape to include some values. `enclosing` has the objects around them, which ends cycles.
-    fn add_all(&mut self, program: &Program, values: &[Value], enclosing: &mut Vec<Thing>, budget: &mut usize) {
+    fn add_all(&mut self, program: &Program, values: &[Value], enclosing: &mut Vec<Object>, budget: &mut usize) {
         for value in values {
             let is_deep =
                 value.identity().is_some_and(|thing| enclosing.contains(&thing)) || enclosing.len() > 8 || *budget == 0;
@@ -136,7 +136,7 @@ impl Shape {
                 (Value::Pattern(_) | Value::Serialised(..), _) => self.add_type("string"),
                 (Value::OfType(name), _) => self.add_type(name),
                 (Value::Data(data), _) => self.add_type(if data.is_array() { "array" } else { "object" }),
-                (Value::Outside(outside), _)
+                (Value::External(outside), _)
                     if outside.root == "process"
                         && outside.steps.len() == 2
                         && outside.dotted().starts_with("process.env.") =>
@@ -144,7 +144,9 @@ impl Shape {
                     self.add_type("string");
                     self.may_be_absent = true;
                 }
-                (Value::Thing(thing @ (Thing::Literal(_) | Thing::Typed(_) | Thing::Derived(_)), _), _) if !is_deep => {
+                (Value::Object(thing @ (Object::Literal(_) | Object::Typed(_) | Object::Derived(_)), _), _)
+                    if !is_deep =>
+                {
                     enclosing.push(*thing);
                     if program.is_list(value) {
                         self.items.get_or_insert_default().add_all(
@@ -163,19 +165,19 @@ impl Shape {
         }
     }
 
-    fn add_object(&mut self, program: &Program, object: &Value, enclosing: &mut Vec<Thing>, budget: &mut usize) {
+    fn add_object(&mut self, program: &Program, object: &Value, enclosing: &mut Vec<Object>, budget: &mut usize) {
         let (found, is_first) = (program.fields(object, None), self.fields.is_none());
-        self.is_open |= !found.open.is_empty() || matches!(object, Value::Thing(Thing::Typed(_), _));
+        self.is_open |= !found.open.is_empty() || matches!(object, Value::Object(Object::Typed(_), _));
         self.is_any |= found.found.iter().any(|field| field.name == "toJSON");
-        let (fields, groups) = (self.fields.get_or_insert_default(), by_name(found.found));
+        let (fields, groups) = (self.fields.get_or_insert_default(), group_by_name(found.found));
         for field in fields.iter_mut() {
             field.is_always_set &= groups.iter().any(|group| group[0].name == field.name && group[0].is_certain);
         }
         for group in groups.iter().take(500) {
-            let place = fields.iter().position(|field| field.name == group[0].name).unwrap_or(fields.len());
+            let place = fields.iter().position(|field| field.name == *group[0].name).unwrap_or(fields.len());
             if place == fields.len() {
                 let is_always_set = is_first && group[0].is_certain;
-                fields.push(Property { name: group[0].name.clone(), shape: Self::default(), is_always_set });
+                fields.push(Property { name: group[0].name.to_string(), shape: Self::default(), is_always_set });
             }
             fields[place].shape.add_all(program, &read_all(program, group), enclosing, budget);
             // What is spread or assigned later may replace it.

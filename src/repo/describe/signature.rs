@@ -3,9 +3,10 @@
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use super::flow::{Flow, Refusal, RefusalKind};
+use super::flow::Flow;
 use super::gap::{GapKind, Gaps};
-use super::program::At;
+use super::program::NodeRef;
+use super::refusal::{Refusal, RefusalKind};
 use super::source::Cite;
 use crate::js::ir::Parameter;
 
@@ -22,7 +23,7 @@ pub struct Signature {
     pub returns: Option<String>,
     pub throws: Vec<Refusal>,
     #[serde(skip)]
-    pub function: At,
+    pub function: NodeRef,
 }
 
 #[derive(Serialize, JsonSchema)]
@@ -40,7 +41,7 @@ pub struct Param {
 }
 
 /// Returns the signature of a function, or `None` if the node is no function.
-pub fn signature(flow: &Flow, function: At, gaps: &Gaps) -> Option<Signature> {
+pub fn signature(flow: &Flow, function: NodeRef, gaps: &Gaps) -> Option<Signature> {
     let program = flow.program;
     let written = program.ir(function).function(function.id)?;
     let shown = |id| program.shown(function.to(id));

@@ -8,7 +8,7 @@ use serde::Serialize;
 
 use super::behaviors::{AnchorKind, Behavior};
 use super::gap::{GapKind, Gaps};
-use super::program::{At, Link, Program, Value};
+use super::program::{Link, NodeRef, Program, Value};
 use super::source::Cite;
 use crate::catalog::{self, REPOSITORY};
 use crate::js::ir::{Ir, NodeId};
@@ -40,7 +40,7 @@ pub struct Case {
 }
 
 /// Returns the tests, and every other file in a folder of tests or of test data.
-pub fn with_aides<'r>(repo: &'r Repo, tests: &BTreeSet<&'r str>) -> BTreeSet<&'r str> {
+pub fn with_support_files<'r>(repo: &'r Repo, tests: &BTreeSet<&'r str>) -> BTreeSet<&'r str> {
     let is_test_folder =
         |name: &str| catalog::lists(&REPOSITORY.tests.folders, name) || matches!(name, "__mocks__" | "__snapshots__");
     let serves_tests = |folder: &str| is_fixture(folder) || folder.split('/').any(is_test_folder);
@@ -78,7 +78,7 @@ struct TestCall {
 }
 
 /// Returns the case or the group that a call declares, if it declares one.
-fn test_call(program: &Program, call: At) -> Option<TestCall> {
+fn test_call(program: &Program, call: NodeRef) -> Option<TestCall> {
     let ir = program.ir(call);
     let (callee, args) = ir.call(call.id)?;
     let words = words(ir, callee);
@@ -112,7 +112,7 @@ fn matches_path(url: &str, route: &str) -> bool {
 }
 
 /// Returns whether a call such as `get('/users/1')` or Fastify's `inject` requests a route such as `GET /users/:id`.
-fn requests(program: &Program, call: At, route: &str) -> bool {
+fn requests(program: &Program, call: NodeRef, route: &str) -> bool {
     let Some((_, name, &[first, ..])) = program.ir(call).method_call(call.id) else { return false };
     let (method, path) = route.split_once(' ').unwrap_or_default();
     let is_method = name.eq_ignore_ascii_case(method) || method == "ALL" && super::routes::METHODS.contains(&name);
@@ -147,7 +147,7 @@ fn uses(program: &Program, file: usize, behavior: &Behavior) -> Vec<NodeId> {
             }
             reads.into_iter().flat_map(|id| ir.aliases(id)).collect()
         }
-        AnchorKind::Route => nodes.filter(|&id| requests(program, At { file, id }, name)).collect(),
+        AnchorKind::Route => nodes.filter(|&id| requests(program, NodeRef { file, id }, name)).collect(),
         AnchorKind::Command => {
             let (script, text) = (path::name(&behavior.anchor.at.file), &module.source.text);
             let starts_programs = text.contains("child_process") || text.contains("execa");
@@ -172,7 +172,7 @@ fn test_file(program: &Program, file: usize, behaviors: &[Behavior]) -> TestFile
     for behavior in behaviors {
         used.extend(uses(program, file, behavior).into_iter().map(|node| (node, &behavior.id)));
     }
-    let calls: Vec<_> = ir.all().filter_map(|(id, _)| test_call(program, At { file, id })).collect();
+    let calls: Vec<_> = ir.all().filter_map(|(id, _)| test_call(program, NodeRef { file, id })).collect();
     let mut cases = Vec::new();
     for (index, call) in calls.iter().enumerate().filter(|(_, call)| call.is_case) {
         // A node comes after its children, so the groups around a case come after it.
@@ -180,7 +180,7 @@ fn test_file(program: &Program, file: usize, behaviors: &[Behavior]) -> TestFile
         cases.push(Case {
             name: call.title.clone(),
             within: groups.iter().map(|group| group.title.clone()).collect(),
-            at: program.cite(At { file, id: call.id }),
+            at: program.cite(NodeRef { file, id: call.id }),
             skipped: call.is_skipped || groups.iter().any(|group| group.is_skipped),
             covers: used.iter().filter(|(node, _)| ir.contains(call.id, *node)).map(|&(_, id)| id.clone()).collect(),
         });

@@ -8,7 +8,7 @@ use serde::Serialize;
 use serde_json::Value as Json;
 
 use super::gap::{GapKind, Gaps};
-use super::program::{At, Env, Program, Value};
+use super::program::{Env, NodeRef, Program, Value};
 use super::shape::Shape;
 use super::source::Cite;
 use crate::catalog::{self, DESCRIBE, Writer};
@@ -39,15 +39,15 @@ pub struct Written {
     #[serde(skip)]
     pub shape: Option<Json>,
     #[serde(skip)]
-    pub node: At,
+    pub node: NodeRef,
     #[serde(skip)]
-    pub calls: Vec<At>,
+    pub calls: Vec<NodeRef>,
 }
 
 /// What one call writes under one path.
 #[derive(Default)]
 struct Content {
-    calls: BTreeSet<At>,
+    calls: BTreeSet<NodeRef>,
     format: Option<&'static str>,
     data: Vec<Value>,
 }
@@ -69,7 +69,7 @@ fn normalize(pattern: &str) -> String {
 }
 
 /// Returns each path that a call may write to, with what it writes there.
-fn contents_by_path(program: &Program, call: At, writer: &Writer) -> BTreeMap<String, Content> {
+fn contents_by_path(program: &Program, call: NodeRef, writer: &Writer) -> BTreeMap<String, Content> {
     let (args, mut all) = (program.arguments(call), BTreeMap::<String, Content>::new());
     let eval = |place: Option<usize>, env: &Env| {
         place.and_then(|place| args.get(place)).map(|&arg| program.eval(arg, env)).unwrap_or_default()
@@ -106,7 +106,7 @@ pub fn all(program: &Program, inventory: &Inventory, gaps: &Gaps) -> Vec<Written
     let mut all = Vec::<Written>::new();
     // The lines of the calls that were read, by module. `None` says that the module has any such call.
     let mut seen = BTreeSet::new();
-    for &(node, ref callee) in &program.outside_calls {
+    for &(node, ref callee) in &program.external_calls {
         if !catalog::lists(&DESCRIBE.file_systems, callee.package()) || callee.steps.len() > 2 {
             continue;
         }

@@ -11,7 +11,7 @@ use crate::js::ir::BinaryOp::{Gt, GtEq, LogicalOr, Lt, LtEq, NullishCoalescing};
 use crate::js::ir::{Condition, Kind};
 use crate::record::vocabulary;
 use crate::repo::describe::flow::{Body, Reach};
-use crate::repo::describe::program::{At, Outside, Value};
+use crate::repo::describe::program::{External, NodeRef, Value};
 use crate::repo::describe::routes::Origin;
 use crate::repo::describe::shape::{self, Shape};
 use crate::repo::describe::signature::Signature;
@@ -87,29 +87,29 @@ impl Output {
 }
 
 /// Returns whether a value comes from Express or Fastify.
-fn is_framework(outside: &Outside) -> bool {
+fn is_framework(outside: &External) -> bool {
     matches!(outside.package(), "express" | "fastify")
 }
 
 impl Builder<'_> {
-    fn constant(&self, at: At) -> Option<Json> {
+    fn constant(&self, at: NodeRef) -> Option<Json> {
         shape::constant(self.flow.program, &self.flow.program.values(at))
     }
 
     /// Returns the input that is read at a node. Its default is the constant fallback there, unless it is a credential.
-    pub(super) fn read_input(&self, name: &str, from: Origin, at: At) -> Input {
+    pub(super) fn read_input(&self, name: &str, from: Origin, at: NodeRef) -> Input {
         let fallback = self.flow.program.ir(at).fallback(at.id).and_then(|value| self.constant(at.to(value)));
         let default = if names_a_credential(name) { None } else { fallback };
         Input { default, ..Input::new(name, from, self.flow.program.cite(at)) }
     }
 
     /// Returns the nodes of a behavior's own bodies, without those of the functions that they call.
-    fn own_nodes(&self, roots: &[Body]) -> impl Iterator<Item = (At, &Kind)> {
+    fn own_nodes(&self, roots: &[Body]) -> impl Iterator<Item = (NodeRef, &Kind)> {
         roots.iter().take(32).flat_map(|&root| self.flow.nodes(root))
     }
 
     /// Returns whether a node lies in code that a behavior reaches.
-    fn is_reached(&self, reach: &Reach, at: At) -> bool {
+    fn is_reached(&self, reach: &Reach, at: NodeRef) -> bool {
         let ir = self.flow.program.ir(at);
         let contains = |body: &Body| body.id.map_or(ir.function_around(at.id).is_none(), |id| ir.contains(id, at.id));
         reach.bodies.iter().filter(|body| body.file == at.file).any(contains)
@@ -151,7 +151,7 @@ impl Builder<'_> {
     }
 
     /// Returns the output of a value at a node, with the value's schema if anything is known of it.
-    fn output(&self, kind: OutputKind, at: At, value: Option<At>) -> Output {
+    fn output(&self, kind: OutputKind, at: NodeRef, value: Option<NodeRef>) -> Output {
         let program = self.flow.program;
         let shape = value.map(|value| Shape::of(program, &program.values(value))).filter(Shape::is_known);
         Output {
@@ -161,7 +161,7 @@ impl Builder<'_> {
     }
 
     /// Returns the response that a call such as `res.status(201).json(…)` sends, unless its status is an error.
-    fn response(&self, call: At) -> Option<Output> {
+    fn response(&self, call: NodeRef) -> Option<Output> {
         let (program, ir) = (self.flow.program, self.flow.program.ir(call));
         let (object, name, args) = ir.method_call(call.id)?;
         if !matches!(name, "json" | "send" | "end" | "redirect" | "render" | "sendFile" | "sendStatus") {
@@ -171,8 +171,8 @@ impl Builder<'_> {
             .find(|(_, name, _)| matches!(*name, "status" | "code" | "sendStatus"))
             .and_then(|(.., args)| self.constant(call.to(*args.first()?))?.as_i64());
         // The reply is the second parameter of a handler.
-        let is_reply = |outside: &Outside| is_framework(outside) && outside.dotted().contains("^1");
-        if !program.values(call.to(object)).iter().filter_map(Value::outside).any(is_reply)
+        let is_reply = |outside: &External| is_framework(outside) && outside.dotted().contains("^1");
+        if !program.values(call.to(object)).iter().filter_map(Value::external).any(is_reply)
             || matches!(status, Some(400..))
         {
             return None;
@@ -192,7 +192,7 @@ impl Builder<'_> {
             {
                 let value = at.to(value);
                 // `return res.json(…)` is counted where it is sent.
-                let is_sent = || program.values(value).iter().filter_map(Value::outside).any(is_framework);
+                let is_sent = || program.values(value).iter().filter_map(Value::external).any(is_framework);
                 match anchor {
                     AnchorKind::Export => all.push(self.output(OutputKind::Return, at, Some(value))),
                     AnchorKind::Route if !is_sent() => all.push(self.output(OutputKind::Response, at, Some(value))),
@@ -227,7 +227,7 @@ impl Builder<'_> {
         let program = self.flow.program;
         // Each candidate is a node, with whether it decides on a refusal.
         let mut candidates = Vec::new();
-        for at in reach.refusals.iter().filter_map(|refusal| refusal.node) {
+        for at in reach.refusals.iter().map(|refusal| refusal.node) {
             let ir = program.ir(at);
             if let Some(Condition::Test(test, _)) =
                 ir.conditions(at.id).find(|guard| matches!(guard, Condition::Test(..)))

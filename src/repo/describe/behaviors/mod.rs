@@ -13,10 +13,11 @@ pub use facts::{Bound, Input, Output};
 
 use super::commands::Command;
 use super::exports::{Export, ExportKind};
-use super::flow::{Body, Flow, Reach, Refusal};
+use super::flow::{Body, Flow, Reach};
 use super::gap::{GapKind, Gaps};
 use super::interfaces::Interfaces;
-use super::program::{At, Value};
+use super::program::{NodeRef, Value};
+use super::refusal::Refusal;
 use super::routes::{Origin, Route};
 use super::source::{Cite, Quote};
 use crate::catalog::{self, DESCRIBE};
@@ -86,7 +87,7 @@ pub struct Behavior {
     pub code: Vec<(usize, Range<usize>)>,
     /// The places where tests import it.
     #[serde(skip)]
-    pub tested_at: Vec<At>,
+    pub tested_at: Vec<NodeRef>,
 }
 
 #[derive(Serialize, JsonSchema)]
@@ -139,14 +140,14 @@ impl Builder<'_> {
     }
 
     /// Builds the behavior of an anchor that is declared at `node` and runs the bodies `roots`.
-    fn behavior(&self, anchor: Anchor, node: Option<At>, roots: &[Body], mut inputs: Vec<Input>) -> Behavior {
+    fn behavior(&self, anchor: Anchor, node: Option<NodeRef>, roots: &[Body], mut inputs: Vec<Input>) -> Behavior {
         let (program, reach) = (self.flow.program, self.flow.reach(roots));
         if reach.is_cut {
             let message = format!("{} calls more functions than are followed", anchor.name);
             self.gaps.at(GapKind::Limit, anchor.at.clone(), message);
         }
         let span = |&Body { file, id }: &Body| match id {
-            Some(id) => (file, program.span(At { file, id })),
+            Some(id) => (file, program.span(NodeRef { file, id })),
             None => (file, 0..program.modules[file].source.text.len()),
         };
         let own = node.map(|node| (node.file, program.own_span(node)));
@@ -189,7 +190,7 @@ impl Builder<'_> {
     fn kind(&self, anchor: AnchorKind, reach: &Reach, outputs: &[Output]) -> BehaviorKind {
         let events: Vec<_> = reach.bodies.iter().map(|&body| self.flow.events(body)).collect();
         let uses = |is_wanted: &dyn Fn(&str) -> bool| {
-            events.iter().flat_map(|events| &events.outside).any(|(_, callee)| is_wanted(callee.package()))
+            events.iter().flat_map(|events| &events.external).any(|(_, callee)| is_wanted(callee.package()))
         };
         let is_store = |package: &str| DESCRIBE.stores.values().any(|store| catalog::lists(&store.packages, package));
         match anchor {

@@ -2,13 +2,13 @@
 
 use super::{CommandKey, Flag, Parser, Reader};
 use crate::repo::describe::flow::Body;
-use crate::repo::describe::program::{At, Outside, Step, Value};
+use crate::repo::describe::program::{External, NodeRef, Step, Value};
 
 impl Reader<'_> {
     /// Returns the command that a chain of calls ends on, or `None` for an option, an argument or a callback's
     /// parameter.
-    fn command_of(&self, chain: &Outside, file: usize) -> Option<CommandKey> {
-        if chain.steps.iter().any(|step| matches!(step, Step::Given { .. })) {
+    fn command_of(&self, chain: &External, file: usize) -> Option<CommandKey> {
+        if chain.steps.iter().any(|step| matches!(step, Step::CallbackParam { .. })) {
             return None;
         }
         chain.calls().try_fold(self.program_of(file), |owner, (method, call)| match method {
@@ -21,16 +21,16 @@ impl Reader<'_> {
     }
 
     /// Returns the text of a call's argument, if it is a constant.
-    fn argument_text(&self, call: At, index: usize) -> Option<String> {
+    fn argument_text(&self, call: NodeRef, index: usize) -> Option<String> {
         self.program.text(*self.program.arguments(call).get(index)?)
     }
 
-    fn usage(&self, call: At) -> String {
+    fn usage(&self, call: NodeRef) -> String {
         self.argument_text(call, 0).unwrap_or_else(|| "(computed)".into())
     }
 
     /// Returns the flag that the arguments of `option` or `new Option` describe.
-    fn option(&self, call: At) -> Option<Flag> {
+    fn option(&self, call: NodeRef) -> Option<Flag> {
         let args = self.program.arguments(call);
         let usage = self.program.text(*args.first()?)?;
         let mut names: Vec<_> =
@@ -40,15 +40,15 @@ impl Reader<'_> {
         (flag.aliases, flag.takes_value) = (names, Some(usage.contains(['<', '['])));
         flag.description = self.argument_text(call, 1);
         flag.default =
-            args.get(2..).and_then(<[At]>::last).and_then(|&last| self.default(&flag, &self.program.values(last)));
+            args.get(2..).and_then(<[NodeRef]>::last).and_then(|&last| self.default(&flag, &self.program.values(last)));
         Some(flag)
     }
 
     /// Returns the flag of an `Option` or `Argument` object, with what the calls chained to it add.
-    fn built_flag(&mut self, object: At, is_option: bool) -> Option<Flag> {
+    fn built_flag(&mut self, object: NodeRef, is_option: bool) -> Option<Flag> {
         let values = self.program.values(object);
         let is_constructor = |method: &str| method.ends_with("Option") || method.ends_with("Argument");
-        let mut calls = values.first()?.outside()?.calls().skip_while(|(method, _)| !is_constructor(method));
+        let mut calls = values.first()?.external()?.calls().skip_while(|(method, _)| !is_constructor(method));
         let made = calls.next()?.1;
         let mut flag =
             if is_option { self.option(made)? } else { self.positionals(&self.argument_text(made, 0)?, made).pop()? };
@@ -69,7 +69,7 @@ impl Reader<'_> {
     }
 
     /// Reads one call into commander.
-    pub(super) fn commander(&mut self, call: At, callee: &Outside) {
+    pub(super) fn commander(&mut self, call: NodeRef, callee: &External) {
         if let Some((owner, method)) = self.command_of(callee, call.file).zip(callee.method())
             && self.commander_method(call, &owner, method).is_none()
         {
@@ -78,7 +78,7 @@ impl Reader<'_> {
     }
 
     /// Applies a method to a command. Returns `None` if what it adds is computed.
-    fn commander_method(&mut self, call: At, owner: &CommandKey, method: &str) -> Option<()> {
+    fn commander_method(&mut self, call: NodeRef, owner: &CommandKey, method: &str) -> Option<()> {
         let (program, parser, args) = (self.program, Parser::Commander, self.program.arguments(call));
         let text = |index: usize| program.text(*args.get(index)?);
         match method {
@@ -97,7 +97,7 @@ impl Reader<'_> {
                 let child = program
                     .values(*args.first()?)
                     .iter()
-                    .find_map(|value| self.command_of(value.outside()?, call.file))?;
+                    .find_map(|value| self.command_of(value.external()?, call.file))?;
                 self.draft(owner, call, parser);
                 self.draft(&child, call, parser).parent = Some(owner.clone());
             }

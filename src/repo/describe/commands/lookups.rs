@@ -5,7 +5,7 @@ use super::{CommandKey, Flag, Parser, Reader, dashed};
 use crate::js::ir::{Key, Kind};
 use crate::repo::describe::flow::Body;
 use crate::repo::describe::gap::GapKind;
-use crate::repo::describe::program::{At, Value};
+use crate::repo::describe::program::{NodeRef, Value};
 
 /// Returns whether a path is one of the user's arguments, such as `process.argv.2` or `process.argv.slice().0`.
 fn is_position(path: &str) -> bool {
@@ -15,7 +15,7 @@ fn is_position(path: &str) -> bool {
 
 impl Reader<'_> {
     /// Adds a flag or a positional argument that hand-written code reads at `site`.
-    pub(super) fn add_handwritten(&mut self, flag: Flag, site: At, is_positional: bool) {
+    pub(super) fn add_handwritten(&mut self, flag: Flag, site: NodeRef, is_positional: bool) {
         let owner = self.owner_at(flag.node);
         self.draft(&owner, site, Parser::Loop).command.add(flag, is_positional);
         if matches!(owner, CommandKey::Program(_)) {
@@ -24,7 +24,7 @@ impl Reader<'_> {
     }
 
     /// Adds a flag or a positional argument whose value is read at `site`, with the fallback there as its default.
-    fn add_read(&mut self, name: &str, site: At, is_positional: bool) {
+    fn add_read(&mut self, name: &str, site: NodeRef, is_positional: bool) {
         let mut flag = self.flag(name, site);
         let fallback = self.program.ir(site).fallback(site.id);
         flag.default = fallback.and_then(|value| self.default(&flag, &self.program.values(site.to(value))));
@@ -32,7 +32,7 @@ impl Reader<'_> {
     }
 
     /// Adds the flags of `FLAGS[argument]` or the subcommands of `commands[word]`, and returns whether it found any.
-    fn table_lookup(&mut self, site: At, tables: &[Value], key: At) -> bool {
+    fn table_lookup(&mut self, site: NodeRef, tables: &[Value], key: NodeRef) -> bool {
         let (program, mut is_table) = (self.program, false);
         let is_word = self.paths(key).iter().any(|path| FIRST_WORD.is_match(path));
         for field in tables.iter().flat_map(|table| program.fields(table, None).found) {
@@ -40,7 +40,7 @@ impl Reader<'_> {
             if FLAG.is_match(&field.name) {
                 self.add_handwritten(self.flag(&field.name, field.at), field.at, false);
             } else if is_word && !handlers.is_empty() {
-                let (parent, own) = (self.program_of(site.file), CommandKey::Named(field.at, field.name.clone()));
+                let (parent, own) = (self.program_of(site.file), CommandKey::Named(field.at, field.name.to_string()));
                 let command = self.subcommand(&parent, &own, &field.name, field.at, Parser::Loop);
                 command.bodies.extend(handlers.into_iter().map(Body::from));
             } else {
@@ -52,7 +52,7 @@ impl Reader<'_> {
     }
 
     /// Adds a flag for each property that is read of an object that `options[argument.slice(2)] = …` fills.
-    fn open_options(&mut self, site: At, options: &[Value]) {
+    fn open_options(&mut self, site: NodeRef, options: &[Value]) {
         let (program, ir) = (self.program, self.program.ir(site));
         let options: Vec<_> = options.iter().filter_map(Value::identity).collect();
         let message = "any flag is taken here, so only those that the code reads by name are recorded";
@@ -72,7 +72,7 @@ impl Reader<'_> {
         let (program, ir) = (self.program, &self.program.modules[file].ir);
         let mut first_read = None;
         for (id, kind) in ir.all() {
-            let site = At { file, id };
+            let site = NodeRef { file, id };
             let Some((object, key)) = ir.access(id) else { continue };
             if !self.reached.contains(&site) {
                 continue;

@@ -8,7 +8,7 @@ use regex::Regex;
 use super::{CommandKey, Draft, Flag, Parser, Reader};
 use crate::js::ir::BinaryOp::{EqEq, EqEqEq, LogicalAnd, LogicalOr, NotEq, NotEqEq};
 use crate::js::ir::{Condition, Ir, Kind, NodeId};
-use crate::repo::describe::program::{At, Value};
+use crate::repo::describe::program::{NodeRef, Value};
 
 /// Matches a whole flag, such as `-v` or `--out=`.
 pub(super) static FLAG: LazyLock<Regex> =
@@ -28,7 +28,7 @@ const COMPARING: [&str; 8] = ["includes", "indexOf", "lastIndexOf", "startsWith"
 
 /// A comparison of an argument with a flag.
 struct FlagTest {
-    site: At,
+    site: NodeRef,
     /// The operand that gives the flag.
     label: NodeId,
     word: String,
@@ -69,13 +69,13 @@ fn branch(ir: &Ir, site: NodeId) -> Option<NodeId> {
 
 impl Reader<'_> {
     /// Returns the paths, such as `process.argv.2`, of the values from outside the codebase that a node may have.
-    pub(super) fn paths(&self, at: At) -> Vec<String> {
-        self.program.values(at).iter().filter_map(|value| Some(value.outside()?.dotted())).collect()
+    pub(super) fn paths(&self, at: NodeRef) -> Vec<String> {
+        self.program.values(at).iter().filter_map(|value| Some(value.external()?.dotted())).collect()
     }
 
     /// Returns whether a node is made from the program's arguments. Any variable named `argv` counts, because a
     /// function that is only exported has no caller that shows what it gets.
-    pub(super) fn is_argument(&self, at: At) -> bool {
+    pub(super) fn is_argument(&self, at: NodeRef) -> bool {
         let ir = self.program.ir(at);
         let mut pending = vec![at.id];
         for _ in 0..8 {
@@ -91,7 +91,7 @@ impl Reader<'_> {
     }
 
     /// Returns the subcommand in whose branch a node lies, or else the program.
-    pub(super) fn owner_at(&self, at: At) -> CommandKey {
+    pub(super) fn owner_at(&self, at: NodeRef) -> CommandKey {
         let ir = self.program.ir(at);
         let owner = self.drafts.iter().find(|(owner, Draft { command, .. })| {
             command.parser == Parser::Loop
@@ -105,13 +105,14 @@ impl Reader<'_> {
     pub(super) fn read_comparisons(&mut self, file: usize) {
         let (program, module) = (self.program, &self.program.modules[file]);
         let (ir, owner) = (&module.ir, self.program_of(file));
-        let sites = ir.all().flat_map(|(id, _)| compared(ir, id).into_iter().map(move |pair| (At { file, id }, pair)));
+        let sites =
+            ir.all().flat_map(|(id, _)| compared(ir, id).into_iter().map(move |pair| (NodeRef { file, id }, pair)));
         let sites: Vec<_> = sites.filter(|(site, (subject, _))| self.reached.contains(&site.to(*subject))).collect();
         let mut tests = Vec::new();
         for (site, (subject, label)) in sites {
             let values = if let Kind::Regex { .. } = ir.kind(label) {
                 let flags = FLAG_IN_REGEX.find_iter(module.source.raw(ir[label].span()));
-                flags.map(|flag| Value::Text(flag.as_str().to_owned())).collect()
+                flags.map(|flag| Value::Text(flag.as_str().into())).collect()
             } else {
                 program.values(site.to(label))
             };
@@ -169,7 +170,7 @@ impl Reader<'_> {
     }
 
     /// Returns where a flag is written. For a helper call such as `value('--out')`, that is not where it is compared.
-    fn written_at(&self, site: At, label: NodeId, word: &str) -> At {
+    fn written_at(&self, site: NodeRef, label: NodeId, word: &str) -> NodeRef {
         let ir = self.program.ir(site);
         if ir.text(label).is_some() {
             return site;
@@ -182,7 +183,7 @@ impl Reader<'_> {
     }
 
     /// Returns the assignments that may keep a flag's value: the first in its branch, and the one around it.
-    pub(super) fn value_writes(&self, flag: At) -> Vec<NodeId> {
+    pub(super) fn value_writes(&self, flag: NodeRef) -> Vec<NodeId> {
         let ir = self.program.ir(flag);
         let inside = branch(ir, flag.id).into_iter().flat_map(|branch| ir.subtree(branch));
         let is_write = |id: &NodeId| {
@@ -194,7 +195,7 @@ impl Reader<'_> {
     }
 
     /// Returns what a flag's value is when the flag is absent: its fallback, or what its variable or property starts as.
-    fn initial_value(&self, flag: At, branch: Option<NodeId>) -> Option<NodeId> {
+    fn initial_value(&self, flag: NodeRef, branch: Option<NodeId>) -> Option<NodeId> {
         let (program, ir) = (self.program, self.program.ir(flag));
         if let (None, Some(fallback)) = (branch, ir.fallback(flag.id)) {
             return Some(fallback);
@@ -207,7 +208,7 @@ impl Reader<'_> {
             Kind::Store { object, key, .. } => {
                 let (name, objects) = (ir.text(key)?, program.values(flag.to(object)));
                 let mut fields = objects.iter().flat_map(|object| program.fields(object, Some(name)).found);
-                let is_declared = |at: At| at.file == flag.file && matches!(program.kind(at), Kind::Prop { .. });
+                let is_declared = |at: NodeRef| at.file == flag.file && matches!(program.kind(at), Kind::Prop { .. });
                 fields.find(|field| is_declared(field.at)).map(|field| field.value.id)
             }
             _ => None,
@@ -216,7 +217,7 @@ impl Reader<'_> {
 
     /// Returns whether a condition is only an `else`, a test that the file runs as a program, or a choice of
     /// subcommand.
-    pub(super) fn only_selects(&self, at: At, guard: Condition) -> bool {
+    pub(super) fn only_selects(&self, at: NodeRef, guard: Condition) -> bool {
         let (Condition::Test(test, _) | Condition::Case(test, _) | Condition::Catch(test)) = guard;
         let ir = self.program.ir(at);
         let text = self.program.source(at).raw(ir[test].span());

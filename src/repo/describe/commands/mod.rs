@@ -16,7 +16,7 @@ use serde_json::Value as Json;
 
 use super::flow::{Body, Flow};
 use super::gap::{GapKind, Gaps};
-use super::program::{At, Program, Value};
+use super::program::{NodeRef, Program, Value};
 use super::shape;
 use super::source::{Cite, names_a_credential};
 use crate::record::vocabulary;
@@ -45,7 +45,7 @@ pub struct Command {
     pub arguments: Vec<Flag>,
     pub flags: Vec<Flag>,
     #[serde(skip)]
-    pub node: Option<At>,
+    pub node: Option<NodeRef>,
     #[serde(skip)]
     pub bodies: Vec<Body>,
 }
@@ -69,7 +69,7 @@ pub struct Flag {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub description: Option<String>,
     #[serde(skip)]
-    pub node: At,
+    pub node: NodeRef,
 }
 
 /// Identifies a command while its parts are collected, before its full name is known.
@@ -78,9 +78,9 @@ enum CommandKey {
     /// The program of that name.
     Program(String),
     /// The command that this call, builder function or comparison creates.
-    Made(At),
+    Made(NodeRef),
     /// A subcommand with its usage text, because one call in a loop may create several.
-    Named(At, String),
+    Named(NodeRef, String),
 }
 
 /// A command whose parts are still being collected.
@@ -108,14 +108,14 @@ struct Reader<'r> {
     bins: Vec<Bin>,
     drafts: BTreeMap<CommandKey, Draft>,
     /// The calls that have made a flag required.
-    demands: BTreeSet<At>,
+    demands: BTreeSet<NodeRef>,
     /// The nodes that the program's arguments may flow to.
-    reached: BTreeSet<At>,
+    reached: BTreeSet<NodeRef>,
 }
 
 impl Command {
     /// Returns a command that has no flags, arguments or code yet.
-    fn bare(name: String, at: Cite, parser: Parser, node: Option<At>) -> Self {
+    fn bare(name: String, at: Cite, parser: Parser, node: Option<NodeRef>) -> Self {
         let (arguments, flags, bodies) = Default::default();
         Self { name, at, parser, description: None, arguments, flags, node, bodies }
     }
@@ -144,14 +144,14 @@ impl Reader<'_> {
     }
 
     /// Returns the draft of a command, and starts it at `at` if there is none yet.
-    fn draft(&mut self, owner: &CommandKey, at: At, parser: Parser) -> &mut Draft {
+    fn draft(&mut self, owner: &CommandKey, at: NodeRef, parser: Parser) -> &mut Draft {
         let node = if let CommandKey::Made(made) = owner { *made } else { at };
         let command = Command::bare(String::new(), self.program.cite(node), parser, Some(node));
         self.drafts.entry(owner.clone()).or_insert(Draft { parent: None, word: None, command })
     }
 
     /// Records that the function around `at` is part of a command's code.
-    fn add_body(&mut self, owner: &CommandKey, at: At, parser: Parser) {
+    fn add_body(&mut self, owner: &CommandKey, at: NodeRef, parser: Parser) {
         let body = self.body_around(at);
         self.draft(owner, at, parser).command.bodies.push(body);
     }
@@ -162,7 +162,7 @@ impl Reader<'_> {
         parent: &CommandKey,
         own: &CommandKey,
         usage: &str,
-        at: At,
+        at: NodeRef,
         parser: Parser,
     ) -> &mut Command {
         self.draft(parent, at, parser);
@@ -176,7 +176,7 @@ impl Reader<'_> {
     }
 
     /// Returns an optional flag of which only the name is known.
-    fn flag(&self, name: &str, at: At) -> Flag {
+    fn flag(&self, name: &str, at: NodeRef) -> Flag {
         Flag {
             name: name.to_owned(),
             aliases: Vec::new(),
@@ -191,7 +191,7 @@ impl Reader<'_> {
     }
 
     /// Returns the arguments in a usage text, where `<a>` is required and `[b]` is optional.
-    fn positionals(&self, usage: &str, at: At) -> Vec<Flag> {
+    fn positionals(&self, usage: &str, at: NodeRef) -> Vec<Flag> {
         let argument = |word: &str| Flag {
             required: word.starts_with('<'),
             ..self.flag(word.trim_matches(['<', '>', '[', ']', '.']), at)
@@ -204,12 +204,12 @@ impl Reader<'_> {
         shape::constant(self.program, values).filter(|_| !names_a_credential(&flag.name))
     }
 
-    fn body_around(&self, at: At) -> Body {
+    fn body_around(&self, at: NodeRef) -> Body {
         Body { file: at.file, id: self.program.ir(at).function_around(at.id) }
     }
 
     /// Adds a gap for a command or flag that is computed.
-    fn unknown(&self, at: At) {
+    fn unknown(&self, at: NodeRef) {
         let shown = self.program.source(at).shown(self.program.own_span(at));
         self.gaps.at(GapKind::Flag, self.program.cite(at), format!("a command or flag is computed: {shown}"));
     }

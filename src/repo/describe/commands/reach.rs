@@ -4,16 +4,16 @@
 use std::collections::{BTreeSet, VecDeque};
 
 use crate::js::ir::Kind;
-use crate::repo::describe::program::{At, Program};
+use crate::repo::describe::program::{NodeRef, Program};
 
 /// The search stops after this many nodes, which is more than any argument parser has.
 const MOST_NODES: usize = 20_000;
 
 /// Returns the nodes that a value flows to next, whole or in part.
-fn successors(program: &Program, at: At) -> Vec<At> {
+fn successors(program: &Program, at: NodeRef) -> Vec<NodeRef> {
     let ir = program.ir(at);
     let Some((parent, kind)) = ir.parent(at.id) else { return Vec::new() };
-    let param = |function: At, index: usize| {
+    let param = |function: NodeRef, index: usize| {
         Some(function.to(program.ir(function).function(function.id)?.signature.get(index)?.node))
     };
     let next = match *kind {
@@ -26,7 +26,10 @@ fn successors(program: &Program, at: At) -> Vec<At> {
         Kind::Call { args, .. } => {
             let (callees, skip) = program.callees(at.to(parent), &None);
             let position = ir[args].iter().position(|&arg| arg == at.id);
-            callees.iter().filter_map(|callee| param(program.runs(callee)?, position?.checked_sub(skip)?)).collect()
+            callees
+                .iter()
+                .filter_map(|callee| param(program.function_run_by(callee)?, position?.checked_sub(skip)?))
+                .collect()
         }
         // A property such as `this.args` is followed by its name, within the file.
         Kind::Store { value, .. } if value == at.id => match ir.last_name(parent) {
@@ -49,8 +52,8 @@ fn successors(program: &Program, at: At) -> Vec<At> {
 }
 
 /// Returns the nodes that anything named `argv` or `parseArgs` may flow to.
-pub(super) fn of_arguments(program: &Program) -> BTreeSet<At> {
-    let is_source = |&at: &At| matches!(program.ir(at).last_name(at.id), Some("argv" | "parseArgs"));
+pub(super) fn of_arguments(program: &Program) -> BTreeSet<NodeRef> {
+    let is_source = |&at: &NodeRef| matches!(program.ir(at).last_name(at.id), Some("argv" | "parseArgs"));
     let mut pending: VecDeque<_> = program.nodes().map(|(at, _)| at).filter(is_source).collect();
     let mut all: BTreeSet<_> = pending.iter().copied().collect();
     while all.len() < MOST_NODES

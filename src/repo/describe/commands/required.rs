@@ -11,7 +11,7 @@ use crate::js::ir::BinaryOp::{EqEq, EqEqEq, In, LogicalAnd, LogicalOr, Lt, NotEq
 use crate::js::ir::{Condition, Ir, Kind, NodeId, UnaryOp};
 use crate::repo::describe::flow::Body;
 use crate::repo::describe::gap::GapKind;
-use crate::repo::describe::program::At;
+use crate::repo::describe::program::NodeRef;
 
 /// Matches a message such as "--out is required" or "missing option: --out", and captures the flag.
 static REQUIRED_MESSAGE: LazyLock<Regex> = LazyLock::new(|| {
@@ -54,7 +54,7 @@ fn normalized(name: &str) -> String {
 
 impl Reader<'_> {
     /// Returns the normalized names of a value: its own, and the keys or arguments with which it is looked up.
-    fn names_of(&self, at: At) -> Vec<String> {
+    fn names_of(&self, at: NodeRef) -> Vec<String> {
         let (program, ir) = (self.program, self.program.ir(at));
         let texts = |id| program.texts(&program.values(at.to(id)));
         let is_tested_key = |id| matches!(ir.parent(id), Some((_, Kind::Binary { op: In, .. })));
@@ -70,7 +70,7 @@ impl Reader<'_> {
     }
 
     /// Returns each place in a body that stops when a value is missing, once for each name of that value.
-    fn demanded(&self, body: Body) -> Vec<(At, String)> {
+    fn demanded(&self, body: Body) -> Vec<(NodeRef, String)> {
         let ir = &self.program.modules[body.file].ir;
         let mut stops = self.flow.stops(body);
         for (at, kind) in self.flow.nodes(body) {
@@ -110,7 +110,7 @@ impl Reader<'_> {
         bodies.extend(&command.bodies);
         let reach = self.flow.reach(&Vec::from_iter(bodies.iter().copied()));
         bodies.extend(reach.bodies.into_iter().filter(|body| files.contains(&body.file)));
-        let functions = command.bodies.iter().filter_map(|body| Some(At { file: body.file, id: body.id? }));
+        let functions = command.bodies.iter().filter_map(|body| Some(NodeRef { file: body.file, id: body.id? }));
         bodies
             .extend(functions.flat_map(|function| self.program.calls_of(function)).map(|call| self.body_around(call)));
         bodies

@@ -3,11 +3,11 @@
 use super::{CommandKey, Flag, Parser, Reader, dashed};
 use crate::repo::describe::flow::Body;
 use crate::repo::describe::gap::GapKind;
-use crate::repo::describe::program::{At, Outside, Step, Value};
+use crate::repo::describe::program::{External, NodeRef, Step, Value};
 
 impl Reader<'_> {
     /// Returns the flag that settings such as `{ type: 'string', alias: 'o' }` describe.
-    fn configured_flag(&mut self, name: &str, at: At, settings: &[Value]) -> Flag {
+    fn configured_flag(&mut self, name: &str, at: NodeRef, settings: &[Value]) -> Flag {
         let program = self.program;
         let get = |names: &[&str]| names.iter().flat_map(|name| program.option(settings, name)).collect::<Vec<_>>();
         let mut flag = self.flag(name, at);
@@ -25,7 +25,7 @@ impl Reader<'_> {
     }
 
     /// Adds the flags of an object that has the settings of each flag under its name.
-    fn table(&mut self, owner: &CommandKey, table: &[Value], from: At, parser: Parser) {
+    fn table(&mut self, owner: &CommandKey, table: &[Value], from: NodeRef, parser: Parser) {
         for fields in table.iter().map(|table| self.program.fields_from(table, None, Some(from))) {
             for &at in &fields.open {
                 self.unknown(at);
@@ -38,7 +38,7 @@ impl Reader<'_> {
     }
 
     /// Reads one call of `util.parseArgs`.
-    pub(super) fn parse_args(&mut self, call: At) {
+    pub(super) fn parse_args(&mut self, call: NodeRef) {
         let owner = self.program_of(call.file);
         self.add_body(&owner, call, Parser::ParseArgs);
         let settings: Vec<_> =
@@ -51,7 +51,7 @@ impl Reader<'_> {
 
     /// Adds the subcommand of `command(usage, description, builder, handler)`, or of a command module with those parts.
     /// Returns `None` if its usage is computed.
-    fn yargs_command(&mut self, parent: &CommandKey, call: At) -> Option<()> {
+    fn yargs_command(&mut self, parent: &CommandKey, call: NodeRef) -> Option<()> {
         let program = self.program;
         let args: Vec<_> = program.arguments(call).into_iter().map(|arg| program.values(arg)).collect();
         let is_module = program.texts(args.first()?).is_empty();
@@ -76,10 +76,10 @@ impl Reader<'_> {
     }
 
     /// Reads one call into yargs. A call on the parameter of a builder function belongs to that builder's subcommand.
-    pub(super) fn yargs(&mut self, call: At, callee: &Outside) {
+    pub(super) fn yargs(&mut self, call: NodeRef, callee: &External) {
         let (program, parser, args) = (self.program, Parser::Yargs, self.program.arguments(call));
         let builder = callee.steps.iter().rev().find_map(|step| match step {
-            Step::Given { function, .. } => Some(CommandKey::Made(*function)),
+            Step::CallbackParam { function, .. } => Some(CommandKey::Made(*function)),
             _ => None,
         });
         let owner = builder.unwrap_or_else(|| self.program_of(call.file));

@@ -1,4 +1,7 @@
-//! Keeps the time of all searches in proportion to the size of the code.
+//! Limits the steps of the value analysis, which keeps its time in proportion to the size of the code.
+//!
+//! Each query has a number of steps, which all the searches nested in it share. Each file also has an allowance for
+//! all the queries that start in it. Once that is used up, its queries get only a hundredth of their steps.
 
 use std::cell::{Cell, RefCell};
 use std::collections::BTreeSet;
@@ -7,27 +10,27 @@ use crate::limits;
 
 #[derive(Default)]
 pub struct Budget {
-    /// For each file, the steps that searches which start in it may take in one round, and those that they have left.
-    files: Vec<(u64, Cell<u64>)>,
+    /// For each file, what is left of its allowance.
+    allowances: Vec<Cell<u64>>,
+    /// How many searches are open, one inside the other.
     nesting: Cell<u32>,
-    asides: Cell<u32>,
+    /// How many of those are optional; see [`Self::optional`].
+    optional_nesting: Cell<u32>,
+    /// The steps that the current query has left.
     left: Cell<u32>,
     spent: Cell<u64>,
-    /// The files in which a value had too few steps.
+    /// The files in which a query ran out of steps.
     pub exhausted: RefCell<BTreeSet<usize>>,
 }
 
 impl Budget {
-    /// From the number of nodes in each file.
+    /// Makes a budget from the number of nodes in each file.
     pub(super) fn new(sizes: impl Iterator<Item = usize>) -> Self {
         let allowances = sizes.map(|nodes| limits::PROGRAM_STEPS_BASE + limits::PROGRAM_STEPS_PER_NODE * nodes as u64);
-        Self { files: allowances.map(|steps| (steps, steps.into())).collect(), ..Self::default() }
+        Self { allowances: allowances.map(Cell::new).collect(), ..Self::default() }
     }
 
-    pub(super) fn refill(&self) {
-        self.files.iter().for_each(|(steps, left)| left.set(*steps));
-    }
-
+    /// Returns the steps that all queries have taken so far.
     pub(super) fn spent(&self) -> u64 {
         self.spent.get()
     }
@@ -41,8 +44,8 @@ impl Budget {
         self.spent.update(|spent| spent + steps as u64);
     }
 
-    /// Runs a search with `steps`, unless it is part of another, whose steps it then shares.
-    pub(super) fn within<T>(&self, steps: u32, search: impl FnOnce() -> T) -> T {
+    /// Runs a search as a query with `steps`. Inside another search, it shares the steps of that one instead.
+    pub(super) fn query<T>(&self, steps: u32, search: impl FnOnce() -> T) -> T {
         if self.nesting.replace(self.nesting.get() + 1) == 0 {
             self.left.set(steps);
         }
@@ -51,31 +54,36 @@ impl Budget {
         result
     }
 
-    /// One step of a search. `None` once it has none left.
+    /// Takes one step for a search in a file, and runs it. Returns `None` if no step is left.
     pub(super) fn step<T>(&self, file: usize, search: impl FnOnce() -> T) -> Option<T> {
-        let (own, start, is_first) = (&self.files[file].1, self.spent(), self.nesting.get() == 0);
-        let result = self.within(limits::PROGRAM_VALUE_STEPS / if own.get() == 0 { 100 } else { 1 }, || {
-            let goes_on = self.has_steps();
-            self.spend(usize::from(goes_on));
-            goes_on.then(search)
+        let allowance = &self.allowances[file];
+        let (spent_before, is_outermost) = (self.spent(), self.nesting.get() == 0);
+        let steps = if allowance.get() > 0 { limits::PROGRAM_VALUE_STEPS } else { limits::PROGRAM_VALUE_STEPS / 100 };
+        let result = self.query(steps, || {
+            if !self.has_steps() {
+                return None;
+            }
+            self.spend(1);
+            Some(search())
         });
-        if is_first {
-            own.update(|left| left.saturating_sub(self.spent() - start));
+        if is_outermost {
+            allowance.update(|left| left.saturating_sub(self.spent() - spent_before));
         }
-        if result.is_none() && self.asides.get() == 0 {
+        if result.is_none() && self.optional_nesting.get() == 0 {
             self.exhausted.borrow_mut().insert(file);
         }
         result
     }
 
-    /// Runs a search into another function with a part of the steps. What it does not find in them is computed.
-    pub(super) fn aside<T>(&self, search: impl FnOnce() -> T) -> T {
-        let kept = self.left.get() - (self.left.get() / 2).min(limits::PROGRAM_CALL_STEPS);
-        self.left.update(|left| left - kept);
-        self.asides.update(|asides| asides + 1);
+    /// Runs a search into another function with a part of the steps. If they run out, the value simply counts as
+    /// computed, and no file is marked as exhausted.
+    pub(super) fn optional<T>(&self, search: impl FnOnce() -> T) -> T {
+        let reserved = self.left.get() - (self.left.get() / 2).min(limits::PROGRAM_CALL_STEPS);
+        self.left.update(|left| left - reserved);
+        self.optional_nesting.update(|nesting| nesting + 1);
         let result = search();
-        self.asides.update(|asides| asides - 1);
-        self.left.update(|left| left + kept);
+        self.optional_nesting.update(|nesting| nesting - 1);
+        self.left.update(|left| left + reserved);
         result
     }
 }

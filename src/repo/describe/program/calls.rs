@@ -1,204 +1,179 @@
-//! What a call gives.
+//! What a call runs and what it returns. Functions of the codebase are followed; well-known external ones are modelled.
 
-use std::rc::Rc;
+use std::sync::Arc;
 
-use super::eval::{gather, joined, pairs};
-use super::value::Frame;
-use super::{At, Env, Outside, Program, Step, Thing, Value};
+use super::Program;
+use super::sets::{concatenate, distinct, pairwise};
+use super::value::{Env, External, Frame, NodeRef, Object, Step, Value};
 use crate::catalog::{self, DESCRIBE};
-use crate::js::ir::Kind;
+use crate::js::ir::{FuncId, Kind};
 use crate::limits;
 
 /// Calls are followed this deep with their arguments.
-const DEPTH: usize = 4;
+const MOST_CALL_DEPTH: usize = 4;
+/// The `skip` of a call through `apply`, whose arguments are not known one by one.
+const SKIP_ALL: usize = usize::MAX / 2;
 
 impl Program {
-    /// The name of a compiler's helper that is called, as in `tslib.__exportStar(…)`.
-    pub(super) fn called_name(&self, call: At) -> &str {
+    /// Returns the last name of what a call calls, such as `__exportStar` in `tslib.__exportStar(…)`.
+    pub(super) fn called_name(&self, call: NodeRef) -> &str {
         let ir = self.ir(call);
         ir.call(call.id).and_then(|(callee, _)| ir.last_name(callee)).unwrap_or_default()
     }
 
-    /// What a call such as `__importDefault(x)` passes on.
-    pub fn unwrapped(&self, call: At) -> Option<At> {
-        self.arguments(call).first().copied().filter(|_| catalog::lists(&DESCRIBE.interop, self.called_name(call)))
+    /// Returns the module that a compiler's helper such as `__importDefault(module)` passes on.
+    pub fn unwrapped(&self, call: NodeRef) -> Option<NodeRef> {
+        let name = self.called_name(call);
+        let is_helper = name.starts_with('_') && catalog::lists(&DESCRIBE.interop, name);
+        if is_helper { self.arguments(call).first().copied() } else { None }
     }
 
-    /// What is called, and how many arguments come before the parameters.
-    pub fn callees(&self, call: At, env: &Env) -> (Vec<Value>, usize) {
+    /// Returns what a call calls, and how many of its arguments come before the first parameter.
+    pub fn callees(&self, call: NodeRef, env: &Env) -> (Vec<Value>, usize) {
         let ir = self.ir(call);
-        match (ir.method_call(call.id), ir.call(call.id)) {
-            (Some((function, name @ ("call" | "apply"), _)), Some((callee, _))) => {
-                let values = self.eval(call.to(function), env);
-                let skip = if name == "call" { 1 } else { usize::MAX / 2 };
-                if self.functions(&values).is_empty() { (self.eval(call.to(callee), env), 0) } else { (values, skip) }
+        let Some((callee, _)) = ir.call(call.id) else { return (Vec::new(), 0) };
+        if let Some((function, method @ ("call" | "apply"))) = ir.member(callee) {
+            let values = self.eval(call.to(function), env);
+            if !self.functions(&values).is_empty() {
+                return (values, if method == "call" { 1 } else { SKIP_ALL });
             }
-            (_, Some((callee, _))) => (self.eval(call.to(callee), env), 0),
-            _ => (Vec::new(), 0),
         }
+        (self.eval(call.to(callee), env), 0)
     }
 
-    /// The function that runs where a value is called: itself, or the constructor of a class.
-    pub fn runs(&self, callee: &Value) -> Option<At> {
+    /// Returns the function that runs when a value is called: the value itself, or the constructor of a class.
+    pub fn function_run_by(&self, callee: &Value) -> Option<NodeRef> {
         let at = callee.literal()?;
         match self.kind(at) {
             Kind::Function(_) => Some(at),
-            Kind::Class(_) => {
-                self.functions(&self.option(&[Value::Thing(Thing::Prototype(at), None)], "constructor")).pop()
-            }
+            Kind::Class(_) => self.functions(&self.option(&[Object::Prototype(at).into()], "constructor")).pop(),
             _ => None,
         }
     }
 
-    pub fn frame(&self, function: At, call: At, skip: usize, caller: &Env, outer: &Env) -> Env {
+    /// Returns the context inside a call, or `None` if its arguments are not followed.
+    pub fn frame(&self, function: NodeRef, call: NodeRef, skip: usize, caller: &Env, outer: &Env) -> Env {
         let depth = 1 + caller.as_ref().map_or(0, |frame| frame.depth);
-        let is_known = depth <= DEPTH && skip < 2;
-        is_known.then(|| Rc::new(Frame { function, call, skip, caller: caller.clone(), outer: outer.clone(), depth }))
+        let is_followed = depth <= MOST_CALL_DEPTH && skip != SKIP_ALL;
+        is_followed
+            .then(|| Arc::new(Frame { function, call, skip, caller: caller.clone(), outer: outer.clone(), depth }))
     }
 
-    pub fn returned(&self, function: At, env: &Env) -> Vec<Value> {
+    /// Returns the values that a function returns.
+    pub fn returned(&self, function: NodeRef, env: &Env) -> Vec<Value> {
         let ir = self.ir(function);
         let Some(func) = ir.func(function.id).filter(|&func| !ir[func].is_generator) else {
             return vec![Value::Unknown];
         };
-        let written = &ir[func];
-        let falls_through = written.returns.len() < 2 && written.returns.iter().all(|&node| !ir.is_unconditional(node));
-        gather(
-            ir.returned(func)
-                .flat_map(|value| self.eval(function.to(value), env))
-                .chain(falls_through.then_some(Value::Undefined)),
-        )
+        // A function with several `return` statements is taken to cover all its paths.
+        let may_fall_through = match ir[func].returns[..] {
+            [] => true,
+            [only] => !ir.is_unconditional(only),
+            _ => false,
+        };
+        let values = ir.returned(func).flat_map(|value| self.eval(function.to(value), env));
+        distinct(values.chain(may_fall_through.then_some(Value::Undefined)))
     }
 
-    pub(super) fn result(&self, call: At, env: &Env) -> Vec<Value> {
-        let (ir, opaque) = (self.ir(call), Value::Thing(Thing::Opaque(call), None));
-        if let Some(inner) = self.unwrapped(call) {
-            let required = self.imported(inner).map(|file| vec![Value::Thing(Thing::Namespace(file), None)]);
-            return required.unwrap_or_else(|| self.eval(inner, env));
+    pub(super) fn call_result(&self, call: NodeRef, env: &Env) -> Vec<Value> {
+        if let Some(module) = self.unwrapped(call) {
+            return self
+                .imported(module)
+                .map_or_else(|| self.eval(module, env), |file| vec![Object::Namespace(file).into()]);
         }
         let is_new = matches!(self.kind(call), Kind::Call { is_new: true, .. });
         let (callees, skip) = self.callees(call, env);
-        let one = |callee: &Value| match (callee, callee.literal().map(|at| (at, self.kind(at)))) {
-            (Value::Outside(outside), _) => self.of_outside(call, outside, env),
-            (_, Some((class, Kind::Class(_) | Kind::Function(_)))) if is_new => {
-                vec![Value::Thing(Thing::Instance(class), None)]
-            }
-            (Value::Thing(_, outer), Some((function, &Kind::Function(func)))) => {
-                let is_promise = self.ir(function)[func].is_async
-                    && !matches!(ir.parent(call.id), Some((_, Kind::Await(_) | Kind::Return(_))));
-                let Some(frame) = self
-                    .frame(function, call, skip, env, outer)
-                    .filter(|_| !is_promise && !self.memo.borrow().costly.contains(&function))
-                else {
-                    return vec![opaque.clone()];
-                };
-                let (start, values) =
-                    (self.budget.spent(), self.budget.aside(|| self.returned(function, &Some(frame))));
-                let is_vain = self.budget.spent() - start >= limits::PROGRAM_CALL_STEPS.into()
-                    && values.iter().all(Value::is_unknown);
-                self.memo.borrow_mut().costly.extend(is_vain.then_some(function));
-                values.into_iter().map(|value| if value == Value::Unknown { opaque.clone() } else { value }).collect()
+        let result = |callee: &Value| match (callee, callee.literal().map(|at| (at, self.kind(at)))) {
+            (Value::External(external), _) => self.external_result(call, external, env),
+            (_, Some((class, Kind::Class(_) | Kind::Function(_)))) if is_new => vec![Object::Instance(class).into()],
+            (Value::Object(_, outer), Some((function, &Kind::Function(func)))) => {
+                self.function_result(call, function, func, self.frame(function, call, skip, env, outer))
             }
             (Value::Undefined | Value::Null, _) => Vec::new(),
-            _ => self.of_method(call, env).unwrap_or_else(|| vec![opaque.clone()]),
+            _ => self.method_result(call, env).unwrap_or_else(|| vec![Object::Opaque(call).into()]),
         };
-        gather(callees.iter().flat_map(one))
+        distinct(callees.iter().flat_map(result))
     }
 
-    /// The methods of arrays, strings and functions.
-    fn of_method(&self, call: At, env: &Env) -> Option<Vec<Value>> {
-        let (object, name, _) = self.ir(call).method_call(call.id)?;
-        let objects = || self.eval(call.to(object), env).into_iter();
-        let cased = |value: Value| match value {
-            Value::Text(text) => {
-                Value::Text(if name == "toLowerCase" { text.to_lowercase() } else { text.to_uppercase() })
-            }
+    /// Returns what a function of the codebase gives for one call. What is not known becomes an opaque object.
+    fn function_result(&self, call: NodeRef, function: NodeRef, func: FuncId, frame: Env) -> Vec<Value> {
+        let opaque = Value::from(Object::Opaque(call));
+        let is_awaited = matches!(self.ir(call).parent(call.id), Some((_, Kind::Await(_) | Kind::Return(_))));
+        let is_promise = self.ir(function)[func].is_async && !is_awaited;
+        if frame.is_none() || is_promise || self.cache.borrow().costly_functions.contains(&function) {
+            return vec![opaque];
+        }
+        let spent_before = self.budget.spent();
+        let values = self.budget.optional(|| self.returned(function, &frame));
+        if self.budget.spent() - spent_before >= limits::PROGRAM_CALL_STEPS.into()
+            && values.iter().all(Value::is_unknown)
+        {
+            self.cache.borrow_mut().costly_functions.insert(function);
+        }
+        values.into_iter().map(|value| if value == Value::Unknown { opaque.clone() } else { value }).collect()
+    }
+
+    /// Models the methods of arrays, strings and functions.
+    fn method_result(&self, call: NodeRef, env: &Env) -> Option<Vec<Value>> {
+        let (receiver, name, _) = self.ir(call).method_call(call.id)?;
+        let receivers = || self.eval(call.to(receiver), env).into_iter();
+        let derived = || vec![Value::Object(Object::Derived(call), env.clone())];
+        let change_case = |value| match value {
+            Value::Text(text) if name == "toLowerCase" => Value::Text(text.to_lowercase().into()),
+            Value::Text(text) => Value::Text(text.to_uppercase().into()),
             _ => Value::OfType("string"),
         };
         Some(match name {
-            "bind" => objects().collect(),
-            "toLowerCase" | "toUpperCase" => objects().map(cased).collect(),
+            "bind" => receivers().collect(),
+            "toLowerCase" | "toUpperCase" => receivers().map(change_case).collect(),
             "shift" | "pop" | "at" | "find" => {
-                objects().flat_map(|list| self.elements(&list)).chain([Value::Undefined]).collect()
+                receivers().flat_map(|list| self.elements(&list)).chain([Value::Undefined]).collect()
             }
-            "map" | "filter" | "sort" | "toSorted" | "reverse" => vec![Value::Thing(Thing::Derived(call), env.clone())],
-            "slice" if objects().any(|list| self.is_list(&list)) => {
-                vec![Value::Thing(Thing::Derived(call), env.clone())]
-            }
+            "map" | "filter" | "sort" | "toSorted" | "reverse" => derived(),
+            "slice" if receivers().any(|list| self.is_list(&list)) => derived(),
             "toISOString" | "toString" | "toFixed" | "trim" | "padStart" | "padEnd" => vec![Value::OfType("string")],
             _ => return None,
         })
     }
 
-    fn of_outside(&self, call: At, callee: &Outside, env: &Env) -> Vec<Value> {
+    /// Models well-known external functions. Any other one gives an external value again.
+    fn external_result(&self, call: NodeRef, callee: &External, env: &Env) -> Vec<Value> {
         let args = self.arguments(call);
         let first = || args.first().map_or(vec![Value::Unknown], |&first| self.eval(first, env));
-        let serialised = |format| {
-            let is_replaced = format == "json"
-                && args.get(1).is_some_and(|&it| !matches!(self.kind(it), Kind::Null | Kind::Undefined));
-            vec![Value::Serialised(args.first().copied().filter(|_| !is_replaced), env.clone(), format)]
-        };
+        let derived = || vec![Value::Object(Object::Derived(call), env.clone())];
         let name = if callee.steps.len() < 4 { callee.dotted() } else { String::new() };
         match &*name {
             "Object.freeze" | "Object.seal" | "Object.assign" | "Object.defineProperty" | "Object.defineProperties" => {
                 first()
             }
-            "Object.keys" | "Object.values" | "Object.entries" => vec![Value::Thing(Thing::Derived(call), env.clone())],
-            "Object.create" | "JSON.parse" => vec![Value::Thing(Thing::Opaque(call), None)],
-            "JSON.stringify" => serialised("json"),
-            "yaml.stringify" | "js-yaml.dump" | "js-yaml.safeDump" => serialised("yaml"),
+            "Object.keys" | "Object.values" | "Object.entries" => derived(),
+            "JSON.stringify" => {
+                let has_replacer =
+                    args.get(1).is_some_and(|&arg| !matches!(self.kind(arg), Kind::Null | Kind::Undefined));
+                vec![Value::Serialised(if has_replacer { None } else { args.first().copied() }, env.clone(), "json")]
+            }
+            "yaml.stringify" | "js-yaml.dump" | "js-yaml.safeDump" => {
+                vec![Value::Serialised(args.first().copied(), env.clone(), "yaml")]
+            }
             "process.cwd" => vec![Value::Pattern(".".into())],
             "Date.now" | "Number" | "parseInt" | "parseFloat" => vec![Value::OfType("number")],
             "String" | "Date().toISOString" | "crypto.randomUUID" => vec![Value::OfType("string")],
             "Boolean" => vec![Value::OfType("boolean")],
             "path.join" | "path.resolve" | "path.posix.join" => {
-                let parts = args.iter().skip(1).map(|&part| self.eval(part, env));
                 // It is no exact text, because Node also normalises it.
-                let path = |left: &Value, right: &Value| Value::Pattern(joined(left, right, "/").pattern());
-                parts.fold(first(), |start, part| pairs(&start, &part, path))
+                let join = |left: &Value, right: &Value| Value::Pattern(concatenate(left, right, "/").pattern().into());
+                args.iter().skip(1).fold(first(), |path, &part| pairwise(&path, &self.eval(part, env), join))
             }
-            "util.promisify" | "Set" if first().iter().all(|value| value.outside().is_some()) => first(),
+            "util.promisify" | "Set" if first().iter().all(|value| value.external().is_some()) => first(),
             _ if callee.root == "fastify-plugin" => first(),
-            _ if callee.method() == Some("bind") => self.of_method(call, env).unwrap_or_else(|| vec![Value::Unknown]),
-            _ if callee.method() == Some("map") && callee.root != "process" => {
-                vec![Value::Thing(Thing::Derived(call), env.clone())]
+            _ if callee.method() == Some("bind") => {
+                self.method_result(call, env).unwrap_or_else(|| vec![Value::Unknown])
             }
-            // What the language's own objects give is data, of which nothing more is known.
-            _ if callee.root.starts_with(char::is_uppercase) && !matches!(&*name, "Date" | "Symbol" | "Symbol.for") => {
-                vec![Value::Thing(Thing::Opaque(call), None)]
-            }
+            _ if callee.method() == Some("map") && callee.root != "process" => derived(),
+            "Date" | "Symbol" | "Symbol.for" => vec![callee.then(Step::Call(call))],
+            // What the language's other objects give is data, of which nothing more is known.
+            _ if callee.root.starts_with(char::is_uppercase) => vec![Object::Opaque(call).into()],
             _ => vec![callee.then(Step::Call(call))],
-        }
-    }
-
-    /// The elements of what a call such as `map` or `Object.keys` gives.
-    pub(super) fn derived(&self, call: At, env: &Env) -> Vec<Value> {
-        let Some((object, name, args)) = self.ir(call).method_call(call.id) else { return vec![Value::Unknown] };
-        let given = || args.iter().take(1).flat_map(|&first| self.eval(call.to(first), env));
-        match name {
-            "keys" => given().flat_map(|object| self.keys(&object)).collect(),
-            "entries" => given()
-                .flat_map(|object| {
-                    let keys = self.keys(&object);
-                    let entry = move |key: Value| {
-                        key.text().map_or(Value::Unknown, |key| Value::Entry(key.to_owned(), Box::new(object.clone())))
-                    };
-                    keys.into_iter().map(entry)
-                })
-                .collect(),
-            "values" => given()
-                .flat_map(|object| {
-                    self.keys(&object)
-                        .into_iter()
-                        .flat_map(move |key| key.text().map_or(vec![Value::Unknown], |key| self.member(&object, key)))
-                })
-                .collect(),
-            "map" => given()
-                .flat_map(|function| {
-                    function.literal().map_or(vec![Value::Unknown], |function| self.returned(function, env))
-                })
-                .collect(),
-            _ => self.eval(call.to(object), env).iter().flat_map(|list| self.elements(list)).collect(),
         }
     }
 }

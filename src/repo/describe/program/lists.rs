@@ -1,73 +1,115 @@
-//! The elements of an array.
+//! The elements of arrays: of literals, of what is pushed to them, and of those that a call such as `map` derives.
 
-use super::eval::gather;
-use super::index::{Change, What};
-use super::{At, Env, Program, Step, Thing, Value};
+use super::Program;
+use super::index::{Change, ChangeKind};
+use super::sets::distinct;
+use super::value::{Env, NodeRef, Object, Step, Value};
 use crate::js::ir::Kind;
 
 impl Program {
     pub fn is_list(&self, value: &Value) -> bool {
         match value {
-            Value::Thing(Thing::Literal(at) | Thing::Typed(at), _) => {
+            Value::Object(Object::Literal(at) | Object::Typed(at), _) => {
                 matches!(self.kind(*at), Kind::Array(_) | Kind::ArrayType(_))
             }
             Value::Data(data) => data.is_array(),
-            _ => matches!(value, Value::Thing(Thing::Derived(_), _)),
+            _ => matches!(value, Value::Object(Object::Derived(_), _)),
         }
     }
 
-    /// The values of a node, with the elements of each array in its place.
-    pub fn flattened(&self, at: At) -> Vec<Value> {
-        self.values(at)
-            .into_iter()
-            .flat_map(|value| if self.is_list(&value) { self.elements(&value) } else { vec![value] })
-            .collect()
+    /// Returns the values of a node, with each array replaced by its elements.
+    pub fn flattened(&self, at: NodeRef) -> Vec<Value> {
+        let flatten = |value| if self.is_list(&value) { self.elements(&value) } else { vec![value] };
+        self.values(at).into_iter().flat_map(flatten).collect()
     }
 
-    /// The items of an array in their order, if nothing changes it.
+    /// Returns the values of each item of an array literal in order, or `None` if the code changes the array.
     pub fn items(&self, list: &Value) -> Option<Vec<Vec<Value>>> {
-        let Value::Thing(thing @ Thing::Literal(at), env) = list else { return None };
-        let Kind::Array(items) = *self.kind(*at) else { return None };
-        let mut all = Vec::new();
-        for &item in &self.ir(*at)[items] {
-            match *self.kind(at.to(item)) {
-                Kind::Spread(inner) => match &self.eval(at.to(inner), env)[..] {
-                    [inner] => all.extend(self.budget.step(at.file, || self.items(inner))??),
-                    _ => return None,
-                },
-                _ => all.push(self.eval(at.to(item), env)),
+        const MOST_ITEMS: usize = 100_000;
+        let Value::Object(object @ Object::Literal(at), env) = list else { return None };
+        let Kind::Array(written) = *self.kind(*at) else { return None };
+        if !self.index.changes(*object).is_empty() {
+            return None;
+        }
+        let mut items = Vec::new();
+        for &item in &self.ir(*at)[written] {
+            if let Kind::Spread(inner) = *self.kind(at.to(item)) {
+                let [inner] = &self.eval(at.to(inner), env)[..] else { return None };
+                items.extend(self.budget.step(at.file, || self.items(inner))??);
+            } else {
+                items.push(self.eval(at.to(item), env));
             }
         }
-        (self.index.changes(*thing).is_empty() && all.len() < 100_000).then_some(all)
+        (items.len() < MOST_ITEMS).then_some(items)
     }
 
+    /// Returns the values that any element of a list may have.
     pub fn elements(&self, list: &Value) -> Vec<Value> {
-        let item = |at: At, env: &Env| match *self.kind(at) {
-            Kind::Spread(inner) => self.eval(at.to(inner), env).iter().flat_map(|inner| self.elements(inner)).collect(),
-            _ => self.eval(at, env),
-        };
-        let added = |change: &Change| match change.what {
-            What::Push(value) | What::Store(value) if value != change.at.id => item(change.at.to(value), &change.env),
-            _ => Vec::new(),
-        };
         match list {
-            Value::Outside(outside) => vec![outside.then(Step::Member("*".into()))],
-            Value::Data(data) if data.is_array() => gather(data.as_array().into_iter().flatten().map(Value::of_json)),
+            Value::External(external) => vec![external.then(Step::Member("*".into()))],
+            Value::Data(data) if data.is_array() => distinct(data.as_array().into_iter().flatten().map(Value::of_json)),
             Value::Undefined | Value::Null => Vec::new(),
-            Value::Thing(thing @ (Thing::Literal(at) | Thing::Typed(at) | Thing::Derived(at)), env)
+            Value::Object(object @ (Object::Literal(at) | Object::Typed(at) | Object::Derived(at)), env)
                 if self.is_list(list) =>
             {
                 let search = || {
-                    let own = match *self.kind(*at) {
-                        Kind::Array(items) => gather(self.ir(*at)[items].iter().flat_map(|&id| item(at.to(id), env))),
-                        Kind::ArrayType(ty) => self.of_type(at.to(ty)),
-                        _ => self.derived(*at, env),
-                    };
-                    gather(own.into_iter().chain(self.index.changes(*thing).iter().flat_map(added)))
+                    let elements = self.budget.step(at.file, || self.array_elements(*object, *at, env));
+                    elements.unwrap_or_else(|| vec![Value::Unknown])
                 };
-                self.budget.step(at.file, search).unwrap_or_else(|| vec![Value::Unknown])
+                if env.is_some() {
+                    return search();
+                }
+                let cached = self.cache.borrow().elements.get(object).cloned();
+                cached.unwrap_or_else(|| {
+                    self.caching(search, |cache, values| _ = cache.elements.insert(*object, values.to_vec()))
+                })
             }
             _ => vec![Value::Unknown],
         }
+    }
+
+    fn array_elements(&self, object: Object, at: NodeRef, env: &Env) -> Vec<Value> {
+        let item = |at: NodeRef, env: &Env| match *self.kind(at) {
+            Kind::Spread(inner) => self.eval(at.to(inner), env).iter().flat_map(|inner| self.elements(inner)).collect(),
+            _ => self.eval(at, env),
+        };
+        let added = |change: &Change| match change.kind {
+            ChangeKind::Push(value) | ChangeKind::Store { value, .. } => item(change.at.to(value), &change.env),
+            _ => Vec::new(),
+        };
+        let own = match *self.kind(at) {
+            Kind::Array(items) => distinct(self.ir(at)[items].iter().flat_map(|&id| item(at.to(id), env))),
+            Kind::ArrayType(element) => self.of_type(at.to(element)),
+            _ => self.derived_elements(at, env),
+        };
+        distinct(own.into_iter().chain(self.index.changes(object).iter().flat_map(added)))
+    }
+
+    /// Returns the elements of the array that a call such as `map` or `Object.keys` gives.
+    fn derived_elements(&self, call: NodeRef, env: &Env) -> Vec<Value> {
+        let Some((receiver, name, args)) = self.ir(call).method_call(call.id) else { return vec![Value::Unknown] };
+        let is_of_argument = matches!(name, "keys" | "entries" | "values" | "map");
+        let source = if is_of_argument { args.first().copied() } else { Some(receiver) };
+        let mut elements = Vec::new();
+        for source in source.map(|source| self.eval(call.to(source), env)).unwrap_or_default() {
+            match name {
+                "keys" => elements.extend(self.keys(&source)),
+                "entries" | "values" => {
+                    for key in self.keys(&source) {
+                        match key {
+                            Value::Text(key) if name == "entries" => {
+                                elements.push(Value::Entry(key, Box::new(source.clone())))
+                            }
+                            Value::Text(key) => elements.extend(self.member(&source, &key)),
+                            _ => elements.push(Value::Unknown),
+                        }
+                    }
+                }
+                "map" => elements
+                    .extend(source.literal().map_or(vec![Value::Unknown], |function| self.returned(function, env))),
+                _ => elements.extend(self.elements(&source)),
+            }
+        }
+        elements
     }
 }

@@ -1,93 +1,109 @@
-//! The codebase's code as one program: which value a node may have, across files. Nothing is run.
+//! The codebase as one program: which values a node may have, across files. Nothing is run.
 //!
-//! `eval` works backwards from a node. `index` finds who calls each function and what is stored in each object,
-//! which `fields` then reads. `calls` knows what a call gives.
+//! `eval` works backwards from a node on demand, and asks `names`, `members`, `lists`, `calls` and `types` about
+//! variables, properties, arrays, calls and TypeScript's types. Who calls a function and what is stored in an object
+//! cannot be found backwards, so `indexing` collects that for the whole program first.
 
 mod budget;
 mod calls;
+mod contexts;
 mod eval;
 mod fields;
 mod index;
+mod indexing;
 mod lists;
 mod load;
+mod members;
 mod names;
+mod parse;
+mod sets;
 mod types;
 mod value;
 
 use std::cell::{Cell, RefCell};
 use std::collections::{BTreeMap, BTreeSet};
-use std::rc::Rc;
 use std::sync::Arc;
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 pub use fields::Field;
-pub use load::{load, parse_all};
-pub use value::{At, Env, Outside, Step, Thing, Value};
+pub use load::load;
+pub use parse::parse_all;
+pub use value::{Env, External, NodeRef, Object, Step, Value};
 
 use super::source::{Cite, Quote, Source};
-use crate::js::ir::{Ir, Key, Kind, NodeId};
+use crate::js::ir::{Atom, Ir, Kind};
 use crate::js::symbols::Symbols;
 
+/// One code file of the codebase.
 pub struct Module {
     pub source: Source,
     pub ir: Ir,
     pub symbols: Symbols,
     /// The offset of each literal, counted apart from the IR.
     pub literals: Vec<usize>,
-    /// A test, or what only serves tests.
+    /// It is a test, or only serves tests.
     pub is_test: bool,
-    /// What each specifier leads to in the codebase.
+    /// What each specifier leads to in the codebase. The specifier of a package is not listed.
     pub links: BTreeMap<String, Link>,
 }
 
 pub enum Link {
+    /// The module with this index.
     Code(usize),
     Data(Arc<serde_json::Value>),
     Unknown,
 }
 
-/// What is known already, whoever calls.
+/// The results that hold in every calling context.
 #[derive(Default)]
-struct Memo {
-    nodes: FxHashMap<At, Vec<Value>>,
-    members: FxHashMap<(Thing, String), Vec<Value>>,
-    /// The functions whose result took more steps than a call may.
-    costly: BTreeSet<At>,
+struct Cache {
+    nodes: FxHashMap<NodeRef, Vec<Value>>,
+    members: FxHashMap<(Object, Atom), Vec<Value>>,
+    elements: FxHashMap<Object, Vec<Value>>,
+    /// The functions whose result stayed unknown after all the steps that a call may take. They are not tried again.
+    costly_functions: FxHashSet<NodeRef>,
 }
 
 pub struct Program {
-    pub modules: Vec<Module>,
+    /// Sorted by path.
+    pub modules: Arc<[Module]>,
     /// Each call of something outside the codebase, with its callee.
-    pub outside_calls: Vec<(At, Rc<Outside>)>,
-    index: index::Index,
-    memo: RefCell<Memo>,
-    /// The nodes that are being worked out, each with its depth.
-    open: RefCell<FxHashMap<(At, usize), usize>>,
-    /// The least depth that a cycle has led back to.
-    low: Cell<usize>,
+    pub external_calls: Vec<(NodeRef, Arc<External>)>,
+    index: Arc<index::Index>,
+    cache: RefCell<Cache>,
+    /// The nodes that are being evaluated, each with the address of its frame, and their depth in the search.
+    in_progress: RefCell<FxHashMap<(NodeRef, usize), usize>>,
+    /// The least depth that a cycle has led back to during the current search.
+    cycle_depth: Cell<usize>,
     pub budget: budget::Budget,
 }
 
 impl Program {
-    pub fn ir(&self, at: At) -> &Ir {
+    fn with_index(modules: Arc<[Module]>, index: Arc<index::Index>) -> Self {
+        let budget = budget::Budget::new(modules.iter().map(|module| module.ir.nodes.len()));
+        let (external_calls, cache, in_progress) = Default::default();
+        Self { modules, external_calls, index, cache, in_progress, cycle_depth: Cell::new(usize::MAX), budget }
+    }
+
+    pub fn ir(&self, at: NodeRef) -> &Ir {
         &self.modules[at.file].ir
     }
 
-    pub fn source(&self, at: At) -> &Source {
+    pub fn source(&self, at: NodeRef) -> &Source {
         &self.modules[at.file].source
     }
 
-    pub fn kind(&self, at: At) -> &Kind {
+    pub fn kind(&self, at: NodeRef) -> &Kind {
         self.ir(at).kind(at.id)
     }
 
-    pub fn span(&self, at: At) -> std::ops::Range<usize> {
+    pub fn span(&self, at: NodeRef) -> std::ops::Range<usize> {
         self.ir(at)[at.id].span()
     }
 
-    /// A call in a chain is cited where its method is named.
-    pub fn own_span(&self, at: At) -> std::ops::Range<usize> {
+    /// Returns the span at which a node is cited. A call in a chain starts where its method is named.
+    pub fn own_span(&self, at: NodeRef) -> std::ops::Range<usize> {
         let (ir, source, span) = (self.ir(at), self.source(at), self.span(at));
         let Some((callee, _)) = ir.call(at.id) else { return span };
         let (object, name_start) = match *ir.kind(callee) {
@@ -100,93 +116,81 @@ impl Program {
     }
 
     /// Returns whether a node is a call, and no `require` of a literal.
-    pub fn is_call(&self, at: At) -> bool {
+    pub fn is_call(&self, at: NodeRef) -> bool {
         self.ir(at).call(at.id).is_some() && self.ir(at).imported(at.id).is_none()
     }
 
-    /// Returns the values that the key of a property may have.
-    pub fn key_values(&self, at: At, key: Key, env: &Env) -> Vec<Value> {
-        match key {
-            Key::Named(name) => vec![Value::Text(name.to_string())],
-            Key::Computed(key) => self.eval(at.to(key), env),
-        }
-    }
-
-    pub fn cite(&self, at: At) -> Cite {
+    pub fn cite(&self, at: NodeRef) -> Cite {
         self.source(at).cite(self.own_span(at).start)
     }
 
-    pub fn shown(&self, at: At) -> String {
+    pub fn shown(&self, at: NodeRef) -> String {
         self.source(at).shown(self.span(at))
     }
 
-    pub fn quote(&self, at: At) -> Option<Quote> {
+    pub fn quote(&self, at: NodeRef) -> Option<Quote> {
         self.source(at).quote(self.own_span(at))
     }
 
-    /// The modules that are no tests.
+    /// Returns the modules that are no tests, each with its index.
     pub fn own(&self) -> impl Iterator<Item = (usize, &Module)> {
         self.modules.iter().enumerate().filter(|(_, module)| !module.is_test)
     }
 
-    /// Each node of those.
-    pub fn nodes(&self) -> impl Iterator<Item = (At, &Kind)> {
-        self.own().flat_map(|(file, module)| module.ir.all().map(move |(id, kind)| (At { file, id }, kind)))
+    /// Returns every node of the modules that are no tests.
+    pub fn nodes(&self) -> impl Iterator<Item = (NodeRef, &Kind)> {
+        self.own().flat_map(|(file, module)| module.ir.all().map(move |(id, kind)| (NodeRef { file, id }, kind)))
     }
 
+    /// Returns the index of the module at a rooted path.
     pub fn file(&self, rooted: &str) -> Option<usize> {
         self.modules.binary_search_by(|module| module.source.path.as_str().cmp(rooted)).ok()
     }
 
-    /// The module of the codebase that a node imports.
-    pub fn imported(&self, at: At) -> Option<usize> {
+    /// Returns the module of the codebase that a node imports.
+    pub fn imported(&self, at: NodeRef) -> Option<usize> {
         let (specifier, _) = self.ir(at).imported(at.id)?;
         if let Link::Code(file) = self.modules[at.file].links.get(&**specifier)? { Some(*file) } else { None }
     }
 
-    /// A module and all that it imports, in turn.
+    /// Returns a module and all that it imports, directly or not.
     pub fn closure(&self, file: usize) -> BTreeSet<usize> {
-        let (mut all, mut pending) = (BTreeSet::from([file]), vec![file]);
+        let mut all = BTreeSet::from([file]);
+        let mut pending = vec![file];
         while let Some(file) = pending.pop() {
-            let next = self.modules[file]
-                .links
-                .values()
-                .filter_map(|link| if let Link::Code(file) = link { Some(*file) } else { None });
-            pending.extend(next.filter(|file| all.insert(*file)));
+            for link in self.modules[file].links.values() {
+                if let Link::Code(imported) = *link
+                    && all.insert(imported)
+                {
+                    pending.push(imported);
+                }
+            }
         }
         all
     }
 
-    pub fn arguments(&self, call: At) -> Vec<At> {
-        self.ir(call).call(call.id).map_or(&[][..], |(_, args)| args).iter().map(|&id: &NodeId| call.to(id)).collect()
+    pub fn arguments(&self, call: NodeRef) -> Vec<NodeRef> {
+        self.ir(call).call(call.id).map_or(&[][..], |(_, args)| args).iter().map(|&id| call.to(id)).collect()
     }
 
-    pub fn values(&self, at: At) -> Vec<Value> {
+    /// Returns the values that a node may have, whoever calls its function.
+    pub fn values(&self, at: NodeRef) -> Vec<Value> {
         self.eval(at, &None)
     }
 
-    /// The one text that a node is.
-    pub fn text(&self, at: At) -> Option<String> {
-        value::sole_text(&self.values(at))
+    /// Returns the text that a node is, if that is its only value.
+    pub fn text(&self, at: NodeRef) -> Option<String> {
+        if let [Value::Text(text)] = &self.values(at)[..] { Some(text.to_string()) } else { None }
     }
 
-    /// The texts that a node may be, or that the array which it is holds.
+    /// Returns the texts among some values and among the elements of those that are arrays.
     pub fn texts(&self, values: &[Value]) -> Vec<String> {
         let all = values.iter().cloned().chain(values.iter().flat_map(|value| self.elements(value)));
         all.filter_map(|value| value.text().map(str::to_owned)).collect()
     }
 
-    /// The functions of the codebase among some values.
-    pub fn functions(&self, values: &[Value]) -> Vec<At> {
+    /// Returns the functions of the codebase among some values.
+    pub fn functions(&self, values: &[Value]) -> Vec<NodeRef> {
         values.iter().filter_map(Value::literal).filter(|&at| matches!(self.kind(at), Kind::Function(_))).collect()
-    }
-
-    /// What a named property of any of the values may be, where it is there.
-    pub fn option(&self, values: &[Value], name: &str) -> Vec<Value> {
-        values
-            .iter()
-            .flat_map(|value| self.fields(value, Some(name)).found)
-            .flat_map(|field| self.read(&field))
-            .collect()
     }
 }

@@ -1,152 +1,152 @@
 //! What a variable, a parameter, `this` and `super` may be.
 
-use super::eval::gather;
+use super::Program;
 use super::index::Caller;
-use super::{At, Env, Outside, Program, Step, Thing, Value};
+use super::sets::distinct;
+use super::value::{Env, External, NodeRef, Object, Step, Value};
 use crate::js::ir::{Kind, VarId, VarRole};
 use crate::limits;
 use crate::support::path;
 
 impl Program {
-    pub(super) fn variable(&self, at: At, var: VarId, env: &Env) -> Vec<Value> {
-        let (ir, file) = (self.ir(at), &self.source(at).path);
-        let var = &ir[var];
-        if var.writes.is_empty() {
-            return vec![match &*var.name {
-                _ if var.role != VarRole::Global => Value::Undefined,
-                "module" => Value::Thing(Thing::Module(at.file), None),
-                "exports" => Value::Thing(Thing::Exports(at.file), None),
-                "__dirname" => Value::Pattern(path::relative(path::parent(file)).to_owned()),
-                name => Outside::of(name),
-            }];
+    /// Returns the values of all writes to the variable that `read` reads.
+    pub(super) fn variable(&self, read: NodeRef, var: VarId, env: &Env) -> Vec<Value> {
+        let ir = self.ir(read);
+        match ir[var].writes[..] {
+            [] => vec![match &*ir[var].name {
+                _ if ir[var].role != VarRole::Global => Value::Undefined,
+                "module" => Object::Module(read.file).into(),
+                "exports" => Object::Exports(read.file).into(),
+                "__dirname" => Value::Pattern(path::relative(path::parent(&self.source(read).path)).into()),
+                name => External::of(name),
+            }],
+            [write] => {
+                // `let a; if (b) a = 1` may leave the variable undefined.
+                let is_branch = |node| matches!(ir.kind(node), Kind::If { .. } | Kind::Case(_));
+                let may_be_skipped = ir.function_around(write).is_some_and(|function| !ir.contains(function, read.id))
+                    || ir.ancestors(write).any(|(parent, child)| is_branch(parent) && !ir.contains(child, read.id));
+                let values = self.eval(read.to(write), env);
+                if may_be_skipped { distinct(values.into_iter().chain([Value::Undefined])) } else { values }
+            }
+            ref writes if writes.len() > limits::PROGRAM_CHOICES => vec![Value::Unknown],
+            ref writes => distinct(writes.iter().flat_map(|&write| self.eval(read.to(write), env))),
         }
-        if var.writes.len() > limits::PROGRAM_CHOICES {
-            return vec![Value::Unknown];
-        }
-        // `let a; if (b) a = 1` may leave it undefined. Of the first write only its declaration is sure to come before.
-        let first = var.writes[0];
-        let is_sure = var.writes.len() > 1
-            || ir.ancestors(first).all(|(parent, child)| {
-                ir.contains(child, at.id) || !matches!(ir.kind(parent), Kind::If { .. } | Kind::Case(_))
-            }) && ir.function_around(first).is_none_or(|function| ir.contains(function, at.id));
-        var.writes
-            .iter()
-            .flat_map(|&write| self.eval(at.to(write), env))
-            .chain((!is_sure).then_some(Value::Undefined))
-            .collect()
     }
 
-    fn argument(&self, call: At, place: usize, env: &Env) -> Vec<Value> {
-        let args = self.arguments(call);
-        match args.get(place) {
-            _ if args.iter().take(place + 1).any(|&arg| matches!(self.kind(arg), Kind::Spread(_))) => {
+    fn argument(&self, call: NodeRef, index: usize, env: &Env) -> Vec<Value> {
+        /// A higher index comes from a call through `apply`.
+        const MOST_ARGUMENTS: usize = 256;
+        let ir = self.ir(call);
+        let args = ir.call(call.id).map_or(&[][..], |(_, args)| args);
+        match args.get(index) {
+            _ if args.iter().take(index + 1).any(|&arg| matches!(ir.kind(arg), Kind::Spread(_))) => {
                 vec![Value::Unknown]
             }
-            Some(&arg) => self.eval(arg, env),
-            None => vec![if place < 256 { Value::Undefined } else { Value::Unknown }],
+            Some(&arg) => self.eval(call.to(arg), env),
+            None if index < MOST_ARGUMENTS => vec![Value::Undefined],
+            None => vec![Value::Unknown],
         }
     }
 
-    pub(super) fn parameter(&self, at: At, index: usize, env: &Env) -> Vec<Value> {
-        let ir = self.ir(at);
-        let Some(function) = ir.function_around(at.id).map(|id| at.to(id)) else { return vec![Value::Unknown] };
+    /// Returns what the call in `env` passes for a parameter, or else what all known callers pass.
+    pub(super) fn parameter(&self, at: NodeRef, index: usize, env: &Env) -> Vec<Value> {
+        let Some(function) = self.ir(at).function_around(at.id).map(|id| at.to(id)) else {
+            return vec![Value::Unknown];
+        };
         if let Some(frame) = env.as_ref().filter(|frame| frame.function == function) {
             return self.argument(frame.call, index + frame.skip, &frame.caller);
         }
-        let callers = Some(self.index.callers(function))
-            .filter(|callers| callers.len() <= limits::PROGRAM_CHOICES)
-            .unwrap_or_default();
-        let given = |caller: &Caller| match caller {
+        let callers = self.index.callers(function);
+        if callers.is_empty() || callers.len() > limits::PROGRAM_CHOICES {
+            return vec![Value::Unknown];
+        }
+        let passed = |caller: &Caller| match caller {
             Caller::Direct { call, skip } if callers.len() == 1 => self.argument(*call, index + skip, env),
-            // What several callers give is mostly data that says nothing of any one call, and following it costs the most.
+            // What several callers pass is mostly data that says nothing of any one call, and costs the most to follow.
             Caller::Direct { call, skip } => {
-                let is_telling = |value: &Value| {
-                    matches!(value, Value::Text(_) | Value::Outside(_) | Value::Thing(Thing::Exports(_), _))
+                let keep_telling = |value| match value {
+                    Value::Text(_) | Value::External(_) | Value::Object(Object::Exports(_), _) => value,
+                    _ => Value::Unknown,
                 };
-                let values = self.budget.aside(|| self.argument(*call, index + skip, &None)).into_iter();
-                values.map(|value| if is_telling(&value) { value } else { Value::Unknown }).collect()
+                self.budget
+                    .optional(|| self.argument(*call, index + skip, &None))
+                    .into_iter()
+                    .map(keep_telling)
+                    .collect()
             }
             Caller::Each(list) if index == 0 => {
                 self.eval(*list, env).iter().flat_map(|list| self.elements(list)).collect()
             }
             Caller::Each(_) => vec![Value::Unknown],
-            Caller::Outside(call) => vec![call.then(Step::Given { function, index })],
+            Caller::External(call) => vec![call.then(Step::CallbackParam { function, index })],
         };
-        let is_closed = !callers.is_empty() && self.is_closed(function);
-        gather(callers.iter().flat_map(given).chain((!is_closed).then_some(Value::Unknown)))
+        let from_other_callers = (!self.is_closed(function)).then_some(Value::Unknown);
+        distinct(callers.iter().flat_map(passed).chain(from_other_callers))
     }
 
-    /// Whether every call of a function is known.
-    pub fn is_closed(&self, function: At) -> bool {
+    /// Returns whether every call of a function is known, because the code does nothing else with it.
+    pub fn is_closed(&self, function: NodeRef) -> bool {
         let ir = self.ir(function);
-        let is_callback = matches!(self.index.callers(function), [Caller::Each(_) | Caller::Outside(_)]);
-        ir.aliases(function.id).into_iter().all(|place| match ir.parent(place) {
-            Some((_, &Kind::Call { callee, .. })) => callee == place || is_callback,
+        let is_callback = matches!(self.index.callers(function), [Caller::Each(_) | Caller::External(_)]);
+        ir.aliases(function.id).into_iter().all(|alias| match ir.parent(alias) {
+            Some((_, &Kind::Call { callee, .. })) => callee == alias || is_callback,
             Some((write, Kind::Write { .. })) => !ir.is_used(write) || ir.call(ir[write].parent).is_some(),
             _ => false,
         })
     }
 
-    pub(super) fn this(&self, at: At) -> Vec<Value> {
+    /// Returns what `this` is at a node, judged by where its function is defined.
+    pub(super) fn this(&self, at: NodeRef) -> Vec<Value> {
         let ir = self.ir(at);
-        let mut inner = at.id;
-        while let Some(arrow) = ir.function_around(inner).filter(|&it| ir.function(it).is_some_and(|it| it.is_arrow)) {
-            inner = arrow;
+        let mut outermost = at.id;
+        while ir[ir[outermost].function].is_arrow {
+            outermost = ir[ir[outermost].function].node;
         }
-        let in_field = ir.ancestors(inner).find(|&(prop, _)| matches!(ir.parent(prop), Some((_, Kind::Class(_)))));
-        let function = ir.function_around(inner);
-        let Some(value) = in_field.map(|(_, value)| value).or(function) else {
-            return vec![Value::Thing(Thing::Exports(at.file), None)];
+        // `this` belongs to the initialiser of a class field, or else to a function.
+        let in_class =
+            ir.ancestors(outermost).find(|&(member, _)| matches!(ir.parent(member), Some((_, Kind::Class(_)))));
+        let Some(owner) = in_class.map(|(_, value)| value).or(ir.function_around(outermost)) else {
+            return vec![Object::Exports(at.file).into()];
         };
-        let holder = ir
-            .ancestors(value)
-            .find(|&(parent, _)| !matches!(ir.kind(parent), Kind::Write { .. } | Kind::Getter(_) | Kind::Setter(_)));
-        let instance = |value| match value {
-            Value::Thing(Thing::Prototype(class), _) => Value::Thing(Thing::Instance(class), None),
-            other => other,
-        };
-        match holder.map(|(holder, _)| (ir.kind(holder), ir.parent(holder))) {
-            Some((
-                Kind::Prop { modifiers, .. } | Kind::ComputedProp { modifiers, .. },
-                Some((class, Kind::Class(_))),
-            )) if !modifiers.is_static => {
-                vec![Value::Thing(Thing::Instance(at.to(class)), None)]
-            }
-            Some(
-                (Kind::Prop { .. } | Kind::ComputedProp { .. }, Some((owner, _)))
-                | (Kind::Block, Some((owner, Kind::Class(_)))),
-            ) => {
-                vec![Value::Thing(Thing::Literal(at.to(owner)), None)]
-            }
-            // `exports.Parser = function () { this.a = 1 }` is a constructor.
-            Some((&Kind::Store { object, key, .. }, _))
+        let is_wrapper = |node| matches!(ir.kind(node), Kind::Write { .. } | Kind::Getter(_) | Kind::Setter(_));
+        let holder =
+            ir.ancestors(owner).map(|(parent, _)| parent).find(|&parent| !is_wrapper(parent)).unwrap_or_default();
+        let container = ir[holder].parent;
+        let object = match (ir.kind(holder), ir.property(holder), ir.kind(container)) {
+            (_, Some((.., modifiers)), Kind::Class(_)) if !modifiers.is_static => Object::Instance(at.to(container)),
+            (_, Some(_), _) | (Kind::Block, _, Kind::Class(_)) => Object::Literal(at.to(container)),
+            // `a.b = function () {}` is a method of `a`, but `exports.Parser = function () {}` is a constructor.
+            (&Kind::Store { object, key, .. }, ..)
                 if ir.text(key).is_some_and(|name| !name.starts_with(char::is_uppercase) && name != "exports") =>
             {
-                self.values(at.to(object)).into_iter().map(instance).collect()
+                let receiver = |value| match value {
+                    Value::Object(Object::Prototype(class), _) => Object::Instance(class).into(),
+                    other => other,
+                };
+                return distinct(self.values(at.to(object)).into_iter().map(receiver));
             }
-            _ => vec![Value::Thing(Thing::Instance(at.to(value)), None)],
-        }
+            _ => Object::Instance(at.to(owner)),
+        };
+        vec![object.into()]
     }
 
-    /// What `super` is: the parent class where it is called, else an instance of that.
-    pub(super) fn parents(&self, at: At) -> Vec<Value> {
-        let ir = self.ir(at);
-        let is_called = matches!(ir.parent(at.id), Some((_, Kind::Call { .. })));
-        let parent = |this: Value| match this {
-            Value::Thing(Thing::Instance(class), _) => {
-                if let Kind::Class(id) = *self.kind(class)
-                    && let Some(parent) = self.ir(class)[id].superclass.get()
-                {
-                    self.values(class.to(parent))
-                } else {
-                    Vec::new()
-                }
-            }
+    /// Returns what `super` is: the superclass where it is called, and otherwise its prototype.
+    pub(super) fn super_values(&self, at: NodeRef) -> Vec<Value> {
+        let is_called = self.ir(at).call_of(at.id).is_some();
+        let superclasses = |this| match this {
+            Value::Object(Object::Instance(class), _) => self.superclasses(class),
             _ => vec![Value::Unknown],
         };
-        let instance = |class: Value| {
-            class.literal().filter(|_| !is_called).map_or(class, |class| Value::Thing(Thing::Prototype(class), None))
+        let as_written = |class: Value| match class.literal() {
+            Some(class) if !is_called => Object::Prototype(class).into(),
+            _ => class,
         };
-        self.this(at).into_iter().flat_map(parent).map(instance).collect()
+        distinct(self.this(at).into_iter().flat_map(superclasses).map(as_written))
+    }
+
+    /// Returns what a class extends.
+    pub(super) fn superclasses(&self, class: NodeRef) -> Vec<Value> {
+        let Kind::Class(id) = *self.kind(class) else { return Vec::new() };
+        self.ir(class)[id].superclass.get().map(|superclass| self.values(class.to(superclass))).unwrap_or_default()
     }
 }

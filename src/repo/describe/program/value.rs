@@ -1,19 +1,19 @@
-//! The values that a node may have.
+//! The abstract values that a node may have. The analysis clones and compares them constantly, so both are cheap.
 
-use std::rc::Rc;
 use std::sync::Arc;
 
-use crate::js::ir::NodeId;
+use crate::js::ir::{Atom, NodeId};
 
-/// A node of a module.
+/// A node in one of the program's modules.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct At {
+pub struct NodeRef {
+    /// The index of the module in [`Program::modules`](super::Program::modules).
     pub file: usize,
     pub id: NodeId,
 }
 
-impl At {
-    /// Another node of the same module.
+impl NodeRef {
+    /// Returns another node of the same module.
     pub fn to(self, id: NodeId) -> Self {
         Self { id, ..self }
     }
@@ -26,70 +26,78 @@ pub enum Value {
     Null,
     Bool(bool),
     Number(f64),
-    Text(String),
+    Text(Atom),
     /// Text with `*` for each unknown part.
-    Pattern(String),
-    /// Any value of a JSON type.
+    Pattern(Atom),
+    /// Any value of a JSON type, such as `"string"`.
     OfType(&'static str),
-    /// An array or object of a JSON file.
+    /// An array or object from a JSON file.
     Data(Arc<serde_json::Value>),
-    /// The argument of `JSON.stringify` or its kin, unless a replacer changes that; with the format.
-    Serialised(Option<At>, Env, &'static str),
-    /// One of `Object.entries`: a key, and the object.
-    Entry(String, Box<Value>),
-    Thing(Thing, Env),
-    Outside(Rc<Outside>),
+    /// The text that `JSON.stringify` or a YAML writer makes, in the named format. The node is the data, unless a
+    /// replacer changes that.
+    Serialised(Option<NodeRef>, Env, &'static str),
+    /// An element of `Object.entries(object)`: a key, and the object.
+    Entry(Atom, Box<Value>),
+    /// An object of the codebase, with the calls in which it was made.
+    Object(Object, Env),
+    External(Arc<External>),
 }
 
-/// Something that properties can be stored in.
+/// An abstract object: something that properties can be stored in, identified by the place that makes it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Thing {
+pub enum Object {
     /// An object, array, function or class as it is written.
-    Literal(At),
-    /// What a call gives, of which nothing else is known.
-    Opaque(At),
-    /// The array that a call such as `map` gives.
-    Derived(At),
+    Literal(NodeRef),
+    /// The result of a call, of which nothing else is known.
+    Opaque(NodeRef),
+    /// The array that a call such as `map` returns.
+    Derived(NodeRef),
     /// Any value of an interface or an array type.
-    Typed(At),
-    Instance(At),
-    Prototype(At),
-    /// The `module` of a file, its first `exports`, and what `import * as` gives.
+    Typed(NodeRef),
+    /// An instance of a class or a constructor function.
+    Instance(NodeRef),
+    Prototype(NodeRef),
+    /// The `module` object of a file.
     Module(usize),
+    /// The `exports` object that a file starts with.
     Exports(usize),
+    /// What `import * as` gives of a file.
     Namespace(usize),
 }
 
-/// Something of a package, of Node or of the language, with the way from there to here.
-#[derive(Clone, Debug, PartialEq)]
-pub struct Outside {
-    /// The specifier without `node:`, or the global's name.
-    pub root: String,
+/// A value from a package, from Node or from the language, described by the steps that lead to it.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct External {
+    /// The specifier without `node:`, or the name of the global.
+    pub root: Atom,
     pub steps: Vec<Step>,
 }
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum Step {
-    /// `*` where its name is computed.
-    Member(String),
-    Call(At),
-    /// A parameter of a function that the call before it was given.
-    Given {
-        function: At,
+    /// A property. Its name is `*` where it is computed.
+    Member(Atom),
+    Call(NodeRef),
+    /// A parameter of a function that was passed to the call in the step before.
+    CallbackParam {
+        function: NodeRef,
         index: usize,
     },
 }
 
-/// The calls whose arguments are known, from the innermost function outwards.
-pub type Env = Option<Rc<Frame>>;
+/// The calling context: the calls whose arguments are known, from the innermost function outwards.
+pub type Env = Option<Arc<Frame>>;
 
-#[derive(Debug, PartialEq)]
+/// One call of a function.
+#[derive(Debug, PartialEq, Eq)]
 pub struct Frame {
-    pub function: At,
-    pub call: At,
-    /// The arguments that are no parameters, as in `f.call(this, …)`.
+    pub function: NodeRef,
+    pub call: NodeRef,
+    /// How many arguments come before the first parameter: 1 in `f.call(this, …)`.
     pub skip: usize,
+    /// The context in which the arguments are evaluated.
     pub caller: Env,
+    /// The context in which the function was made.
     pub outer: Env,
     pub depth: usize,
 }
@@ -103,37 +111,33 @@ impl Value {
         if let Self::Number(number) = self { Some(*number) } else { None }
     }
 
-    pub fn literal(&self) -> Option<At> {
-        if let Self::Thing(Thing::Literal(at), _) = self { Some(*at) } else { None }
+    /// Returns the node of an object, array, function or class that is written in the codebase.
+    pub fn literal(&self) -> Option<NodeRef> {
+        if let Self::Object(Object::Literal(at), _) = self { Some(*at) } else { None }
     }
 
-    pub fn outside(&self) -> Option<&Outside> {
-        if let Self::Outside(outside) = self { Some(outside) } else { None }
+    pub fn external(&self) -> Option<&External> {
+        if let Self::External(external) = self { Some(external) } else { None }
     }
 
     pub fn is_unknown(&self) -> bool {
-        matches!(self, Self::Unknown | Self::Thing(Thing::Opaque(_), _))
+        matches!(self, Self::Unknown | Self::Object(Object::Opaque(_), _))
     }
 
-    /// Under which what is stored in it is found.
-    pub fn identity(&self) -> Option<Thing> {
-        match self {
-            Self::Thing(thing, _) => Some(*thing),
-            Self::Outside(outside) => {
-                if let Some(Step::Call(at)) = outside.steps.last() {
-                    Some(Thing::Opaque(*at))
-                } else {
-                    None
-                }
-            }
+    /// Returns the abstract object under which the properties that are stored in this value are found.
+    pub fn identity(&self) -> Option<Object> {
+        match (self, self.external().and_then(|external| external.steps.last())) {
+            (Self::Object(object, _), _) => Some(*object),
+            (_, Some(Step::Call(call))) => Some(Object::Opaque(*call)),
             _ => None,
         }
     }
 
-    /// As text, with `*` for what is not known.
+    /// Returns the value as text, with `*` for what is not known.
     pub fn pattern(&self) -> String {
         match self {
-            Self::Text(text) | Self::Pattern(text) => text.clone(),
+            Self::Text(text) | Self::Pattern(text) => text.to_string(),
+            // JavaScript writes other numbers with an exponent.
             Self::Number(number) if number.abs() < 1e15 && (*number == 0.0 || number.abs() > 1e-6) => {
                 number.to_string()
             }
@@ -147,63 +151,66 @@ impl Value {
             serde_json::Value::Null => Self::Null,
             serde_json::Value::Bool(flag) => Self::Bool(*flag),
             serde_json::Value::Number(number) => number.as_f64().map_or(Self::Unknown, Self::Number),
-            serde_json::Value::String(text) if text.contains("***") => Self::Pattern(text.clone()),
-            serde_json::Value::String(text) => Self::Text(text.clone()),
+            // A credential in it is masked.
+            serde_json::Value::String(text) if text.contains("***") => Self::Pattern(text.as_str().into()),
+            serde_json::Value::String(text) => Self::Text(text.as_str().into()),
             _ => Self::Data(Arc::new(value.clone())),
         }
     }
 }
 
-pub(super) fn sole_text(values: &[Value]) -> Option<String> {
-    if let [Value::Text(text)] = values { Some(text.clone()) } else { None }
+impl From<Object> for Value {
+    fn from(object: Object) -> Self {
+        Self::Object(object, None)
+    }
 }
 
-impl Outside {
+impl External {
+    /// Returns the value of a module or a global.
     pub(super) fn of(root: &str) -> Value {
-        match root.trim_start_matches("node:") {
-            "fs/promises" => Self { root: "fs".into(), steps: Vec::new() }.then(Step::Member("promises".into())),
-            root => Value::Outside(Rc::new(Self { root: root.to_owned(), steps: Vec::new() })),
-        }
+        let (root, steps) = match root.trim_start_matches("node:") {
+            "fs/promises" => ("fs", vec![Step::Member("promises".into())]),
+            root => (root, Vec::new()),
+        };
+        Value::External(Arc::new(Self { root: root.into(), steps }))
     }
 
+    /// Returns the value that one more step leads to. The `default` of a module is taken to be the module.
     pub(super) fn then(&self, step: Step) -> Value {
-        match step {
-            _ if self.steps.len() > 1_000 => Value::Unknown,
-            Step::Member(name) if name == "default" && self.steps.is_empty() => Value::Outside(Rc::new(self.clone())),
-            _ => Value::Outside(Rc::new(Self {
-                root: self.root.clone(),
-                steps: self.steps.iter().cloned().chain([step]).collect(),
-            })),
-        }
+        const MOST_STEPS: usize = 1_000;
+        let steps = match step {
+            _ if self.steps.len() > MOST_STEPS => return Value::Unknown,
+            Step::Member(name) if name == "default" && self.steps.is_empty() => Vec::new(),
+            _ => [&self.steps[..], &[step]].concat(),
+        };
+        Value::External(Arc::new(Self { root: self.root.clone(), steps }))
     }
 
-    /// As in `express.Router().get`, where `^1` is the second parameter of a callback.
+    /// Returns the steps as text, such as `express.Router().get`. `^1` is the second parameter of a callback.
     pub fn dotted(&self) -> String {
-        self.steps.iter().fold(self.root.clone(), |text, step| match step {
+        self.steps.iter().fold(self.root.to_string(), |text, step| match step {
             Step::Member(name) => text + "." + name,
             Step::Call(_) => text + "()",
-            Step::Given { index, .. } => format!("{text}^{index}"),
+            Step::CallbackParam { index, .. } => format!("{text}^{index}"),
         })
     }
 
-    /// The package of its root.
+    /// Returns the package that it comes from.
     pub fn package(&self) -> &str {
         crate::formats::manifest::naming::split_specifier(&self.root).0
     }
 
-    /// The last step, if that is a property.
+    /// Returns the name of the last step, if that is a property.
     pub fn method(&self) -> Option<&str> {
         if let Some(Step::Member(name)) = self.steps.last() { Some(name) } else { None }
     }
 
-    /// Each call on the way, with the property that is called.
-    pub fn calls(&self) -> impl DoubleEndedIterator<Item = (&str, At)> {
-        self.steps.iter().enumerate().filter_map(|(index, step)| {
-            match (step, index.checked_sub(1).map(|before| &self.steps[before])) {
-                (Step::Call(at), Some(Step::Member(name))) => Some((name.as_str(), *at)),
-                (Step::Call(at), _) => Some(("", *at)),
-                _ => None,
-            }
+    /// Returns each call among the steps, with the name of the method that it calls or else the empty name.
+    pub fn calls(&self) -> impl DoubleEndedIterator<Item = (&str, NodeRef)> {
+        self.steps.iter().enumerate().filter_map(|(index, step)| match (self.steps[..index].last(), step) {
+            (Some(Step::Member(name)), Step::Call(call)) => Some((name.as_str(), *call)),
+            (_, Step::Call(call)) => Some(("", *call)),
+            _ => None,
         })
     }
 }

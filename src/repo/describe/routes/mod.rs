@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value as Json;
 
 use super::gap::{GapKind, Gaps};
-use super::program::{At, Program, Value};
+use super::program::{NodeRef, Program, Value};
 use super::source::Cite;
 use crate::js::ir::Kind;
 use crate::record::vocabulary;
@@ -52,12 +52,12 @@ pub struct Route {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub schema: Option<Json>,
     #[serde(skip)]
-    pub node: At,
+    pub node: NodeRef,
     #[serde(skip)]
-    pub functions: Vec<At>,
+    pub functions: Vec<NodeRef>,
     /// The parts of the request that its handlers read, each with its name and the node that reads it.
     #[serde(skip)]
-    pub inputs: Vec<(Origin, String, At)>,
+    pub inputs: Vec<(Origin, String, NodeRef)>,
 }
 
 /// The methods of a router that add a route.
@@ -71,7 +71,7 @@ fn joined(prefix: &str, path: &str) -> String {
 }
 
 /// Returns the paths that a node may be, and adds a gap if one is computed.
-fn paths(program: &Program, at: At, gaps: &Gaps) -> Vec<String> {
+fn paths(program: &Program, at: NodeRef, gaps: &Gaps) -> Vec<String> {
     if matches!(program.kind(at), Kind::Regex { .. }) {
         return vec![program.shown(at)];
     }
@@ -83,7 +83,14 @@ fn paths(program: &Program, at: At, gaps: &Gaps) -> Vec<String> {
 }
 
 impl Route {
-    fn new(program: &Program, framework: Framework, method: &str, path: String, node: At, functions: &[At]) -> Self {
+    fn new(
+        program: &Program,
+        framework: Framework,
+        method: &str,
+        path: String,
+        node: NodeRef,
+        functions: &[NodeRef],
+    ) -> Self {
         let handlers = functions.iter().map(|&function| program.cite(function)).collect();
         let (method, at, functions) = (method.to_uppercase(), program.cite(node), functions.to_vec());
         Self { method, path, framework, at, handlers, schema: None, node, functions, inputs: Vec::new() }
@@ -96,7 +103,7 @@ pub fn all(program: &Program, gaps: &Gaps) -> Vec<Route> {
     routes.extend(nest::all(program, gaps));
     routes.sort_by(|a, b| (&a.path, &a.method, a.node).cmp(&(&b.path, &b.method, b.node)));
     routes.dedup_by(|a, b| (&a.path, &a.method, a.node) == (&b.path, &b.method, b.node));
-    for (call, callee) in &program.outside_calls {
+    for (call, callee) in &program.external_calls {
         if matches!(&*callee.dotted(), "http.createServer" | "https.createServer")
             && program.arguments(*call).into_iter().any(|arg| !program.functions(&program.values(arg)).is_empty())
         {

@@ -3,14 +3,14 @@
 use super::{Framework, METHODS, Origin, Route, joined, paths};
 use crate::js::ir::{Kind, NodeId};
 use crate::repo::describe::gap::{GapKind, Gaps};
-use crate::repo::describe::program::{At, Program, Value};
+use crate::repo::describe::program::{NodeRef, Program, Value};
 
 /// Returns the lower-case name and the call of each NestJS decorator among some nodes. `Sse` counts as `get`.
-fn decorators(program: &Program, owner: At, nodes: impl Iterator<Item = NodeId>) -> Vec<(String, At)> {
+fn decorators(program: &Program, owner: NodeRef, nodes: impl Iterator<Item = NodeId>) -> Vec<(String, NodeRef)> {
     let named = |id: NodeId| {
         let Kind::Decorator(call) = *program.kind(owner.to(id)) else { return None };
         let callees = program.callees(owner.to(call), &None).0;
-        let mut outside = callees.iter().filter_map(Value::outside);
+        let mut outside = callees.iter().filter_map(Value::external);
         let name =
             outside.find_map(|callee| if callee.package() == "@nestjs/common" { callee.method() } else { None })?;
         Some((if name == "Sse" { "get".into() } else { name.to_lowercase() }, owner.to(call)))
@@ -19,7 +19,7 @@ fn decorators(program: &Program, owner: At, nodes: impl Iterator<Item = NodeId>)
 }
 
 /// Returns the paths that a call is given, directly or as `{ path }`. Without any, it returns the empty path.
-fn given_paths(program: &Program, call: At, gaps: &Gaps) -> Vec<String> {
+fn given_paths(program: &Program, call: NodeRef, gaps: &Gaps) -> Vec<String> {
     match program.arguments(call).first() {
         Some(&options) if matches!(program.kind(options), Kind::Object(_)) => {
             let paths = program.texts(&program.option(&program.values(options), "path"));
@@ -31,9 +31,9 @@ fn given_paths(program: &Program, call: At, gaps: &Gaps) -> Vec<String> {
 }
 
 /// Returns the parts of a request that a handler takes through decorators such as `Query('page')`.
-fn inputs(program: &Program, handler: At) -> Vec<(Origin, String, At)> {
+fn inputs(program: &Program, handler: NodeRef) -> Vec<(Origin, String, NodeRef)> {
     let params = program.ir(handler).function(handler.id).into_iter().flat_map(|function| &function.signature);
-    let input = |(name, call): (String, At)| {
+    let input = |(name, call): (String, NodeRef)| {
         let origins =
             [("param", Origin::Path), ("query", Origin::Query), ("body", Origin::Body), ("headers", Origin::Header)];
         let field = program.arguments(call).first().and_then(|&first| program.text(first));
@@ -46,7 +46,7 @@ fn inputs(program: &Program, handler: At) -> Vec<(Origin, String, At)> {
 /// that changes routes in a way that is not read.
 fn global_prefix(program: &Program, gaps: &Gaps) -> (String, Vec<String>) {
     let (mut prefix, mut excluded) = (String::new(), Vec::new());
-    for (call, callee) in program.outside_calls.iter().filter(|(_, callee)| callee.package().starts_with("@nestjs/")) {
+    for (call, callee) in program.external_calls.iter().filter(|(_, callee)| callee.package().starts_with("@nestjs/")) {
         let method = callee.method().unwrap_or_default();
         let mut is_partly_read = method == "enableVersioning" || callee.dotted().ends_with("RouterModule.register");
         if method == "setGlobalPrefix" {

@@ -5,25 +5,25 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::{Framework, METHODS, Origin, Route, joined, paths};
 use crate::repo::describe::gap::{GapKind, Gaps};
-use crate::repo::describe::program::{At, Outside, Program, Step, Value};
+use crate::repo::describe::program::{External, NodeRef, Program, Step, Value};
 use crate::repo::describe::shape;
 
 struct Routers<'r> {
     program: &'r Program,
     gaps: &'r Gaps,
     /// Where each app or router of Express is mounted, by the call that made it.
-    mounts: BTreeMap<At, Vec<Mount>>,
+    mounts: BTreeMap<NodeRef, Vec<Mount>>,
 }
 
 /// The call that made an app or a router, and whether it is an app.
-type Router = (At, bool);
+type Router = (NodeRef, bool);
 
 /// The paths that one `use` mounts a router under, and the parent router if that is known.
 type Mount = (Vec<String>, Option<Router>);
 
 /// Returns the Express app or router that a chain of calls starts with.
-fn router_of(chain: &Outside) -> Option<Router> {
-    if chain.package() != "express" || chain.steps.iter().any(|step| matches!(step, Step::Given { .. })) {
+fn router_of(chain: &External) -> Option<Router> {
+    if chain.package() != "express" || chain.steps.iter().any(|step| matches!(step, Step::CallbackParam { .. })) {
         return None;
     }
     let (name, made) = chain.calls().next()?;
@@ -31,12 +31,12 @@ fn router_of(chain: &Outside) -> Option<Router> {
 }
 
 impl Routers<'_> {
-    fn gap(&self, at: At, message: &str) {
+    fn gap(&self, at: NodeRef, message: &str) {
         self.gaps.at(GapKind::Route, self.program.cite(at), message);
     }
 
     /// Returns the functions among the arguments of a route, also those in arrays and in Fastify's hook options.
-    fn handlers(&self, args: &[At]) -> Vec<At> {
+    fn handlers(&self, args: &[NodeRef]) -> Vec<NodeRef> {
         let (program, mut all) = (self.program, Vec::new());
         for &arg in args {
             // What a wrapper such as `catchErrors(handler)` is given runs too.
@@ -52,16 +52,16 @@ impl Routers<'_> {
     }
 
     /// Returns the paths of a call of `use`, if it names any, and the routers that it mounts.
-    fn mounted(&self, call: At) -> (Option<Vec<String>>, Vec<Router>) {
+    fn mounted(&self, call: NodeRef) -> (Option<Vec<String>>, Vec<Router>) {
         let (program, args) = (self.program, self.program.arguments(call));
         let values = args.iter().flat_map(|&arg| program.flattened(arg));
-        let routers: Vec<_> = values.filter_map(|value| router_of(value.outside()?)).collect();
+        let routers: Vec<_> = values.filter_map(|value| router_of(value.external()?)).collect();
         let [first, _, ..] = args[..] else { return (None, routers) };
         // An unknown value before a router is taken for a path, unless it looks like middleware.
         let may_be_path = !program.is_call(first) && !routers.is_empty() && self.handlers(&[first]).is_empty();
         let values = program.flattened(first);
         let is_path = values.iter().any(|value| matches!(value, Value::Text(_) | Value::Pattern(_)))
-            || may_be_path && values.iter().filter_map(Value::outside).all(|outside| outside.root == "process");
+            || may_be_path && values.iter().filter_map(Value::external).all(|outside| outside.root == "process");
         (is_path.then(|| paths(program, first, self.gaps)), routers)
     }
 
@@ -84,15 +84,15 @@ impl Routers<'_> {
     }
 
     /// Returns whether a function is given to `fastify-plugin`, which makes Fastify ignore its prefix.
-    fn is_wrapped_plugin(&self, function: At) -> bool {
+    fn is_wrapped_plugin(&self, function: NodeRef) -> bool {
         let program = self.program;
-        let wrappers = program.outside_calls.iter().filter(|(_, callee)| callee.root == "fastify-plugin");
+        let wrappers = program.external_calls.iter().filter(|(_, callee)| callee.root == "fastify-plugin");
         let mut plugins = wrappers.filter_map(|(call, _)| program.arguments(*call).first().copied());
         plugins.any(|plugin| program.functions(&program.values(plugin)).contains(&function))
     }
 
     /// Returns the prefix of the Fastify server that a chain ends on, or `None` if it ends on a request or a reply.
-    fn fastify_prefix(&self, chain: &Outside) -> Option<String> {
+    fn fastify_prefix(&self, chain: &External) -> Option<String> {
         let (program, mut prefix) = (self.program, String::new());
         let (first, made) = chain.calls().next()?;
         if !matches!(first, "" | "fastify" | "FastifyInstance") {
@@ -100,7 +100,9 @@ impl Routers<'_> {
         }
         for step in chain.steps.windows(3) {
             match step {
-                [Step::Member(name), Step::Call(call), Step::Given { function, index: 0 }] if name == "register" => {
+                [Step::Member(name), Step::Call(call), Step::CallbackParam { function, index: 0 }]
+                    if name == "register" =>
+                {
                     let options: Vec<_> =
                         program.arguments(*call).get(1).map(|&options| program.values(options)).unwrap_or_default();
                     let own = match program.option(&options, "prefix").first() {
@@ -112,7 +114,7 @@ impl Routers<'_> {
                     }
                     prefix = joined(&prefix, &own);
                 }
-                [.., Step::Given { .. }] => return None,
+                [.., Step::CallbackParam { .. }] => return None,
                 _ => {}
             }
         }
@@ -128,8 +130,8 @@ impl Routers<'_> {
         framework: Framework,
         prefixes: &[String],
         method: &str,
-        call: At,
-        base: Option<At>,
+        call: NodeRef,
+        base: Option<NodeRef>,
     ) -> Vec<Route> {
         let (program, args) = (self.program, self.program.arguments(call));
         let options: Vec<_> = args.iter().flat_map(|&arg| program.values(arg)).collect();
@@ -165,7 +167,7 @@ impl Routers<'_> {
     }
 
     /// Returns the parts of the request that a handler reads from its first parameter.
-    fn inputs(&self, handler: At) -> Vec<(Origin, String, At)> {
+    fn inputs(&self, handler: NodeRef) -> Vec<(Origin, String, NodeRef)> {
         let (ir, mut all) = (self.program.ir(handler), Vec::new());
         let Some(request) = ir.function(handler.id).and_then(|function| function.signature.first()) else { return all };
         for (name, part) in ir.accessed_properties(request.node) {
@@ -194,7 +196,7 @@ impl Routers<'_> {
 
     /// Returns the routes of a call such as `app.get('/a', handler)` on a parameter whose caller is not known, as in a
     /// plugin that is loaded by its folder. Only the receiver's name suggests that it is a server.
-    fn guessed(&self, call: At, framework: Framework) -> Vec<Route> {
+    fn guessed(&self, call: NodeRef, framework: Framework) -> Vec<Route> {
         let (program, ir) = (self.program, self.program.ir(call));
         let Some((object, method, args)) = ir.method_call(call.id) else { return Vec::new() };
         let name = ir.last_name(object).unwrap_or_default();
@@ -202,7 +204,7 @@ impl Routers<'_> {
             METHODS.contains(&method) && args.len() > 1 && ir.text(args[0]).is_some_and(|path| path.starts_with('/'))
                 || method == "route" && name == "fastify";
         let is_untraced = |value: &Value| {
-            value.is_unknown() || value.outside().is_some_and(|outside| outside.root == "fastify-plugin")
+            value.is_unknown() || value.external().is_some_and(|outside| outside.root == "fastify-plugin")
         };
         let is_server = matches!(name, "app" | "router" | "server" | "fastify" | "instance");
         if !is_route || !is_server || !program.values(call.to(object)).iter().all(is_untraced) {
@@ -214,7 +216,7 @@ impl Routers<'_> {
     }
 
     /// Records the routers that a call mounts, if it is a call of `use`.
-    fn add_mounts(&mut self, call: At, callee: &Outside) {
+    fn add_mounts(&mut self, call: NodeRef, callee: &External) {
         if callee.method() == Some("use") {
             let (paths, children) = self.mounted(call);
             let mount = (paths.unwrap_or(vec![String::new()]), router_of(callee));
@@ -225,7 +227,7 @@ impl Routers<'_> {
     }
 
     /// Returns the routes that a method call on an app, a router or a server adds.
-    fn of_call(&self, call: At, callee: &Outside, method: &str) -> Vec<Route> {
+    fn of_call(&self, call: NodeRef, callee: &External, method: &str) -> Vec<Route> {
         if method != "route"
             && let Some(router) = router_of(callee)
         {
@@ -250,9 +252,9 @@ pub(super) fn all(program: &Program, gaps: &Gaps) -> Vec<Route> {
     let mut routers = Routers { program, gaps, mounts: BTreeMap::new() };
     program.each_call(|package| package == "express", |call, callee| routers.add_mounts(call, callee));
     // A receiver may be known both from the call that made it and from its type. The type counts only on its own.
-    let is_made = |callee: &Outside| callee.calls().next().is_some_and(|(_, made)| program.is_call(made));
+    let is_made = |callee: &External| callee.calls().next().is_some_and(|(_, made)| program.is_call(made));
     let traced: BTreeSet<_> =
-        program.outside_calls.iter().filter(|(_, callee)| is_made(callee)).map(|(call, _)| *call).collect();
+        program.external_calls.iter().filter(|(_, callee)| is_made(callee)).map(|(call, _)| *call).collect();
     let is_framework = |package: &str| matches!(package, "express" | "fastify");
     let mut all = Vec::new();
     program.each_call(is_framework, |call, callee| {
@@ -268,7 +270,7 @@ pub(super) fn all(program: &Program, gaps: &Gaps) -> Vec<Route> {
     let framework = if uses("fastify") { Framework::Fastify } else { Framework::Express };
     let is_served = framework == Framework::Fastify || uses("express");
     for (file, module) in program.own().filter(|(_, module)| is_served || module.source.text.contains("fastify")) {
-        all.extend(module.ir.all().flat_map(|(id, _)| routers.guessed(At { file, id }, framework)));
+        all.extend(module.ir.all().flat_map(|(id, _)| routers.guessed(NodeRef { file, id }, framework)));
     }
     all
 }
