@@ -1,5 +1,7 @@
 #![doc = include_str!("../docs/library.md")]
 #![warn(unnameable_types, private_interfaces)]
+// The lower layers have helpers that only the repository commands use.
+#![cfg_attr(not(feature = "repository"), allow(dead_code, unused_imports))]
 
 #[doc(hidden)]
 pub mod cli;
@@ -14,11 +16,13 @@ mod advisory;
 mod catalog;
 mod formats;
 mod input;
+#[cfg(feature = "repository")]
 mod repo;
 mod scan;
 mod support;
 
 pub use input::{Bytes, File, Launch, Mapped, MemoryTree, Opened, Selection, Tree};
+#[cfg(feature = "repository")]
 pub use repo::fix;
 pub use scan::cache::Cache;
 pub use scan::{Options, Progress, Scanner};

@@ -26,11 +26,11 @@ pub enum Error {
     OtherPackages(Vec<String>),
     #[error("it names no versions of {0}; use --to")]
     NoVersions(String),
-    #[error("\"{}\" is no version", text::cut(.0, 40))]
+    #[error("\"{}\" is no version", text::truncate(.0, 40))]
     InvalidVersion(String),
-    #[error("a range has the unknown type {}", text::cut(.0, 40))]
+    #[error("a range has the unknown type {}", text::truncate(.0, 40))]
     UnknownRangeType(String),
-    #[error("a range has the unknown event {}", text::cut(.0, 40))]
+    #[error("a range has the unknown event {}", text::truncate(.0, 40))]
     UnknownEvent(String),
     #[error("a range has no introduced event")]
     NotIntroduced,

@@ -16,7 +16,7 @@ pub use builtins::builtin;
 pub use bundlers::{BUNDLERS, Shape, Signature};
 pub use describe::{DESCRIBE, Writer};
 pub use loaders::{LOADERS, Loader, Root};
-pub use repository::{NATIVE_MODULES, Provider, Purpose, REPOSITORY, SystemNeeds, Tool, lists, names};
+pub use repository::{NATIVE_MODULES, Provider, Purpose, REPOSITORY, SystemNeeds, Tool, matches_any, matches_file};
 pub use symbols::SYMBOLS;
 
 /// Parses an embedded catalog. Duplicate rows need no check here, because TOML refuses a repeated key.
@@ -25,7 +25,7 @@ fn load<T: serde::de::DeserializeOwned>(text: &str) -> T {
 }
 
 /// Returns whether all of `name` matches `pattern`, in which `*` stands for any text.
-pub fn fits(pattern: &str, name: &str) -> bool {
+pub fn wildcard_matches(pattern: &str, name: &str) -> bool {
     let Some((first, rest)) = pattern.split_once('*') else { return pattern == name };
     let (middle, last) = rest.rsplit_once('*').unwrap_or(("", rest));
     let between = name.strip_prefix(first).and_then(|name| name.strip_suffix(last));
@@ -47,7 +47,11 @@ mod tests {
 
     #[test]
     fn a_star_is_any_text() {
-        assert!(fits("$*$export$*", "$ab12$export$cd") && fits("exec*", "exec") && fits("a", "a"));
-        assert!(!fits("$*$export$*", "$export") && !fits("ab*ba", "aba"));
+        assert!(
+            wildcard_matches("$*$export$*", "$ab12$export$cd")
+                && wildcard_matches("exec*", "exec")
+                && wildcard_matches("a", "a")
+        );
+        assert!(!wildcard_matches("$*$export$*", "$export") && !wildcard_matches("ab*ba", "aba"));
     }
 }

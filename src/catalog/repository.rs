@@ -8,7 +8,7 @@ use std::sync::LazyLock;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::fits;
+use super::wildcard_matches;
 use crate::support::path;
 
 pub static REPOSITORY: LazyLock<Repository> = LazyLock::new(|| super::load(include_str!("repository.toml")));
@@ -116,22 +116,23 @@ pub struct SystemPackages {
 ///
 /// A pattern without `/` matches the file's name, one that starts with `/` matches the whole path, and any other
 /// matches the end of the path. `*` is a wildcard in the last segment only.
-pub fn names(patterns: &[impl AsRef<str>], file: &str) -> bool {
+pub fn matches_file(patterns: &[impl AsRef<str>], file: &str) -> bool {
     let name = path::name(file);
     patterns.iter().map(AsRef::as_ref).any(|pattern| match pattern.rsplit_once('/') {
-        None => fits(pattern, name),
+        None => wildcard_matches(pattern, name),
         Some((folder, last)) if folder.is_empty() || folder.starts_with('/') => {
-            fits(last, name) && path::parent(file).trim_end_matches('/') == folder
+            wildcard_matches(last, name) && path::parent(file).trim_end_matches('/') == folder
         }
         Some((folder, last)) => {
-            fits(last, name) && path::parent(file).strip_suffix(folder).is_some_and(|above| above.ends_with('/'))
+            wildcard_matches(last, name)
+                && path::parent(file).strip_suffix(folder).is_some_and(|above| above.ends_with('/'))
         }
     })
 }
 
 /// Returns whether `word` matches one of `words`, in which `*` stands for any text.
-pub fn lists(words: &[String], word: &str) -> bool {
-    words.iter().any(|listed| fits(listed, word))
+pub fn matches_any(words: &[String], word: &str) -> bool {
+    words.iter().any(|listed| wildcard_matches(listed, word))
 }
 
 #[cfg(test)]

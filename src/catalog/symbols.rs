@@ -43,6 +43,7 @@ impl Symbols {
 }
 
 fn find(table: &Table, name: &str) -> Option<Reason> {
-    let (reason, _) = table.iter().find(|(_, patterns)| patterns.iter().any(|pattern| super::fits(pattern, name)))?;
+    let (reason, _) =
+        table.iter().find(|(_, patterns)| patterns.iter().any(|pattern| super::wildcard_matches(pattern, name)))?;
     Some(*reason)
 }

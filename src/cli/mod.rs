@@ -4,25 +4,21 @@
 //! of `--help`.
 
 mod check;
-mod context;
-mod describe;
 mod diff;
-mod fix;
 mod manual;
 mod outcome;
 mod output;
 mod progress;
-mod query;
 mod report;
+#[cfg_attr(not(feature = "repository"), path = "no_repository.rs")]
+mod repository;
 mod resolve;
-mod running;
 mod sbom;
 mod scan;
 mod schema;
 mod show;
 mod source;
 mod summary;
-mod typecheck;
 mod validate;
 mod why;
 
@@ -68,16 +64,8 @@ enum Command {
     Sbom(sbom::Arguments),
     /// Write one HTML file to browse packages, evidence and bundles offline
     Report(report::Arguments),
-    /// Write down how a repository is built, tested and deployed
-    Context(context::Arguments),
-    /// Ask a repository who depends on a package, imports or tests a file, or uses a symbol
-    Query(query::Arguments),
-    /// Write down what a codebase is at a commit: its interfaces, behaviors, tests and gaps
-    Describe(describe::Arguments),
-    /// Upgrade a package or a base image on a copy, check it, and show the diff
-    Fix(fix::Arguments),
-    /// Run the project's tsc here and at a commit, and fail only on new errors
-    Typecheck(typecheck::Arguments),
+    #[command(flatten)]
+    Repository(repository::Command),
     /// Show which file an import means, and the steps that decide it
     Resolve(resolve::Arguments),
     /// Hold a saved scan against the record contract
@@ -125,11 +113,7 @@ fn run(command: Command) -> Outcome {
         Command::Man(arguments) => manual::man(arguments),
         Command::Resolve(arguments) => resolve::run(arguments),
         Command::Validate(arguments) => validate::run(arguments),
-        Command::Context(arguments) => context::run(arguments),
-        Command::Query(arguments) => query::run(arguments),
-        Command::Describe(arguments) => describe::run(arguments),
-        Command::Fix(arguments) => fix::run(arguments),
-        Command::Typecheck(arguments) => typecheck::run(arguments),
+        Command::Repository(command) => repository::run(command),
         Command::Schema(arguments) => schema::run(arguments),
     }
 }

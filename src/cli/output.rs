@@ -8,12 +8,15 @@ use crate::support::{store, text};
 
 /// Writes one line to stderr. A closed stderr is no reason to stop.
 pub(super) fn note(message: &str) {
-    let _ = writeln!(io::stderr(), "node-scan: {}", text::harmless(message));
+    let _ = writeln!(io::stderr(), "node-scan: {}", text::escape_controls(message));
 }
 
 /// Escapes what a terminal would obey, but keeps tabs and line breaks.
-pub(super) fn harmless_lines(lines: &str) -> String {
-    lines.lines().map(|line| line.split('\t').map(text::harmless).collect::<Vec<_>>().join("\t") + "\n").collect()
+pub(super) fn escape_controls_in_lines(lines: &str) -> String {
+    lines
+        .lines()
+        .map(|line| line.split('\t').map(text::escape_controls).collect::<Vec<_>>().join("\t") + "\n")
+        .collect()
 }
 
 /// Writes to stdout. It is no failure if the reader stops early, as `head` does.

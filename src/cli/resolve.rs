@@ -43,7 +43,7 @@ pub(super) fn run(arguments: Arguments) -> Outcome {
         None => default_root(&file).to_owned(),
     };
     let inner = file.strip_prefix(&root).map_err(|_| missing())?;
-    let from = path::of_inner(inner);
+    let from = path::from_relative(inner);
 
     let scanner = scan::scanner(Options::default())?;
     let tree = scan::open(&scanner, &root)?;
@@ -73,7 +73,9 @@ pub(super) fn run(arguments: Arguments) -> Outcome {
         Some(Found::Builtin(name)) => name.clone(),
         None => "unresolved".to_owned(),
     });
-    output::print(|out| lines.iter().try_for_each(|line| writeln!(out, "{}", text::harmless(&redact::url(line)))))?;
+    output::print(|out| {
+        lines.iter().try_for_each(|line| writeln!(out, "{}", text::escape_controls(&redact::url(line))))
+    })?;
     Ok(Verdict::of(answer.found.is_some()))
 }
 

@@ -34,7 +34,7 @@ pub(super) fn run(Arguments { file }: Arguments) -> Outcome {
     let lines = lines.map_err(unreadable)?;
     output::print(|out| {
         for Violation { line, rule, detail } in &violations {
-            writeln!(out, "line {line}: {rule}: {}", text::harmless(text::cut(&redact::url(detail), 300)))?;
+            writeln!(out, "line {line}: {rule}: {}", text::escape_controls(text::truncate(&redact::url(detail), 300)))?;
         }
         match count {
             0 => writeln!(out, "valid: {lines} lines"),

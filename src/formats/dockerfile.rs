@@ -13,7 +13,7 @@ use regex::{Captures, Regex};
 use crate::catalog;
 use crate::formats::shell;
 use crate::support::path;
-use crate::support::text::cut;
+use crate::support::text::truncate;
 
 /// The patterns of file names that a Dockerfile may have.
 pub const NAMES: [&str; 8] = [
@@ -31,7 +31,7 @@ pub const NAMES: [&str; 8] = [
 pub fn is_named(file: &str) -> bool {
     let is_other = ["dockerignore", "md", "bak", "orig", "js", "cjs", "mjs", "jsx", "ts", "mts", "cts", "tsx"]
         .contains(&path::extension(file));
-    catalog::names(&NAMES, file) && !is_other
+    catalog::matches_file(&NAMES, file) && !is_other
 }
 
 /// One instruction, as byte ranges in the text.
@@ -103,9 +103,9 @@ pub fn stages(text: &str) -> Result<Vec<Stage>, usize> {
             parent.map(|parent| (stages[parent].user.clone(), stages[parent].ports.clone())).unwrap_or_default();
         for instruction in stage.instructions {
             match instruction {
-                Instruction::User(named) => user = Some(cut(&named.arguments.value, 200).to_owned()),
+                Instruction::User(named) => user = Some(truncate(&named.arguments.value, 200).to_owned()),
                 Instruction::Expose(listed) => {
-                    ports.extend(listed.arguments.iter().map(|port| cut(&port.value, 40).to_owned()));
+                    ports.extend(listed.arguments.iter().map(|port| truncate(&port.value, 40).to_owned()));
                 }
                 _ => {}
             }

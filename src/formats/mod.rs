@@ -3,6 +3,7 @@
 //! Each reader takes the bytes or text of one file and returns typed facts. None of them opens a file or knows where
 //! the file lies.
 
+#[cfg(feature = "repository")]
 pub mod dockerfile;
 pub mod document;
 pub mod encoding;

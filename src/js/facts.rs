@@ -12,8 +12,8 @@ use crate::support::pattern::Pattern;
 pub struct CodeFacts {
     /// The module system that its syntax shows, if any.
     pub format: Option<Format>,
-    pub loads: Vec<(Load, Sighting)>,
-    pub capabilities: Vec<(Capability, Sighting)>,
+    pub loads: Vec<(Load, Evidence)>,
+    pub capabilities: Vec<(Capability, Evidence)>,
     /// The WASM modules inside it, in the order of the text.
     pub wasm: Vec<WasmFacts>,
     /// The name of the bundler that produced it, if one is recognised.
@@ -35,7 +35,7 @@ pub enum Trailer {
 
 /// The evidence for one load or capability: where it occurs, with which arguments, and how certain it is.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Sighting {
+pub struct Evidence {
     /// The first places at which it occurs, in the order of the text.
     pub evidence: Vec<Position>,
     /// The constant arguments of the calls there.

@@ -3,7 +3,7 @@
 
 use std::collections::BTreeMap;
 
-use super::facts::{Capability, CodeFacts, Load, LoadKind, Mention, Sighting, Trailer};
+use super::facts::{Capability, CodeFacts, Evidence, Load, LoadKind, Mention, Trailer};
 use super::positions;
 use crate::formats::wasm::WasmFacts;
 use crate::limits;
@@ -128,7 +128,7 @@ impl Findings {
             self.loads.values().chain(self.capabilities.values()).flat_map(|seen| &seen.offsets).copied().collect();
         offsets.sort_unstable();
         let places = positions::locate(text, &offsets);
-        let sighting = |seen: Occurrences| Sighting {
+        let sighting = |seen: Occurrences| Evidence {
             evidence: seen.offsets.iter().map(|at| places[offsets.partition_point(|earlier| earlier < at)]).collect(),
             arguments: seen.arguments.into_iter().map(|(_, value)| value).collect(),
             confidence: seen.confidence,

@@ -95,7 +95,7 @@ impl Edge {
 
     /// Adds a value to `arguments`, shortened and without credentials, unless it is there already or the list is full.
     pub fn add_argument(&mut self, value: &str) {
-        let value = text::cut(&redact::command(value), limits::ARGUMENT_CHARS).to_owned();
+        let value = text::truncate(&redact::command(value), limits::ARGUMENT_CHARS).to_owned();
         if self.arguments.len() < limits::EDGE_ITEMS && !self.arguments.contains(&value) {
             self.arguments.push(value);
         }

@@ -82,7 +82,7 @@ impl Problem {
     pub fn new(code: Code, message: impl AsRef<str>) -> Self {
         // A parser's message may quote any amount of scanned text.
         let message = crate::support::redact::url(message.as_ref());
-        Self { code, message: crate::support::text::cut(&message, 400).to_owned() }
+        Self { code, message: crate::support::text::truncate(&message, 400).to_owned() }
     }
 
     /// Creates the problem of a file whose `size` in bytes is over `limit`.

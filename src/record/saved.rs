@@ -100,5 +100,5 @@ fn bad_line(line: usize, error: &serde_json::Error) -> Cause {
     } else {
         "scan again"
     };
-    Cause::BadLine { line, detail: text::cut(detail, 200).to_owned(), cure }
+    Cause::BadLine { line, detail: text::truncate(detail, 200).to_owned(), cure }
 }

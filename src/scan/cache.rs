@@ -162,7 +162,7 @@ impl Cache {
             return None;
         }
         pack.used.store(true, Relaxed);
-        serde_json::from_str(simdutf8::basic::from_utf8(&json).ok()?).ok()
+        serde_json::from_str(std::str::from_utf8(&json).ok()?).ok()
     }
 
     /// Writes what scans have added, and removes the packs that were used longest ago until the bound holds.

@@ -49,7 +49,7 @@ impl MapReader<'_> {
                 let found = decoded.iter().chain(&local.and_then(rooted)).find_map(|path| self.map_file(path));
                 let status = if local.is_some() { MapStatus::Missing } else { MapStatus::Remote };
                 found.or_else(beside).unwrap_or_else(|| {
-                    BundleMap::unread(status, Some(decoded.unwrap_or_else(|| text::cut(url, 500).to_owned())))
+                    BundleMap::unread(status, Some(decoded.unwrap_or_else(|| text::truncate(url, 500).to_owned())))
                 })
             }
             None if facts.bundler.is_some() => beside().unwrap_or(BundleMap::unread(MapStatus::Absent, None)),

@@ -139,7 +139,7 @@ pub fn is_installed(path: &str) -> bool {
 }
 
 /// Converts a path on disk that is relative to the input into a rooted one.
-pub fn of_inner(inner: &std::path::Path) -> String {
+pub fn from_relative(inner: &std::path::Path) -> String {
     join("/", &escape(inner.as_os_str().as_encoded_bytes()))
 }
 

@@ -110,7 +110,7 @@ pub fn link(path: &Path, target: &Path) -> io::Result<()> {
 }
 
 /// Returns the real path of a folder that need not exist yet, and the sorted relative paths of the files and links in it.
-pub fn survey(folder: &Path) -> io::Result<(PathBuf, Vec<String>)> {
+pub fn list_folder(folder: &Path) -> io::Result<(PathBuf, Vec<String>)> {
     let absolute = std::path::absolute(folder)?;
     let nearest = absolute.ancestors().find_map(|above| Some((above, above.canonicalize().ok()?)));
     let (existing, mut real) = nearest.ok_or(io::ErrorKind::NotFound)?;
@@ -137,7 +137,7 @@ pub fn survey(folder: &Path) -> io::Result<(PathBuf, Vec<String>)> {
 
 /// Replaces a folder with one that holds exactly `files`. The new folder is filled beside the old one and then renamed.
 pub fn replace_folder(folder: &Path, files: &BTreeMap<String, Vec<u8>>) -> io::Result<()> {
-    let real = survey(folder)?.0;
+    let real = list_folder(folder)?.0;
     fs::create_dir_all(folder_of(&real))?;
     let beside = tempfile::Builder::new().prefix(".node-scan-").tempdir_in(folder_of(&real))?;
     let (new, old) = (beside.path().join("new"), beside.path().join("old"));

@@ -36,7 +36,7 @@ pub fn splice(bytes: &[u8], span: Range<usize>, replacement: &str) -> Vec<u8> {
 }
 
 /// Returns the first `count` characters of `text`.
-pub fn cut(text: &str, count: usize) -> &str {
+pub fn truncate(text: &str, count: usize) -> &str {
     text.char_indices().nth(count).map_or(text, |(end, _)| &text[..end])
 }
 
@@ -52,7 +52,7 @@ fn is_terminal_control(character: char) -> bool {
 }
 
 /// Escapes each character that a terminal would obey.
-pub fn harmless(text: &str) -> String {
+pub fn escape_controls(text: &str) -> String {
     let mut shown = String::with_capacity(text.len());
     for character in text.chars() {
         if is_terminal_control(character) {
@@ -79,7 +79,7 @@ pub fn json(value: &impl serde::Serialize) -> String {
 
 /// Returns a Markdown code span that shows the first 300 characters of any text literally.
 pub fn code_span(words: &str) -> String {
-    let words = harmless(cut(words, 300));
+    let words = escape_controls(truncate(words, 300));
     let longest = words.split(|character| character != '`').map(str::len).max().unwrap_or(0);
     let fence = "`".repeat(longest + 1);
     let pad = if longest > 0 || words.is_empty() { " " } else { "" };
@@ -111,6 +111,6 @@ mod tests {
 
     #[test]
     fn escapes_stay_text() {
-        assert_eq!(harmless("a\x1b[2J\né\u{202e}"), "a\\u{1b}[2J\\né\\u{202e}");
+        assert_eq!(escape_controls("a\x1b[2J\né\u{202e}"), "a\\u{1b}[2J\\né\\u{202e}");
     }
 }

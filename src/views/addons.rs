@@ -70,7 +70,7 @@ impl<'r> Binaries<'r> {
 
 impl Target {
     /// Returns the addons in a scan that cannot load on this target.
-    pub(crate) fn misfits(&self, inventory: &Inventory) -> Vec<MissingBinary> {
+    pub(crate) fn missing_binaries(&self, inventory: &Inventory) -> Vec<MissingBinary> {
         let binaries = Binaries::new(inventory);
         let addons = addons_by_package(inventory);
         let mut missing = Vec::new();

@@ -115,7 +115,7 @@ fn facts(inventory: &Inventory, targets: &[Target]) -> Vec<Fact> {
         }
     }
     for target in targets {
-        for MissingBinary { package, evidence, minor } in target.misfits(inventory) {
+        for MissingBinary { package, evidence, minor } in target.missing_binaries(inventory) {
             facts.push(Fact { package, subject: Subject::Target(target.clone()), inside: None, evidence, minor });
         }
     }
@@ -126,7 +126,7 @@ fn facts(inventory: &Inventory, targets: &[Target]) -> Vec<Fact> {
 fn absent_packages(inventory: &Inventory) -> BTreeSet<&str> {
     let ids = inventory.packages.iter().map(|package| &package.id);
     let locked = ids.filter(|id| id.origin == Origin::Locked && matches!(id.scope, Need::Runtime | Need::Unknown));
-    locked.map(|id| id.name.as_str()).chain(inventory.undelivered()).collect()
+    locked.map(|id| id.name.as_str()).chain(inventory.missing_dependencies()).collect()
 }
 
 /// Describes what a check could not see: `absent` packages, `unread` files, and files that a glob left out.

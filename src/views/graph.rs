@@ -337,7 +337,7 @@ impl<'r> Graph<'r> {
             let mut matched = Vec::new();
             for &(node, path, bare) in &unreached {
                 let name = if is_bare { bare } else { Some(path) };
-                if name.is_some_and(|name| catalog::fits(&pattern, name)) {
+                if name.is_some_and(|name| catalog::wildcard_matches(&pattern, name)) {
                     matched.push(node);
                 }
             }

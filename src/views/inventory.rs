@@ -117,7 +117,7 @@ impl Inventory {
     }
 
     /// Returns the names that are listed under `dependencies`, but are neither installed nor locked.
-    pub(crate) fn undelivered(&self) -> BTreeSet<&str> {
+    pub(crate) fn missing_dependencies(&self) -> BTreeSet<&str> {
         let edges = self.packages.iter().filter(|package| package.is_present()).flat_map(|package| &package.missing);
         edges.filter(|&&edge| self.field(edge) == "dependencies").map(|&edge| self.wanted(edge)).collect()
     }

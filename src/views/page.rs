@@ -70,7 +70,7 @@ impl Page {
             Tone::Warning => AnsiColor::Yellow.on_default().bold(),
             Tone::Bad => AnsiColor::Red.on_default().bold(),
         };
-        let _ = write!(self.text, "{style}{}{style:#}", text::harmless(words.as_ref()));
+        let _ = write!(self.text, "{style}{}{style:#}", text::escape_controls(words.as_ref()));
         self
     }
 

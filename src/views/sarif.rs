@@ -72,7 +72,7 @@ impl Rule {
 
 /// Returns a SARIF message. Brackets and braces are escaped, because SARIF reads them as links and placeholders.
 fn message(words: &str) -> Value {
-    let plain = text::harmless(text::cut(words, 900));
+    let plain = text::escape_controls(text::truncate(words, 900));
     let without_links = plain.replace('\\', "\\\\").replace('[', "\\[").replace(']', "\\]");
     json!({ "text": without_links.replace('{', "{{").replace('}', "}}") })
 }

@@ -75,7 +75,7 @@ impl Summary {
             development: holders(inventory, present().filter(|package| !package.id.scope.is_production())),
             only_in_bundles: from(Origin::Bundled).filter(|id| !is_listed(id)).cloned().collect(),
             locked_only: from(Origin::Locked).cloned().collect(),
-            missing: inventory.undelivered().into_iter().map(str::to_owned).collect(),
+            missing: inventory.missing_dependencies().into_iter().map(str::to_owned).collect(),
             unmapped_bundles: Vec::new(),
             filtered: inventory.summary().filtered,
             not_analysed: BTreeMap::new(),

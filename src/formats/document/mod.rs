@@ -3,14 +3,16 @@
 //! Each parser returns a `serde_json::Value`, which the caller turns into its own types with [`typed`]. The parameter
 //! `invalid` is always the diagnostic code for text that cannot be read.
 
-mod placed;
+#[cfg(feature = "repository")]
+mod spanned;
 mod yaml;
 
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Deserializer};
 use serde_json::Value;
 
-pub use placed::{Content, Entry, Placed};
+#[cfg(feature = "repository")]
+pub use spanned::{Content, Entry, Spanned};
 pub use yaml::{yaml, yaml_with_repeats};
 
 use crate::limits;
@@ -35,6 +37,7 @@ pub fn jsonc(text: &str, invalid: Code) -> Result<Value, Problem> {
     json(if text.trim().is_empty() { "{}" } else { &text }, invalid)
 }
 
+#[cfg(feature = "repository")]
 pub fn to_yaml(document: &Value) -> String {
     serde_saphyr::to_string(document).expect("a document is plain data")
 }

@@ -4,7 +4,7 @@
 use std::sync::LazyLock;
 
 use super::packages::path_in_comment;
-use crate::catalog::{BUNDLERS, Shape, Signature, fits};
+use crate::catalog::{BUNDLERS, Shape, Signature, wildcard_matches};
 use crate::js::comments::Comment;
 use crate::js::ir::{Function, Ir, Kind, NodeId, VarId, VarRole};
 use crate::js::module_tables::ModuleTables;
@@ -77,7 +77,7 @@ impl<'a> Matcher<'a> {
         if self.names.may_match(name) {
             let on_global = self.ir.var(object).is_some_and(|var| !matches!(self.ir[var].role, VarRole::Declared));
             self.record(self.ir[node].start, |row| {
-                let any_fits = |patterns: &[String]| patterns.iter().any(|pattern| fits(pattern, name));
+                let any_fits = |patterns: &[String]| patterns.iter().any(|pattern| wildcard_matches(pattern, name));
                 any_fits(&row.member) || on_global && any_fits(&row.global)
             });
             self.near(node, name);
@@ -132,7 +132,9 @@ impl<'a> Matcher<'a> {
                     self.near(read, &var.name);
                 }
             } else if let Some(&write) = var.writes.first() {
-                self.record(ir[write].start, |row| row.declared.iter().any(|pattern| fits(pattern, &var.name)));
+                self.record(ir[write].start, |row| {
+                    row.declared.iter().any(|pattern| wildcard_matches(pattern, &var.name))
+                });
             }
         }
         for comment in comments.iter().filter(|comment| !comment.block) {

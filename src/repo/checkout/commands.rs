@@ -23,7 +23,7 @@ pub struct Purposes {
 
 /// Returns whether the program of a command is a runner.
 fn is_runner(words: &[String]) -> bool {
-    words.first().is_some_and(|program| catalog::lists(&REPOSITORY.commands.runners, path::name(program)))
+    words.first().is_some_and(|program| catalog::matches_any(&REPOSITORY.commands.runners, path::name(program)))
 }
 
 /// Returns the words of each command in a line, from its program on. None of the lists is empty.
@@ -53,13 +53,13 @@ fn task_positions(words: &[String]) -> Vec<usize> {
         return Vec::new();
     }
     let rules = &REPOSITORY.commands;
-    let is_operand = |at: usize| !words[at].starts_with('-') && !catalog::lists(&rules.valued, &words[at - 1]);
+    let is_operand = |at: usize| !words[at].starts_with('-') && !catalog::matches_any(&rules.valued, &words[at - 1]);
     let end = words.iter().position(|word| word == "--").unwrap_or(words.len());
     // Nx names its tasks in an option, as in `--targets=lint,test`.
     let positions: Vec<_> = (1..end).filter(|&at| is_operand(at) || words[at].starts_with("--target")).collect();
     // The words after `npm install` are packages.
     let is_manager = matches!(path::name(&words[0]), "npm" | "pnpm" | "yarn" | "bun");
-    let installs = is_manager && positions.first().is_some_and(|&at| catalog::lists(&rules.installs, &words[at]));
+    let installs = is_manager && positions.first().is_some_and(|&at| catalog::matches_any(&rules.installs, &words[at]));
     if installs { Vec::new() } else { positions }
 }
 
@@ -101,7 +101,7 @@ pub fn purposes(line: &str, scripts: &Entries<String>) -> Purposes {
             let tasks: Vec<_> = task_positions(&words).iter().flat_map(|&at| words[at].split([',', '='])).collect();
             let serves = |purpose: &catalog::Purpose| {
                 matches_phrase(&words, &purpose.phrases)
-                    || tasks.iter().any(|task| catalog::lists(&purpose.tasks, task))
+                    || tasks.iter().any(|task| catalog::matches_any(&purpose.tasks, task))
             };
             let runs_framework = REPOSITORY.test_framework.iter().any(|tool| matches_phrase(&words, &tool.phrases));
             found.test |= serves(&rules.test) || runs_framework;

@@ -51,7 +51,7 @@ impl Project<'_> {
 
 /// Returns whether a path is, or lies in, a folder of test data such as `fixtures`.
 pub fn is_fixture(path: &str) -> bool {
-    path.split('/').any(|name| catalog::lists(&catalog::REPOSITORY.tests.fixtures, name))
+    path.split('/').any(|name| catalog::matches_any(&catalog::REPOSITORY.tests.fixtures, name))
 }
 
 impl Repo {
@@ -61,7 +61,7 @@ impl Repo {
     pub fn new(tree: Tree, root: &Path, outputs: &[PathBuf]) -> Self {
         let root = root.canonicalize().unwrap_or_else(|_| root.to_owned());
         let outputs = outputs.iter().filter_map(|output| output.strip_prefix(&root).ok());
-        let outputs: Vec<_> = outputs.map(path::of_inner).collect();
+        let outputs: Vec<_> = outputs.map(path::from_relative).collect();
         let is_output = |file: &str| outputs.iter().any(|output| path::below(output, file).is_some());
         let mut rules = IgnoreRules::new(&tree);
         let files = tree.files().iter().map(|file| &*file.path);
@@ -95,11 +95,11 @@ impl Repo {
 
     /// Returns the own files that match one of some file patterns, which are written as in the catalog.
     pub fn named<'r>(&'r self, patterns: &'r [impl AsRef<str>]) -> impl Iterator<Item = &'r str> {
-        self.sources.iter().map(String::as_str).filter(|file| catalog::names(patterns, file))
+        self.sources.iter().map(String::as_str).filter(|file| catalog::matches_file(patterns, file))
     }
 
     /// Works like [`Self::named`], but leaves out test data.
-    pub fn in_use<'r>(&'r self, patterns: &'r [impl AsRef<str>]) -> impl Iterator<Item = &'r str> {
+    pub fn named_outside_fixtures<'r>(&'r self, patterns: &'r [impl AsRef<str>]) -> impl Iterator<Item = &'r str> {
         self.named(patterns).filter(|file| !is_fixture(file))
     }
 
@@ -107,7 +107,7 @@ impl Repo {
     pub fn matching<'r>(&'r self, pattern: &'r str) -> impl Iterator<Item = &'r str> {
         let prefix = pattern.split('*').next().unwrap_or(pattern);
         let candidates = with_prefix(&self.sources, prefix, String::as_str);
-        candidates.iter().map(String::as_str).filter(|file| catalog::fits(pattern, file))
+        candidates.iter().map(String::as_str).filter(|file| catalog::wildcard_matches(pattern, file))
     }
 
     /// Returns all manifests of the tree, and the layout of only those projects that are the repository's own.
@@ -159,7 +159,7 @@ impl Repo {
 
     /// Returns the evidence that a project uses a tool: its dependencies on it, its files for it, and its scripts that
     /// run it.
-    pub fn signs(&self, project: Project, tool: &Tool) -> Vec<String> {
+    pub fn tool_evidence(&self, project: Project, tool: &Tool) -> Vec<String> {
         let manifest_path = project.manifest_path();
         let manifest_path = path::relative(&manifest_path);
         let mut signs = Vec::new();
@@ -198,7 +198,7 @@ impl Repo {
     /// Scans without reading any code, which gives the package graph, the install scripts and the addon files.
     pub fn scan_packages(&self) -> io::Result<Inventory> {
         let patterns = package_files();
-        self.scan(|file| catalog::names(&patterns, file) && !file.ends_with("js"))
+        self.scan(|file| catalog::matches_file(&patterns, file) && !file.ends_with("js"))
     }
 }
 

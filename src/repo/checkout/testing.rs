@@ -11,15 +11,19 @@ use crate::support::path;
 
 /// Returns the test folders that a file lies in, the nearest first.
 fn test_folders(file: &str) -> impl Iterator<Item = &str> {
-    path::ancestors(path::parent(file)).filter(|folder| catalog::lists(&REPOSITORY.tests.folders, path::name(folder)))
+    path::ancestors(path::parent(file))
+        .filter(|folder| catalog::matches_any(&REPOSITORY.tests.folders, path::name(folder)))
 }
 
 /// Returns whether a file in a test folder only serves the tests, as a helper, mock, setup file or fixture does.
 fn is_test_support(test_folder: &str, file: &str) -> bool {
     let stem = path::name(file).split('.').next().unwrap_or_default();
     let subfolders = path::below(test_folder, path::parent(file)).unwrap_or_default();
-    subfolders.split('/').chain([stem]).any(|name| catalog::lists(&REPOSITORY.tests.aides, name) || is_fixture(name))
-        || catalog::names(&REPOSITORY.tests.setup, file)
+    subfolders
+        .split('/')
+        .chain([stem])
+        .any(|name| catalog::matches_any(&REPOSITORY.tests.aides, name) || is_fixture(name))
+        || catalog::matches_file(&REPOSITORY.tests.setup, file)
 }
 
 impl Repo {
@@ -31,16 +35,16 @@ impl Repo {
         let rules = &REPOSITORY.tests;
         let is_code = |file: &&str| Dialect::of(file).is_some() && !path::name(file).contains(".config.");
         let code = self.sources().iter().map(String::as_str).filter(is_code);
-        let mut tests: BTreeSet<_> = code.clone().filter(|file| catalog::names(&rules.named, file)).collect();
+        let mut tests: BTreeSet<_> = code.clone().filter(|file| catalog::matches_file(&rules.named, file)).collect();
         let folders_with_named_tests: BTreeSet<_> = tests.iter().flat_map(|&file| test_folders(file)).collect();
 
         // Some frameworks, such as tap, run every file in a test folder whatever its name.
         let runs_whole_folders = |project| {
-            REPOSITORY.test_framework.iter().any(|tool| tool.by_folder && !self.signs(project, tool).is_empty())
+            REPOSITORY.test_framework.iter().any(|tool| tool.by_folder && !self.tool_evidence(project, tool).is_empty())
         };
         let whole_folder_projects: Vec<_> = self.projects().filter(|&project| runs_whole_folders(project)).collect();
         tests.extend(code.filter(|file| {
-            let has_weak_name = catalog::names(&rules.weak_names, file);
+            let has_weak_name = catalog::matches_file(&rules.weak_names, file);
             let Some(folder) = test_folders(file).next() else { return has_weak_name };
             let is_run = has_weak_name
                 || !folders_with_named_tests.contains(folder)

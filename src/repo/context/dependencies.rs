@@ -77,7 +77,7 @@ fn run(reader: &Reader) -> Dependencies {
     for record in inventory.records() {
         let Record::Diagnostic(diagnostic) = record else { continue };
         let file = &diagnostic.path;
-        let is_about_own_file = belongs_to_repo(repo, file) && catalog::names(&package_files, file);
+        let is_about_own_file = belongs_to_repo(repo, file) && catalog::matches_file(&package_files, file);
         if is_about_own_file || diagnostic.code == Code::LockfileMismatch && !checkout::is_fixture(file) {
             reader.report(file, &Problem::new(diagnostic.code, &diagnostic.message));
         }

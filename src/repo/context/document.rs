@@ -77,7 +77,7 @@ impl<'d> DocNode<'d> {
 
     /// Warns with the key followed by `fault`. The message never quotes the value, which may be a secret.
     pub fn warn(self, fault: &str) {
-        self.reader.warn(WarningId::DocumentShape, self.file, format!("{} {fault}", text::cut(self.key, 80)));
+        self.reader.warn(WarningId::DocumentShape, self.file, format!("{} {fault}", text::truncate(self.key, 80)));
     }
 
     /// Returns `converted`, and warns if that is `None` although there is a value.

@@ -118,7 +118,9 @@ impl Probe {
 
         let mut paths: BTreeSet<&str> = repo.named(content).chain(asked.iter().map(String::as_str)).collect();
         if *installed {
-            paths.extend(repo.tree.files().iter().map(|file| &*file.path).filter(|file| catalog::names(content, file)));
+            paths.extend(
+                repo.tree.files().iter().map(|file| &*file.path).filter(|file| catalog::matches_file(content, file)),
+            );
             paths.extend(repo.tree.links_under("/").iter().map(|link| &**link));
         }
         for path in paths {

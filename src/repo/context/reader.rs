@@ -34,7 +34,7 @@ impl<'r> Reader<'r> {
         let lowest_of_kind = Warning { id, file: None, message: String::new() };
         let is_new_kind = warnings.range(lowest_of_kind..).next().is_none_or(|next| next.id != id);
         if warnings.len() < limits::PROBE_WARNINGS || is_new_kind {
-            let message = text::cut(&redact::command(message.as_ref()), 400).to_owned();
+            let message = text::truncate(&redact::command(message.as_ref()), 400).to_owned();
             warnings.insert(Warning { id, file: (!file.is_empty()).then(|| RepoPath::of(file)), message });
         }
     }

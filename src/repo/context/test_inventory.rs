@@ -79,7 +79,7 @@ fn run(reader: &Reader) -> Tests {
             let script = Script { project, name: name.clone(), command: redact::command(command) };
             if name.to_lowercase().contains("smoke") {
                 smoke_scripts.push(script);
-            } else if catalog::lists(&REPOSITORY.commands.test.tasks, name)
+            } else if catalog::matches_any(&REPOSITORY.commands.test.tasks, name)
                 || commands::purposes(command, &manifest.scripts).test
             {
                 test_scripts.push(script);

@@ -16,7 +16,7 @@ pub(super) struct UsedTool {
 
 /// Returns those of `tools` for which some project has evidence, in the catalog's order.
 pub(super) fn used(repo: &Repo, tools: &'static [Tool]) -> Vec<UsedTool> {
-    let evidence = |tool| repo.projects().flat_map(|project| repo.signs(project, tool)).collect();
+    let evidence = |tool| repo.projects().flat_map(|project| repo.tool_evidence(project, tool)).collect();
     let all = tools.iter().map(|tool| UsedTool { name: &tool.name, evidence: evidence(tool) });
     all.filter(|tool| !tool.evidence.is_empty()).collect()
 }

@@ -11,7 +11,7 @@ use super::interfaces::Interfaces;
 use super::program::{Link, NodeRef, Program};
 use super::source::Cite;
 use crate::catalog::{self, DESCRIBE};
-use crate::formats::document::Placed;
+use crate::formats::document::Spanned;
 use crate::formats::manifest::naming;
 use crate::record::{Reason, Record, Step, vocabulary};
 use crate::repo::checkout::Repo;
@@ -210,17 +210,17 @@ fn data_stores(program: &Program, imports: &[Import], documents: &[&Document], i
     let mut all: Vec<_> = interfaces.written_files.iter().map(|file| ("files".to_owned(), file.at.clone())).collect();
     for import in imports.iter().filter(|import| import.link.is_none()) {
         let package = naming::split_specifier(import.specifier).0;
-        let stores = DESCRIBE.stores.iter().filter(|(_, store)| catalog::lists(&store.packages, package));
+        let stores = DESCRIBE.stores.iter().filter(|(_, store)| catalog::matches_any(&store.packages, package));
         all.extend(stores.map(|(name, _)| (name.clone(), program.cite(import.at))));
     }
     for document in documents {
         for root in &document.roots {
-            root.walk(None, &mut |holder, value: &Placed| {
+            root.walk(None, &mut |holder, value: &Spanned| {
                 let Some((entry, image)) = holder.filter(|entry| entry.key == "image").zip(value.text()) else {
                     return;
                 };
                 let name = path::name(image).split([':', '@']).next().unwrap_or_default();
-                let stores = DESCRIBE.stores.iter().filter(|(_, store)| catalog::lists(&store.images, name));
+                let stores = DESCRIBE.stores.iter().filter(|(_, store)| catalog::matches_any(&store.images, name));
                 all.extend(stores.map(|(name, _)| (name.clone(), document.cite(entry))));
             });
         }

@@ -90,7 +90,8 @@ pub fn command(codebase: &Codebase, documents: &[Document], program: &Program) -
         return found("npm test", manifest.safe(&entry.value).as_str().map(str::to_owned), manifest.cite(entry));
     }
     for tool in REPOSITORY.test_framework.iter().filter(|tool| !tool.packages.is_empty()) {
-        let Some(sign) = project.and_then(|project| codebase.repo.signs(project, tool).into_iter().next()) else {
+        let Some(sign) = project.and_then(|project| codebase.repo.tool_evidence(project, tool).into_iter().next())
+        else {
             continue;
         };
         let (file, field) = sign.split_once(": ").unwrap_or((&sign, ""));

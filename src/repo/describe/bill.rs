@@ -10,7 +10,7 @@ use super::documents::{Document, DocumentKind};
 use super::error::Error;
 use super::gap::{GapKind, Gaps};
 use super::source::{Cite, Source};
-use crate::formats::document::Placed;
+use crate::formats::document::Spanned;
 use crate::formats::manifest::naming;
 use crate::record::{Code, Problem, Record};
 use crate::repo::checkout::Repo;
@@ -117,16 +117,16 @@ fn go_modules(file: &str, text: &str) -> Vec<Listed> {
 
 /// Returns the packages of a `Cargo.lock`.
 fn crates(file: &str, text: &str) -> Result<Vec<Listed>, Problem> {
-    let lock = Placed::toml(text, Code::LockfileInvalid)?;
+    let lock = Spanned::toml(text, Code::LockfileInvalid)?;
     let source = Source::new(file, text.to_owned());
-    let package = |package: &Placed| {
-        let (name, field) = (package.get("name")?, |key| package.get(key).and_then(Placed::text));
+    let package = |package: &Spanned| {
+        let (name, field) = (package.get("name")?, |key| package.get(key).and_then(Spanned::text));
         let sha256 = field("checksum")
             .filter(|sum| sum.len() == 64 && sum.bytes().all(|byte| byte.is_ascii_hexdigit()))
             .map(str::to_owned);
         Some(Listed { sha256, ..listed("cargo", name.text()?, field("version"), file, source.line(name.span.start)) })
     };
-    Ok(lock.get("package").into_iter().flat_map(Placed::items).filter_map(package).collect())
+    Ok(lock.get("package").into_iter().flat_map(Spanned::items).filter_map(package).collect())
 }
 
 /// Returns the dependencies of a `package.json` that no lockfile has.
@@ -166,8 +166,13 @@ fn unlocked(inventory: &Inventory, manifest: &Document) -> Vec<Listed> {
 pub fn bill(repo: &Repo, inventory: &Inventory, documents: &[Document], gaps: &Gaps) -> Result<Sbom, Error> {
     let manifests = documents.iter().filter(|document| document.kind == DocumentKind::Manifest && !document.is_test);
     let mut all: Vec<_> = manifests.flat_map(|manifest| unlocked(inventory, manifest)).collect();
-    let listings =
-        repo.in_use(&["requirements*.txt", "*-requirements.txt", "requirements/*.txt", "go.mod", "Cargo.lock"]);
+    let listings = repo.named_outside_fixtures(&[
+        "requirements*.txt",
+        "*-requirements.txt",
+        "requirements/*.txt",
+        "go.mod",
+        "Cargo.lock",
+    ]);
     let (mut pending, mut seen): (Vec<_>, _) = (listings.map(str::to_owned).collect(), BTreeSet::new());
     while let Some(file) = pending.pop() {
         if !seen.insert(file.clone()) {
@@ -188,7 +193,7 @@ pub fn bill(repo: &Repo, inventory: &Inventory, documents: &[Document], gaps: &G
     }
     let unsupported =
         ["poetry.lock", "uv.lock", "Pipfile*", "pyproject.toml", "Gemfile*", "composer.*", "pom.xml", "*.csproj"];
-    for file in repo.in_use(&unsupported) {
+    for file in repo.named_outside_fixtures(&unsupported) {
         gaps.in_file(GapKind::Version, file, "the packages that it lists are not in the bill of materials");
     }
     for package in all.iter().filter(|package| package.version.is_none()) {

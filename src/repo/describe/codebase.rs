@@ -67,7 +67,7 @@ impl Codebase {
         if root.is_some() && !real.is_dir() {
             return Err(Error::InputOutsideRoot);
         }
-        let inside = |inner: &Path| Some(path::of_inner(inner.strip_prefix(&place).ok()?));
+        let inside = |inner: &Path| Some(path::from_relative(inner.strip_prefix(&place).ok()?));
         let folder = inside(&real).ok_or(Error::InputOutsideRoot)?;
         let checkout =
             if real.is_dir() { jail::checkout(&real, &place, commit).map_err(Error::Checkout)? } else { None };

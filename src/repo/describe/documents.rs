@@ -14,7 +14,7 @@ use super::gap::{GapKind, Gaps};
 use super::source::{Cite, Source, is_credential, names_a_credential};
 use crate::catalog::{self, DESCRIBE, REPOSITORY};
 use crate::formats::dockerfile;
-use crate::formats::document::{Content, Entry, Placed};
+use crate::formats::document::{Content, Entry, Spanned};
 use crate::input::Tree;
 use crate::record::{Code, Problem, vocabulary};
 use crate::repo::checkout::Repo;
@@ -39,7 +39,7 @@ pub struct Document {
     pub source: Source,
     pub kind: DocumentKind,
     /// The top value of each document in the file. Only YAML can have several.
-    pub roots: Vec<Placed>,
+    pub roots: Vec<Spanned>,
     pub is_test: bool,
 }
 
@@ -55,12 +55,13 @@ pub struct Declaration {
 }
 
 /// Parses lines such as `NAME=value` into a map.
-fn pairs(text: &str, separators: &[char]) -> Placed {
+fn pairs(text: &str, separators: &[char]) -> Spanned {
     let offset = |part: &str| part.as_ptr() as usize - text.as_ptr() as usize;
     let entry = |line: &str| {
         let (key, value) = line.trim().trim_start_matches("export ").split_once(separators)?;
         let (key, value) = (key.trim(), value.trim());
-        let value = Placed { span: offset(value)..offset(value) + value.len(), content: Content::Scalar(value.into()) };
+        let value =
+            Spanned { span: offset(value)..offset(value) + value.len(), content: Content::Scalar(value.into()) };
         // The lines of a key in PEM end in `=` too.
         let is_name = key.len() < 60
             && value.text().is_some_and(|rest| !rest.starts_with('='))
@@ -71,35 +72,35 @@ fn pairs(text: &str, separators: &[char]) -> Placed {
             value,
         })
     };
-    Placed { span: 0..text.len(), content: Content::Map(text.split(['\r', '\n']).filter_map(entry).collect()) }
+    Spanned { span: 0..text.len(), content: Content::Map(text.split(['\r', '\n']).filter_map(entry).collect()) }
 }
 
 /// Parses a Dockerfile into a map from each instruction to its arguments.
-fn instructions(text: &str) -> Result<Placed, Problem> {
+fn instructions(text: &str) -> Result<Spanned, Problem> {
     let all = dockerfile::instructions(text)
         .map_err(|line| Problem::new(Code::ManifestInvalid, format!("it does not parse at line {}", line.max(1))))?;
     let entry = |dockerfile::Written { keyword, arguments, .. }| {
         let words: Vec<_> = text[Range::clone(&arguments)].split_whitespace().filter(|word| *word != "\\").collect();
-        let value = Placed { span: arguments, content: Content::Scalar(words.join(" ").into()) };
+        let value = Spanned { span: arguments, content: Content::Scalar(words.join(" ").into()) };
         Entry { key: text[Range::clone(&keyword)].to_uppercase(), key_span: keyword, value }
     };
-    Ok(Placed { span: 0..text.len(), content: Content::Map(all.into_iter().map(entry).collect()) })
+    Ok(Spanned { span: 0..text.len(), content: Content::Map(all.into_iter().map(entry).collect()) })
 }
 
 pub fn is_env_file(file: &str) -> bool {
-    catalog::names(&[".env", ".env.*", "*.env"], file) && js::Dialect::of(file).is_none()
+    catalog::matches_file(&[".env", ".env.*", "*.env"], file) && js::Dialect::of(file).is_none()
 }
 
 /// Reads and parses a file, or returns `None` if its name is not that of a document.
 fn parse(tree: &Tree, file: &str, is_test: bool) -> Option<Result<Document, Problem>> {
     const INVALID: Code = Code::ManifestInvalid;
-    type Reader = fn(&str) -> Result<Vec<Placed>, Problem>;
+    type Reader = fn(&str) -> Result<Vec<Spanned>, Problem>;
     let (kind, reader): (_, Reader) = match (path::name(file), path::extension(file)) {
-        _ if catalog::names(&DESCRIBE.no_descriptors, file) => return None,
-        ("package.json", _) => (DocumentKind::Manifest, |text| Ok(vec![Placed::json(text, INVALID)?])),
-        (_, "json" | "jsonc") => (DocumentKind::Other, |text| Ok(vec![Placed::json(text, INVALID)?])),
-        (_, "yaml" | "yml") => (DocumentKind::Other, |text| Placed::yaml(text, INVALID)),
-        (_, "toml") => (DocumentKind::Other, |text| Ok(vec![Placed::toml(text, INVALID)?])),
+        _ if catalog::matches_file(&DESCRIBE.no_descriptors, file) => return None,
+        ("package.json", _) => (DocumentKind::Manifest, |text| Ok(vec![Spanned::json(text, INVALID)?])),
+        (_, "json" | "jsonc") => (DocumentKind::Other, |text| Ok(vec![Spanned::json(text, INVALID)?])),
+        (_, "yaml" | "yml") => (DocumentKind::Other, |text| Spanned::yaml(text, INVALID)),
+        (_, "toml") => (DocumentKind::Other, |text| Ok(vec![Spanned::toml(text, INVALID)?])),
         ("Procfile", _) => (DocumentKind::Procfile, |text| Ok(vec![pairs(text, &[':'])])),
         _ if is_env_file(file) => (DocumentKind::Variables, |text| Ok(vec![pairs(text, &['='])])),
         _ if dockerfile::is_named(file) => (DocumentKind::Dockerfile, |text| Ok(vec![instructions(text)?])),
@@ -116,15 +117,15 @@ fn parse(tree: &Tree, file: &str, is_test: bool) -> Option<Result<Document, Prob
 }
 
 /// Returns the kind of a JSON, YAML or TOML file, by its top keys and its path.
-fn classify(file: &str, roots: &[Placed]) -> DocumentKind {
+fn classify(file: &str, roots: &[Spanned]) -> DocumentKind {
     let get = |key| roots.first().and_then(|root| root.get(key));
     if get("openapi").or(get("swagger")).is_some() && get("info").is_some() {
         DocumentKind::OpenApi
-    } else if get("$schema").and_then(Placed::text).is_some_and(|url| url.contains("//json-schema.org/"))
+    } else if get("$schema").and_then(Spanned::text).is_some_and(|url| url.contains("//json-schema.org/"))
         || file.contains(".schema.") && get("properties").or(get("type")).is_some()
     {
         DocumentKind::Schema
-    } else if path::parent(file).split('/').any(|name| catalog::lists(&DESCRIBE.locales, name)) {
+    } else if path::parent(file).split('/').any(|name| catalog::matches_any(&DESCRIBE.locales, name)) {
         DocumentKind::Locale
     } else {
         DocumentKind::Other
@@ -141,8 +142,9 @@ impl Document {
     fn find_secrets(&mut self) {
         let mut all = Vec::new();
         for root in &self.roots {
-            if root.get("kind").and_then(Placed::text) == Some("Secret") {
-                let data = ["data", "stringData"].into_iter().filter_map(|key| root.get(key)).flat_map(Placed::entries);
+            if root.get("kind").and_then(Spanned::text) == Some("Secret") {
+                let data =
+                    ["data", "stringData"].into_iter().filter_map(|key| root.get(key)).flat_map(Spanned::entries);
                 all.extend(data.map(|entry| (entry.value.span.clone(), Some(entry.key.clone()))));
             }
             // The name of a package or script says nothing about its value.
@@ -151,7 +153,7 @@ impl Document {
             let exempt: Vec<_> = root.entries().iter().filter(is_exempt).map(|entry| &entry.value.span).collect();
             root.walk(None, &mut |holder, value| {
                 // Kubernetes writes a variable as its name and its value.
-                if let Some((name, given)) = value.get("name").and_then(Placed::text).zip(value.get("value"))
+                if let Some((name, given)) = value.get("name").and_then(Spanned::text).zip(value.get("value"))
                     && names_a_credential(name)
                 {
                     all.push((given.span.clone(), Some(name.to_owned())));
@@ -167,7 +169,7 @@ impl Document {
     }
 
     /// Returns the span and name of the value of `key`, if it is a string or number that holds a credential.
-    fn secret(&self, key: Option<&str>, value: &Placed) -> Option<(Range<usize>, Option<String>)> {
+    fn secret(&self, key: Option<&str>, value: &Spanned) -> Option<(Range<usize>, Option<String>)> {
         let whole = match &value.content {
             Content::Scalar(Value::String(text)) => text,
             Content::Scalar(Value::Number(number)) => &number.to_string(),
@@ -192,7 +194,7 @@ impl Document {
     }
 
     /// Returns a value of this file as JSON, with its credentials masked.
-    pub fn safe(&self, placed: &Placed) -> Value {
+    pub fn safe(&self, placed: &Spanned) -> Value {
         match &placed.content {
             Content::List(items) => items.iter().map(|item| self.safe(item)).collect(),
             Content::Map(entries) => entries.iter().map(|entry| (entry.key.clone(), self.safe(&entry.value))).collect(),
@@ -217,7 +219,7 @@ impl Document {
 
     /// Returns the top entries of each document in the file.
     pub fn entries(&self) -> impl Iterator<Item = &Entry> {
-        self.roots.iter().flat_map(Placed::entries)
+        self.roots.iter().flat_map(Spanned::entries)
     }
 
     /// Returns the keys of the first two levels, with their values.
@@ -254,7 +256,7 @@ fn note_unread(file: &str, gaps: &Gaps) {
     let formats = REPOSITORY.formats.iter().filter(|(name, _)| matches!(name.as_str(), "Terraform" | "XML"));
     let languages = REPOSITORY.languages.iter().chain(formats);
     let mut unread = languages.filter(|(name, _)| !matches!(name.as_str(), "TypeScript" | "JavaScript" | "CSS"));
-    if catalog::lists(&DESCRIBE.pages, extension) {
+    if catalog::matches_any(&DESCRIBE.pages, extension) {
         gaps.in_file(GapKind::Text, file, "the text of its markup is not read");
     } else if let Some((name, _)) = unread.find(|(_, extensions)| extensions.iter().any(|known| known == extension)) {
         gaps.in_file(GapKind::Language, file, format!("{name} is not read"));

@@ -132,7 +132,7 @@ impl Drafter<'_> {
         };
         let shown = |file, line| {
             let span = source(file).line_span(line).unwrap_or_default();
-            text::cut(&source(file).masked(span.start..span.end.min(span.start + 4_000)), 240).to_owned()
+            text::truncate(&source(file).masked(span.start..span.end.min(span.start + 4_000)), 240).to_owned()
         };
         let mut lines = BTreeMap::<usize, BTreeSet<u32>>::new();
         let mut room = limits::MODEL_PASS_BYTES - 500;
@@ -145,7 +145,7 @@ impl Drafter<'_> {
             }
         }
         let anchor = &behavior.anchor;
-        let mut text = format!("behavior {}: the {} {}\n", behavior.id, anchor.kind, text::cut(&anchor.name, 100));
+        let mut text = format!("behavior {}: the {} {}\n", behavior.id, anchor.kind, text::truncate(&anchor.name, 100));
         for (&file, numbers) in &lines {
             let _ = writeln!(text, "file {}", path::relative(&source(file).path));
             for &line in numbers {
@@ -179,7 +179,7 @@ impl Drafter<'_> {
             Err(unchecked("is no short sentence"))
         } else if redact::command(&model.without_key(text)) != text {
             Err(unchecked("may hold a credential"))
-        } else if own_words.iter().any(|word| catalog::lists(&DESCRIBE.judging, &word.to_lowercase())) {
+        } else if own_words.iter().any(|word| catalog::matches_any(&DESCRIBE.judging, &word.to_lowercase())) {
             Err(Rejection { kind: GapKind::ClaimJudges, why: "judges" })
         } else if is_invented(text, &excerpt.text) {
             Err(unchecked("has a name or number that its code lacks"))

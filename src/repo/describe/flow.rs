@@ -160,7 +160,7 @@ impl<'p> Flow<'p> {
             functions.extend(callees.iter().filter_map(|callee| program.function_run_by(callee)));
         }
         let runs_callback =
-            catalog::lists(&DESCRIBE.each, name) || matches!(name, "Promise" | "reduce" | "sort" | "then");
+            catalog::matches_any(&DESCRIBE.each, name) || matches!(name, "Promise" | "reduce" | "sort" | "then");
         if let (true, Some(callback)) = (runs_callback, first) {
             functions.extend(program.functions(&program.values(callback)));
         }

@@ -12,7 +12,7 @@ use super::routes::{self, Route};
 use super::settings::{self, Setting};
 use super::source::Cite;
 use super::written::{self, Written};
-use crate::formats::document::Placed;
+use crate::formats::document::Spanned;
 use crate::repo::checkout::Repo;
 use crate::support::text::json;
 use crate::views::Inventory;
@@ -61,7 +61,7 @@ fn found_schema(document: &Document) -> Option<FoundSchema> {
     }
     let (root, source) = (document.roots.first()?, &document.source);
     let mut operations = Vec::new();
-    for path in root.get("paths").into_iter().flat_map(Placed::entries) {
+    for path in root.get("paths").into_iter().flat_map(Spanned::entries) {
         for entry in path.value.entries() {
             if routes::METHODS.contains(&&*entry.key) || entry.key == "trace" {
                 let method = entry.key.to_uppercase();
@@ -72,7 +72,7 @@ fn found_schema(document: &Document) -> Option<FoundSchema> {
     Some(FoundSchema {
         kind: document.kind,
         at: source.cite(root.span.start),
-        title: root.get("info").unwrap_or(root).get("title").and_then(Placed::text).map(str::to_owned),
+        title: root.get("info").unwrap_or(root).get("title").and_then(Spanned::text).map(str::to_owned),
         operations,
         copy: format!("schemas/found{}", source.path),
         // Masking a secret in place may break the syntax, so such a file is written anew, as JSON. That is YAML too.

@@ -71,7 +71,7 @@ impl Files {
 
 /// Returns the real path of the output folder, provided that it holds nothing but an earlier record.
 pub fn check(output: &Path) -> Result<PathBuf, Error> {
-    let (real, present) = store::survey(output).map_err(|error| Error::OutputUnusable(output.into(), error))?;
+    let (real, present) = store::list_folder(output).map_err(|error| Error::OutputUnusable(output.into(), error))?;
     let mut own = BTreeSet::new();
     if let Ok(bytes) = store::read(&real.join("pieces.json"), limits::SCAN_BYTES)
         && let Ok(Pieces { pieces }) = serde_json::from_slice(&bytes)

@@ -35,7 +35,7 @@ fn prose(sentence: &str) -> String {
     let escape = |c: char| {
         if c.is_ascii_punctuation() && !",.'\"();?".contains(c) { format!("\\{c}") } else { c.to_string() }
     };
-    text::harmless(sentence).chars().map(escape).collect()
+    text::escape_controls(sentence).chars().map(escape).collect()
 }
 
 fn refusal(refusal: &Refusal) -> String {

@@ -107,7 +107,9 @@ impl Refusal {
 fn message(program: &Program, error: NodeRef) -> Option<String> {
     let parts = if program.is_call(error) { program.arguments(error) } else { vec![error] };
     parts.into_iter().find_map(|part| match &program.values(part)[..] {
-        [Value::Text(message) | Value::Pattern(message)] => Some(text::cut(message, limits::QUOTE_CHARS).to_owned()),
+        [Value::Text(message) | Value::Pattern(message)] => {
+            Some(text::truncate(message, limits::QUOTE_CHARS).to_owned())
+        }
         _ => None,
     })
 }

@@ -135,7 +135,7 @@ pub fn variables(program: &Program, inventory: &Inventory, documents: &[Document
 pub fn settings(program: &Program, gaps: &Gaps) -> Vec<Setting> {
     let mut table = Table::default();
     for (call, callee) in &program.external_calls {
-        if catalog::lists(&DESCRIBE.settings, callee.package())
+        if catalog::matches_any(&DESCRIBE.settings, callee.package())
             && matches!(callee.method(), Some("get" | "getOrThrow" | "has"))
         {
             let args = program.arguments(*call);

@@ -156,13 +156,13 @@ impl Source {
     pub fn shown(&self, span: Range<usize>) -> String {
         let masked = self.masked_cow(span.start..span.end.min(span.start + 16 * limits::QUOTE_CHARS));
         let words = masked.split_whitespace().collect::<Vec<_>>().join(" ");
-        let kept = text::cut(&words, limits::QUOTE_CHARS);
+        let kept = text::truncate(&words, limits::QUOTE_CHARS);
         format!("{kept}{}", if kept.len() < words.len() { "…" } else { "" })
     }
 
     /// Quotes the start of a span, or returns `None` if it is empty or holds a credential.
     pub fn quote(&self, span: Range<usize>) -> Option<Quote> {
-        let text = text::cut(self.raw(span.clone()), limits::QUOTE_CHARS).trim_end();
+        let text = text::truncate(self.raw(span.clone()), limits::QUOTE_CHARS).trim_end();
         // The cut could leave half of a token.
         let around = self.raw(span.start..span.end.min(span.start + 2 * text.len()));
         let is_clean = !self.has_secret(&(span.start..span.start + text.len())) && mask_by_form(around) == around;

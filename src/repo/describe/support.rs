@@ -66,8 +66,10 @@ fn needed(codebase: &Codebase, tests: &BTreeSet<&str>, gaps: &Gaps) -> BTreeSet<
     let settings: Vec<_> = settings.map(String::as_str).chain(["package.json"]).collect();
     let starts = tests.iter().copied().filter(|file| Dialect::of(file).is_some());
     // Each file to read comes with the test that led to it, where its gaps are reported.
-    let mut pending: Vec<_> =
-        starts.chain(codebase.repo.in_use(&settings)).map(|file| (codebase.outer(file), file)).collect();
+    let mut pending: Vec<_> = starts
+        .chain(codebase.repo.named_outside_fixtures(&settings))
+        .map(|file| (codebase.outer(file), file))
+        .collect();
     while let Some((file, test)) = pending.pop() {
         let Ok(bytes) = read(tree, &file) else { continue };
         let importer = path::child(path::parent(&file), "_.ts");

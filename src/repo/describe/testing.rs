@@ -41,8 +41,9 @@ pub struct Case {
 
 /// Returns the tests, and every other file in a folder of tests or of test data.
 pub fn with_support_files<'r>(repo: &'r Repo, tests: &BTreeSet<&'r str>) -> BTreeSet<&'r str> {
-    let is_test_folder =
-        |name: &str| catalog::lists(&REPOSITORY.tests.folders, name) || matches!(name, "__mocks__" | "__snapshots__");
+    let is_test_folder = |name: &str| {
+        catalog::matches_any(&REPOSITORY.tests.folders, name) || matches!(name, "__mocks__" | "__snapshots__")
+    };
     let serves_tests = |folder: &str| is_fixture(folder) || folder.split('/').any(is_test_folder);
     let all = repo.tree.files().iter().map(|file| &*file.path);
     all.filter(|file| tests.contains(file) || serves_tests(path::parent(file))).collect()

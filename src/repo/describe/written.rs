@@ -54,7 +54,7 @@ struct Content {
 
 /// Returns the catalog's entry for a function that writes files, which says what each argument is.
 fn writer(method: &str) -> Option<&'static Writer> {
-    DESCRIBE.writers.iter().find(|(pattern, _)| catalog::fits(pattern, method)).map(|(_, writer)| writer)
+    DESCRIBE.writers.iter().find(|(pattern, _)| catalog::wildcard_matches(pattern, method)).map(|(_, writer)| writer)
 }
 
 /// Removes `.` and `..` from a path. A `..` after a computed part stays, because that may be several folders.
@@ -107,7 +107,7 @@ pub fn all(program: &Program, inventory: &Inventory, gaps: &Gaps) -> Vec<Written
     // The lines of the calls that were read, by module. `None` says that the module has any such call.
     let mut seen = BTreeSet::new();
     for &(node, ref callee) in &program.external_calls {
-        if !catalog::lists(&DESCRIBE.file_systems, callee.package()) || callee.steps.len() > 2 {
+        if !catalog::matches_any(&DESCRIBE.file_systems, callee.package()) || callee.steps.len() > 2 {
             continue;
         }
         let Some((api, writer)) = callee.method().and_then(|api| Some((api, writer(api)?))) else { continue };

@@ -148,7 +148,7 @@ impl Patch {
     pub fn diff(&self) -> String {
         let mut diff = String::new();
         for store::Replacement { file, old, new } in &self.files {
-            let file = text::harmless(file);
+            let file = text::escape_controls(file);
             let old_name = if old.is_some() { format!("a/{file}") } else { "/dev/null".into() };
             let new_name = format!("b/{file}");
             let names = Some((&*old_name, &*new_name));

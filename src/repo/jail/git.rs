@@ -158,7 +158,7 @@ pub fn checkout(folder: &Path, root: &Path, commit: &str) -> io::Result<Option<C
     }
     let items = git.list(&["ls-files", "-z", "--stage", "-v"])?;
     let under = |on_disk: &Path| {
-        let rooted = path::of_inner(on_disk.strip_prefix(top).unwrap_or(on_disk));
+        let rooted = path::from_relative(on_disk.strip_prefix(top).unwrap_or(on_disk));
         items.iter().filter_map(|item| IndexEntry::parse(item, &rooted)).collect::<Vec<_>>()
     };
     let own = under(folder);

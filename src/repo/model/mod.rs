@@ -134,7 +134,7 @@ impl Model {
                 Ok((status, headers, body)) => (Some(status), headers, protocol::error_message(&body)),
                 Err(error) => (None, HeaderMap::new(), error.to_string()),
             };
-            let error = Some(text::cut(&redact::command(&self.without_key(&message)), 300).to_owned());
+            let error = Some(text::truncate(&redact::command(&self.without_key(&message)), 300).to_owned());
             // A server that only imitates OpenAI's API may refuse its newer fields. This repeat counts as no retry.
             if matches!(status, Some(400 | 422)) && self.protocol == Protocol::OpenAi && !self.is_plain {
                 attempts.push(Attempt { status, error, waited_ms: None });

@@ -80,7 +80,7 @@ impl Consumers {
         // A package that is installed under an alias is also found by the name of its folder.
         let folder = format!("/node_modules/{wanted}");
         let is_target =
-            |&index: &usize| pattern.may_hold(&packages[index].id) || packages[index].id.path.ends_with(&folder);
+            |&index: &usize| pattern.may_match(&packages[index].id) || packages[index].id.path.ends_with(&folder);
         let targets: Vec<_> = (0..packages.len()).filter(is_target).collect();
 
         // A development dependency is reported if the consumer has no other, or if only that one is direct.
@@ -110,8 +110,12 @@ impl Consumers {
             (!a.is_workspace, a.through.len(), &a.package).cmp(&(!b.is_workspace, b.through.len(), &b.package))
         });
         let versions: BTreeSet<_> = targets.iter().map(|&index| packages[index].id.title()).collect();
-        let unknown =
-            inventory.undelivered().into_iter().filter(|name| !pattern.may_name(name)).map(str::to_owned).collect();
+        let unknown = inventory
+            .missing_dependencies()
+            .into_iter()
+            .filter(|name| !pattern.may_name(name))
+            .map(str::to_owned)
+            .collect();
         Self { package: wanted.to_owned(), versions: Vec::from_iter(versions), consumers, unknown }
     }
 }

@@ -155,7 +155,7 @@ impl GraphBuilder<'_> {
         let src = path::child(project.folder, "src");
         // An import from one file of `lib` to another shows nothing about a build.
         let is_internal = path::below(&path::child(project.folder, top), &import.from).is_some();
-        if !catalog::lists(&REPOSITORY.tests.built, top) || self.repo.tree.folder(&src).is_none() || is_internal {
+        if !catalog::matches_any(&REPOSITORY.tests.built, top) || self.repo.tree.folder(&src).is_none() || is_internal {
             return false;
         }
         let stem = [".d.ts", ".js", ".mjs", ".cjs"].iter().find_map(|ending| rest.strip_suffix(ending)).unwrap_or(rest);
@@ -172,7 +172,7 @@ impl GraphBuilder<'_> {
     /// Records that an import may lead to any code in a folder, except tests.
     fn add_all_under(&mut self, import: &Import, folder: &str) {
         for file in self.repo.sources_under(folder) {
-            if Dialect::of(file).is_some() && !catalog::names(&REPOSITORY.tests.named, file) {
+            if Dialect::of(file).is_some() && !catalog::matches_file(&REPOSITORY.tests.named, file) {
                 self.add(import, file, false);
             }
         }

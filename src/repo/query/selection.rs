@@ -101,7 +101,7 @@ fn affected_folder<'r>(repo: &'r Repo, file: &'r str) -> Option<&'r str> {
     }
     let project = repo.project_of(file).map_or("/", |project| project.folder);
     let mocks_a_package = path::parent(file) == path::child(project, "__mocks__");
-    if mocks_a_package || catalog::names(&REPOSITORY.tests.setup, file) { Some(project) } else { None }
+    if mocks_a_package || catalog::matches_file(&REPOSITORY.tests.setup, file) { Some(project) } else { None }
 }
 
 /// Returns the test that a snapshot file belongs to, or `None` if the file is no snapshot.
@@ -166,7 +166,7 @@ impl Selected {
     }
 
     /// Adds the uncertain tests to those that are selected.
-    pub fn widen(&mut self) {
+    pub fn include_uncertain(&mut self) {
         for file in std::mem::take(&mut self.uncertain).into_keys() {
             self.tests.push(Test { chain: vec![file.clone()], file, reason: "uncertain" });
         }

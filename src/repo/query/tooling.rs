@@ -64,8 +64,8 @@ pub(super) fn code(repo: &Repo, file: &str) -> Option<(String, Dialect)> {
 
 /// Returns whether a file holds settings that affect every test under its folder.
 pub(super) fn is_settings(file: &str) -> bool {
-    catalog::names(&REPOSITORY.tests.shared, file)
-        || REPOSITORY.test_framework.iter().any(|tool| catalog::names(&tool.files, file))
+    catalog::matches_file(&REPOSITORY.tests.shared, file)
+        || REPOSITORY.test_framework.iter().any(|tool| catalog::matches_file(&tool.files, file))
 }
 
 /// Returns the phrase for a load whose target is not known.

@@ -3,7 +3,7 @@
 //! A [`Unit`] collects the edges of the code while each of its loads is linked. Repeated edges are merged at the end.
 
 use super::{Linker, Output};
-use crate::js::{Capability, CodeFacts, Load, LoadKind, Sighting};
+use crate::js::{Capability, CodeFacts, Evidence, Load, LoadKind};
 use crate::limits;
 use crate::record::{Basis, Confidence, Edge, Owner, Problem, Reason, Record, Step, Target, Trace};
 use crate::scan::facts::CodeFile;
@@ -31,7 +31,7 @@ pub(super) struct Unit<'u> {
 #[derive(Clone, Copy)]
 pub(super) struct LoadSite<'w> {
     pub load: &'w Load,
-    pub sighting: &'w Sighting,
+    pub sighting: &'w Evidence,
 }
 
 impl<'u> Unit<'u> {
@@ -73,7 +73,7 @@ impl<'u> Unit<'u> {
         self.add(site, reason, Target::Dynamic(to), confidence, &[]);
     }
 
-    fn add_capability(&mut self, capability: &Capability, sighting: &Sighting) {
+    fn add_capability(&mut self, capability: &Capability, sighting: &Evidence) {
         let trace = self.trace.clone().with_some(Step::Specifier, capability.specifier.as_deref());
         let basis = Basis::new(capability.reason, sighting.confidence, trace.with(Step::Use, &capability.api));
         let mut edge = Edge::new(self.path, Target::Api(capability.api.clone()), self.owner, basis);

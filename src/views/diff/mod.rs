@@ -38,7 +38,8 @@ impl Diff {
     pub fn new(old: &Inventory, new: &Inventory) -> Result<Self, Error> {
         old.require_all()?;
         new.require_all()?;
-        let missing = new.undelivered().difference(&old.undelivered()).map(|name| (*name).to_owned()).collect();
+        let missing =
+            new.missing_dependencies().difference(&old.missing_dependencies()).map(|name| (*name).to_owned()).collect();
         let filtered = old.summary().filtered || new.summary().filtered;
         let (old, new) = (Side::new(old), Side::new(new));
         let mut diff = Self { gains: Vec::new(), losses: Vec::new(), packages: Vec::new(), missing, filtered };

@@ -52,7 +52,7 @@ impl Policy {
                 "invalid type: map, expected a sequence",
                 "a rule starts with [[deny]] or [[allow]], in double brackets",
             );
-            fault(line(error.span().map_or(0, |span| span.start)), text::cut(&cause, 400))
+            fault(line(error.span().map_or(0, |span| span.start)), text::truncate(&cause, 400))
         })?;
         if let Some(version) = document.version.filter(|version| *version.get_ref() != 1) {
             return Err(fault(line(version.span().start), "this release reads version 1 only; upgrade node-scan"));

@@ -91,7 +91,7 @@ impl Rule {
             *case.subject == Subject::Package && (!self.package.is_empty() || case.package.origin != Origin::Locked)
         };
         subject_matches
-            && absent_or_any(&self.package, |pattern| case.packages().any(|package| pattern.may_hold(package)))
+            && absent_or_any(&self.package, |pattern| case.packages().any(|package| pattern.may_match(package)))
             && absent_or_any(&self.scope, |scope| scope.may_match(case.package.scope))
             && absent_or_any(&self.path, |pattern| pattern.matches(case.path, &case.package.path))
     }

@@ -272,7 +272,7 @@ impl PackagePattern {
 
     /// Returns whether the package may match. Beyond [`Self::matches`], this accepts a name in other letter case, an
     /// unknown version, and a prerelease within the range.
-    pub fn may_hold(&self, package: &PackageRef) -> bool {
+    pub fn may_match(&self, package: &PackageRef) -> bool {
         let may_be_in_range = |range: &Range| {
             let Some(version) = version_of(package) else { return true };
             range.satisfies(&version)

@@ -131,7 +131,7 @@ impl<'r> Writer<'r> {
             reference: id.path.clone(),
             name: id.name.clone(),
             // CycloneDX 1.6 bounds a version's length.
-            version: id.version.as_deref().map(|version| text::cut(version, 1_024).to_owned()),
+            version: id.version.as_deref().map(|version| text::truncate(version, 1_024).to_owned()),
             scope: scope(id.scope),
             hashes: record.integrity.as_deref().map(hashes).unwrap_or_default(),
             licenses: record.license.as_deref().map(|license| [licensing(license)]),

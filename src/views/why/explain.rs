@@ -65,7 +65,7 @@ impl<'r> Explainer<'r> {
         let folder = path::join("/", word);
         let alias = format!("/node_modules/{word}");
         let is_meant = |id: &PackageRef| {
-            pattern.may_hold(id) || id.path == folder || id.title() == word || id.path.ends_with(&alias)
+            pattern.may_match(id) || id.path == folder || id.title() == word || id.path.ends_with(&alias)
         };
         let found = (0..self.files.len()).filter(|&index| is_meant(&self.inventory.packages[index].id));
         non_empty(found.map(|index| self.whole(index)).collect())

@@ -46,7 +46,7 @@ impl Why {
         let within = within.map(str::parse::<PackagePattern>).transpose().map_err(Error)?;
         let explainer = Explainer::new(inventory);
         if let Some(within) = &within
-            && !inventory.packages.iter().any(|package| within.may_hold(&package.id))
+            && !inventory.packages.iter().any(|package| within.may_match(&package.id))
         {
             let similar = explainer.similar(&within.written);
             let cure = similar.first().map_or_else(|| "check the name".to_owned(), |name| format!("try {name}"));
@@ -70,7 +70,7 @@ impl Why {
             (stated_kind.unwrap_or(guess), Vec::new(), explainer.similar(word))
         };
         if let Some(within) = &within {
-            answers.retain(|answer| within.may_hold(&answer.package));
+            answers.retain(|answer| within.may_match(&answer.package));
         }
         answers.sort_by(|a, b| a.sort_key().cmp(&b.sort_key()));
         Ok(Self { query: word.to_owned(), kind, answers, see_also, has_entrypoint: explainer.has_entrypoint() })

@@ -38,7 +38,7 @@ fn run(reader: &Reader) -> Ci {
         for folder in &provider.folders {
             reader.exists(folder);
         }
-        for file in reader.repo.in_use(&provider.files) {
+        for file in reader.repo.named_outside_fixtures(&provider.files) {
             let mut builder = PipelineBuilder::new(reader, provider, file);
             // Only the providers that use YAML have keys that hold commands.
             if provider.commands.is_empty() {

@@ -80,7 +80,7 @@ impl<'r> PipelineBuilder<'r> {
         let joined = script.replace("\r\n", "\n").replace("\\\n", " ");
         for line in joined.lines().map(str::trim).filter(|line| !line.starts_with('#')) {
             let purposes = commands::purposes(line, scripts);
-            let redacted = || text::cut(&redact::command(line), 1_000).to_owned();
+            let redacted = || text::truncate(&redact::command(line), 1_000).to_owned();
             work.builds_image |= purposes.image;
             if purposes.computed {
                 let message = "a variable names a command, so what that does is not known";

@@ -153,14 +153,14 @@ impl PipelineBuilder<'_> {
     /// Interprets a string by the key that it stands under.
     fn visit_string(&mut self, key: &str, text: &str, includes: &mut Vec<String>) {
         match key {
-            _ if catalog::lists(&self.provider.commands, key) => self.add_script(text),
+            _ if catalog::matches_any(&self.provider.commands, key) => self.add_script(text),
             "uses" if text.starts_with("./") => includes.push(text.to_owned()),
             "uses" | "steps" | "jobs" => self.add_named_step(text),
             "job" | "deployment" if self.provider.name == "azure_pipelines" => self.pipeline.jobs.push(text.to_owned()),
             "context" if self.provider.name == "circleci" => {
                 self.pipeline.work.secrets.insert(format!("context {text}"));
             }
-            _ if catalog::lists(&self.provider.includes, key) => includes.push(text.to_owned()),
+            _ if catalog::matches_any(&self.provider.includes, key) => includes.push(text.to_owned()),
             _ => {}
         }
     }
@@ -193,8 +193,8 @@ impl PipelineBuilder<'_> {
 
     /// Records a ready-made step, such as an action, if the catalog knows that it builds an image or runs tests.
     fn add_named_step(&mut self, name: &str) {
-        self.pipeline.work.builds_image |= catalog::lists(&self.provider.image_steps, name);
-        if catalog::lists(&self.provider.test_steps, name) {
+        self.pipeline.work.builds_image |= catalog::matches_any(&self.provider.image_steps, name);
+        if catalog::matches_any(&self.provider.test_steps, name) {
             self.pipeline.work.test_commands.insert(name.to_owned());
         }
     }

@@ -81,8 +81,8 @@ fn environment_name<'f>(file: &'f str, chart: Option<&str>) -> Option<&'f str> {
 pub(super) fn charts(reader: &Reader) -> Vec<Chart> {
     let repo = reader.repo;
     let mut values_by_chart: BTreeMap<Option<&str>, Vec<(&str, &str)>> =
-        repo.in_use(&["Chart.yaml"]).map(|file| (Some(path::parent(file)), Vec::new())).collect();
-    for file in repo.in_use(&super::YAML).filter(|file| !is_template(repo, file)) {
+        repo.named_outside_fixtures(&["Chart.yaml"]).map(|file| (Some(path::parent(file)), Vec::new())).collect();
+    for file in repo.named_outside_fixtures(&super::YAML).filter(|file| !is_template(repo, file)) {
         let chart = chart_of(repo, file);
         if let Some(name) = environment_name(file, chart) {
             values_by_chart.entry(chart).or_default().push((name, file));
@@ -172,7 +172,7 @@ impl Environment {
     fn collect(&mut self, node: DocNode, parent_path: &str) {
         let is_list = node.value.is_array();
         for (index, child) in node.children().into_iter().enumerate() {
-            let segment = if is_list { index.to_string() } else { text::cut(child.key, 100).to_owned() };
+            let segment = if is_list { index.to_string() } else { text::truncate(child.key, 100).to_owned() };
             let key_path = if parent_path.is_empty() { segment } else { format!("{parent_path}.{segment}") };
             let key = child.key.trim().to_lowercase();
             let has_variables = matches!(key.as_str(), "env" | "extraenv" | "envvars" | "extraenvvars" | "secretenv");

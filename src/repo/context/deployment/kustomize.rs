@@ -154,7 +154,7 @@ pub(super) fn kustomizations(reader: &Reader) -> (Vec<Kustomization>, Referenced
     let mut kustomizations = Vec::new();
     let mut referenced = ReferencedFiles::default();
     let paths = |files: &BTreeSet<String>| files.iter().map(|file| RepoPath::of(file)).collect();
-    for file in reader.repo.in_use(&NAMES).filter(|file| !super::helm::is_template(reader.repo, file)) {
+    for file in reader.repo.named_outside_fixtures(&NAMES).filter(|file| !super::helm::is_template(reader.repo, file)) {
         walk.visit(file);
         let spec = walk.spec(file);
         let (bases, files) = (std::mem::take(&mut walk.bases), std::mem::take(&mut walk.files));

@@ -62,9 +62,9 @@ fn run(reader: &Reader) -> Deployment {
     let helm = helm::charts(reader);
     let (kustomize, referenced) = kustomize::kustomizations(reader);
     let workloads = workloads::workloads(reader, &referenced);
-    let dockerfiles = reader.repo.in_use(&dockerfile::NAMES).filter(|file| dockerfile::is_named(file));
+    let dockerfiles = reader.repo.named_outside_fixtures(&dockerfile::NAMES).filter(|file| dockerfile::is_named(file));
     let dockerfiles = dockerfiles.filter_map(|file| read_dockerfile(reader, file)).collect();
-    let terraform = reader.repo.in_use(&TERRAFORM).filter(|file| !file.contains("/.terraform/"));
+    let terraform = reader.repo.named_outside_fixtures(&TERRAFORM).filter(|file| !file.contains("/.terraform/"));
     Deployment { helm, kustomize, workloads, dockerfiles, terraform: terraform.map(RepoPath::of).collect() }
 }
 

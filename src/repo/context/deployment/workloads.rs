@@ -81,7 +81,7 @@ struct SecurityContext {
 /// Returns the workloads of the repository. Helm's templates are left out, because they are not rendered.
 pub(super) fn workloads(reader: &Reader, referenced: &ReferencedFiles) -> Vec<Workload> {
     let is_lockfile = |file: &str| lockfile::NAMES.iter().any(|names| names.contains(&path::name(file)));
-    let mut files: BTreeSet<&str> = reader.repo.in_use(&super::YAML).collect();
+    let mut files: BTreeSet<&str> = reader.repo.named_outside_fixtures(&super::YAML).collect();
     files.retain(|file| !is_lockfile(file) && !super::helm::is_template(reader.repo, file));
     files.extend(referenced.resources.iter().chain(&referenced.patches).map(String::as_str));
     let mut workloads = Vec::new();

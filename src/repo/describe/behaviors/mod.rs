@@ -192,15 +192,16 @@ impl Builder<'_> {
         let uses = |is_wanted: &dyn Fn(&str) -> bool| {
             events.iter().flat_map(|events| &events.external).any(|(_, callee)| is_wanted(callee.package()))
         };
-        let is_store = |package: &str| DESCRIBE.stores.values().any(|store| catalog::lists(&store.packages, package));
+        let is_store =
+            |package: &str| DESCRIBE.stores.values().any(|store| catalog::matches_any(&store.packages, package));
         match anchor {
             AnchorKind::Command => BehaviorKind::Command,
             AnchorKind::Route => BehaviorKind::Request,
             _ if reach.bodies.is_empty() => BehaviorKind::Value,
-            _ if uses(&|package| is_store(package) || catalog::lists(&DESCRIBE.file_systems, package)) => {
+            _ if uses(&|package| is_store(package) || catalog::matches_any(&DESCRIBE.file_systems, package)) => {
                 BehaviorKind::Storage
             }
-            _ if uses(&|package| catalog::lists(&DESCRIBE.outward, package)) => BehaviorKind::Integration,
+            _ if uses(&|package| catalog::matches_any(&DESCRIBE.outward, package)) => BehaviorKind::Integration,
             _ if outputs.is_empty() && !reach.refusals.is_empty() => BehaviorKind::Validation,
             _ => BehaviorKind::Computation,
         }

@@ -24,7 +24,7 @@ impl Program {
     /// Returns the module that a compiler's helper such as `__importDefault(module)` passes on.
     pub fn unwrapped(&self, call: NodeRef) -> Option<NodeRef> {
         let name = self.called_name(call);
-        let is_helper = name.starts_with('_') && catalog::lists(&DESCRIBE.interop, name);
+        let is_helper = name.starts_with('_') && catalog::matches_any(&DESCRIBE.interop, name);
         if is_helper { self.arguments(call).first().copied() } else { None }
     }
 

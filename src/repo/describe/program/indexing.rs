@@ -93,12 +93,13 @@ impl Program {
         // A compiler's helpers are modelled, so their bodies are not followed.
         let name = self.called_name(call);
         if name.starts_with('_')
-            && (catalog::lists(&DESCRIBE.interop, name) || catalog::lists(&DESCRIBE.export_helpers, name))
+            && (catalog::matches_any(&DESCRIBE.interop, name) || catalog::matches_any(&DESCRIBE.export_helpers, name))
         {
             return;
         }
         let (callees, skip) = self.callees(call, &None);
-        let iteration = self.ir(call).method_call(call.id).filter(|(_, name, _)| catalog::lists(&DESCRIBE.each, name));
+        let iteration =
+            self.ir(call).method_call(call.id).filter(|(_, name, _)| catalog::matches_any(&DESCRIBE.each, name));
         if let Some((list, _, &[callback, ..])) = iteration {
             for function in self.functions(&self.values(call.to(callback))) {
                 found.callers.push((function, Caller::Each(call.to(list))));
@@ -178,7 +179,8 @@ impl Program {
                 vec![(list, ChangeKind::Reorder)]
             }
             (name, &[object, ref sources @ ..], _)
-                if catalog::lists(&DESCRIBE.merges, name) && self.functions(&self.callees(at, &None).0).is_empty() =>
+                if catalog::matches_any(&DESCRIBE.merges, name)
+                    && self.functions(&self.callees(at, &None).0).is_empty() =>
             {
                 // A flag among the sources asks for a deep merge.
                 let sources = sources.iter().filter(|&&source| !matches!(ir.kind(source), Kind::Bool(_)));

@@ -85,7 +85,7 @@ fn add_import_gaps(program: &Program, gaps: &Gaps) {
         let is_require =
             ir.call(at.id).and_then(|(callee, _)| ir.variable(callee)).is_some_and(|var| var.name == "require");
         match ir.imported(at.id) {
-            Some((specifier, _)) if catalog::lists(&DESCRIBE.unread, specifier) => {
+            Some((specifier, _)) if catalog::matches_any(&DESCRIBE.unread, specifier) => {
                 let detail = format!("the commands, routes or settings that {specifier} defines are not read");
                 gaps.at(GapKind::Framework, program.cite(at), detail);
             }

@@ -87,7 +87,7 @@ pub fn addon_warnings(files: &[Dockerfile], new: &Reference, stated: Option<Targ
             };
             return vec![format!("{new} {why}")];
         };
-        for misfit in target.misfits(scan).into_iter().filter(|misfit| !misfit.minor) {
+        for misfit in target.missing_binaries(scan).into_iter().filter(|misfit| !misfit.minor) {
             let package = scan.packages[misfit.package].id.title();
             let (file, detail) = (path::relative(&misfit.evidence.path), &misfit.evidence.detail);
             let cure = "install or build it on the new image";

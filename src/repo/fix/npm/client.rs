@@ -46,7 +46,7 @@ impl Client {
             if is_trusted || HARMLESS_KEYS.contains(&key) && !line.contains("${") {
                 client.settings.extend([line, "\n"]);
             } else {
-                let shown = if line.contains('=') { text::cut(key, 80) } else { "a line without =" };
+                let shown = if line.contains('=') { text::truncate(key, 80) } else { "a line without =" };
                 client.ignored.push(shown.to_owned());
             }
         }
@@ -156,5 +156,5 @@ pub fn failure(output: &ProcessOutput) -> io::Error {
     } else {
         "check the registry, the network and package.json"
     };
-    io::Error::other(format!("npm {}: {}; {cure}", output.end, text::cut(&said.join("; "), 400)))
+    io::Error::other(format!("npm {}: {}; {cure}", output.end, text::truncate(&said.join("; "), 400)))
 }

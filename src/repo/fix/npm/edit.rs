@@ -9,7 +9,7 @@ use serde::Serialize;
 use serde_json::ser::PrettyFormatter;
 use serde_json::{Serializer, Value};
 
-use crate::formats::document::{Content, Placed};
+use crate::formats::document::{Content, Spanned};
 use crate::formats::manifest::range;
 use crate::record::Code;
 use crate::support::text;
@@ -46,7 +46,7 @@ fn space_before(text: &str, offset: usize) -> &str {
 /// A key that is missing is added at the end of its object, laid out like the first key of the file.
 pub(super) fn set(bytes: &[u8], keys: &[&str], value: &str) -> io::Result<Vec<u8>> {
     let text = text::decode(bytes);
-    let root = Placed::json(&text, Code::ManifestInvalid).map_err(|problem| io::Error::other(problem.message))?;
+    let root = Spanned::json(&text, Code::ManifestInvalid).map_err(|problem| io::Error::other(problem.message))?;
     // `deepest` is the value that the first `depth` keys lead to.
     let (mut deepest, mut depth) = (&root, 0);
     while let Some(inner) = keys.get(depth).and_then(|key| deepest.get(key)) {

@@ -10,7 +10,7 @@ use serde_json::Value;
 use super::client::{Client, require_success};
 use super::edit;
 use super::lockfile::{Lockfile, excludes, linked_copy};
-use crate::formats::document::Placed;
+use crate::formats::document::Spanned;
 use crate::formats::lockfile::{self, Link};
 use crate::formats::manifest::{Dependency, DependencyKind, Manifest, naming, range};
 use crate::limits;
@@ -150,7 +150,7 @@ impl Project {
 
     /// Returns the path of keys to each override, at any depth, that allows this version of a package.
     pub fn overrides_of(&self, package: &str, version: &Version) -> Vec<Vec<String>> {
-        let root = Placed::json(&text::decode(&self.root().bytes), Code::ManifestInvalid).ok();
+        let root = Spanned::json(&text::decode(&self.root().bytes), Code::ManifestInvalid).ok();
         let Some(overrides) = root.as_ref().and_then(|root| root.get("overrides")) else { return Vec::new() };
         let mut pending = vec![(vec!["overrides".to_owned()], overrides)];
         let mut found = Vec::new();

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::io;
 use std::path::Path;
 
-use crate::formats::document::Placed;
+use crate::formats::document::Spanned;
 use crate::limits;
 use crate::record::Code;
 use crate::repo::checkout::Repo;
@@ -61,8 +61,8 @@ fn visit(repo: &Repo, config: &str, seen: &mut BTreeSet<String>, ordered: &mut V
         return;
     }
     let bytes = repo.tree.read(file, limits::MANIFEST_BYTES, Code::FileTooLarge);
-    let root = bytes.and_then(|bytes| Placed::json(&text::decode(&bytes), Code::ManifestInvalid)).ok();
-    let list = |key| root.as_ref()?.get(key).map(Placed::items);
+    let root = bytes.and_then(|bytes| Spanned::json(&text::decode(&bytes), Code::ManifestInvalid)).ok();
+    let list = |key| root.as_ref()?.get(key).map(Spanned::items);
     let written = list("references").unwrap_or_default().iter().filter_map(|entry| entry.get("path")?.text());
     let references: Vec<_> = written.map(|to| config_at(repo, path::join(path::parent(config), to))).collect();
     for reference in &references {

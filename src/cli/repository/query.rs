@@ -3,8 +3,8 @@
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
-use super::show::{Format, Show};
-use super::{Failure, Outcome, Verdict, note, progress, scan};
+use crate::cli::show::{Format, Show};
+use crate::cli::{Failure, Outcome, Verdict, note, progress, scan};
 use crate::formats::manifest::naming;
 use crate::repo::checkout::Repo;
 use crate::repo::jail;
@@ -15,7 +15,7 @@ use crate::support::text::count;
 use crate::{catalog, limits};
 
 #[derive(clap::Args)]
-pub(super) struct Arguments {
+pub(in crate::cli) struct Arguments {
     #[command(subcommand)]
     question: Question,
 }
@@ -178,7 +178,7 @@ pub(super) fn run(Arguments { question }: Arguments) -> Outcome {
             let files = subjects(repo, &files, changed.as_deref())?;
             let mut selected = Selected::new(repo, &imports(repo, false)?, &files);
             if uncertain {
-                selected.widen();
+                selected.include_uncertain();
             }
             if format == Format::Text {
                 for line in selected.notes() {

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use super::{Failure, Outcome, Verdict, note, progress, scan};
+use crate::cli::{Failure, Outcome, Verdict, note, progress, scan};
 use crate::limits;
 use crate::repo::describe::{self, Permission, Request};
 use crate::repo::jail;
@@ -12,7 +12,7 @@ use crate::scan::Options;
 #[derive(clap::Args)]
 #[command(after_help = "With MODEL_NAME, MODEL_ENDPOINT, MODEL_KEY and MODEL_PROTOCOL (openai or anthropic), \
 a model is sent the code of each behavior and drafts its description.")]
-pub(super) struct Arguments {
+pub(in crate::cli) struct Arguments {
     /// The codebase: a folder, or an archive of one
     codebase: PathBuf,
     /// The repository's address. It is recorded, never fetched

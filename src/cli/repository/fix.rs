@@ -5,10 +5,10 @@ use std::path::PathBuf;
 
 use clap::{ArgGroup, Subcommand};
 
-use super::output::{Destination, harmless_lines};
 use super::running::Running;
-use super::show::Format;
-use super::{Outcome, Verdict, note, progress, source};
+use crate::cli::output::{Destination, escape_controls_in_lines};
+use crate::cli::show::Format;
+use crate::cli::{Outcome, Verdict, note, progress, source};
 use crate::repo::fix::image::{self, Reference};
 use crate::repo::fix::npm::{self, Wanted};
 use crate::repo::fix::verify::Status;
@@ -16,7 +16,7 @@ use crate::repo::fix::{self, Report};
 use crate::views::Target;
 
 #[derive(clap::Args)]
-pub(super) struct Arguments {
+pub(in crate::cli) struct Arguments {
     #[command(subcommand)]
     engine: Engine,
     /// The repository
@@ -144,7 +144,11 @@ pub(super) fn run(Arguments { engine, repo, write, verify, format, running }: Ar
         Format::Text => {
             let diff = report.diff.as_deref().unwrap_or_default();
             // A pipe gets the exact bytes that `git apply` needs.
-            stdout.text(&if std::io::stdout().is_terminal() { harmless_lines(diff) } else { diff.to_owned() })?;
+            stdout.text(&if std::io::stdout().is_terminal() {
+                escape_controls_in_lines(diff)
+            } else {
+                diff.to_owned()
+            })?;
             print_notes(&report, write);
         }
     }

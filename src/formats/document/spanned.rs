@@ -14,7 +14,7 @@ use crate::record::{Code, Problem};
 
 /// A value with its place in the text.
 #[derive(Clone, Debug)]
-pub struct Placed {
+pub struct Spanned {
     /// Byte offsets in the text.
     pub span: Range<usize>,
     pub content: Content,
@@ -23,7 +23,7 @@ pub struct Placed {
 #[derive(Clone, Debug)]
 pub enum Content {
     Scalar(Value),
-    List(Vec<Placed>),
+    List(Vec<Spanned>),
     Map(Vec<Entry>),
 }
 
@@ -32,10 +32,10 @@ pub enum Content {
 pub struct Entry {
     pub key: String,
     pub key_span: Range<usize>,
-    pub value: Placed,
+    pub value: Spanned,
 }
 
-impl Placed {
+impl Spanned {
     /// Parses JSON, which may have comments and trailing commas.
     pub fn json(text: &str, invalid: Code) -> Result<Self, Problem> {
         super::jsonc(text, invalid)?;
@@ -153,12 +153,12 @@ fn plain_scalar(word: &str) -> Value {
 
 /// Pairs up the alternating keys and values of a YAML mapping. The entries that `<<` merges come first, so that the
 /// mapping's own keys win.
-fn pairs(items: Vec<Placed>) -> Vec<Entry> {
+fn pairs(items: Vec<Spanned>) -> Vec<Entry> {
     let (mut merged, mut own) = (Vec::new(), Vec::new());
     let mut items = items.into_iter();
     while let (Some(key), Some(value)) = (items.next(), items.next()) {
         match key.text() {
-            Some("<<") => merged.extend(value.items().iter().rev().chain([&value]).flat_map(Placed::entries).cloned()),
+            Some("<<") => merged.extend(value.items().iter().rev().chain([&value]).flat_map(Spanned::entries).cloned()),
             text => own.push(Entry {
                 key: text.map_or_else(|| key.value().to_string(), str::to_owned),
                 key_span: key.span,
@@ -170,7 +170,7 @@ fn pairs(items: Vec<Placed>) -> Vec<Entry> {
     merged
 }
 
-fn from_json(value: &ast::Value) -> Placed {
+fn from_json(value: &ast::Value) -> Spanned {
     let content = match value {
         ast::Value::StringLit(text) => Content::Scalar(text.value.as_ref().into()),
         ast::Value::NumberLit(number) => Content::Scalar(serde_json::from_str(number.value).unwrap_or(Value::Null)),
@@ -186,10 +186,10 @@ fn from_json(value: &ast::Value) -> Placed {
             Content::Map(object.properties.iter().map(entry).collect())
         }
     };
-    Placed { span: value.start()..value.end(), content }
+    Spanned { span: value.start()..value.end(), content }
 }
 
-fn from_toml(span: Range<usize>, value: &DeValue) -> Placed {
+fn from_toml(span: Range<usize>, value: &DeValue) -> Spanned {
     let number = |text: &str| serde_json::from_str(text).unwrap_or_else(|_| text.into());
     let content = match value {
         DeValue::String(text) => Content::Scalar(text.as_ref().into()),
@@ -211,7 +211,7 @@ fn from_toml(span: Range<usize>, value: &DeValue) -> Placed {
             Content::Map(entries)
         }
     };
-    Placed { span, content }
+    Spanned { span, content }
 }
 
 #[cfg(test)]
@@ -222,12 +222,12 @@ mod tests {
     fn each_format_gives_its_values_and_byte_offsets() {
         let yaml = "a: &a {é: 1.10, n: 2}\nb: {n: '3', <<: *a}\nlast: true\n";
         let (json, toml) = ("{\"é\": [1], // c\n \"last\": true,}", "\"é\" = [1]\nlast = true\n");
-        let document = Placed::yaml(yaml, Code::ManifestInvalid).unwrap().remove(0);
+        let document = Spanned::yaml(yaml, Code::ManifestInvalid).unwrap().remove(0);
         assert_eq!(document.value()["b"], serde_json::json!({"é": "1.10", "n": "3"}));
         for (text, document) in [
             (yaml, document),
-            (json, Placed::json(json, Code::ManifestInvalid).unwrap()),
-            (toml, Placed::toml(toml, Code::ManifestInvalid).unwrap()),
+            (json, Spanned::json(json, Code::ManifestInvalid).unwrap()),
+            (toml, Spanned::toml(toml, Code::ManifestInvalid).unwrap()),
         ] {
             let last = document.entry("last").unwrap();
             assert_eq!(

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
-use super::{Failure, Outcome, Verdict, note, progress, scan};
+use crate::cli::{Failure, Outcome, Verdict, note, progress, scan};
 use crate::limits;
 use crate::repo::checkout::Repo;
 use crate::repo::context::{self, FOLDERS, MAIN_FILE, Outcome as ProbeOutcome, Settings};
@@ -12,7 +12,7 @@ use crate::support::store::Folder;
 use crate::support::text;
 
 #[derive(clap::Args)]
-pub(super) struct Arguments {
+pub(in crate::cli) struct Arguments {
     /// The repository: a folder, or an archive of one
     #[arg(default_value = ".")]
     repo: PathBuf,
@@ -41,11 +41,9 @@ pub(super) fn run(Arguments { repo, output, no_cache, probe_seconds, quiet }: Ar
     for probe in &audit.probes {
         let name = probe.name;
         let confidence = probe.confidence.as_deref().unwrap_or_default();
-        let fault = probe.fault.as_deref().unwrap_or_default();
         let result = match probe.outcome {
             ProbeOutcome::Failed => "failed, so it has no slice; please report it".to_owned(),
             ProbeOutcome::TimedOut => format!("took over {probe_seconds} s, so it has no slice; raise --probe-seconds"),
-            ProbeOutcome::Invalid => format!("its output is in raw/{name}.json.invalid: {fault}"),
             _ if quiet => continue,
             ProbeOutcome::Skipped => "skipped, as there is no package.json".to_owned(),
             outcome => {
@@ -58,5 +56,5 @@ pub(super) fn run(Arguments { repo, output, no_cache, probe_seconds, quiet }: Ar
     if !quiet {
         note(&format!("wrote {}", output.join(MAIN_FILE).display()));
     }
-    Ok(Verdict::of(audit.probes.iter().all(|probe| probe.outcome != ProbeOutcome::Invalid)))
+    Ok(Verdict::Passed)
 }

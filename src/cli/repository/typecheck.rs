@@ -2,15 +2,15 @@
 
 use std::path::PathBuf;
 
-use super::output::{Destination, harmless_lines};
 use super::running::Running;
-use super::show::Format;
-use super::{Outcome, Verdict, note, progress};
+use crate::cli::output::{Destination, escape_controls_in_lines};
+use crate::cli::show::Format;
+use crate::cli::{Outcome, Verdict, note, progress};
 use crate::repo::fix::typecheck;
 use crate::repo::fix::verify::Status;
 
 #[derive(clap::Args)]
-pub(super) struct Arguments {
+pub(in crate::cli) struct Arguments {
     /// The project, in a git checkout and with its dependencies installed
     #[arg(default_value = ".")]
     folder: PathBuf,
@@ -38,7 +38,7 @@ pub(super) fn run(Arguments { folder, base, project, format, running }: Argument
                 note(&format!("warning: {warning}"));
             }
             let status = answer.status.as_str().replace('-', " ");
-            stdout.text(&harmless_lines(&format!("{}{status}: {}", answer.lines(), answer.detail)))?;
+            stdout.text(&escape_controls_in_lines(&format!("{}{status}: {}", answer.lines(), answer.detail)))?;
         }
     }
     Ok(Verdict::of(answer.status != Status::Failed))
