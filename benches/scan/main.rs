@@ -8,14 +8,14 @@ mod trees;
 
 use std::io;
 use std::path::{Path, PathBuf};
-use std::process::Command;
+use std::process::{Command, Stdio};
 
 use clap::Parser;
-use measure::{CPU, Table, WALL};
+use measure::{CPU, MEMORY, Table, WALL};
 
-/// The floors get the crate that the scanner allocates with, but not its laying out of syntax trees.
+/// The floors allocate as the scanner does.
 #[global_allocator]
-static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+static ALLOCATOR: node_scan::Allocator = node_scan::Allocator;
 
 #[derive(Parser)]
 struct Arguments {
@@ -28,6 +28,9 @@ struct Arguments {
     /// Leave out the other tools and the ten trees, which take minutes
     #[arg(long)]
     quick: bool,
+    /// Another build of node-scan, such as the last release, to run beside this one
+    #[arg(long, value_name = "BINARY")]
+    baseline: Option<PathBuf>,
     #[arg(long, hide = true)]
     floor: Option<floors::Floor>,
     #[arg(long, hide = true, default_value_t = 1)]
@@ -43,8 +46,37 @@ fn scan(folder: &Path, threads: &str, output: &Path) -> io::Result<Command> {
     Ok(command)
 }
 
+/// Compares this build with another on a scan, and on `describe` of the tree's webpack if it has one.
+fn compare(table: &mut Table, baseline: &Path, folder: &Path, runs: usize, work: &Path) -> io::Result<()> {
+    let own = Path::new(env!("CARGO_BIN_EXE_node-scan"));
+    let scan = |binary: &Path| {
+        let mut command = Command::new(binary);
+        command.arg(folder).args(["--quiet", "--threads", "2", "--output"]).arg(work.join("out"));
+        Ok(command)
+    };
+    let [theirs, ours] = table.rounds(runs, [("baseline, 2 threads", &|| scan(baseline)), ("", &|| scan(own))])?;
+    table.ratio("CPU time of a scan over the baseline's", CPU, &ours, &theirs);
+    table.ratio("peak memory of a scan over the baseline's", MEMORY, &ours, &theirs);
+
+    let webpack = folder.join("node_modules/webpack");
+    let describe = |binary: &Path| {
+        let mut command = Command::new(binary);
+        command.arg("describe").arg(&webpack).args(["--repository", "webpack", "--commit", "0000000", "--output"]);
+        command.arg(work.join("described")).stderr(Stdio::null());
+        Ok(command)
+    };
+    if webpack.is_dir() {
+        let [theirs, ours] = table.rounds(
+            runs.min(3),
+            [("baseline, describe of webpack", &|| describe(baseline)), ("describe of webpack", &|| describe(own))],
+        )?;
+        table.ratio("wall time of describe over the baseline's", WALL, &ours, &theirs);
+    }
+    Ok(())
+}
+
 fn main() -> io::Result<()> {
-    let Arguments { folder, runs, quick, floor, threads, .. } = Arguments::parse();
+    let Arguments { folder, runs, quick, baseline, floor, threads, .. } = Arguments::parse();
     if let Some(floor) = floor {
         return floors::run(floor, &folder, threads);
     }
@@ -87,6 +119,10 @@ fn main() -> io::Result<()> {
     table.ratio("speed-up from 1 to 2 threads", WALL, &one, &two);
     table.ratio("the same for the parse floor", WALL, &parse, &parse_two);
     table.ratio("speed-up from the cache", WALL, &first, &second);
+
+    if let Some(baseline) = baseline {
+        compare(&mut table, &baseline, &folder, runs, work.path())?;
+    }
 
     let (saved, policy) = (place("one"), place("policy.toml"));
     let view = |words: &[&str], last: &Path| {

@@ -15,6 +15,7 @@ pub struct Cost {
 pub type Measure = fn(&Cost) -> f64;
 pub const WALL: Measure = |cost| cost.wall;
 pub const CPU: Measure = |cost| cost.cpu;
+pub const MEMORY: Measure = |cost| cost.peak_mb;
 
 /// A name, and what makes the command for one run.
 pub type Subject<'a> = (&'a str, &'a dyn Fn() -> io::Result<Command>);

@@ -4,7 +4,6 @@
 
 use std::cell::RefCell;
 use std::collections::{BTreeSet, VecDeque};
-use std::rc::Rc;
 use std::sync::Arc;
 
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -60,12 +59,32 @@ pub struct Reach {
 
 pub struct Flow<'p> {
     pub program: &'p Program,
-    events: RefCell<FxHashMap<Body, Rc<Events>>>,
+    /// The events of every function.
+    pub functions: &'p FunctionEvents,
+    /// The events of the branches and top levels that were asked for.
+    other_bodies: RefCell<FxHashMap<Body, Arc<Events>>>,
+}
+
+pub type FunctionEvents = FxHashMap<Body, Arc<Events>>;
+
+/// Works out the events of every function outside the tests, on all threads.
+pub fn function_events(program: &Program) -> FunctionEvents {
+    let batches = program.map_batches(|program, files| {
+        let none = FunctionEvents::default();
+        let flow = Flow::new(program, &none);
+        for file in files.filter(|&file| !program.modules[file].is_test) {
+            for function in program.modules[file].ir.functions.iter().filter_map(|function| function.node.get()) {
+                flow.events(Body { file, id: Some(function) });
+            }
+        }
+        flow.other_bodies.into_inner()
+    });
+    batches.into_iter().flatten().collect()
 }
 
 impl<'p> Flow<'p> {
-    pub fn new(program: &'p Program) -> Self {
-        Self { program, events: RefCell::default() }
+    pub fn new(program: &'p Program, functions: &'p FunctionEvents) -> Self {
+        Self { program, functions, other_bodies: RefCell::default() }
     }
 
     /// Returns the nodes of a body, without those of the functions in it.
@@ -80,8 +99,8 @@ impl<'p> Flow<'p> {
         }
     }
 
-    pub fn events(&self, body: Body) -> Rc<Events> {
-        if let Some(known) = self.events.borrow().get(&body) {
+    pub fn events(&self, body: Body) -> Arc<Events> {
+        if let Some(known) = self.functions.get(&body).or(self.other_bodies.borrow().get(&body)) {
             return known.clone();
         }
         let (program, ir) = (self.program, &self.program.modules[body.file].ir);
@@ -101,7 +120,7 @@ impl<'p> Flow<'p> {
                 _ => {}
             }
         }
-        self.events.borrow_mut().entry(body).or_insert(Rc::new(events)).clone()
+        self.other_bodies.borrow_mut().entry(body).or_insert(Arc::new(events)).clone()
     }
 
     /// Adds the places that set the module-level data which a node reads, and the data that those read in turn.

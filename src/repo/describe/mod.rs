@@ -100,7 +100,8 @@ fn run(scanner: &Scanner, mut request: Request) -> Result<Vec<String>, Error> {
     let inventory = Inventory::of(&scanner.scan_knowing(&repo.tree, known));
     let documents = documents::all(repo, |file| aides.contains(file), gaps);
     let program = program::load(repo, parsed, &Imports::new(repo, &inventory), &aides, &documents, gaps);
-    let flow = flow::Flow::new(&program);
+    let function_events = flow::function_events(&program);
+    let flow = flow::Flow::new(&program, &function_events);
     let mut interfaces = Interfaces::read(&flow, repo, &inventory, &documents, gaps);
     let mut architecture = Architecture::read(&program, repo, &inventory, &documents, &interfaces, gaps);
     let mut behaviors = behaviors::all(&flow, &interfaces, gaps);

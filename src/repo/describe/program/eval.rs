@@ -159,8 +159,7 @@ impl Program {
 
     /// Evaluates `object[key]`. A key that is not known gives any element.
     fn computed_member(&self, objects: &[Value], keys: &[Value]) -> Vec<Value> {
-        let is_known = |key: &&Value| matches!(key, Value::Text(_) | Value::Number(_));
-        let names: Vec<_> = keys.iter().filter(is_known).map(|key| key.pattern().into()).collect();
+        let names: Vec<_> = keys.iter().filter_map(Value::as_key).collect();
         let has_unknown_key = names.len() < keys.len();
         let any_element =
             |object| if has_unknown_key { [self.elements(object), vec![Value::Unknown]].concat() } else { Vec::new() };

@@ -82,11 +82,11 @@ impl FieldSearch<'_> {
         }
     }
 
-    /// Adds a field for each name that a computed key may have.
-    fn add_computed(&mut self, key: NodeId, mut definition: Definition) {
+    /// Adds a field for each of the values that a computed key may have.
+    fn add_computed(&mut self, key: NodeId, keys: &[Value], mut definition: Definition) {
         const MOST_NODES: usize = 256;
         let (program, at) = (self.program, definition.at);
-        let (keys, ir) = (program.eval(at.to(key), definition.env), program.ir(at));
+        let ir = program.ir(at);
         if definition.is_certain && keys.len() != 1 {
             // A loop over the keys may leave one out with `continue` or `return`.
             let has_test_before = |body| {
@@ -96,7 +96,7 @@ impl FieldSearch<'_> {
                 !ir.enclosing_loop(at.id).or(ir.function_around(at.id)).is_some_and(has_test_before);
         }
         let source = program.copied_from(at.to(key), at.to(definition.value));
-        for name in &keys {
+        for name in keys {
             match (name, source) {
                 (Value::Text(name), Some(value)) => {
                     self.add(name, Definition { value, kind: FieldKind::Copied, ..definition })
@@ -140,7 +140,7 @@ impl FieldSearch<'_> {
                     match key {
                         Key::Named(name) if name == "__proto__" => {}
                         Key::Named(name) => self.add(name, definition),
-                        Key::Computed(key) => self.add_computed(key, definition),
+                        Key::Computed(key) => self.add_computed(key, &program.eval(at.to(key), env), definition),
                     }
                 }
                 (_, &Kind::Spread(base)) if kind == FieldKind::Type => {
@@ -180,7 +180,7 @@ impl FieldSearch<'_> {
         let definition = Definition { at, value, env, kind, is_certain: kind != FieldKind::Deleted && is_certain() };
         match key {
             ChangedKey::Named(name) => self.add(name, definition),
-            ChangedKey::Computed(key) => self.add_computed(*key, definition),
+            ChangedKey::Computed(key, values) => self.add_computed(*key, values, definition),
         }
     }
 
@@ -209,7 +209,7 @@ impl FieldSearch<'_> {
                 Some(name) => program.index.changes_of_property(object, name),
                 None => program.index.changes(object).iter().collect(),
             };
-            program.budget.spend(program.index.changes(object).len() / 16);
+            program.budget.spend(changes.len() / 16);
             for change in changes {
                 self.search_change(change, object);
             }

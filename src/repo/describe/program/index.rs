@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 
-use super::value::{Env, External, NodeRef, Object};
+use super::value::{Env, External, NodeRef, Object, Value};
 use crate::js::ir::{Atom, NodeId};
 
 #[derive(Default)]
@@ -43,7 +43,8 @@ pub(super) struct Change {
 #[derive(Clone)]
 pub(super) enum ChangedKey {
     Named(Atom),
-    Computed(NodeId),
+    /// The node of the key, and the values that it has in the context of the change.
+    Computed(NodeId, Vec<Value>),
 }
 
 #[derive(Clone)]
@@ -76,15 +77,16 @@ impl Index {
     }
 
     pub fn add_change(&mut self, object: Object, change: Change) {
-        use ChangeKind::{Define, Delete, Store};
-        let name = match &change.kind {
-            Store { key: ChangedKey::Named(name), .. }
-            | Define { key: ChangedKey::Named(name), .. }
-            | Delete(ChangedKey::Named(name)) => Some(name.clone()),
-            _ => None,
-        };
         let changes = self.changes.entry(object).or_default();
-        changes.by_name.entry(name).or_default().push(changes.all.len());
+        let mut file_under = |name| changes.by_name.entry(name).or_default().push(changes.all.len());
+        match &change.kind {
+            ChangeKind::Store { key, .. } | ChangeKind::Define { key, .. } | ChangeKind::Delete(key) => match key {
+                ChangedKey::Named(name) => file_under(Some(name.clone())),
+                ChangedKey::Computed(_, keys) => keys.iter().filter_map(Value::as_key).map(Some).for_each(file_under),
+            },
+            ChangeKind::Merge { .. } | ChangeKind::Unknown => file_under(None),
+            ChangeKind::Push(_) | ChangeKind::Reorder => {}
+        }
         changes.all.push(change);
     }
 
@@ -102,12 +104,13 @@ impl Index {
         let groups = [changes.by_name.get(&Some(name.clone())), changes.by_name.get(&None)];
         let mut positions: Vec<usize> = groups.into_iter().flatten().flatten().copied().collect();
         positions.sort();
+        positions.dedup();
         positions.into_iter().map(|position| &changes.all[position]).collect()
     }
 
     /// Returns numbers that stay the same once another round of indexing finds nothing new.
     pub fn size(&self) -> [usize; 3] {
-        let changes = self.changes.values().map(|changes| changes.all.len()).sum();
+        let changes = self.changes.values().map(|changes| changes.all.len() + changes.by_name.len()).sum();
         [self.changes.len(), changes, self.callers.values().map(Vec::len).sum()]
     }
 }

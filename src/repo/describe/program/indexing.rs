@@ -4,7 +4,6 @@
 //! A round works on batches of files in parallel. The batches depend only on the code, so the result does not depend
 //! on the number of threads.
 
-use std::collections::BTreeSet;
 use std::ops::Range;
 use std::sync::Arc;
 
@@ -26,11 +25,10 @@ struct Found {
     callers: Vec<(NodeRef, Caller)>,
     changes: Vec<(Object, Change)>,
     external_calls: Vec<(NodeRef, Arc<External>)>,
-    exhausted: BTreeSet<usize>,
 }
 
 /// Splits the modules into runs of about [`BATCH_NODES`].
-pub(super) fn batches(modules: &[Module]) -> Vec<Range<usize>> {
+fn batches(modules: &[Module]) -> Vec<Range<usize>> {
     let mut batches = Vec::new();
     let (mut start, mut nodes) = (0, 0);
     for (file, module) in modules.iter().enumerate() {
@@ -49,16 +47,15 @@ impl Program {
         let mut program = Self::with_index(modules.into(), Arc::default());
         for _ in 0..MOST_ROUNDS {
             let mut index = Index::default();
-            let (mut external_calls, mut exhausted) = (Vec::new(), BTreeSet::new());
+            let mut external_calls = Vec::new();
+            program.budget.exhausted.take();
             for found in program.map_batches(Self::index_files) {
                 found.callers.into_iter().for_each(|(function, caller)| index.add_caller(function, caller));
                 found.changes.into_iter().for_each(|(object, change)| index.add_change(object, change));
                 external_calls.extend(found.external_calls);
-                exhausted.extend(found.exhausted);
             }
             let is_settled = index.size() == program.index.size();
-            program = Self { external_calls, ..Self::with_index(program.modules, index.into()) };
-            program.budget.exhausted.replace(exhausted);
+            (program.index, program.external_calls) = (index.into(), external_calls);
             if is_settled {
                 break;
             }
@@ -69,8 +66,13 @@ impl Program {
     /// Runs `work` on each batch of files in parallel, each time with a program that has its own cache and budget.
     pub fn map_batches<T: Send>(&self, work: impl Fn(&Self, Range<usize>) -> T + Sync) -> Vec<T> {
         let (modules, index) = (&self.modules, &self.index);
-        let run = |files| work(&Self::with_index(modules.clone(), index.clone()), files);
-        batches(modules).into_par_iter().with_max_len(1).map(run).collect()
+        let run = |files| {
+            let program = Self::with_index(modules.clone(), index.clone());
+            (work(&program, files), program.budget.exhausted.take())
+        };
+        let (results, exhausted): (_, Vec<_>) = batches(modules).into_par_iter().with_max_len(1).map(run).unzip();
+        self.budget.exhausted.borrow_mut().extend(exhausted.into_iter().flatten());
+        results
     }
 
     fn index_files(&self, files: Range<usize>) -> Found {
@@ -86,7 +88,7 @@ impl Program {
                 }
             }
         }
-        Found { exhausted: self.budget.exhausted.take(), ..found }
+        found
     }
 
     fn index_call(&self, call: NodeRef, found: &mut Found) {
@@ -131,9 +133,17 @@ impl Program {
     }
 
     fn index_changes(&self, at: NodeRef, found: &mut Found) {
-        for (object, kind) in self.changes_by(at) {
+        for (object, mut kind) in self.changes_by(at) {
             for env in self.contexts(&[at.to(object)], 1) {
-                for object in self.eval(at.to(object), &env).iter().filter_map(Value::identity) {
+                let objects: Vec<_> = self.eval(at.to(object), &env).iter().filter_map(Value::identity).collect();
+                if let ChangeKind::Store { key, .. } | ChangeKind::Define { key, .. } | ChangeKind::Delete(key) =
+                    &mut kind
+                    && let ChangedKey::Computed(node, values) = key
+                    && !objects.is_empty()
+                {
+                    *values = self.eval(at.to(*node), &env);
+                }
+                for object in objects {
                     found.changes.push((object, Change { at, env: env.clone(), kind: kind.clone() }));
                 }
             }
@@ -195,7 +205,7 @@ impl From<Key<'_>> for ChangedKey {
     fn from(key: Key) -> Self {
         match key {
             Key::Named(name) => Self::Named(name.clone()),
-            Key::Computed(key) => Self::Computed(key),
+            Key::Computed(key) => Self::Computed(key, Vec::new()),
         }
     }
 }

@@ -107,6 +107,15 @@ impl Value {
         if let Self::Text(text) = self { Some(text) } else { None }
     }
 
+    /// Returns the name of the property that this value selects, if it is a known text or number.
+    pub fn as_key(&self) -> Option<Atom> {
+        match self {
+            Self::Text(name) => Some(name.clone()),
+            Self::Number(_) => Some(self.pattern().into()),
+            _ => None,
+        }
+    }
+
     pub fn number(&self) -> Option<f64> {
         if let Self::Number(number) = self { Some(*number) } else { None }
     }
@@ -137,6 +146,7 @@ impl Value {
     pub fn pattern(&self) -> String {
         match self {
             Self::Text(text) | Self::Pattern(text) => text.to_string(),
+            Self::Number(number) if *number == f64::from(*number as i32) => (*number as i32).to_string(),
             // JavaScript writes other numbers with an exponent.
             Self::Number(number) if number.abs() < 1e15 && (*number == 0.0 || number.abs() > 1e-6) => {
                 number.to_string()
