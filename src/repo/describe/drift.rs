@@ -224,13 +224,8 @@ impl<'p> Ledger<'p> {
     }
 
     /// Notes each of the facts, and keeps only those that are new or changed.
-    pub fn filter<T: Serialize>(&mut self, facts: &mut Vec<T>, label: impl Fn(&T) -> String) {
-        // Not every fact is `Sync`, so only its JSON goes to other threads. That is large, so it goes in batches.
-        let mut digests = Vec::new();
-        for batch in facts.chunks(256) {
-            let values: Vec<_> = batch.iter().map(to_json).collect();
-            digests.par_extend(values.into_par_iter().map(|value| fingerprint(value, "")));
-        }
+    pub fn filter<T: Serialize + Sync>(&mut self, facts: &mut Vec<T>, label: impl Fn(&T) -> String) {
+        let digests: Vec<_> = facts.par_iter().map(|fact| fingerprint(to_json(fact), "")).collect();
         let mut digests = digests.into_iter();
         facts.retain(|fact| self.insert(label(fact), digests.next().expect("each fact has a digest")));
     }

@@ -221,7 +221,10 @@ fn describe(flow: &Flow, export: &mut Export, gaps: &Gaps) {
 /// Returns the exports of every module that is no test.
 pub fn all(flow: &Flow, gaps: &Gaps) -> Vec<Export> {
     let program = flow.program;
-    let found: Vec<_> = program.own().flat_map(|(file, _)| raw_exports(program, file, gaps)).collect();
+    let found = flow.map_batches(|flow, files| {
+        let own = files.filter(|&file| !flow.program.modules[file].is_test);
+        own.flat_map(|file| raw_exports(flow.program, file, gaps)).collect()
+    });
     let indexes: BTreeMap<_, _> =
         found.iter().enumerate().map(|(index, raw)| ((raw.node.file, raw.name.as_str()), index)).collect();
     let index_of = |file: usize, name: &str| indexes.get(&(file, name)).copied();
@@ -252,10 +255,10 @@ pub fn all(flow: &Flow, gaps: &Gaps) -> Vec<Export> {
             }
         }
     }
-    let mut exports = Vec::new();
-    for (index, (raw, importers)) in found.iter().zip(importers).enumerate() {
+    let export = |flow: &Flow, index: usize| {
+        let (program, raw) = (flow.program, &found[index]);
         let origin = chain(index).last().filter(|&last| last != index && origins[last].is_none());
-        let mut importers: Vec<Importer> = importers.into_values().collect();
+        let mut importers: Vec<Importer> = importers[index].values().cloned().collect();
         importers.dedup_by_key(|importer| importer.node.file);
         let mut export = Export {
             name: raw.name.clone(),
@@ -272,8 +275,14 @@ pub fn all(flow: &Flow, gaps: &Gaps) -> Vec<Export> {
             values: raw.values.clone(),
         };
         describe(flow, &mut export, gaps);
-        exports.push(export);
-    }
+        export
+    };
+    let exports = flow.map_batches(|flow, files| {
+        (0..found.len())
+            .filter(|&index| files.contains(&found[index].node.file))
+            .map(|index| export(flow, index))
+            .collect()
+    });
     cross_check(program, &indexes.into_keys().collect(), gaps);
     exports
 }

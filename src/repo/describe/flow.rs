@@ -4,6 +4,7 @@
 
 use std::cell::RefCell;
 use std::collections::{BTreeSet, VecDeque};
+use std::ops::Range;
 use std::sync::Arc;
 
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -60,7 +61,7 @@ pub struct Reach {
 pub struct Flow<'p> {
     pub program: &'p Program,
     /// The events of every function.
-    pub functions: &'p FunctionEvents,
+    functions: &'p FunctionEvents,
     /// The events of the branches and top levels that were asked for.
     other_bodies: RefCell<FxHashMap<Body, Arc<Events>>>,
 }
@@ -85,6 +86,16 @@ pub fn function_events(program: &Program) -> FunctionEvents {
 impl<'p> Flow<'p> {
     pub fn new(program: &'p Program, functions: &'p FunctionEvents) -> Self {
         Self { program, functions, other_bodies: RefCell::default() }
+    }
+
+    /// Runs `work` on each batch of files in parallel, and joins the results in the order of the files.
+    pub fn map_batches<T: Send>(&self, work: impl Fn(&Flow, Range<usize>) -> Vec<T> + Sync) -> Vec<T> {
+        let functions = self.functions;
+        self.program
+            .map_batches(|program, files| work(&Flow::new(program, functions), files))
+            .into_iter()
+            .flatten()
+            .collect()
     }
 
     /// Returns the nodes of a body, without those of the functions in it.

@@ -94,12 +94,12 @@ fn run(scanner: &Scanner, mut request: Request) -> Result<Vec<String>, Error> {
     let codebase = Codebase::open(scanner, &request.input, request.root.as_deref(), &request.commit, &place, gaps)?;
     let repo = &codebase.repo;
     let tests = repo.tests();
-    let aides = testing::with_support_files(repo, &tests);
+    let support_files = testing::with_support_files(repo, &tests);
     let mut parsed = program::parse_all(repo);
     let known = parsed.iter_mut().filter_map(|file| file.known.take()).collect();
     let inventory = Inventory::of(&scanner.scan_knowing(&repo.tree, known));
-    let documents = documents::all(repo, |file| aides.contains(file), gaps);
-    let program = program::load(repo, parsed, &Imports::new(repo, &inventory), &aides, &documents, gaps);
+    let documents = documents::all(repo, |file| support_files.contains(file), gaps);
+    let program = program::load(repo, parsed, &Imports::new(repo, &inventory), &support_files, &documents, gaps);
     let function_events = flow::function_events(&program);
     let flow = flow::Flow::new(&program, &function_events);
     let mut interfaces = Interfaces::read(&flow, repo, &inventory, &documents, gaps);
@@ -113,7 +113,7 @@ fn run(scanner: &Scanner, mut request: Request) -> Result<Vec<String>, Error> {
     ledger.add_files(&repo.tree, code.chain(documents.iter().map(|document| &document.source)));
     let index = ledger.index(&program, &mut behaviors);
     let mut test_files = testing::files(&program, &tests, &behaviors, gaps);
-    support::copy(&codebase, &aides, &mut ledger, &files, gaps);
+    support::copy(&codebase, &support_files, &mut ledger, &files, gaps);
     for &file in program.budget.exhausted.borrow().iter() {
         let detail = "some of its values took more steps than are allowed, and count as unknown";
         gaps.in_file(GapKind::Limit, &program.modules[file].source.path, detail);
@@ -159,11 +159,11 @@ fn run(scanner: &Scanner, mut request: Request) -> Result<Vec<String>, Error> {
     };
     let summary = summary(&behaviors, &tests, calls.as_ref());
     let (behaviors, strings) = (Behaviors { behaviors }, Strings { strings });
-    // These are the large files. `Interfaces` is not `Sync`, so what needs it stays on this thread.
-    rayon::in_place_scope(|scope| {
+    // These are the large files.
+    rayon::scope(|scope| {
         scope.spawn(|_| files.add_json("behaviors.json", &behaviors));
         scope.spawn(|_| files.add_json("strings.json", &strings));
-        files.add_json("interfaces.json", &interfaces);
+        scope.spawn(|_| files.add_json("interfaces.json", &interfaces));
         files.add_text("README.md", readme::readme(&record, &architecture, &interfaces, &behaviors.behaviors, &tests));
     });
     add_schemas(&interfaces, &files);

@@ -283,14 +283,11 @@ pub fn all(flow: &Flow, interfaces: &Interfaces, gaps: &Gaps) -> Vec<Behavior> {
     let builder = Builder { flow, interfaces, gaps };
     let mut behaviors: Vec<_> = interfaces.commands.iter().map(|command| builder.of_command(command)).collect();
     behaviors.extend(interfaces.routes.iter().map(|route| builder.of_route(route)));
-    // The exports are in the order of their files, so the batches keep that order.
-    let functions = flow.functions;
-    let batches = flow.program.map_batches(|program, files| {
-        let builder = Builder { flow: &Flow::new(program, functions), interfaces, gaps };
+    behaviors.extend(flow.map_batches(|flow, files| {
+        let builder = Builder { flow, interfaces, gaps };
         let exports = interfaces.exports.iter().filter(|export| files.contains(&export.node.file));
         let anchors = exports.filter(|export| export.passes_on.is_none() && !export.importers.is_empty());
-        anchors.map(|export| builder.of_export(export)).collect::<Vec<_>>()
-    });
-    behaviors.extend(batches.into_iter().flatten());
+        anchors.map(|export| builder.of_export(export)).collect()
+    }));
     behaviors
 }

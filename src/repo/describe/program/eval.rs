@@ -4,15 +4,20 @@ use std::sync::Arc;
 
 use super::sets::{concatenate, distinct, operate, pairwise};
 use super::value::{Env, External, NodeRef, Object, Step, Value};
-use super::{Cache, Link, Program};
+use super::{Cache, Link, Program, Question};
 use crate::js::ir::{BinaryOp, ConcatForm, ImportForm, Key, Kind, NodeId, UnaryOp, VarRole};
 use crate::limits;
 
 impl Program {
     /// Returns the values that a node may have in a calling context.
     pub fn eval(&self, at: NodeRef, mut env: &Env) -> Vec<Value> {
-        if matches!(self.kind(at), Kind::String(_) | Kind::Name(_) | Kind::Number(_) | Kind::Unknown) {
-            return self.compute(at, &None);
+        // These nodes are as quick to compute as to look up. A read with one write only passes on that write's values.
+        let is_trivial = match *self.kind(at) {
+            Kind::Read { var, .. } => self.ir(at)[var].writes.len() == 1,
+            ref kind => matches!(kind, Kind::String(_) | Kind::Name(_) | Kind::Number(_) | Kind::Unknown),
+        };
+        if is_trivial {
+            return self.compute(at, env);
         }
         // Only the calls of functions around the node can matter to it.
         let is_around =
@@ -25,23 +30,33 @@ impl Program {
         {
             return known.clone();
         }
-        let key = (at, env.as_ref().map_or(0, |frame| Arc::as_ptr(frame) as usize));
-        let depth = self.in_progress.borrow().len();
-        if let Some(&cycle_start) = self.in_progress.borrow().get(&key) {
-            self.cycle_depth.update(|known| known.min(cycle_start));
-            return Vec::new();
-        }
-        let search = || {
-            self.in_progress.borrow_mut().insert(key, depth);
-            let values = self.budget.step(at.file, || self.compute(at, env));
-            self.in_progress.borrow_mut().remove(&key);
-            values.unwrap_or_else(|| vec![Value::Unknown])
-        };
+        let search = || self.step_once(Question::Value, at, env, || self.compute(at, env));
         self.caching(search, |cache, values| {
             if env.is_none() {
                 cache.nodes.insert(at, values.to_vec());
             }
         })
+    }
+
+    /// Takes a step to answer a question about a node. If the same question is open already, the search has gone round
+    /// in a cycle, and that way adds no values.
+    pub(super) fn step_once(
+        &self,
+        question: Question,
+        at: NodeRef,
+        env: &Env,
+        search: impl FnOnce() -> Vec<Value>,
+    ) -> Vec<Value> {
+        let key = (question, at, env.as_ref().map_or(0, |frame| Arc::as_ptr(frame) as usize));
+        let depth = self.in_progress.borrow().len();
+        let first_depth = *self.in_progress.borrow_mut().entry(key).or_insert(depth);
+        if first_depth < depth {
+            self.cycle_depth.update(|known| known.min(first_depth));
+            return Vec::new();
+        }
+        let values = self.budget.step(at.file, search);
+        self.in_progress.borrow_mut().remove(&key);
+        values.unwrap_or_else(|| vec![Value::Unknown])
     }
 
     /// Runs a search, and lets `store` cache its result. Inside a cycle or short of steps, a result may lack values.

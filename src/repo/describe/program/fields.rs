@@ -67,6 +67,8 @@ struct FieldSearch<'s> {
     program: &'s Program,
     /// The only name that is looked for, if not all are.
     wanted: Option<&'s Atom>,
+    /// Whether [`Field::is_certain`] is worked out. If not, it is `false` for what is assigned or computed.
+    needs_certainty: bool,
     /// The objects that are being searched, one inside the other. An object may be merged into itself.
     in_progress: Vec<Object>,
     fields: Fields,
@@ -87,6 +89,7 @@ impl FieldSearch<'_> {
         const MOST_NODES: usize = 256;
         let (program, at) = (self.program, definition.at);
         let ir = program.ir(at);
+        definition.is_certain &= self.needs_certainty;
         if definition.is_certain && keys.len() != 1 {
             // A loop over the keys may leave one out with `continue` or `return`.
             let has_test_before = |body| {
@@ -156,14 +159,15 @@ impl FieldSearch<'_> {
 
     fn search_change(&mut self, change: &Change, object: Object) {
         let (program, &Change { at, ref env, ref kind }) = (self.program, change);
-        let is_certain = || program.is_certain_change(change, object);
+        let is_certain = || self.needs_certainty && program.is_certain_change(change, object);
         let (key, value, kind) = match *kind {
             ChangeKind::Store { ref key, value } => (key, value, FieldKind::Plain),
             ChangeKind::Define { ref key, descriptor } => (key, descriptor, FieldKind::Descriptor),
             ChangeKind::Delete(ref key) => (key, at.id, FieldKind::Deleted),
             ChangeKind::Merge { source, of_getters } => {
+                let is_certain = is_certain();
                 let is_star = matches!(program.called_name(at), "__exportStar" | "_export_star" | "__reExport");
-                self.merge(at.to(source), env, is_certain(), |field| {
+                self.merge(at.to(source), env, is_certain, |field| {
                     if of_getters {
                         field.kind = FieldKind::Getter;
                     }
@@ -294,7 +298,23 @@ impl Program {
 
     /// Like [`Self::fields`]. `origin` is the node that counts as open if nothing is known of the value.
     pub fn fields_from(&self, value: &Value, wanted: Option<&Atom>, origin: Option<NodeRef>) -> Fields {
-        let mut search = FieldSearch { program: self, wanted, in_progress: Vec::new(), fields: Fields::default() };
+        self.search_fields(value, wanted, origin, true)
+    }
+
+    /// Returns the fields of one name, for a caller that only reads their values.
+    pub(super) fn fields_to_read(&self, value: &Value, name: &Atom) -> Vec<Field> {
+        if value.identity().is_some() { self.search_fields(value, Some(name), None, false).found } else { Vec::new() }
+    }
+
+    fn search_fields(
+        &self,
+        value: &Value,
+        wanted: Option<&Atom>,
+        origin: Option<NodeRef>,
+        needs_certainty: bool,
+    ) -> Fields {
+        let (in_progress, fields) = Default::default();
+        let mut search = FieldSearch { program: self, wanted, needs_certainty, in_progress, fields };
         // A list of all fields takes more steps than one value may.
         let steps = if wanted.is_none() { 10 * limits::PROGRAM_VALUE_STEPS } else { limits::PROGRAM_VALUE_STEPS };
         self.budget.query(steps, || search.search_value(value, origin));

@@ -141,7 +141,9 @@ impl Program {
                     && let ChangedKey::Computed(node, values) = key
                     && !objects.is_empty()
                 {
-                    *values = self.eval(at.to(*node), &env);
+                    // A number selects the property that is named by its digits.
+                    let keys = self.eval(at.to(*node), &env).into_iter();
+                    *values = keys.map(|key| key.as_key().map_or(key, Value::Text)).collect();
                 }
                 for object in objects {
                     found.changes.push((object, Change { at, env: env.clone(), kind: kind.clone() }));

@@ -1,9 +1,9 @@
 //! The elements of arrays: of literals, of what is pushed to them, and of those that a call such as `map` derives.
 
-use super::Program;
 use super::index::{Change, ChangeKind};
 use super::sets::distinct;
 use super::value::{Env, NodeRef, Object, Step, Value};
+use super::{Program, Question};
 use crate::js::ir::Kind;
 
 impl Program {
@@ -52,10 +52,7 @@ impl Program {
             Value::Object(object @ (Object::Literal(at) | Object::Typed(at) | Object::Derived(at)), env)
                 if self.is_list(list) =>
             {
-                let search = || {
-                    let elements = self.budget.step(at.file, || self.array_elements(*object, *at, env));
-                    elements.unwrap_or_else(|| vec![Value::Unknown])
-                };
+                let search = || self.step_once(Question::Elements, *at, env, || self.array_elements(*object, *at, env));
                 if env.is_some() {
                     return search();
                 }

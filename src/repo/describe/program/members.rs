@@ -31,7 +31,8 @@ impl Program {
 
     /// Returns the values of a property in those of the objects that have it, as for an optional setting.
     pub fn option(&self, objects: &[Value], name: &str) -> Vec<Value> {
-        let fields = objects.iter().flat_map(|object| self.fields(object, Some(name)).found);
+        let name = name.into();
+        let fields = objects.iter().flat_map(|object| self.fields_to_read(object, &name));
         fields.flat_map(|field| self.read(&field)).collect()
     }
 
@@ -73,8 +74,7 @@ impl Program {
             }
             _ => {}
         }
-        let fields =
-            if object.identity().is_some() { self.fields_from(object, Some(name), None).found } else { Vec::new() };
+        let fields = self.fields_to_read(object, name);
         if fields.is_empty() {
             return self.implicit_member(object, name);
         }

@@ -65,6 +65,14 @@ struct Cache {
     costly_functions: FxHashSet<NodeRef>,
 }
 
+/// What is asked about a node.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+enum Question {
+    Value,
+    /// The elements of the array that the node makes.
+    Elements,
+}
+
 pub struct Program {
     /// Sorted by path.
     pub modules: Arc<[Module]>,
@@ -72,8 +80,8 @@ pub struct Program {
     pub external_calls: Vec<(NodeRef, Arc<External>)>,
     index: Arc<index::Index>,
     cache: RefCell<Cache>,
-    /// The nodes that are being evaluated, each with the address of its frame, and their depth in the search.
-    in_progress: RefCell<FxHashMap<(NodeRef, usize), usize>>,
+    /// The open questions, each with its node and the address of its frame, and their depth in the search.
+    in_progress: RefCell<FxHashMap<(Question, NodeRef, usize), usize>>,
     /// The least depth that a cycle has led back to during the current search.
     cycle_depth: Cell<usize>,
     pub budget: budget::Budget,
