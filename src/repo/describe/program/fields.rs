@@ -67,8 +67,8 @@ struct FieldSearch<'s> {
     program: &'s Program,
     /// The only name that is looked for, if not all are.
     wanted: Option<&'s Atom>,
-    /// Whether [`Field::is_certain`] is worked out. If not, it is `false` for what is assigned or computed.
-    needs_certainty: bool,
+    /// Whether [`Field::is_certain`] and [`Field::is_private`] are worked out. A caller that only reads values saves that.
+    needs_flags: bool,
     /// The objects that are being searched, one inside the other. An object may be merged into itself.
     in_progress: Vec<Object>,
     fields: Fields,
@@ -77,8 +77,9 @@ struct FieldSearch<'s> {
 impl FieldSearch<'_> {
     fn add(&mut self, name: &Atom, Definition { at, value, env, kind, is_certain }: Definition) {
         if self.wanted.is_none_or(|wanted| wanted == name) {
-            let property = self.program.ir(at).property(at.id);
-            let is_private = name.starts_with('#') || property.is_some_and(|(.., modifiers)| modifiers.is_private);
+            let is_marked_private =
+                || self.program.ir(at).property(at.id).is_some_and(|(.., modifiers)| modifiers.is_private);
+            let is_private = self.needs_flags && (name.starts_with('#') || is_marked_private());
             let (name, value, env) = (name.clone(), at.to(value), env.clone());
             self.fields.found.push(Field { name, at, value, env, kind, is_certain, is_private });
         }
@@ -89,7 +90,7 @@ impl FieldSearch<'_> {
         const MOST_NODES: usize = 256;
         let (program, at) = (self.program, definition.at);
         let ir = program.ir(at);
-        definition.is_certain &= self.needs_certainty;
+        definition.is_certain &= self.needs_flags;
         if definition.is_certain && keys.len() != 1 {
             // A loop over the keys may leave one out with `continue` or `return`.
             let has_test_before = |body| {
@@ -159,7 +160,7 @@ impl FieldSearch<'_> {
 
     fn search_change(&mut self, change: &Change, object: Object) {
         let (program, &Change { at, ref env, ref kind }) = (self.program, change);
-        let is_certain = || self.needs_certainty && program.is_certain_change(change, object);
+        let is_certain = || self.needs_flags && program.is_certain_change(change, object);
         let (key, value, kind) = match *kind {
             ChangeKind::Store { ref key, value } => (key, value, FieldKind::Plain),
             ChangeKind::Define { ref key, descriptor } => (key, descriptor, FieldKind::Descriptor),
@@ -311,10 +312,10 @@ impl Program {
         value: &Value,
         wanted: Option<&Atom>,
         origin: Option<NodeRef>,
-        needs_certainty: bool,
+        needs_flags: bool,
     ) -> Fields {
         let (in_progress, fields) = Default::default();
-        let mut search = FieldSearch { program: self, wanted, needs_certainty, in_progress, fields };
+        let mut search = FieldSearch { program: self, wanted, needs_flags, in_progress, fields };
         // A list of all fields takes more steps than one value may.
         let steps = if wanted.is_none() { 10 * limits::PROGRAM_VALUE_STEPS } else { limits::PROGRAM_VALUE_STEPS };
         self.budget.query(steps, || search.search_value(value, origin));

@@ -4,6 +4,7 @@
 //! A round works on batches of files in parallel. The batches depend only on the code, so the result does not depend
 //! on the number of threads.
 
+use std::cmp::Reverse;
 use std::ops::Range;
 use std::sync::Arc;
 
@@ -66,11 +67,17 @@ impl Program {
     /// Runs `work` on each batch of files in parallel, each time with a program that has its own cache and budget.
     pub fn map_batches<T: Send>(&self, work: impl Fn(&Self, Range<usize>) -> T + Sync) -> Vec<T> {
         let (modules, index) = (&self.modules, &self.index);
-        let run = |files| {
+        let run = |files: Range<usize>| {
             let program = Self::with_index(modules.clone(), index.clone());
-            (work(&program, files), program.budget.exhausted.take())
+            (files.start, work(&program, files), program.budget.exhausted.take())
         };
-        let (results, exhausted): (_, Vec<_>) = batches(modules).into_par_iter().with_max_len(1).map(run).unzip();
+        // The batches with the largest files start first, so that no thread is left with one at the end.
+        let mut batches = batches(modules);
+        batches.sort_by_key(|files| Reverse(modules[files.clone()].iter().map(|module| module.ir.nodes.len()).max()));
+        let mut done: Vec<_> = batches.into_iter().par_bridge().map(run).collect();
+        done.sort_by_key(|(start, ..)| *start);
+        let (results, exhausted): (_, Vec<_>) =
+            done.into_iter().map(|(_, result, exhausted)| (result, exhausted)).unzip();
         self.budget.exhausted.borrow_mut().extend(exhausted.into_iter().flatten());
         results
     }

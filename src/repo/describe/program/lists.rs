@@ -53,12 +53,10 @@ impl Program {
                 if self.is_list(list) =>
             {
                 let search = || self.step_once(Question::Elements, *at, env, || self.array_elements(*object, *at, env));
-                if env.is_some() {
-                    return search();
-                }
-                let cached = self.cache.borrow().elements.get(object).cloned();
+                let key = (*object, env.clone());
+                let cached = self.cache.borrow().elements.get(&key).cloned();
                 cached.unwrap_or_else(|| {
-                    self.caching(search, |cache, values| _ = cache.elements.insert(*object, values.to_vec()))
+                    self.caching(search, |cache, values| _ = cache.elements.insert(key, values.to_vec()))
                 })
             }
             _ => vec![Value::Unknown],

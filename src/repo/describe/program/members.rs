@@ -55,8 +55,8 @@ impl Program {
 
     /// Returns the values of `object[name]`.
     pub fn member(&self, object: &Value, name: &Atom) -> Vec<Value> {
-        let &Value::Object(identity, None) = object else { return self.find_member(object, name) };
-        let key = (identity, name.clone());
+        let Value::Object(identity, env) = object else { return self.find_member(object, name) };
+        let key = (*identity, env.clone(), name.clone());
         let cached = self.cache.borrow().members.get(&key).cloned();
         cached.unwrap_or_else(|| {
             self.caching(

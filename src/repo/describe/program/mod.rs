@@ -55,12 +55,13 @@ pub enum Link {
     Unknown,
 }
 
-/// The results that hold in every calling context.
+/// The results that are known already. Those of nodes are the ones that hold in every calling context.
 #[derive(Default)]
 struct Cache {
     nodes: FxHashMap<NodeRef, Vec<Value>>,
-    members: FxHashMap<(Object, Atom), Vec<Value>>,
-    elements: FxHashMap<Object, Vec<Value>>,
+    /// By the object, the context that it was made in, and the name.
+    members: FxHashMap<(Object, Env, Atom), Vec<Value>>,
+    elements: FxHashMap<(Object, Env), Vec<Value>>,
     /// The functions whose result stayed unknown after all the steps that a call may take. They are not tried again.
     costly_functions: FxHashSet<NodeRef>,
 }

@@ -33,7 +33,7 @@ fn quick_hash(value: &Value) -> u64 {
     match value {
         Value::Number(number) => (number + 0.0).to_bits().hash(&mut hasher),
         Value::Text(text) | Value::Pattern(text) | Value::Entry(text, _) => text.hash(&mut hasher),
-        Value::Object(object, env) => (object, env.as_ref().map(|frame| frame.call)).hash(&mut hasher),
+        Value::Object(object, env) => (object, env).hash(&mut hasher),
         Value::External(external) => external.steps.iter().rev().take(3).for_each(|step| step.hash(&mut hasher)),
         _ => {}
     }

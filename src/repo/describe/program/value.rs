@@ -1,5 +1,6 @@
 //! The abstract values that a node may have. The analysis clones and compares them constantly, so both are cheap.
 
+use std::hash::{Hash, Hasher};
 use std::sync::Arc;
 
 use crate::js::ir::{Atom, NodeId};
@@ -100,6 +101,13 @@ pub struct Frame {
     /// The context in which the function was made.
     pub outer: Env,
     pub depth: usize,
+}
+
+impl Hash for Frame {
+    /// The call tells most frames apart, and saves walking the chains of frames.
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        self.call.hash(state);
+    }
 }
 
 impl Value {
