@@ -22,9 +22,15 @@ use crate::input::Tree;
 use crate::support::digest::Digest;
 use crate::support::path;
 
+/// Rises with each release that may give other facts for the same code.
+pub const ANALYSIS: u32 = 2;
+
 /// The digests that a later run compares with.
 #[derive(Default, Serialize, Deserialize, JsonSchema)]
 pub struct Basis {
+    /// The revision of the analysis that made the digests. It is missing for the first.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub analysis: Option<u32>,
     pub files: BTreeMap<String, FileMark>,
     /// A short digest of each fact, without its line numbers.
     pub facts: BTreeMap<String, String>,
@@ -176,7 +182,7 @@ fn changes<T>(
 
 impl<'p> Ledger<'p> {
     pub fn new(previous: Option<&'p Previous>) -> Self {
-        Self { previous, basis: Basis::default(), touched: BTreeMap::new() }
+        Self { previous, basis: Basis { analysis: Some(ANALYSIS), ..Basis::default() }, touched: BTreeMap::new() }
     }
 
     /// Hashes each file of the tree, and each line of those that have a source.

@@ -127,6 +127,7 @@ impl<'p> Flow<'p> {
                     events.refusals.push(Refusal::new(program, RefusalKind::Exit, at))
                 }
                 Kind::Call { callee, .. } if program.is_call(at) => self.add_call(at, at.to(callee), &mut events),
+                Kind::Read { .. } if matches!(ir.parent(at.id), Some((_, Kind::Super(_)))) => {}
                 Kind::Read { .. } | Kind::Member { .. } => self.add_constants(at, &mut events.constants),
                 _ => {}
             }

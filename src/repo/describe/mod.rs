@@ -157,7 +157,12 @@ fn run(scanner: &Scanner, mut request: Request) -> Result<Vec<String>, Error> {
         completeness,
         basis: ledger.basis,
     };
-    let summary = summary(&behaviors, &tests, calls.as_ref());
+    let mut summary = summary(&behaviors, &tests, calls.as_ref());
+    if previous.as_ref().is_some_and(|previous| previous.basis.analysis != Some(drift::ANALYSIS)) {
+        let warning =
+            "another release made the previous record, so some changes may be ones of the analysis, not of the code";
+        summary.insert(0, warning.to_owned());
+    }
     let (behaviors, strings) = (Behaviors { behaviors }, Strings { strings });
     // These are the large files.
     rayon::scope(|scope| {

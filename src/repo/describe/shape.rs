@@ -103,10 +103,20 @@ struct Property {
     is_always_set: bool,
 }
 
+/// The state of one walk into nested values. An object that lies past its limits counts as unknown.
+struct Walk {
+    /// The objects around the current value, which ends cycles.
+    enclosing: Vec<Object>,
+    values_left: usize,
+    /// The count of the program's spent steps after which no further object is entered.
+    last_step: u64,
+}
+
 impl Shape {
     pub fn of(program: &Program, values: &[Value]) -> Self {
         let mut shape = Self::default();
-        shape.add_all(program, values, &mut Vec::new(), &mut 2_000);
+        let last_step = program.budget.spent() + u64::from(limits::PROGRAM_VALUE_STEPS);
+        shape.add_all(program, values, &mut Walk { enclosing: Vec::new(), values_left: 2_000, last_step });
         shape
     }
 
@@ -121,12 +131,14 @@ impl Shape {
         }
     }
 
-    /// Widens the shape to include some values. `enclosing` has the objects around them, which ends cycles.
-    fn add_all(&mut self, program: &Program, values: &[Value], enclosing: &mut Vec<Object>, budget: &mut usize) {
+    /// Widens the shape to include some values.
+    fn add_all(&mut self, program: &Program, values: &[Value], walk: &mut Walk) {
         for value in values {
-            let is_deep =
-                value.identity().is_some_and(|thing| enclosing.contains(&thing)) || enclosing.len() > 8 || *budget == 0;
-            *budget = budget.saturating_sub(1);
+            let is_deep = value.identity().is_some_and(|object| walk.enclosing.contains(&object))
+                || walk.enclosing.len() > 8
+                || walk.values_left == 0
+                || program.budget.spent() > walk.last_step;
+            walk.values_left = walk.values_left.saturating_sub(1);
             let is_code =
                 value.literal().is_some_and(|at| matches!(program.kind(at), Kind::Function(_) | Kind::Class(_)));
             match (value, scalar(value)) {
@@ -144,28 +156,23 @@ impl Shape {
                     self.add_type("string");
                     self.may_be_absent = true;
                 }
-                (Value::Object(thing @ (Object::Literal(_) | Object::Typed(_) | Object::Derived(_)), _), _)
+                (Value::Object(object @ (Object::Literal(_) | Object::Typed(_) | Object::Derived(_)), _), _)
                     if !is_deep =>
                 {
-                    enclosing.push(*thing);
+                    walk.enclosing.push(*object);
                     if program.is_list(value) {
-                        self.items.get_or_insert_default().add_all(
-                            program,
-                            &program.elements(value),
-                            enclosing,
-                            budget,
-                        );
+                        self.items.get_or_insert_default().add_all(program, &program.elements(value), walk);
                     } else {
-                        self.add_object(program, value, enclosing, budget);
+                        self.add_object(program, value, walk);
                     }
-                    enclosing.pop();
+                    walk.enclosing.pop();
                 }
                 _ => self.is_any = true,
             }
         }
     }
 
-    fn add_object(&mut self, program: &Program, object: &Value, enclosing: &mut Vec<Object>, budget: &mut usize) {
+    fn add_object(&mut self, program: &Program, object: &Value, walk: &mut Walk) {
         let (found, is_first) = (program.fields(object, None), self.fields.is_none());
         self.is_open |= !found.open.is_empty() || matches!(object, Value::Object(Object::Typed(_), _));
         self.is_any |= found.found.iter().any(|field| field.name == "toJSON");
@@ -179,7 +186,7 @@ impl Shape {
                 let is_always_set = is_first && group[0].is_certain;
                 fields.push(Property { name: group[0].name.to_string(), shape: Self::default(), is_always_set });
             }
-            fields[place].shape.add_all(program, &read_all(program, group), enclosing, budget);
+            fields[place].shape.add_all(program, &read_all(program, group), walk);
             // What is spread or assigned later may replace it.
             let last = group[group.len() - 1].at;
             fields[place].shape.is_any |= found.open.iter().any(|open| open.file != last.file || open.id > last.id);

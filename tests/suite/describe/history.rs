@@ -110,6 +110,9 @@ fn a_stored_record_of_version_1_opens() {
         rows(&old["behaviors"], "id").len() > 3
             && rows(&old["behaviors"], "id") == rows(&new.part("record")["behaviors"], "id")
     );
+    assert!(new.stderr.contains("another release made the previous record"), "{}", new.stderr);
+    let again = describe_with(codebase.path(), &["--previous", new.path("record.json").to_str().unwrap()], &[]);
+    assert!(!again.stderr.contains("another release"), "{}", again.stderr);
     for (damaged, cause) in [
         (text.replace("\"version\": 1", "\"version\": 2"), "upgrade node-scan"),
         (text.replace("example.com/a", "example.com/b"), "same --repository"),

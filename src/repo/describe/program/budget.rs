@@ -31,7 +31,7 @@ impl Budget {
     }
 
     /// Returns the steps that all queries have taken so far.
-    pub(super) fn spent(&self) -> u64 {
+    pub fn spent(&self) -> u64 {
         self.spent.get()
     }
 

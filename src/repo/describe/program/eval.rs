@@ -11,19 +11,21 @@ use crate::limits;
 impl Program {
     /// Returns the values that a node may have in a calling context.
     pub fn eval(&self, at: NodeRef, mut env: &Env) -> Vec<Value> {
-        // These nodes are as quick to compute as to look up. A read with one write only passes on that write's values.
-        let is_trivial = match *self.kind(at) {
-            Kind::Read { var, .. } => self.ir(at)[var].writes.len() == 1,
-            ref kind => matches!(kind, Kind::String(_) | Kind::Name(_) | Kind::Number(_) | Kind::Unknown),
-        };
-        if is_trivial {
-            return self.compute(at, env);
-        }
         // Only the calls of functions around the node can matter to it.
         let is_around =
             |function: NodeRef| function.file == at.file && function != at && self.ir(at).contains(function.id, at.id);
         while let Some(frame) = env.as_ref().filter(|frame| !is_around(frame.function)) {
             env = &frame.outer;
+        }
+        // These nodes are as quick to compute as to look up. A read with one write only passes on that write's values.
+        let is_trivial = match *self.kind(at) {
+            Kind::Read { var, .. } => self.ir(at)[var].writes.len() == 1,
+            Kind::String(_) | Kind::Name(_) | Kind::Number(_) | Kind::Unknown => true,
+            Kind::Array(_) | Kind::Object(_) | Kind::Function(_) | Kind::Class(_) => true,
+            _ => false,
+        };
+        if is_trivial {
+            return self.compute(at, env);
         }
         if env.is_none()
             && let Some(known) = self.cache.borrow().nodes.get(&at)
