@@ -131,7 +131,7 @@ pub const LOG_BYTES: usize = 32_768;
 /// size.
 pub const DESCRIBE_BYTES: u64 = 16 * MIB;
 /// The most steps for working out one value across files.
-pub const PROGRAM_VALUE_STEPS: u32 = 4_000;
+pub const PROGRAM_VALUE_STEPS: u32 = 2_500;
 /// The most steps of `PROGRAM_VALUE_STEPS` that go to the result of one call, or to one of several callers. A value
 /// that needs more counts as computed.
 pub const PROGRAM_CALL_STEPS: u32 = 200;

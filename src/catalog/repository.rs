@@ -141,9 +141,13 @@ mod tests {
 
     #[test]
     fn a_pattern_is_a_name_a_rooted_path_or_an_end() {
-        assert!(names(&["*.yml"], "/a/b.yml") && names(&["/a/*.yml"], "/a/b.yml"));
-        assert!(names(&["/b.*"], "/b.yml") && names(&["a/b.*"], "/x/a/b.js"));
-        assert!(!names(&["/a/*.yml"], "/a/x/b.yml") && !names(&["/b.*"], "/a/b.yml") && !names(&["a/b.*"], "/xa/b.js"));
+        assert!(matches_file(&["*.yml"], "/a/b.yml") && matches_file(&["/a/*.yml"], "/a/b.yml"));
+        assert!(matches_file(&["/b.*"], "/b.yml") && matches_file(&["a/b.*"], "/x/a/b.js"));
+        assert!(
+            !matches_file(&["/a/*.yml"], "/a/x/b.yml")
+                && !matches_file(&["/b.*"], "/a/b.yml")
+                && !matches_file(&["a/b.*"], "/xa/b.js")
+        );
     }
 
     #[test]

@@ -3,8 +3,9 @@
 use node_scan::js::ir::{Condition, Detail, FuncId, Ir, Kind, NodeId, VarRole};
 use node_scan::js::symbols::{Symbols, Taken};
 use node_scan::js::{self, Dialect};
+use node_scan::record::EdgeType;
 
-use crate::kit::{project, table};
+use crate::kit::{project, scan, table};
 
 const LEVELS: [Detail; 3] = [Detail::Values, Detail::Names, Detail::Full];
 
@@ -209,4 +210,16 @@ fn in_full_detail_the_nodes_form_a_tree_whose_subtrees_are_ranges() {
             assert!(ir.parent(node).is_none_or(|(parent, _)| ir.children(parent).any(|child| child == node)));
         }
     }
+}
+
+#[test]
+fn a_scan_follows_a_namespace_but_not_one_that_adds_to_another_value() {
+    table(
+        &[
+            ("namespace N { export const name = 'fs' } require(N.name)", &["node:fs"]),
+            ("const N = 'fs'; namespace N { export type T = 1 } require(N)", &["node:fs"]),
+            ("function N() { return 'fs' } namespace N { export const a = 1 } require(N())", &["node:fs"]),
+        ],
+        |code| scan(&[("a.ts", code)]).targets("/a.ts", EdgeType::Import),
+    );
 }

@@ -260,6 +260,30 @@ fn commonjs_and_packages_are_followed_too() {
 }
 
 #[test]
+fn refs_resolves_scopes_namespaces_and_compiled_imports() {
+    let folder = on_disk(&[
+        (
+            "scope.js",
+            "try { var found = 1 } catch {}\nfound++;\nfunction f(o) { for (var found in o) {} return found }\n",
+        ),
+        ("e.ts", "namespace e { export function ef() {} ef() }\nexport = e;\n"),
+        ("u.ts", "import { ef } from './e'; ef();\n"),
+        ("m.js", "exports.go = () => {};\n"),
+        ("late.js", "let late;\nlate = require('./m');\nlate.go();\n"),
+        ("compiled.js", "var m = __importDefault(require('./m'));\nm.default.go();\n"),
+    ]);
+    table(
+        &[
+            ("found", &["medium", "scope.js:1:11 <- scope.js:2:1"]),
+            ("ef", &["medium", "e.ts:1:31 <- e.ts:1:39 u.ts:1:10 u.ts:1:27"]),
+            ("late", &["medium", "late.js:1:5 <- late.js:2:1 late.js:3:1"]),
+            ("go", &["medium", "m.js:1:9 <- compiled.js:2:11 late.js:3:6"]),
+        ],
+        |question| refs(folder.path(), question),
+    );
+}
+
+#[test]
 fn a_declaration_file_or_an_unknown_alias_does_not_hide_the_source() {
     let folder = on_disk(&[
         ("package.json", r#"{"name":"a","main":"lib/a.js"}"#),

@@ -335,3 +335,28 @@ fn damaged_and_tangled_code_gives_a_record() {
     assert!(described.gaps("unread-file").len() > 20 && described.interfaces("exports", "name").len() > 5);
     assert!(!described.text().contains("please report"));
 }
+
+#[test]
+fn a_superclass_is_an_importer_and_arrays_that_spread_each_other_exhaust_no_limit() {
+    let described = describe(&[
+        ("base.js", "module.exports = class {}"),
+        ("derived.js", "const Base = require('./base');\nmodule.exports = class extends Base {}"),
+        ("lists.js", "const a = ['x'], b = []; a.push(...b); b.push(...a); for (const k of b) exports[k] = 1"),
+    ]);
+    let exports = rows(&described.part("interfaces")["exports"], "file name importers/0/file importers/0/line");
+    assert_eq!(exports, ["base.js module.exports derived.js 2", "derived.js module.exports", "lists.js x"]);
+    assert!(!rows(&described.part("tests-and-gaps")["gaps"], "kind").contains(&"limit".to_owned()));
+}
+
+#[test]
+fn values_and_calls_cross_the_batches_of_a_large_codebase() {
+    // The padded file has enough nodes to fill a batch of its own.
+    let padding = format!("const table = [{}];\n", "'a',".repeat(110_000));
+    let described = describe(&[
+        ("a.js", &format!("exports.fail = (why) => {{ throw new Error(why) }};\n{padding}")),
+        ("b.js", "exports.run = () => require('./a').fail('no'); exports.limit = require('./c').limit"),
+        ("c.js", "exports.limit = 3; require('./b').run()"),
+    ]);
+    let exports = rows(&described.part("interfaces")["exports"], "name throws/0/file throws/0/through/0/calls kind");
+    assert_eq!(exports, ["fail a.js function", "run a.js fail function", "limit constant", "limit constant"]);
+}

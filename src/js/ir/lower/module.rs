@@ -2,14 +2,14 @@
 
 use rustc_hash::FxHashMap;
 use swc_atoms::{Atom, atom};
-use swc_common::{Span, Spanned};
+use swc_common::{BytePos, Span, Spanned};
 use swc_ecma_ast::*;
 
 use super::literal::PropKey;
 use super::scope::for_each_declared_name;
 use super::{Lowering, atom};
 use crate::catalog;
-use crate::js::ir::node::{ImportForm, Kind, Modifiers, NodeId, RegionId, VarId, VarRole, WHOLE_EXPORT};
+use crate::js::ir::node::{ImportForm, Kind, Modifiers, Node, NodeId, RegionId, VarId, VarRole, WHOLE_EXPORT};
 use crate::js::parse::Dialect;
 
 /// A variable that an import declares.
@@ -231,31 +231,41 @@ impl Lowering<'_> {
     pub(super) fn namespace(&mut self, TsModuleDecl { id, body, span, .. }: TsModuleDecl) {
         if let (TsModuleName::Ident(name), Some(body)) = (id, body) {
             let object = self.namespace_object(body, span);
-            // It adds to a function or class of the same name, and does not replace it.
-            self.write_name(RegionId::HOISTED, &name, object, span);
+            // It adds to a function or class of the same name. Value tracking would take it for an alternative.
+            let var = self.lookup(&name.sym);
+            let is_empty = matches!(self.ir.kind(object), Kind::Object(members) if members.len == 0);
+            if !self.is_values_only() || self.ir[var].writes.is_empty() && !is_empty {
+                self.write_name(RegionId::HOISTED, &name, object, span);
+            }
         }
     }
 
     fn namespace_object(&mut self, body: TsNamespaceBody, span: Span) -> NodeId {
         let (start, mark) = (self.next_node(), self.list_items.len());
-        let add_member = |this: &mut Self, name: Atom, value: NodeId| {
+        let add_member = |this: &mut Self, name: Atom, span: Span, value: NodeId| {
             let prop = this.add_prop(value, PropKey::Named(name, span), value, Modifiers::default(), span);
             this.list_items.push(prop);
         };
         match body {
             TsNamespaceBody::TsNamespaceDecl(inner) => {
                 let object = self.namespace_object(*inner.body, span);
-                add_member(self, inner.id.sym, object);
+                add_member(self, inner.id.sym, inner.id.span, object);
             }
             TsNamespaceBody::TsModuleBlock(block) => self.scoped(|this| {
                 // Its exports are none of the file, and do not make the file a module.
-                let outer = (std::mem::take(&mut this.ir.exports), this.ir.is_module);
+                let (outer_exports, is_module) = (std::mem::take(&mut this.ir.exports), this.ir.is_module);
                 this.module_items(block.body);
-                let names: Vec<_> = this.ir.named_exports().map(|(name, _)| name.clone()).collect();
-                (this.ir.exports, this.ir.is_module) = outer;
-                for name in names {
-                    let value = this.exported_variable(&name, span);
-                    add_member(this, name, value);
+                this.ir.is_module = is_module;
+                for export in std::mem::replace(&mut this.ir.exports, outer_exports) {
+                    let Node { kind: Kind::Export { ref name, value }, start, end, .. } = this.ir[export] else {
+                        continue;
+                    };
+                    let (name, span) = (name.clone(), Span::new(BytePos(start + 1), BytePos(end + 1)));
+                    let Some(var) = this.ir.var(value) else { continue };
+                    if !this.is_values_only() || this.ir[var].role != VarRole::Type {
+                        let value = this.read(var, span);
+                        add_member(this, name, span, value);
+                    }
                 }
             }),
         }

@@ -56,7 +56,10 @@ impl Program {
                 external_calls.extend(found.external_calls);
             }
             let is_settled = index.size() == program.index.size();
-            (program.index, program.external_calls) = (index.into(), external_calls);
+            program.external_calls = external_calls;
+            // Freeing the old index takes a while, so it happens beside the next round.
+            let old = std::mem::replace(&mut program.index, index.into());
+            rayon::spawn(move || drop(old));
             if is_settled {
                 break;
             }

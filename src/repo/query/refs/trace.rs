@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::rc::Rc;
 
 use super::group::{Basis, Group, Location};
-use crate::js::ir::{Detail, Ir, Kind, NodeId, VarId, VarRole, WHOLE_EXPORT};
+use crate::js::ir::{Detail, Ir, Kind, NodeId, RegionId, VarId, VarRole, WHOLE_EXPORT};
 use crate::js::symbols::{Export, ImportUse, Symbols, Taken};
 use crate::js::{self, Dialect};
 use crate::record::{Position, Problem};
@@ -62,6 +62,18 @@ impl File {
             Kind::Read { var, .. } | Kind::Write { var, .. } if self.is_declared(var) => Some(var),
             _ => None,
         }
+    }
+
+    /// Returns the variable of the namespace that exports a variable. Only a namespace is a hoisted object.
+    fn namespace_of(&self, member: VarId) -> Option<VarId> {
+        let ir = &self.ir;
+        ir.reads(member).find_map(|read| {
+            let (prop, Kind::Prop { .. }) = ir.parent(read)? else { return None };
+            match *ir.parent(ir[prop].parent)?.1 {
+                Kind::Write { var, region: RegionId::HOISTED, .. } => Some(var),
+                _ => None,
+            }
+        })
     }
 
     fn is_declared(&self, var: VarId) -> bool {
@@ -220,15 +232,34 @@ impl Tracer<'_> {
                 _ => {}
             }
         }
-        for var in imports.iter().filter_map(|import| file.assigned_to(import.node)) {
-            variables.remove(&var);
+        // The exports of a namespace are none of the file, but they are symbols too.
+        for (_, kind) in ir.all() {
+            if let Kind::Export { name: exported, value } = kind
+                && exported == name
+            {
+                variables.extend(ir.var(*value).filter(|&var| file.is_declared(var)));
+            }
         }
-        starts.extend(
-            variables.into_iter().map(|var| (ir[var].declared_at, State::new(file, Holder::Variable(var), None))),
-        );
+        // A variable that is declared to hold an import is only another name for that.
+        for import in imports {
+            if let Some(var) = file.assigned_to(import.node)
+                && ir.name_offset(ir[var].writes[0]) == ir[var].declared_at
+                && import.node < ir[var].writes[0]
+            {
+                variables.remove(&var);
+            }
+        }
         for (offset, state) in starts {
             let mut group = Group { definition: Some(file.location(offset)), ..Group::default() };
             self.follow(&mut group, state);
+            self.traced.groups.push(group);
+        }
+        for var in variables {
+            let mut group = Group { definition: Some(file.location(ir[var].declared_at)), ..Group::default() };
+            self.follow(&mut group, State::new(file, Holder::Variable(var), None));
+            if let Some(namespace) = file.namespace_of(var) {
+                self.follow(&mut group, State::new(file, Holder::Variable(namespace), Some(name)));
+            }
             self.traced.groups.push(group);
         }
     }
