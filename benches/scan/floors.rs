@@ -55,9 +55,7 @@ pub fn run(floor: Floor, folder: &Path, threads: usize) -> io::Result<()> {
                 || name.contains(".so");
         match floor {
             Floor::Read if is_code || is_map || is_other => drop(black_box(Sha256::digest(std::fs::read(file)?))),
-            Floor::Parse if is_code => {
-                parse(&name, simdutf8::basic::from_utf8(&std::fs::read(file)?).unwrap_or_default())
-            }
+            Floor::Parse if is_code => parse(&name, &encoding_rs::UTF_8.decode(&std::fs::read(file)?).0),
             Floor::Parse if is_map => {
                 let map: Map = serde_json::from_slice(&std::fs::read(file)?).unwrap_or_default();
                 map.sources

@@ -51,9 +51,10 @@ fn follow(ir: &Ir, start: ImportUse, uses: &mut Vec<ImportUse>) {
     while let Some(from) = pending.pop() {
         let at = |node, taken| ImportUse { node, taken, ..from.clone() };
         for alias in ir.aliases(from.node) {
-            let Some((user, kind)) = ir.parent(alias).filter(|_| seen.insert((alias, from.through_default))) else {
+            let Some((user, kind)) = ir.parent(alias) else { continue };
+            if !seen.insert((alias, from.through_default)) {
                 continue;
-            };
+            }
             match (ir.access_of(alias), kind) {
                 (Some((then, name)), _) if name == "then" => {
                     pending.extend(callback_parameter(ir, then).map(|param| at(param, Taken::Whole)));

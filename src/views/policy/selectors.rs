@@ -229,12 +229,12 @@ impl Selector for PackagePattern {
     }
 }
 
-/// Parses a pattern from the command line. The error is the message for the user.
+/// Parses a pattern from the command line.
 impl FromStr for PackagePattern {
-    type Err = String;
+    type Err = Error;
 
-    fn from_str(word: &str) -> Result<Self, String> {
-        Self::from_word(word).map_err(|error| error.to_string())
+    fn from_str(word: &str) -> Result<Self, Error> {
+        Self::from_word(word).map_err(|error| Error(error.to_string()))
     }
 }
 

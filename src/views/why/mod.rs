@@ -43,7 +43,7 @@ impl Why {
     /// packages that match that name or `name@range` are kept, and it is an error if there are none in the scan.
     pub fn new(inventory: &Inventory, query: &str, within: Option<&str>) -> Result<Self, Error> {
         inventory.require_all()?;
-        let within = within.map(str::parse::<PackagePattern>).transpose().map_err(Error)?;
+        let within = within.map(str::parse::<PackagePattern>).transpose()?;
         let explainer = Explainer::new(inventory);
         if let Some(within) = &within
             && !inventory.packages.iter().any(|package| within.may_match(&package.id))

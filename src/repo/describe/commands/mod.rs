@@ -201,7 +201,7 @@ impl Reader<'_> {
 
     /// Returns the default of a flag as JSON, unless it is computed or the flag takes a credential.
     fn default(&self, flag: &Flag, values: &[Value]) -> Option<Json> {
-        shape::constant(self.program, values).filter(|_| !names_a_credential(&flag.name))
+        if names_a_credential(&flag.name) { None } else { shape::constant(self.program, values) }
     }
 
     fn body_around(&self, at: NodeRef) -> Body {

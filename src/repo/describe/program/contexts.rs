@@ -82,7 +82,7 @@ impl Program {
                 group.iter().map(|(_, callee)| callee).filter(|callee| is_wanted(callee.package())).collect();
             let element = if callees.is_empty() { None } else { self.loop_element(call) };
             let rows = element.map(|element| self.values(element)).unwrap_or_default();
-            let Some(element) = element.filter(|_| rows.len() > 1) else {
+            let (Some(element), 2..) = (element, rows.len()) else {
                 callees.into_iter().for_each(|callee| visit(call, callee));
                 continue;
             };
