@@ -153,7 +153,7 @@ fn symbols_follow_a_module_to_the_exports_that_are_taken() {
     };
     table(
         &[
-            ("const m = require('m'), n = m; n.a(); const { b } = m", &["b", "a"]),
+            ("const m = require('m'), n = m; n.a(); const { b } = m", &["a", "b"]),
             ("var m = __importDefault(require('m')); m.default.a()", &["default", "a"]),
             ("import('m').then(({ a }) => a); (await import('m')).b", &["a", "b"]),
             ("import * as m from 'm'; f(m); let x: m.T", &["*", "T"]),

@@ -91,7 +91,12 @@ impl File {
         let is_property = match ir.kind(node) {
             Kind::Member { object, name: own } => own == name && !is_import(*object),
             Kind::Prop { name: own, .. } => own == name,
-            Kind::Name(own) => own == name && !matches!(ir.parent(node), Some((_, Kind::Concat { .. }))),
+            Kind::Name(own) if own == name => match ir.parent(node) {
+                Some((_, Kind::Concat { .. })) => false,
+                // `constructor(public a)` implies `this.a = a`, with both names at one place. That is not a use.
+                Some((_, &Kind::Store { value, .. })) => ir[value].start != ir[node].start,
+                _ => true,
+            },
             _ => false,
         };
         is_property.then(|| ir.name_offset(node))
