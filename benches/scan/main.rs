@@ -13,7 +13,7 @@ use std::process::{Command, Stdio};
 use clap::Parser;
 use measure::{CPU, MEMORY, Table, WALL};
 
-/// The floors allocate as the scanner does.
+/// The floors allocate with mimalloc as the scanner does, but their syntax trees are not laid out in order.
 #[global_allocator]
 static ALLOCATOR: node_scan::Allocator = node_scan::Allocator;
 

@@ -10,7 +10,7 @@ pub static DESCRIBE: LazyLock<Describe> = LazyLock::new(|| super::load(include_s
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Describe {
-    pub interop: Vec<String>,
+    pub exports_converters: Vec<String>,
     pub export_helpers: Vec<String>,
     pub merges: Vec<String>,
     pub each: Vec<String>,

@@ -9,6 +9,7 @@ use super::survey::Survey;
 use super::track::Tracker;
 use super::{comments, fallback, literals, stack, uses};
 use crate::record::{Format, Problem};
+use crate::support::allocator;
 
 /// A file with all that `describe` cites of it.
 pub struct FullCode {
@@ -23,7 +24,7 @@ pub struct FullCode {
 /// Returns the facts that a scan reports of a piece of code.
 pub fn extract(text: &str, dialect: Dialect) -> CodeFacts {
     stack::mark_start();
-    analyse(text, dialect, 0).into_facts(text)
+    allocator::freeing_in_order(|| analyse(text, dialect, 0)).into_facts(text)
 }
 
 /// Returns the facts of [`extract`] and the file in full detail, both from one parse.

@@ -12,7 +12,7 @@ use super::guard::{Guard, Observations};
 use super::positions;
 use crate::limits;
 use crate::record::{Code, Problem};
-use crate::support::{path, text};
+use crate::support::{allocator, path, text};
 
 /// The grammar with which a file is parsed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -97,7 +97,7 @@ pub(super) fn parse(text: &str, dialect: Dialect, depth: usize) -> Result<Parsed
     let input = StringInput::new(text, BytePos(1), BytePos(1 + text.len() as u32));
     let lexer = Lexer::new(dialect.syntax(), EsVersion::EsNext, input, None);
     let mut parser = Parser::new_from(Guard::new(lexer, text, spare_steps, &observations));
-    let outcome = parser.parse_program();
+    let outcome = allocator::in_order(|| parser.parse_program());
     if let Some(refusal) = observations.refusal.get() {
         return Err(refusal.problem());
     }

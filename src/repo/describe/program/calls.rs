@@ -7,6 +7,7 @@ use super::sets::{concatenate, distinct, pairwise};
 use super::value::{Env, External, Frame, NodeRef, Object, Step, Value};
 use crate::catalog::{self, DESCRIBE};
 use crate::js::ir::{FuncId, Kind};
+use crate::js::symbols;
 use crate::limits;
 
 /// Calls are followed this deep with their arguments.
@@ -23,9 +24,10 @@ impl Program {
 
     /// Returns the module that a compiler's helper such as `__importDefault(module)` passes on.
     pub fn unwrapped(&self, call: NodeRef) -> Option<NodeRef> {
-        let name = self.called_name(call);
-        let is_helper = name.starts_with('_') && catalog::matches_any(&DESCRIBE.interop, name);
-        if is_helper { self.arguments(call).first().copied() } else { None }
+        if catalog::matches_any(&DESCRIBE.exports_converters, self.called_name(call)) {
+            return self.arguments(call).first().copied();
+        }
+        symbols::interop_argument(self.ir(call), call.id).map(|module| call.to(module))
     }
 
     /// Returns what a call calls, and how many of its arguments come before the first parameter.

@@ -103,10 +103,7 @@ impl Program {
 
     fn index_call(&self, call: NodeRef, found: &mut Found) {
         // A compiler's helpers are modelled, so their bodies are not followed.
-        let name = self.called_name(call);
-        if name.starts_with('_')
-            && (catalog::matches_any(&DESCRIBE.interop, name) || catalog::matches_any(&DESCRIBE.export_helpers, name))
-        {
+        if self.unwrapped(call).is_some() || catalog::matches_any(&DESCRIBE.export_helpers, self.called_name(call)) {
             return;
         }
         let (callees, skip) = self.callees(call, &None);
