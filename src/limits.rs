@@ -81,6 +81,10 @@ pub const CACHE_BYTES: u64 = 512 * MIB;
 pub const EDGE_ITEMS: usize = 8;
 /// The most characters in one value of `arguments`. The record contract sets this value.
 pub const ARGUMENT_CHARS: usize = 200;
+/// The most distinct values in the `argumentSites` of one API in one piece of code. Real code has a few dozen at most.
+pub const ARGUMENT_VALUES: usize = 1_000;
+/// The most characters in one value of `argumentSites`. A longer value is data, and not a command or a URL.
+pub const ARGUMENT_SITE_CHARS: usize = 2_000;
 /// The most bytes in one line of a saved scan. A WASM module with 100,000 exports takes about 10 MiB.
 pub const RECORD_BYTES: u64 = 256 * MIB;
 /// The most bytes in a saved scan that a view reads. Its records take about four times that in memory.

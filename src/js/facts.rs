@@ -38,8 +38,8 @@ pub enum Trailer {
 pub struct Evidence {
     /// The first places at which it occurs, in the order of the text.
     pub evidence: Vec<Position>,
-    /// The constant arguments of the calls there.
-    pub arguments: Vec<Pattern>,
+    /// The commands, paths and URLs that its calls are given, each with the place of the call, in the order of the text.
+    pub arguments: Vec<(Pattern, Position)>,
     /// The highest confidence that a record of this fact may have.
     pub confidence: Confidence,
 }

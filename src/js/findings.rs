@@ -7,7 +7,7 @@ use super::facts::{Capability, CodeFacts, Evidence, Load, LoadKind, Mention, Tra
 use super::positions;
 use crate::formats::wasm::WasmFacts;
 use crate::limits;
-use crate::record::{Confidence, Format, Problem};
+use crate::record::{Code, Confidence, Format, Problem};
 use crate::support::digest::Digest;
 use crate::support::pattern::Pattern;
 
@@ -25,32 +25,50 @@ pub(super) struct Findings {
     pub packages: Vec<Mention>,
 }
 
-/// The occurrences of one fact. Both lists keep only the earliest [`limits::EDGE_ITEMS`], sorted by offset.
+/// The occurrences of one fact.
 struct Occurrences {
-    offsets: Vec<u32>,
-    arguments: Vec<(u32, Pattern)>,
+    offsets: FirstPlaces<u32>,
+    /// For each value: the offsets of the calls that are given it, each with its index among that call's values.
+    arguments: BTreeMap<Pattern, FirstPlaces<(u32, usize)>>,
     confidence: Confidence,
+}
+
+/// The earliest [`limits::EDGE_ITEMS`] places, sorted.
+#[derive(Default)]
+struct FirstPlaces<T>(Vec<T>);
+
+impl<T: Ord> FirstPlaces<T> {
+    fn add(&mut self, place: T) {
+        if let Err(index) = self.0.binary_search(&place) {
+            self.0.insert(index, place);
+            self.0.truncate(limits::EDGE_ITEMS);
+        }
+    }
 }
 
 impl Occurrences {
     /// Adds an occurrence to the entry for `key`, and returns that entry.
     fn note<K: Ord>(all: &mut BTreeMap<K, Self>, key: K, at: u32, confidence: Confidence) -> &mut Self {
-        let seen = all.entry(key).or_insert(Self { offsets: Vec::new(), arguments: Vec::new(), confidence });
+        let seen =
+            all.entry(key).or_insert(Self { offsets: FirstPlaces::default(), arguments: BTreeMap::new(), confidence });
         seen.confidence = seen.confidence.max(confidence);
-        if let Err(place) = seen.offsets.binary_search(&at) {
-            seen.offsets.insert(place, at);
-            seen.offsets.truncate(limits::EDGE_ITEMS);
-        }
+        seen.offsets.add(at);
         seen
     }
 
-    /// Adds an argument. Each distinct value is kept once, at its earliest offset.
-    fn add_argument(&mut self, at: u32, value: Pattern) {
-        if !self.arguments.iter().any(|(earlier, known)| *known == value && *earlier <= at) {
-            self.arguments.retain(|(_, known)| *known != value);
-            self.arguments.insert(self.arguments.partition_point(|(earlier, _)| *earlier <= at), (at, value));
-            self.arguments.truncate(limits::EDGE_ITEMS);
+    /// Returns each argument with the offset of its call, in the order of the text.
+    fn sorted_arguments(&self) -> Vec<(Pattern, u32)> {
+        let mut arguments = Vec::new();
+        for (value, places) in &self.arguments {
+            arguments.extend(places.0.iter().map(|&place| (place, value)));
         }
+        arguments.sort();
+        arguments.into_iter().map(|((at, _), value)| (value.clone(), at)).collect()
+    }
+
+    fn all_offsets(&self) -> impl Iterator<Item = u32> {
+        let of_arguments = self.arguments.values().flat_map(|places| &places.0).map(|&(at, _)| at);
+        self.offsets.0.iter().copied().chain(of_arguments)
     }
 }
 
@@ -67,8 +85,18 @@ impl Findings {
 
     pub fn capability(&mut self, capability: Capability, at: u32, confidence: Confidence, arguments: Vec<Pattern>) {
         let seen = Occurrences::note(&mut self.capabilities, capability, at, confidence);
-        for value in arguments {
-            seen.add_argument(at, value);
+        let mut is_cut = false;
+        for (index, value) in arguments.into_iter().enumerate() {
+            if seen.arguments.len() < limits::ARGUMENT_VALUES || seen.arguments.contains_key(&value) {
+                seen.arguments.entry(value).or_default().add((at, index));
+            } else {
+                is_cut = true;
+            }
+        }
+        if is_cut {
+            let message =
+                format!("an API is given over {} different values; the rest are not listed", limits::ARGUMENT_VALUES);
+            self.problem(Problem::new(Code::ArgumentsTooMany, message));
         }
     }
 
@@ -107,7 +135,7 @@ impl Findings {
             self.load(load, at, seen.confidence);
         }
         for (capability, seen) in inner.capabilities {
-            let arguments = seen.arguments.into_iter().map(|(_, value)| value).collect();
+            let arguments = seen.sorted_arguments().into_iter().map(|(value, _)| value).collect();
             self.capability(capability, at, seen.confidence, arguments);
         }
         for problem in inner.problems {
@@ -125,12 +153,13 @@ impl Findings {
     /// Converts the offsets to lines and columns in `text`, and returns the finished facts.
     pub fn into_facts(self, text: &str) -> CodeFacts {
         let mut offsets: Vec<u32> =
-            self.loads.values().chain(self.capabilities.values()).flat_map(|seen| &seen.offsets).copied().collect();
+            self.loads.values().chain(self.capabilities.values()).flat_map(Occurrences::all_offsets).collect();
         offsets.sort_unstable();
         let places = positions::locate(text, &offsets);
+        let place = |at: u32| places[offsets.partition_point(|earlier| *earlier < at)];
         let sighting = |seen: Occurrences| Evidence {
-            evidence: seen.offsets.iter().map(|at| places[offsets.partition_point(|earlier| earlier < at)]).collect(),
-            arguments: seen.arguments.into_iter().map(|(_, value)| value).collect(),
+            evidence: seen.offsets.0.iter().copied().map(place).collect(),
+            arguments: seen.sorted_arguments().into_iter().map(|(value, at)| (value, place(at))).collect(),
             confidence: seen.confidence,
         };
         CodeFacts {

@@ -197,6 +197,7 @@ vocabulary! {
         ParseTooComplex = "ERR_NODE_PARSE_TOO_COMPLEX",
         ValueBudget = "ERR_NODE_VALUE_BUDGET",
         EvalUnread = "ERR_NODE_EVAL_UNREAD",
+        ArgumentsTooMany = "ERR_NODE_ARGUMENTS_TOO_MANY",
         PatternTooWide = "ERR_NODE_PATTERN_TOO_WIDE",
         MapTooLarge = "ERR_NODE_BUNDLE_MAP_TOO_LARGE",
         MapInvalid = "ERR_NODE_BUNDLE_MAP_INVALID",
@@ -252,6 +253,7 @@ impl Code {
             | Self::ParseTooComplex
             | Self::ValueBudget
             | Self::EvalUnread
+            | Self::ArgumentsTooMany
             | Self::PatternTooWide
             | Self::MapTooLarge
             | Self::MapInvalid

@@ -29,6 +29,33 @@ pub struct Edge {
     pub owner: Owner,
     #[serde(flatten)]
     pub basis: Basis,
+    /// Each argument with the place of its call, in the order of the text. It is not limited to those in `arguments`.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub argument_sites: Vec<ArgumentSite>,
+}
+
+/// A command, path, host or URL, at one of the calls that give it to an API.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[non_exhaustive]
+pub struct ArgumentSite {
+    pub value: String,
+    /// Only a part of the value is known, and `*` stands for the rest. Such a value is not in `arguments`.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub partial: bool,
+    /// The path in the input that a value which starts at `__dirname` or `__filename` leads to.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub file: Option<String>,
+    /// Where the call is. Code in a command, such as that of `node -e`, has no position.
+    #[serde(flatten)]
+    pub position: Option<Position>,
+}
+
+impl ArgumentSite {
+    /// Creates the site of a value, which is shortened and loses its credentials.
+    pub(crate) fn new(value: &str, partial: bool, file: Option<String>, position: Position) -> Self {
+        let value = text::truncate(&redact::command(value), limits::ARGUMENT_SITE_CHARS).to_owned();
+        Self { value, partial, file: file.map(|file| redact::command(&file)), position: Some(position) }
+    }
 }
 
 /// A position in a file. Lines and columns count from 1, and columns are UTF-16 units.
@@ -82,7 +109,8 @@ impl Edge {
             owner.without_scopes()
         };
         let from = Rooted::new(from);
-        Self { edge_type, from, to, resolution, arguments: Vec::new(), evidence: Vec::new(), owner, basis }
+        let (arguments, evidence, argument_sites) = Default::default();
+        Self { edge_type, from, to, resolution, arguments, evidence, owner, basis, argument_sites }
     }
 
     /// Adds positions to `evidence`, which stays sorted and keeps the first [`limits::EDGE_ITEMS`].
@@ -101,6 +129,31 @@ impl Edge {
         }
     }
 
+    /// Adds sites to `argument_sites`, which stays in the order of the text, and their constant values to `arguments`.
+    pub(crate) fn add_argument_sites(&mut self, sites: Vec<ArgumentSite>) {
+        for site in sites {
+            if !site.partial {
+                self.add_argument(&site.value);
+            }
+            let end = self.argument_sites.partition_point(|known| known.position <= site.position);
+            let mut at_same_place =
+                self.argument_sites[..end].iter().rev().take_while(|known| known.position == site.position);
+            if !at_same_place.any(|known| *known == site) {
+                self.argument_sites.insert(end, site);
+            }
+        }
+    }
+
+    /// Removes every position, for code whose lines are not those of the file `from`.
+    pub(crate) fn forget_positions(&mut self) {
+        self.evidence.clear();
+        let mut sites = std::mem::take(&mut self.argument_sites);
+        for site in &mut sites {
+            site.position = None;
+        }
+        self.add_argument_sites(sites);
+    }
+
     /// Sorts the edges and merges those with the same `from`, `to`, reason, bundle and specifier. The merged edge has
     /// the highest confidence, and the evidence, arguments and trace of all of them.
     pub fn merge_repeats(edges: &mut Vec<Self>) {
@@ -112,6 +165,7 @@ impl Edge {
                 for value in &repeat.arguments {
                     kept.add_argument(value);
                 }
+                kept.add_argument_sites(std::mem::take(&mut repeat.argument_sites));
                 kept.basis.resolver_trace.merge(repeat.basis.resolver_trace.clone());
             }
             same

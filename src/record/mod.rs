@@ -17,7 +17,7 @@ mod validate;
 pub use basis::{Basis, Confidence, Owner, Step, Trace};
 pub use codes::*;
 pub use component::{Bundle, Component, Native, NativeHeader, Package, Wasm, WasmInterface};
-pub use edge::{Edge, Position, Target};
+pub use edge::{ArgumentSite, Edge, Position, Target};
 pub use extras::Extras;
 pub use kinds::{Diagnostic, Entrypoint, PHASE22, Problem, Record, SCHEMA, Summary};
 pub(crate) use saved::starts_a_scan;

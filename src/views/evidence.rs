@@ -1,10 +1,14 @@
 //! Turns a record into [`Evidence`]: a position and a few words that a person can check.
 
+use std::collections::BTreeMap;
+
 use serde::Serialize;
 
 use super::page::{Page, Tone};
-use crate::record::{Component, Confidence, NativeHeader, Reason, Record, Resolution, Step};
+use crate::limits;
+use crate::record::{Component, Confidence, NativeHeader, Position, Reason, Record, Resolution, Step};
 use crate::support::path::relative;
+use crate::support::text;
 
 /// The file and position that a record points at, and what was found there.
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -20,7 +24,7 @@ pub struct Evidence {
     pub bundle: Option<String>,
     /// What was found: the API, the command, the loaded file or the diagnostic's message.
     pub detail: String,
-    /// The constant commands, paths or URLs that are given to the API.
+    /// The commands, paths or URLs that are given to the API at this place. A `*` may stand for a part that is not known.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub arguments: Vec<String>,
     pub reason: Reason,
@@ -28,7 +32,43 @@ pub struct Evidence {
 }
 
 impl Evidence {
+    /// Returns the most telling evidence of a record: that of the first call with arguments, or else of its first place.
     pub(super) fn of(record: &Record) -> Self {
+        let mut all = Self::by_place(record);
+        all.swap_remove(all.iter().position(|evidence| !evidence.arguments.is_empty()).unwrap_or(0))
+    }
+
+    /// Returns the evidence of a record, which is never empty. An edge with arguments has one item for each place, with the
+    /// arguments that are given there.
+    pub(super) fn by_place(record: &Record) -> Vec<Self> {
+        let plain = Self::without_arguments(record);
+        let Record::Edge(edge) = record else { return vec![plain] };
+        let mut places: BTreeMap<Option<Position>, Vec<String>> = BTreeMap::new();
+        for site in &edge.argument_sites {
+            places
+                .entry(site.position)
+                .or_default()
+                .push(text::truncate(&site.value, limits::ARGUMENT_CHARS).to_owned());
+        }
+        // A scan without `argumentSites` says where its arguments are given only if it has a single place.
+        if places.is_empty() && !edge.arguments.is_empty() {
+            let only = if let [only] = edge.evidence[..] { Some(only) } else { None };
+            places.insert(only, edge.arguments.clone());
+        }
+        if places.is_empty() {
+            return vec![plain];
+        }
+        for &position in &edge.evidence {
+            places.entry(Some(position)).or_default();
+        }
+        let at_place = |(position, arguments): (Option<Position>, _)| {
+            let (line, column) = position.map(|position| (position.line, position.column)).unzip();
+            Self { line, column, arguments, ..plain.clone() }
+        };
+        places.into_iter().map(at_place).collect()
+    }
+
+    fn without_arguments(record: &Record) -> Self {
         let basis = record.basis();
         let trace = &basis.resolver_trace;
         let edge = if let Record::Edge(edge) = record { Some(edge) } else { None };
@@ -47,7 +87,7 @@ impl Evidence {
             column: place.map(|place| place.column),
             bundle: recovered_from(record).map(str::to_owned),
             detail: detail(record),
-            arguments: edge.map(|edge| edge.arguments.clone()).unwrap_or_default(),
+            arguments: Vec::new(),
             reason: basis.reason,
             confidence: basis.confidence,
         }

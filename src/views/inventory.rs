@@ -84,6 +84,11 @@ impl Inventory {
         Evidence::of(&self.records[record])
     }
 
+    /// Returns one piece of evidence for each place at which an edge is given arguments; see [`Evidence::by_place`].
+    pub(super) fn evidence_by_place(&self, record: usize) -> Vec<Evidence> {
+        Evidence::by_place(&self.records[record])
+    }
+
     /// Returns the package whose path is exactly `folder`.
     pub(crate) fn package_at(&self, folder: &str) -> Option<usize> {
         self.by_path.get(folder).copied()

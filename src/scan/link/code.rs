@@ -5,7 +5,7 @@
 use super::{Linker, Output};
 use crate::js::{Capability, CodeFacts, Evidence, Load, LoadKind};
 use crate::limits;
-use crate::record::{Basis, Confidence, Edge, Owner, Problem, Reason, Record, Step, Target, Trace};
+use crate::record::{ArgumentSite, Basis, Confidence, Edge, Owner, Problem, Reason, Record, Step, Target, Trace};
 use crate::scan::facts::CodeFile;
 use crate::support::path::{self, Rooted};
 use crate::support::pattern::{Anchor, Pattern};
@@ -78,16 +78,16 @@ impl<'u> Unit<'u> {
         let basis = Basis::new(capability.reason, sighting.confidence, trace.with(Step::Use, &capability.api));
         let mut edge = Edge::new(self.path, Target::Api(capability.api.clone()), self.owner, basis);
         edge.add_evidence(&sighting.evidence);
-        for argument in &sighting.arguments {
-            let shown = match argument.anchor() {
+        let sites = sighting.arguments.iter().map(|(value, position)| {
+            let file = match value.anchor() {
                 Anchor::File => Some(self.runs_in.to_owned()),
                 Anchor::Folder(relative) => relative.under(path::parent(self.runs_in)).map(|path| path.to_string()),
-                Anchor::None(text) | Anchor::Cwd(text) | Anchor::Resolved(text) => Some(text.to_string()),
+                _ => None,
             };
-            if let Some(shown) = shown {
-                edge.add_argument(&shown);
-            }
-        }
+            let shown = if let Anchor::Cwd(relative) = value.anchor() { relative } else { value.clone() };
+            ArgumentSite::new(&shown.to_string(), value.is_dynamic(), file, *position)
+        });
+        edge.add_argument_sites(sites.collect());
         self.edges.push(edge);
     }
 }

@@ -210,7 +210,7 @@ impl Linker<'_, '_> {
                     self.add_code(unit, &facts, output);
                     for edge in &mut unit.edges[first..] {
                         // The evidence counts lines in the inline code, which are not those of the manifest.
-                        edge.evidence.clear();
+                        edge.forget_positions();
                         if edge.resolution == Some(Resolution::File) && edge.basis.confidence == Confidence::CERTAIN {
                             let loaded = self.tree.index_of(&edge.to);
                             starts.extend(loaded.filter(|&index| self.code(index).is_some()).map(by_node));

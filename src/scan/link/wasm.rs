@@ -87,7 +87,7 @@ impl Linker<'_, '_> {
             return if self.is_wasm(index) { vec![Rooted::new(path)] } else { Vec::new() };
         };
         let compiles = facts.loads.iter().any(|(load, _)| matches!(load.kind, LoadKind::WasmEmbedded(_)));
-        let arguments = facts.capabilities.iter().flat_map(|(_, sighting)| &sighting.arguments);
+        let arguments = facts.capabilities.iter().flat_map(|(_, sighting)| &sighting.arguments).map(|(value, _)| value);
         let file_beside = |argument: &Pattern| {
             let Anchor::Folder(relative) = argument.anchor() else { return None };
             self.tree.file(relative.under(path::parent(path))?.as_text()?).map(|file| Rooted::new(&file.path))

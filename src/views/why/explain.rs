@@ -132,7 +132,8 @@ impl<'r> Explainer<'r> {
             }
             placed.sort_by_key(|(_, node)| node.and_then(|node| self.graph.distance(node)).unwrap_or(Distance::FAR));
             let route = self.route(&placed.iter().filter_map(|(_, node)| *node).collect::<Vec<_>>());
-            let mut evidence: Vec<_> = placed.iter().map(|&(record, _)| inventory.evidence(record)).collect();
+            let mut evidence: Vec<_> =
+                placed.iter().flat_map(|&(record, _)| inventory.evidence_by_place(record)).collect();
             evidence.dedup();
             capabilities.push(Proof { capability, evidence, route });
         }
