@@ -83,6 +83,10 @@ pub const EDGE_ITEMS: usize = 8;
 pub const ARGUMENT_CHARS: usize = 200;
 /// The most distinct values in the `argumentSites` of one API in one piece of code. Real code has a few dozen at most.
 pub const ARGUMENT_VALUES: usize = 1_000;
+/// The most APIs that one file can pass on to the files that import it. `fs` has about a hundred members.
+pub const EXPORTED_APIS: usize = 256;
+/// The most files through which an API is followed from one export to the next.
+pub const EXPORT_HOPS: usize = 8;
 /// The most characters in one value of `argumentSites`. A longer value is data, and not a command or a URL.
 pub const ARGUMENT_SITE_CHARS: usize = 2_000;
 /// The most bytes in one line of a saved scan. A WASM module with 100,000 exports takes about 10 MiB.

@@ -8,7 +8,7 @@ use std::ops::Index;
 use std::sync::LazyLock;
 
 use rustc_hash::FxHashMap;
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 
 use super::LOADERS;
 use crate::record::Reason;
@@ -16,7 +16,7 @@ use crate::record::Reason;
 pub static APIS: LazyLock<Apis> = LazyLock::new(|| Apis::new(super::load(include_str!("apis.toml"))));
 
 /// The index of an [`Api`] in [`APIS`].
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct ApiId(u16);
 
 /// What calling an API does, or what value it stands for.
@@ -53,6 +53,14 @@ pub enum Role {
     Read,
     /// Returns its first argument, or something that acts like it.
     SameValue,
+    /// Returns an object that has the members of its first argument, as `Object.create` does.
+    SameMembers,
+    /// Copies its other arguments into the first and returns that, as `Object.assign` does.
+    Merge,
+    /// Looks at its first argument or changes it, and keeps no reference to it, as `Object.hasOwn` does.
+    Inspect,
+    DefineProperty,
+    GetDescriptor,
     /// Returns the text or bytes of its first argument.
     SameText,
     PathJoin,
@@ -73,6 +81,7 @@ pub enum Role {
     ReflectApply,
     ReflectConstruct,
     GetCwd,
+    GetHome,
     /// Returns a word that depends on the system, as `os.platform()` does.
     GetWord,
     // The remaining roles are values, not functions.
@@ -82,6 +91,8 @@ pub enum Role {
     File,
     /// The folder of the current file.
     Folder,
+    /// The user's home folder.
+    Home,
     /// The path separator.
     Separator,
 }
@@ -106,9 +117,12 @@ pub enum When {
     /// Any mention is enough.
     #[default]
     Named,
+    /// The API must be called, passed on or assigned, or a member of it must be used. A mere test is not enough.
+    Used,
     /// The API must be called, or passed on as a value.
     Passed,
-    /// The API must be called.
+    /// The API must be called, extended, or handed on by itself. Inside an object or an array it mostly stands for a type,
+    /// as in `{type: Function}`.
     Called,
 }
 
@@ -122,13 +136,22 @@ struct Row {
     members: Vec<String>,
     takes: Vec<String>,
     takes_two: Vec<String>,
-    arguments: usize,
+    classes: Vec<String>,
+    gives: BTreeMap<Reason, Vec<String>>,
+    arguments: Vec<u32>,
+    options: Vec<String>,
+    unless: Option<String>,
     open: Open,
     quiet: Vec<String>,
     links: BTreeMap<String, String>,
-    when: When,
+    returns: Option<String>,
+    hook: Option<String>,
+    powerful: bool,
+    shown: Option<String>,
+    when: Option<When>,
     first: bool,
     role: Option<Role>,
+    target: u32,
 }
 
 /// A module, global or member that value tracking knows.
@@ -140,8 +163,20 @@ pub struct Api {
     pub role: Option<Role>,
     pub open: Open,
     pub when: When,
-    /// How many leading arguments are commands, paths or URLs.
-    pub arguments: usize,
+    /// The positions of the arguments that are commands, paths, hosts or URLs.
+    pub arguments: Vec<u32>,
+    /// The properties that hold those values where such an argument is an object or an array.
+    pub options: Vec<String>,
+    /// A first argument with which a call shows no capability.
+    pub unless: Option<String>,
+    /// For a role that loads a file: the position of the argument that names it.
+    pub target: u32,
+    /// What a call returns.
+    pub returns: Option<ApiId>,
+    /// What a function gets as its first parameter if it is stored in a member of this API.
+    pub hook: Option<ApiId>,
+    /// Whether code can get any module from it.
+    pub is_powerful: bool,
     /// Whether it passes other APIs on, so that it must be followed before them.
     pub first: bool,
     /// Whether some of its members lead to other rows.
@@ -163,6 +198,11 @@ impl Api {
     /// Returns the API that every unlisted property leads to, if the row has a `*` link.
     pub fn any_member(&self) -> Option<ApiId> {
         self.members.get("*").copied()
+    }
+
+    /// Returns the names of the members that the catalog knows.
+    pub fn member_names(&self) -> impl Iterator<Item = &str> {
+        self.members.keys().map(String::as_str)
     }
 
     /// Returns whether the member is listed as giving no edge.
@@ -188,7 +228,13 @@ impl Apis {
         }
         for (name, row) in &rows {
             let links: Vec<_> = row.links.iter().map(|(member, target)| (member.clone(), apis.names[target])).collect();
-            apis.row(name).members.extend(links);
+            let [returns, hook] = [&row.returns, &row.hook].map(|target| Some(apis.names[target.as_ref()?]));
+            let api = apis.row(name);
+            api.members.extend(links);
+            (api.returns, api.hook) = (returns, hook);
+            if let Some(shown) = &row.shown {
+                api.name = shown.clone();
+            }
         }
         for (index, loader) in LOADERS.iter().enumerate() {
             apis.add_row(&loader.name, &Row { modules: loader.modules.clone(), ..Row::default() });
@@ -206,10 +252,14 @@ impl Apis {
     fn add_row(&mut self, name: &str, row: &Row) {
         let api = self.row(name);
         api.reason = row.reason.or(api.reason);
-        api.arguments = api.arguments.max(row.arguments);
+        api.arguments.extend(&row.arguments);
+        api.options.extend_from_slice(&row.options);
+        api.unless = row.unless.clone();
+        api.target = row.target;
+        api.is_powerful = row.powerful;
         api.role = row.role;
         api.open = row.open;
-        api.when = row.when;
+        api.when = row.when.unwrap_or(api.when);
         api.quiet = row.quiet.clone();
         api.first = row.first;
         api.has_links = !row.links.is_empty() || name == "globalThis";
@@ -217,9 +267,16 @@ impl Apis {
         api.is_group = row.reason.is_some() && (api.is_module || row.open != Open::No);
         for (members, arguments) in [(&row.members, 0), (&row.takes, 1), (&row.takes_two, 2)] {
             for member in members {
-                let api = self.row(&format!("{name}.{member}"));
-                assert!(api.reason.is_none(), "{} is listed twice", api.name);
-                (api.reason, api.arguments) = (row.reason, arguments);
+                self.add_member(&format!("{name}.{member}"), row.reason, arguments, row);
+            }
+        }
+        for class in &row.classes {
+            let api = self.row(&format!("{name}.{class}"));
+            (api.reason, api.when) = (row.reason, When::Used);
+        }
+        for (&reason, members) in &row.gives {
+            for member in members {
+                self.add_member(&format!("{name}.{member}"), Some(reason), 1, row).when = When::Passed;
             }
         }
         let id = self.names[name];
@@ -228,6 +285,16 @@ impl Apis {
                 assert!(table.insert(name.clone(), id).is_none(), "{name} is in two rows");
             }
         }
+    }
+
+    /// Adds a member that `row` lists, of which the first `arguments` arguments are listed.
+    fn add_member(&mut self, name: &str, reason: Option<Reason>, arguments: u32, row: &Row) -> &mut Api {
+        let api = self.row(name);
+        assert!(api.reason.is_none(), "{name} is listed twice");
+        api.reason = reason;
+        api.arguments = (0..arguments).collect();
+        api.options = row.options.clone();
+        api
     }
 
     /// Returns the API with this name. A new one is created and registered as a member of its parent.
@@ -243,9 +310,9 @@ impl Apis {
         &mut self.rows[usize::from(id.0)]
     }
 
-    /// Returns the API that importing `specifier` gives, with or without the `node:` prefix.
+    /// Returns the API that importing `specifier` gives.
     pub fn module(&self, specifier: &str) -> Option<ApiId> {
-        self.modules.get(specifier.strip_prefix("node:").unwrap_or(specifier)).copied()
+        self.modules.get(specifier).or_else(|| self.modules.get(specifier.strip_prefix("node:")?)).copied()
     }
 
     /// Returns the API that the global variable `name` holds.

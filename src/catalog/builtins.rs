@@ -10,12 +10,13 @@ const BUILTINS: &[&str] = &[
     "dns/promises", "domain", "events", "fs", "fs/promises", "http", "http2", "https", "inspector",
     "inspector/promises", "module", "net", "os", "path", "path/posix", "path/win32", "perf_hooks", "process",
     "punycode", "querystring", "readline", "readline/promises", "repl", "stream", "stream/consumers",
-    "stream/promises", "stream/web", "string_decoder", "sys", "timers", "timers/promises", "tls", "trace_events",
-    "tty", "url", "util", "util/types", "v8", "vm", "wasi", "worker_threads", "zlib",
+    "stream/iter", "stream/promises", "stream/web", "string_decoder", "sys", "timers", "timers/promises", "tls", "trace_events",
+    "tty", "url", "util", "util/types", "v8", "vm", "wasi", "worker_threads", "zlib", "zlib/iter",
 ];
 
 /// The modules that need the `node:` prefix. Without it, these names mean packages.
-const PREFIXED_ONLY: &[&str] = &["sea", "sqlite", "test", "test/reporters"];
+const PREFIXED_ONLY: &[&str] =
+    &["bench", "bench/reporters", "dtls", "ffi", "quic", "sea", "sqlite", "test", "test/reporters", "vfs"];
 
 /// Returns the name of the built-in module that `specifier` means, without `node:`, or `None` if it means no such
 /// module.

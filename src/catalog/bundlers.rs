@@ -13,6 +13,9 @@ pub static BUNDLERS: LazyLock<Bundlers> = LazyLock::new(|| super::load(include_s
 #[serde(deny_unknown_fields)]
 pub struct Bundlers {
     interop: Vec<String>,
+    export_all: Vec<String>,
+    export_getters: Vec<String>,
+    pub type_checks: Vec<String>,
     imported_require: Vec<String>,
     pub module_loaders: Vec<String>,
     #[serde(rename = "signature")]
@@ -24,6 +27,16 @@ impl Bundlers {
     /// Returns whether `name` is a helper that returns its first argument in another module format.
     pub fn is_interop(&self, name: &str) -> bool {
         contains_renamed(&self.interop, name)
+    }
+
+    /// Returns whether `name` is a helper that passes all exports of a module on.
+    pub fn is_export_all(&self, name: &str) -> bool {
+        contains_renamed(&self.export_all, name)
+    }
+
+    /// Returns whether `name` is a helper that defines exports from an object of getters.
+    pub fn is_export_getters(&self, name: &str) -> bool {
+        contains_renamed(&self.export_getters, name)
     }
 
     /// Returns whether `name` is one under which a chunk imports Node's `require` from the bundle's runtime.

@@ -10,8 +10,6 @@ pub static DESCRIBE: LazyLock<Describe> = LazyLock::new(|| super::load(include_s
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Describe {
-    pub exports_converters: Vec<String>,
-    pub export_helpers: Vec<String>,
     pub merges: Vec<String>,
     pub each: Vec<String>,
     pub unread: Vec<String>,

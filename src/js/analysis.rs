@@ -1,12 +1,13 @@
 //! Runs the steps of the analysis on one piece of code: parse, lower, survey, and follow the APIs.
 
-use super::facts::CodeFacts;
+use super::facts::{CodeFacts, ImportedApi};
 use super::findings::Findings;
 use super::guard::Refusal;
 use super::ir::{self, Detail, Ir};
 use super::parse::{self, Dialect, Parsed};
 use super::survey::Survey;
 use super::track::Tracker;
+use super::uses::Setting;
 use super::{comments, fallback, literals, stack, uses};
 use crate::record::{Format, Problem};
 use crate::support::allocator;
@@ -23,8 +24,13 @@ pub struct FullCode {
 
 /// Returns the facts that a scan reports of a piece of code.
 pub fn extract(text: &str, dialect: Dialect) -> CodeFacts {
+    extract_with(text, dialect, &[])
+}
+
+/// Does the same as [`extract`] for code whose imports are known to lead to these APIs.
+pub fn extract_with(text: &str, dialect: Dialect, imported: &[ImportedApi]) -> CodeFacts {
     stack::mark_start();
-    allocator::freeing_in_order(|| analyse(text, dialect, 0)).into_facts(text)
+    allocator::freeing_in_order(|| analyse(text, Setting { dialect, imported, depth: 0 })).into_facts(text)
 }
 
 /// Returns the facts of [`extract`] and the file in full detail, both from one parse.
@@ -36,7 +42,10 @@ pub fn extract_in_full(text: &str, dialect: Dialect) -> (CodeFacts, Result<FullC
     };
     let (literals, fault) = (literals::offsets(&parsed.program), parsed.fault.clone());
     let ir = whole(ir::lower(parsed.program.clone(), text, dialect, Detail::Full));
-    (analyse_parsed(parsed, text, dialect, 0).into_facts(text), ir.map(|ir| FullCode { ir, literals, fault }))
+    (
+        analyse_parsed(parsed, text, Setting { dialect, imported: &[], depth: 0 }).into_facts(text),
+        ir.map(|ir| FullCode { ir, literals, fault }),
+    )
 }
 
 /// Returns the IR of a piece of code.
@@ -50,24 +59,23 @@ fn whole(ir: Ir) -> Result<Ir, Problem> {
     if ir.too_deep { Err(Refusal::Nesting.problem()) } else { Ok(ir) }
 }
 
-/// Analyses a file, or code that it evaluates. `depth` counts the strings of evaluated code that this code lies in.
-fn analyse(text: &str, dialect: Dialect, depth: usize) -> Findings {
-    match parse::parse(text, dialect, depth) {
-        Ok(parsed) => analyse_parsed(parsed, text, dialect, depth),
+/// Analyses a file, or code that it evaluates.
+fn analyse(text: &str, setting: Setting) -> Findings {
+    match parse::parse(text, setting.dialect, setting.depth) {
+        Ok(parsed) => analyse_parsed(parsed, text, setting),
         Err(problem) => fallback::analyse(text, problem),
     }
 }
 
-fn analyse_parsed(parsed: Parsed, text: &str, dialect: Dialect, depth: usize) -> Findings {
+fn analyse_parsed(parsed: Parsed, text: &str, setting: Setting) -> Findings {
     let comments = comments::in_gaps(text, &parsed.gaps);
-    let ir = match whole(ir::lower(parsed.program, text, dialect, Detail::Values)) {
+    let ir = match whole(ir::lower(parsed.program, text, setting.dialect, Detail::Values)) {
         Ok(ir) => ir,
         Err(problem) => return fallback::analyse(text, problem),
     };
     let survey = Survey::new(&ir, text, &comments);
     let mut tracker = Tracker::new(&ir, &survey.tables);
-    let mut findings =
-        uses::find(&mut tracker, &survey, depth, |code, depth| analyse(code, Dialect::JavaScript, depth));
+    let mut findings = uses::find(&mut tracker, &survey, setting, analyse);
     if let Some(fault) = parsed.fault {
         findings.weaken_all();
         findings.problem(fault);

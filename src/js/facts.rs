@@ -3,6 +3,7 @@
 
 use serde::{Deserialize, Serialize};
 
+use crate::catalog::ApiId;
 use crate::formats::wasm::WasmFacts;
 use crate::record::{Confidence, Format, Position, Problem, Reason};
 use crate::support::pattern::Pattern;
@@ -14,6 +15,8 @@ pub struct CodeFacts {
     pub format: Option<Format>,
     pub loads: Vec<(Load, Evidence)>,
     pub capabilities: Vec<(Capability, Evidence)>,
+    /// The APIs of the catalog that it exports to other files.
+    pub exported_apis: Vec<ExportedApi>,
     /// The WASM modules inside it, in the order of the text.
     pub wasm: Vec<WasmFacts>,
     /// The name of the bundler that produced it, if one is recognised.
@@ -23,6 +26,43 @@ pub struct CodeFacts {
     /// The packages that appear to be bundled into it.
     pub packages: Vec<Mention>,
     pub problems: Vec<Problem>,
+}
+
+/// An API of the catalog among the exports of a module.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub struct ExportedApi {
+    /// The steps from the module's exports to the API. There are none if the exports are the API itself.
+    pub path: Vec<Access>,
+    pub(crate) api: ApiId,
+    pub ambiguity: Ambiguity,
+}
+
+/// One step from a value to another that it gives.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub enum Access {
+    Property(String),
+    Call,
+}
+
+/// How far a use may fail to be a use of the tracked value. It only grows as the value propagates.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub enum Ambiguity {
+    None,
+    /// The value merged with others, as in a parameter or a conditional, so a use may be one of theirs.
+    Merged,
+    /// The value was taken from a container by an unknown key, so it may be any of the values in there.
+    OneOfMany,
+    /// The value went through an unknown function that is only assumed to return it.
+    Guessed,
+}
+
+/// An API that a specifier leads to, which only linking can know. Code is analysed again once these are known.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+pub struct ImportedApi {
+    pub specifier: String,
+    pub export: ExportedApi,
+    /// The specifier is another name for a built-in module, as `#fs` may be. Otherwise it names a file that exports the API.
+    pub is_builtin: bool,
 }
 
 /// The target of a `sourceMappingURL` comment.

@@ -1,9 +1,9 @@
 //! Collects facts during the analysis, merging repeated ones, and turns them into [`CodeFacts`] at the end. Until then
 //! places are byte offsets, so that all lines and columns can be computed in one pass.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
-use super::facts::{Capability, CodeFacts, Evidence, Load, LoadKind, Mention, Trailer};
+use super::facts::{Capability, CodeFacts, Evidence, ExportedApi, Load, LoadKind, Mention, Trailer};
 use super::positions;
 use crate::formats::wasm::WasmFacts;
 use crate::limits;
@@ -16,6 +16,7 @@ use crate::support::pattern::Pattern;
 pub(super) struct Findings {
     loads: BTreeMap<Load, Occurrences>,
     capabilities: BTreeMap<Capability, Occurrences>,
+    pub exported_apis: BTreeSet<ExportedApi>,
     pub wasm: Vec<WasmFacts>,
     pub problems: Vec<Problem>,
     // These four concern the code as a whole; see [`CodeFacts`].
@@ -165,6 +166,7 @@ impl Findings {
         CodeFacts {
             loads: self.loads.into_iter().map(|(load, seen)| (load, sighting(seen))).collect(),
             capabilities: self.capabilities.into_iter().map(|(key, seen)| (key, sighting(seen))).collect(),
+            exported_apis: self.exported_apis.into_iter().take(limits::EXPORTED_APIS).collect(),
             wasm: self.wasm,
             problems: self.problems,
             format: self.format,

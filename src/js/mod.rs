@@ -26,8 +26,8 @@ pub mod symbols;
 mod track;
 mod uses;
 
-pub use analysis::{FullCode, extract, extract_in_full, lower};
-pub use component::scripts_of;
+pub use analysis::{FullCode, extract, extract_in_full, extract_with, lower};
+pub use component::{is_component, scripts_of};
 pub use facts::*;
 pub use parse::{Dialect, is_declaration};
 pub use positions::locate;

@@ -21,6 +21,8 @@ pub enum Dialect {
     JavaScript,
     TypeScript,
     Tsx,
+    /// JavaScript that is given to `node -e`, where each built-in module is a global variable.
+    Command,
 }
 
 /// Returns whether a path names a TypeScript declaration file, which has only types and never runs.
@@ -55,10 +57,14 @@ impl Dialect {
         })
     }
 
+    pub fn is_typescript(self) -> bool {
+        matches!(self, Self::TypeScript | Self::Tsx)
+    }
+
     /// Returns swc's settings for this dialect, with every syntax extension that published code uses.
     pub fn syntax(self) -> Syntax {
         match self {
-            Self::JavaScript => Syntax::Es(EsSyntax {
+            Self::JavaScript | Self::Command => Syntax::Es(EsSyntax {
                 jsx: true,
                 fn_bind: true,
                 decorators: true,

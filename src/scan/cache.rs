@@ -32,11 +32,14 @@ const KEY_BYTES: usize = 33;
 const HEADER_BYTES: usize = KEY_BYTES + 8;
 
 /// What the content was read as.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub enum Kind {
     JavaScript,
     TypeScript,
     Tsx,
+    Command,
+    /// Code together with the APIs that its imports lead to.
+    WithImports,
     Map,
 }
 

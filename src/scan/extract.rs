@@ -3,6 +3,7 @@
 //! The file's extension, magic number and shebang decide. Each file is read by one worker, and a failure or a panic
 //! costs only that file.
 
+use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 
 use super::facts::{CodeFile, Facts};
@@ -12,7 +13,7 @@ use super::options::{Options, Progress};
 use super::schedule;
 use crate::formats::{native, wasm};
 use crate::input::{File, Opened, Tree};
-use crate::js::{self, Dialect, Mention};
+use crate::js::{self, CodeFacts, Dialect, ImportedApi, Mention};
 use crate::limits;
 use crate::record::{Code, Problem};
 use crate::support::digest::Digest;
@@ -68,8 +69,11 @@ impl<'a> Extractor<'a> {
     /// Tells the kind of one file and reads it.
     fn file(&self, file: &File, as_code: bool) -> Result<Facts, Problem> {
         let opened = self.tree.open(file)?;
-        let fallback = if as_code { Some(Dialect::JavaScript) } else { None };
-        let dialect = Dialect::of(&file.path).or(fallback);
+        let dialect = match Dialect::of(&file.path) {
+            None if as_code && js::is_declaration(&file.path) => Some(Dialect::TypeScript),
+            None if as_code || js::is_component(&file.path) => Some(Dialect::JavaScript),
+            by_name => by_name,
+        };
         let head = if dialect.is_some() && file.size <= limits::CODE_BYTES {
             opened.whole()?
         } else {
@@ -99,11 +103,39 @@ impl<'a> Extractor<'a> {
         let bytes = if dialect.is_some() { head } else { opened.whole()? };
         log::debug!("analysing {}", file.path);
         let sha256 = Digest::of(&bytes);
-        let facts = self.memo.code(sha256, announced, &bytes);
+        let is_component = js::is_component(&file.path) && !as_code;
+        let scripts = is_component.then(|| scripts_of(&bytes));
+        let (code, digest, dialect) = match &scripts {
+            Some((code, dialect)) => (code.as_bytes(), Digest::of(code.as_bytes()), *dialect),
+            None => (&bytes[..], sha256, announced),
+        };
+        let facts = self.memo.code(digest, dialect, code);
         let reader = MapReader { tree: self.tree, memo: &self.memo };
-        let map = if self.options.phase22 { reader.map_of(&file.path, &facts, &bytes) } else { None };
+        let map = if self.options.phase22 { reader.map_of(&file.path, &facts, code) } else { None };
         let license_mentions = self.license_mentions(&file.path);
-        Ok(Facts::Code(Box::new(CodeFile { sha256, facts, shebang: shebang.is_some(), map, license_mentions })))
+        Ok(Facts::Code(Box::new(CodeFile {
+            sha256,
+            dialect,
+            is_component,
+            facts,
+            shebang: shebang.is_some(),
+            map,
+            license_mentions,
+        })))
+    }
+
+    /// Analyses a code file again, now that its imports are known to lead to these APIs. Returns `None` if the file has changed
+    /// or can no longer be read, in which case its first facts stand.
+    pub fn analyse_again(&self, file: &File, code: &CodeFile, imported: &[ImportedApi]) -> Option<Arc<CodeFacts>> {
+        let bytes = self.tree.read(file, limits::CODE_BYTES, Code::FileTooLarge).ok()?;
+        if Digest::of(&bytes) != code.sha256 {
+            return None;
+        }
+        if code.is_component {
+            let (scripts, dialect) = scripts_of(&bytes);
+            return Some(self.memo.code_with(Digest::of(scripts.as_bytes()), dialect, scripts.as_bytes(), imported));
+        }
+        Some(self.memo.code_with(code.sha256, code.dialect, &bytes, imported))
     }
 
     /// Returns the packages named in the licence file that a bundler writes beside a bundle.
@@ -112,6 +144,11 @@ impl<'a> Extractor<'a> {
         let bytes = file.and_then(|file| self.tree.read(file, limits::MANIFEST_BYTES, Code::FileTooLarge).ok());
         bytes.map(|bytes| js::banner_mentions(&text::decode(&bytes))).unwrap_or_default()
     }
+}
+
+/// Returns the scripts of a component, which are empty if it has only markup.
+fn scripts_of(bytes: &[u8]) -> (String, Dialect) {
+    js::scripts_of(&text::decode(bytes)).unwrap_or((String::new(), Dialect::JavaScript))
 }
 
 /// Maps a binary file into memory and runs `extract` on it.

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::formats::native::NativeFacts;
 use crate::formats::wasm::WasmFacts;
-use crate::js::{CodeFacts, Mention};
+use crate::js::{CodeFacts, Dialect, Mention};
 use crate::record::{Code, MapStatus, Problem};
 use crate::support::digest::Digest;
 
@@ -23,6 +23,10 @@ pub(super) enum Facts {
 /// A JavaScript or TypeScript file, with what was read from the files beside it.
 pub(super) struct CodeFile {
     pub sha256: Digest,
+    /// The dialect that the file was parsed in.
+    pub dialect: Dialect,
+    /// Whether the facts are those of the script blocks in the file, and not of its whole text.
+    pub is_component: bool,
     pub facts: Arc<CodeFacts>,
     /// Whether its shebang names Node or a similar runner.
     pub shebang: bool,

@@ -119,7 +119,7 @@ impl MapReader<'_> {
         if ASSETS.contains(&extension) || js::is_declaration(name) {
             return None;
         }
-        if matches!(extension, "vue" | "svelte" | "astro" | "html")
+        if (js::is_component(name) || extension == "html")
             && let Some((scripts, dialect)) = js::scripts_of(&text::decode(content))
         {
             return Some(self.memo.code(Digest::of(scripts.as_bytes()), dialect, scripts.as_bytes()));

@@ -10,7 +10,7 @@ use rustc_hash::FxHashMap;
 
 use super::cache::{Cache, Kind};
 use super::facts::{BundleMap, MapFacts};
-use crate::js::{self, CodeFacts, Dialect};
+use crate::js::{self, CodeFacts, Dialect, ImportedApi};
 use crate::record::{Code, Problem};
 use crate::support::digest::Digest;
 
@@ -33,7 +33,7 @@ pub(crate) struct KnownCode {
 
 /// The results that the workers of one scan share.
 pub(super) struct Memo<'a> {
-    code: OnceMap<(Digest, Dialect), Arc<CodeFacts>>,
+    code: OnceMap<(Digest, Kind), Arc<CodeFacts>>,
     /// The source maps that were read, by path.
     pub map_files: OnceMap<Arc<str>, BundleMap>,
     cache: Option<&'a Cache>,
@@ -45,7 +45,7 @@ impl<'a> Memo<'a> {
     }
 
     pub fn add(&self, known: KnownCode) {
-        self.code.get_or_init((known.digest, known.dialect), || Arc::new(known.facts));
+        self.code.get_or_init((known.digest, kind_of(known.dialect)), || Arc::new(known.facts));
     }
 
     /// Returns the cached facts of the source map with these bytes, or else the result of `read`.
@@ -58,17 +58,39 @@ impl<'a> Memo<'a> {
 
     /// Returns the facts of some code. `digest` must be the digest of `bytes`.
     pub fn code(&self, digest: Digest, dialect: Dialect, bytes: &[u8]) -> Arc<CodeFacts> {
+        self.code_with(digest, dialect, bytes, &[])
+    }
+
+    /// Does the same as [`Self::code`] for code whose imports lead to these APIs.
+    pub fn code_with(
+        &self,
+        digest: Digest,
+        dialect: Dialect,
+        bytes: &[u8],
+        imported: &[ImportedApi],
+    ) -> Arc<CodeFacts> {
+        let (digest, kind) = if imported.is_empty() {
+            (digest, kind_of(dialect))
+        } else {
+            let key = serde_json::to_vec(&(digest, dialect, imported)).expect("the key is plain data");
+            (Digest::of(&key), Kind::WithImports)
+        };
         let analyse = || {
-            let extract = || contained(|| Ok(js::extract(&crate::support::text::decode(bytes), dialect)));
-            let kind = match dialect {
-                Dialect::JavaScript => Kind::JavaScript,
-                Dialect::TypeScript => Kind::TypeScript,
-                Dialect::Tsx => Kind::Tsx,
-            };
+            let extract =
+                || contained(|| Ok(js::extract_with(&crate::support::text::decode(bytes), dialect, imported)));
             let facts = self.cache.map_or_else(extract, |cache| cache.get_or_put(digest, kind, extract));
             Arc::new(facts.unwrap_or_else(|problem| CodeFacts { problems: vec![problem], ..CodeFacts::default() }))
         };
-        self.code.get_or_init((digest, dialect), analyse)
+        self.code.get_or_init((digest, kind), analyse)
+    }
+}
+
+fn kind_of(dialect: Dialect) -> Kind {
+    match dialect {
+        Dialect::JavaScript => Kind::JavaScript,
+        Dialect::TypeScript => Kind::TypeScript,
+        Dialect::Tsx => Kind::Tsx,
+        Dialect::Command => Kind::Command,
     }
 }
 

@@ -25,6 +25,8 @@ pub enum Part {
     Cwd,
     /// Only at the start of a pattern: the file that Node resolves the rest of the pattern to.
     Resolved,
+    /// The user's home folder. It lies outside the input, so only an argument shows it; see [`Pattern::without_home`].
+    Home,
 }
 
 const UNKNOWN: char = '\u{fdd0}';
@@ -33,10 +35,11 @@ const FOLDER: char = '\u{fdd2}';
 const FILE: char = '\u{fdd3}';
 const CWD: char = '\u{fdd4}';
 const RESOLVED: char = '\u{fdd5}';
+const HOME: char = '\u{fdd6}';
 const HOLES: [char; 2] = [UNKNOWN, WORD];
 
 fn is_marker(character: char) -> bool {
-    (UNKNOWN..=RESOLVED).contains(&character)
+    (UNKNOWN..=HOME).contains(&character)
 }
 
 /// A sequence of plain text and [`Part`]s.
@@ -63,6 +66,7 @@ impl From<Part> for Pattern {
             Part::File => FILE,
             Part::Cwd => CWD,
             Part::Resolved => RESOLVED,
+            Part::Home => HOME,
         };
         Self(marker.to_string().into())
     }
@@ -151,7 +155,7 @@ impl Pattern {
 
     /// Returns whether the pattern starts with `/` or with a part that stands for an absolute path.
     pub fn is_absolute(&self) -> bool {
-        self.0.starts_with(['/', FOLDER, FILE, CWD, RESOLVED])
+        self.0.starts_with(['/', FOLDER, FILE, CWD, RESOLVED, HOME])
     }
 
     /// Returns whether the pattern starts with [`Part::Unknown`].
@@ -163,6 +167,16 @@ impl Pattern {
     pub fn narrowed(&self) -> Self {
         let (first, rest) = self.0.split_at(if self.starts_unknown() { UNKNOWN.len_utf8() } else { 0 });
         Self(format!("{first}{}", rest.replace(UNKNOWN, &WORD.to_string())).into())
+    }
+
+    /// Returns the pattern with an unknown part in the place of the home folder.
+    pub fn without_home(&self) -> Self {
+        if self.0.is_ascii() { self.clone() } else { Self(self.0.replace(HOME, &UNKNOWN.to_string()).into()) }
+    }
+
+    /// Returns the number of letters and digits in the plain text.
+    pub fn known_letters(&self) -> usize {
+        self.0.chars().filter(|character| character.is_alphanumeric()).count()
     }
 
     /// Normalises the pattern as Node's `path.normalize` does. A `..` does not cancel a part that may be several folders.
@@ -192,14 +206,15 @@ impl Pattern {
         if self.0.ends_with(UNKNOWN) || self.0.starts_with(RESOLVED) && !self.0.ends_with("/package.json") {
             return Part::Unknown.into();
         }
-        self.map(|text| format!("{text}/..")).normalized()
+        self.map(|text| if text.is_empty() { String::new() } else { format!("{text}/..") }).normalized()
     }
 
     /// Splits off the place that the pattern starts from. Any such place later in the pattern becomes an unknown part.
     pub fn anchor(&self) -> Anchor {
         let mut characters = self.0.chars();
         let (first, rest) = (characters.next(), characters.as_str());
-        let unanchored = |text: &str| Self(text.replace([FOLDER, FILE, CWD, RESOLVED], &UNKNOWN.to_string()).into());
+        let unanchored =
+            |text: &str| Self(text.replace([FOLDER, FILE, CWD, RESOLVED, HOME], &UNKNOWN.to_string()).into());
         let below = || unanchored(&format!(".{rest}"));
         match first {
             Some(FILE) if rest.is_empty() => Anchor::File,
@@ -263,6 +278,7 @@ impl std::fmt::Display for Pattern {
                 FOLDER => out.write_str("__dirname")?,
                 FILE => out.write_str("__filename")?,
                 CWD => out.write_str("process.cwd()")?,
+                HOME => out.write_str("~")?,
                 RESOLVED => {}
                 _ => write!(out, "{character}")?,
             }

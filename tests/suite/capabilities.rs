@@ -4,7 +4,7 @@ use node_scan::record::EdgeType;
 
 use crate::kit::{confidence, scan, table};
 
-const EXEC: &[&str] = &["child_process.exec"];
+pub const EXEC: &[&str] = &["child_process.exec"];
 
 fn found_in(name: &str, code: &str) -> Vec<String> {
     let scan = scan(&[(name, code)]);
@@ -12,12 +12,12 @@ fn found_in(name: &str, code: &str) -> Vec<String> {
 }
 
 #[track_caller]
-fn check(rows: &[(&str, &[&str])]) {
+pub fn check(rows: &[(&str, &[&str])]) {
     table(rows, |code| found_in("/a.js", code));
 }
 
 #[track_caller]
-fn all_give(expected: &[&str], codes: &[&str]) {
+pub fn all_give(expected: &[&str], codes: &[&str]) {
     check(&codes.iter().map(|code| (*code, expected)).collect::<Vec<_>>());
 }
 
@@ -353,5 +353,5 @@ fn arguments_are_constants_without_credentials() {
     let scan = scan(&[("/lib/a.js", &code)]);
     assert_eq!(scan.edge("/lib/a.js", "fetch").arguments, ["https://***@example.com/".to_owned(), "é".repeat(200)]);
     assert_eq!(scan.edge("/lib/a.js", "child_process.exec").arguments, ["TOKEN=*** deploy"]);
-    assert_eq!(scan.edge("/lib/a.js", "fs.rename").arguments, ["/a", "b"]);
+    assert_eq!(scan.edge("/lib/a.js", "fs.rename").arguments, ["__dirname/../a", "b"]);
 }

@@ -1,5 +1,6 @@
 //! The tests that go through the public API or the binary. They are one program, so that it is linked once.
 
+mod arguments;
 mod binaries;
 mod bundles;
 mod cache;
@@ -11,6 +12,7 @@ mod docs;
 mod extras;
 mod fix;
 mod golden;
+mod hidden;
 mod inputs;
 mod ir;
 mod kit;
@@ -24,6 +26,7 @@ mod packages;
 mod properties;
 mod query;
 mod real;
+mod reexports;
 mod resolve;
 mod signals;
 mod validate;

@@ -20,7 +20,7 @@ pub use node::{
     Class, ClassId, ConcatForm, Detail, FuncId, Function, ImportForm, Ir, Kind, List, Modifiers, Node, NodeId,
     Parameter, Primitive, Region, RegionId, Var, VarId, VarRole, WHOLE_EXPORT,
 };
-pub use query::Key;
+pub use query::{Key, SYMBOL};
 pub use swc_atoms::Atom;
 pub use swc_ecma_ast::{BinaryOp, UnaryOp};
 pub use syntax::Condition;

@@ -403,6 +403,8 @@ pub struct Function {
     /// The variable for its `this`, if it is shared with other functions or used. An arrow function has none.
     pub this: Option<VarId>,
     pub is_arrow: bool,
+    /// It is strict-mode code. Otherwise a plain call gives it the global object as `this`.
+    pub is_strict: bool,
     pub is_async: bool,
     pub is_generator: bool,
     /// With [`Detail::Full`]: its parameters as they are written.

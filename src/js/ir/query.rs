@@ -6,6 +6,9 @@ use swc_atoms::Atom;
 
 use super::node::{FuncId, Function, ImportForm, Ir, Kind, List, Modifiers, NodeId, Var, VarId, VarRole};
 
+/// The start of the name that stands for a symbol where that is the key of a property.
+pub const SYMBOL: &str = "Symbol(";
+
 /// The key of a property.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Key<'a> {
@@ -56,6 +59,50 @@ impl Ir {
             Kind::Number(number) => Some(number.to_string().into()),
             _ => self.text(node).cloned(),
         }
+    }
+
+    /// Returns the name of the property that a key always means: that of a literal, or a made-up one for a symbol.
+    pub fn constant_key(&self, node: NodeId) -> Option<Atom> {
+        let only_value =
+            self.var(node).filter(|&var| self[var].writes.len() == 1).and_then(|var| self.first_value(var));
+        self.literal_key(node).or_else(|| self.symbol(only_value.unwrap_or(node)))
+    }
+
+    /// Returns a name for the symbol that a node makes or reads, such as `Symbol.iterator`. It starts with [`SYMBOL`].
+    pub fn symbol(&self, node: NodeId) -> Option<Atom> {
+        let is_symbol = |node| self.is_global(node, "Symbol");
+        let name = match *self.kind(node) {
+            Kind::Member { object, ref name } if is_symbol(object) => name.to_string(),
+            Kind::Call { callee, .. } if is_symbol(callee) => node.0.to_string(),
+            Kind::Call { .. } => match self.method_call(node)? {
+                (object, "for", &[key]) if is_symbol(object) => {
+                    self.text(key).map_or_else(|| node.0.to_string(), |key| format!("for {key}"))
+                }
+                _ => return None,
+            },
+            _ => return None,
+        };
+        Some(format!("{SYMBOL}{name})").into())
+    }
+
+    /// Returns whether a node reads the global variable of this name.
+    pub fn is_global(&self, node: NodeId, name: &str) -> bool {
+        self.variable(node).is_some_and(|var| var.role == VarRole::Global && var.name == name)
+    }
+
+    /// Returns whether a node reads a variable that starts as the exports of a CommonJS file, as in `a = module.exports = {}`.
+    pub fn is_alias_of_exports(&self, node: NodeId) -> bool {
+        let first = self.var(node).and_then(|var| self.first_value(var));
+        std::iter::successors(first, |&value| self.assigned(value)).take(4).any(|value| match self.access(value) {
+            Some((object, Key::Named(name))) => name == "exports" && self.is_global(object, "module"),
+            _ => self.is_global(value, "exports"),
+        })
+    }
+
+    /// Returns the reads of `this` in a function and in the arrow functions inside it.
+    pub fn this_reads(&self, func: FuncId) -> impl Iterator<Item = NodeId> {
+        let Function { this, start, node, .. } = self[func];
+        this.into_iter().flat_map(|this| self.reads(this)).filter(move |read| (start..node).contains(read))
     }
 
     /// Returns the variable that a node reads, which may be `this` or a temporary.

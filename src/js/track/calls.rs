@@ -6,8 +6,8 @@ use std::rc::Rc;
 use smallvec::SmallVec;
 
 use super::Tracker;
-use super::flow::{FlowState, Use};
 use super::site::{Args, Site};
+use super::state::{FlowState, Use};
 use super::value::{Env, Frame, Value, Values};
 use crate::catalog::BUNDLERS;
 use crate::js::ir::{FuncId, Kind, NodeId};
@@ -39,7 +39,7 @@ impl Tracker<'_> {
             match found {
                 Use::Call { site, .. } => sites.push(site),
                 Use::Escape { .. } => open = true,
-                Use::Member { .. } => {}
+                Use::Member { .. } | Use::Store(_) | Use::Export { .. } => {}
             }
         }
         sites.sort_by_key(|site| site.call);
@@ -55,7 +55,11 @@ impl Tracker<'_> {
             return known.clone();
         }
         let (mut funcs, mut other) = (SmallVec::new(), false);
-        for value in self.query(CALLEE_STEPS, |this| this.eval(callee, &None)) {
+        let functions = |this: &mut Self| {
+            let values = this.eval(callee, &None);
+            this.with_constructors(values)
+        };
+        for value in self.query(CALLEE_STEPS, functions) {
             match value {
                 Value::Func(func, _) if funcs.contains(&func) => {}
                 Value::Func(func, _) => funcs.push(func),

@@ -48,7 +48,7 @@ impl Tracker<'_> {
     /// Returns the property names that a computed key may be. `None` stands for an unknown name.
     pub fn keys(&mut self, key: NodeId) -> Vec<Option<Atom>> {
         const KEY_STEPS: u32 = 500;
-        if let Some(name) = self.ir.literal_key(key) {
+        if let Some(name) = self.ir.constant_key(key) {
             return vec![Some(name)];
         }
         let names = self.values(key, KEY_STEPS).present().patterns();
@@ -72,6 +72,9 @@ impl Tracker<'_> {
         if !self.spend(1) {
             return Value::Unknown.into();
         }
+        if let Some(symbol) = ir.symbol(node) {
+            return Value::text(&symbol).into();
+        }
         match *ir.kind(node) {
             Kind::Undefined | Kind::Bool(false) => Value::Nothing.into(),
             Kind::Number(number) => Value::Num(number).into(),
@@ -85,6 +88,7 @@ impl Tracker<'_> {
                 Some(Role::Word) => Pattern::from(Part::Word).into(),
                 Some(Role::File) => Pattern::from(Part::File).into(),
                 Some(Role::Folder) => Pattern::from(Part::Folder).into(),
+                Some(Role::Home) => Pattern::from(Part::Home).into(),
                 Some(Role::Separator) => Value::text("/").into(),
                 _ => self.property(object, Some(name), env),
             },
@@ -109,9 +113,12 @@ impl Tracker<'_> {
             Kind::Yield(value) => self.eval(value, env).into_iter().chain([Value::Unknown]).collect(),
             Kind::Rest { source, of_array: false } => self.eval(source, env),
             Kind::Getter(getter) => self.eval_call(node, getter, List::default(), env),
-            // To call a class, or `super`, is to call a constructor.
-            Kind::Class(class) => self.eval(ir[class].constructor, env),
+            Kind::Class(class) => Value::Class(class, env.clone()).into(),
+            // `super(…)` calls the superclass, and `super.name` looks among the same members as its instances do.
             Kind::Super(superclass) if ir.call_of(node).is_some() => self.eval(superclass, env),
+            Kind::Super(superclass) => {
+                self.eval(superclass, env).into_iter().map(|class| self.instance_of(&class)).collect()
+            }
             Kind::Array(items) => self.eval_array(items, env),
             Kind::Object(props) => Value::Object(props, env.clone(), None).into(),
             Kind::Element(array) => self.property(array, None, env),
@@ -253,7 +260,11 @@ impl Tracker<'_> {
     /// Evaluates what the functions return when `site` calls them.
     pub(super) fn apply(&mut self, functions: Values, site: Site, env: &Env) -> Values {
         let ir = self.ir;
+        let is_new = matches!(ir.kind(site.call), Kind::Call { is_new: true, .. });
         self.union(functions.present(), |this, function| {
+            if is_new && !this.returns_another_object(&function) {
+                return this.instance_of(&function).into();
+            }
             let Value::Func(func, outer) = function else { return Value::Unknown.into() };
             let env = Some(Rc::new(Frame { func, site, caller: env.clone(), outer }));
             // The site, not the frame, tells a recursion from a second call.

@@ -6,131 +6,32 @@
 //! context-sensitive, so a value returns only to the call that passed it in. Both have a bounded length.
 
 use std::collections::VecDeque;
-use std::hash::Hash;
 
-use rustc_hash::{FxHashMap, FxHashSet};
-use swc_atoms::{Atom, atom};
+use rustc_hash::FxHashSet;
+use swc_atoms::Atom;
 
+use super::state::{FlowState, Selector, Use};
 use super::{Args, Site, Tracker};
-use crate::catalog::{APIS, Role};
-use crate::js::ir::{FuncId, Kind, List, NodeId, VarId, VarRole};
-
-/// A tracked value at one node, with the containers that it is in and the calls that it came through.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(in crate::js) struct FlowState {
-    pub node: NodeId,
-    /// The access path from the node's value to the tracked one, first step on top. If it is empty, they are the same.
-    path: Stack,
-    /// The call string: the calls through which the value entered the current function, innermost on top.
-    calls: Stack,
-    pub ambiguity: Ambiguity,
-}
-
-/// How far a use may fail to be a use of the tracked value. It only grows as the value propagates.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub(in crate::js) enum Ambiguity {
-    None,
-    /// The value merged with others, as in a parameter or a conditional, so a use may be one of theirs.
-    Merged,
-    /// The value went through an unknown function that is only assumed to return it.
-    Guessed,
-}
-
-/// Something that the code does with a tracked value.
-pub(in crate::js) enum Use {
-    /// A property is read or written at the offset `at`. `flow` tracks the property's value. An unknown name is `None`.
-    Member { name: Option<Atom>, flow: FlowState, at: u32 },
-    /// The value is called. `flow` tracks the result.
-    Call { site: Site, flow: FlowState },
-    /// The value goes where it cannot be followed. If that is a call's first argument, `result` tracks the call's
-    /// result.
-    Escape { result: Option<FlowState> },
-}
-
-/// One step of an access path, which leads from a container to the value inside it.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
-enum Selector {
-    Prop(Atom),
-    /// An element or a property whose key is unknown.
-    Item,
-    /// The result of calling the container, which is a function.
-    Result,
-}
-
-/// The id of a stack in [`Stacks`]. The empty stack is 0.
-type Stack = u32;
-
-/// Interns immutable stacks, so that each can be copied, compared and hashed as one number.
-struct Stacks<T> {
-    /// For each id from 1: the top item, the stack below it and the height.
-    tops: Vec<(T, Stack, u8)>,
-    known: FxHashMap<(T, Stack), Stack>,
-}
-
-impl<T> Default for Stacks<T> {
-    fn default() -> Self {
-        Self { tops: Vec::new(), known: FxHashMap::default() }
-    }
-}
-
-impl<T: Clone + Eq + Hash> Stacks<T> {
-    /// Returns the stack with one more item, or `None` if it would be too high to be worth following.
-    fn push(&mut self, stack: Stack, top: T) -> Option<Stack> {
-        const HEIGHT: u8 = 4;
-        let height = stack.checked_sub(1).map_or(0, |index| self.tops[index as usize].2);
-        if height >= HEIGHT {
-            return None;
-        }
-        Some(*self.known.entry((top.clone(), stack)).or_insert_with(|| {
-            self.tops.push((top, stack, height + 1));
-            self.tops.len() as Stack
-        }))
-    }
-
-    fn pop(&self, stack: Stack) -> Option<(T, Stack)> {
-        let (top, below, _) = &self.tops[stack.checked_sub(1)? as usize];
-        Some((top.clone(), *below))
-    }
-}
-
-/// The interned access paths and call strings of one file.
-#[derive(Default)]
-pub(super) struct StackTables {
-    path: Stacks<Selector>,
-    calls: Stacks<(FuncId, NodeId)>,
-}
-
-impl FlowState {
-    /// Starts tracking the value of a node.
-    pub fn at(node: NodeId) -> Self {
-        Self { node, path: 0, calls: 0, ambiguity: Ambiguity::None }
-    }
-
-    /// Returns the same state at another node.
-    pub fn to(self, node: NodeId) -> Self {
-        Self { node, ..self }
-    }
-
-    /// Returns the state with at least this ambiguity.
-    pub fn at_least(self, ambiguity: Ambiguity) -> Self {
-        Self { ambiguity: self.ambiguity.max(ambiguity), ..self }
-    }
-}
+use crate::catalog::APIS;
+use crate::js::facts::{Access, Ambiguity};
+use crate::js::ir::{FuncId, Kind, List, NodeId, VarId, VarRole, WHOLE_EXPORT};
 
 /// Methods of arrays that call their first argument with each element.
-const ITERATORS: [&str; 8] = ["forEach", "map", "flatMap", "filter", "find", "some", "every", "findIndex"];
+pub(super) const ITERATORS: [&str; 8] = ["forEach", "map", "flatMap", "filter", "find", "some", "every", "findIndex"];
 
 /// The state of one run of [`Tracker::find_uses`].
-struct Propagation<'t, 'a> {
-    tracker: &'t mut Tracker<'a>,
+pub(super) struct Propagation<'t, 'a> {
+    pub tracker: &'t mut Tracker<'a>,
     /// The worklist. It is breadth-first, so the nearest uses are found even with a small budget.
-    pending: VecDeque<FlowState>,
+    pub pending: VecDeque<FlowState>,
+    /// The state whose step is being taken.
+    pub current: FlowState,
     /// The states that were visited at join points: variables, parameters and returns.
     seen: FxHashSet<FlowState>,
-    uses: Vec<Use>,
+    pub uses: Vec<Use>,
     /// The steps left for following the value inside other functions and containers. Without this limit, generic
     /// helpers would lead it everywhere.
-    reach: i64,
+    pub reach: i64,
 }
 
 impl Tracker<'_> {
@@ -141,6 +42,7 @@ impl Tracker<'_> {
         let mut run = Propagation {
             tracker: self,
             pending: VecDeque::new(),
+            current: start,
             seen: FxHashSet::default(),
             uses: Vec::new(),
             reach: reach.into(),
@@ -149,6 +51,7 @@ impl Tracker<'_> {
         while let Some(flow) = next {
             let before = run.tracker.steps_left;
             run.tracker.charge(1);
+            run.current = flow;
             run.step(flow);
             let spent = before - run.tracker.steps_left;
             if flow.calls != start.calls || flow.path != 0 {
@@ -159,6 +62,11 @@ impl Tracker<'_> {
         let uses = run.uses;
         self.nesting -= 1;
         uses
+    }
+
+    /// Returns the state of a node whose value has the tracked one at the end of `path`, unless that path is too long.
+    pub fn containing(&mut self, flow: FlowState, path: &[Access]) -> Option<FlowState> {
+        self.stacks.containing(flow, path)
     }
 
     /// Returns the state after entering `func` through `call`, or `None` if the call string would be too long.
@@ -191,9 +99,9 @@ impl Propagation<'_, '_> {
                 let index = self.index_in(items, flow.node);
                 self.wrap(flow.to(user), index.map_or(Selector::Item, |at| Selector::Prop(at.to_string().into())));
             }
-            Kind::Prop { ref name, .. } => self.define(flow, ir[user].parent, Selector::Prop(name.clone())),
-            Kind::ComputedProp { value, .. } if value == flow.node => {
-                self.define(flow, ir[user].parent, Selector::Item)
+            Kind::Prop { ref name, .. } => self.define(flow, user, Selector::Prop(name.clone())),
+            Kind::ComputedProp { key, value, .. } if value == flow.node => {
+                self.define(flow, user, ir.constant_key(key).map_or(Selector::Item, Selector::Prop))
             }
             Kind::Getter(_) => self.invoke(flow, Site { call: user, args: Args::List(List::default()) }),
             // Compilers write `await` as `yield`, so the yielded value may well come back.
@@ -212,9 +120,10 @@ impl Propagation<'_, '_> {
             }
             Kind::Store { object, key, value } if value == flow.node => {
                 self.pending.push_back(flow.to(user));
-                self.store(flow, object, ir.literal_key(key).map_or(Selector::Item, Selector::Prop));
+                self.store(flow, object, ir.constant_key(key).map_or(Selector::Item, Selector::Prop));
             }
-            Kind::Store { object, key, .. } if object == flow.node && flow.path == 0 => {
+            Kind::Store { object, key, value } if object == flow.node && flow.path == 0 => {
+                self.uses.push(Use::Store(value));
                 for name in self.tracker.keys(key) {
                     self.uses.push(Use::Member { name, flow: flow.to(NodeId::NONE), at: ir[user].start });
                 }
@@ -224,25 +133,43 @@ impl Propagation<'_, '_> {
                 self.resume_await(flow, func, user);
                 self.return_from(flow, func);
             }
-            Kind::Escape(_)
-            | Kind::Export { .. }
-            | Kind::ExportAll(_)
-            | Kind::Class(_)
-            | Kind::Decorator(_)
-            | Kind::Setter(_)
-            | Kind::Rest { .. } => self.escape(),
+            Kind::Export { ref name, .. } => {
+                let exports =
+                    if name == WHOLE_EXPORT { Some(flow) } else { self.wrapped(flow, Selector::Prop(name.clone())) };
+                if let Some(exports) = exports {
+                    self.export_from_file(exports);
+                }
+                self.escape();
+            }
+            Kind::ExportAll(_) => {
+                self.export_from_file(flow);
+                self.escape();
+            }
+            // The value is a superclass. A class inherits its members, and its constructor unless it has one of its own.
+            Kind::Class(class) => {
+                if !flow.is_direct() || ir[class].constructor == NodeId::NONE {
+                    self.pending.push_back(flow.to(user).at_least(Ambiguity::Merged));
+                }
+                self.escape();
+            }
+            Kind::Escape(_) | Kind::Decorator(_) | Kind::Setter(_) | Kind::Rest { .. } => self.escape(),
             _ => {}
         }
     }
 
-    /// Follows a value that is a member of the object literal or the class `owner`.
-    fn define(&mut self, flow: FlowState, owner: NodeId, selector: Selector) {
+    /// Follows the value of `member`, which is a member of an object literal or a class.
+    fn define(&mut self, flow: FlowState, member: NodeId, selector: Selector) {
         let ir = self.tracker.ir;
+        let owner = ir[member].parent;
         match *ir.kind(owner) {
             Kind::Class(class) if ir[class].constructor == flow.node => self.pending.push_back(flow.to(owner)),
             Kind::Class(class) => {
-                if let Some(flow) = self.wrapped(flow, selector) {
-                    self.through_var(flow, ir[class].this, None);
+                let Some(holder) = self.wrapped(flow, selector) else { return };
+                self.through_var(holder, ir[class].this, None);
+                if ir.property(member).is_some_and(|(_, _, modifiers)| modifiers.is_static) {
+                    self.pending.push_back(holder.to(owner));
+                } else {
+                    self.wrap(holder.to(owner), Selector::Result);
                 }
             }
             _ if selector == Selector::Item => self.escape(),
@@ -252,7 +179,7 @@ impl Propagation<'_, '_> {
 
     /// Marks a state as visited, and returns whether it is new and within the budgets. Past a budget, the value
     /// escapes.
-    fn may_visit(&mut self, flow: FlowState) -> bool {
+    pub(super) fn may_visit(&mut self, flow: FlowState) -> bool {
         const NESTING: u32 = 24;
         let allowed = !self.tracker.exhausted() && self.tracker.nesting < NESTING && self.reach > 0;
         if !allowed {
@@ -261,8 +188,8 @@ impl Propagation<'_, '_> {
         allowed && self.seen.insert(flow)
     }
 
-    fn escape(&mut self) {
-        self.uses.push(Use::Escape { result: None });
+    pub(super) fn escape(&mut self) {
+        self.uses.push(Use::Escape { last: self.current, result: None });
     }
 
     /// Returns the state of a container that has the value under `selector`. If the path gets too long, the value escapes.
@@ -275,19 +202,19 @@ impl Propagation<'_, '_> {
     }
 
     /// Queues a container that has the value under `selector`.
-    fn wrap(&mut self, flow: FlowState, selector: Selector) {
+    pub(super) fn wrap(&mut self, flow: FlowState, selector: Selector) {
         if let Some(container) = self.wrapped(flow, selector) {
             self.pending.push_back(container);
         }
     }
 
     /// Splits the first step off the access path. Returns `None` if the node is the tracked value itself.
-    fn unwrap(&self, flow: FlowState) -> Option<(Selector, FlowState)> {
+    pub(super) fn unwrap(&self, flow: FlowState) -> Option<(Selector, FlowState)> {
         self.tracker.stacks.path.pop(flow.path).map(|(selector, path)| (selector, FlowState { path, ..flow }))
     }
 
     /// Returns the index of an item in a list, or `None` if it comes after a spread or very late.
-    fn index_in(&self, list: List, item: NodeId) -> Option<u32> {
+    pub(super) fn index_in(&self, list: List, item: NodeId) -> Option<u32> {
         const SEARCHED: usize = 256;
         let ir = self.tracker.ir;
         let mut fixed = ir[list].iter().take(SEARCHED).take_while(|&&other| !matches!(ir.kind(other), Kind::Spread(_)));
@@ -322,7 +249,7 @@ impl Propagation<'_, '_> {
     }
 
     /// Follows `value[key]` for each name that the key may be.
-    fn access_computed(&mut self, flow: FlowState, access: NodeId, key: NodeId) {
+    pub(super) fn access_computed(&mut self, flow: FlowState, access: NodeId, key: NodeId) {
         let names = self.tracker.keys(key);
         let flow = if names.len() > 1 { flow.at_least(Ambiguity::Merged) } else { flow };
         for name in names {
@@ -338,16 +265,26 @@ impl Propagation<'_, '_> {
         {
             return;
         }
-        match (self.unwrap(flow), name) {
-            (None, name) => self.uses.push(Use::Member { name, flow: flow.to(access), at: ir[access].start }),
-            (Some((Selector::Prop(key), inner)), Some(name)) if key == name => self.pending.push_back(inner.to(access)),
-            (Some((Selector::Prop(_) | Selector::Item, inner)), None) => {
-                self.pending.push_back(inner.to(access).at_least(Ambiguity::Merged))
-            }
+        self.read_property(flow, access, name, &[]);
+    }
+
+    /// Follows the property `name` of a node's value to the node `access`, whose value has it at the end of `inside`.
+    pub(super) fn read_property(&mut self, flow: FlowState, access: NodeId, name: Option<Atom>, inside: &[Access]) {
+        let property = match (self.unwrap(flow), &name) {
+            (None, _) => flow,
+            (Some((Selector::Prop(key), inner)), Some(name)) if key == *name => inner,
+            (Some((Selector::Prop(_) | Selector::Item, inner)), None) => inner.at_least(Ambiguity::OneOfMany),
             (Some((Selector::Item, inner)), Some(name)) if name.parse::<u32>().is_ok() => {
-                self.pending.push_back(inner.to(access).at_least(Ambiguity::Merged))
+                inner.at_least(Ambiguity::Merged)
             }
-            _ => {}
+            _ => return,
+        };
+        match self.tracker.stacks.containing(property.to(access), inside) {
+            Some(property) if flow.is_direct() => {
+                self.uses.push(Use::Member { name, flow: property, at: self.tracker.ir[access].start })
+            }
+            Some(property) => self.pending.push_back(property),
+            None => self.escape(),
         }
     }
 
@@ -360,7 +297,17 @@ impl Propagation<'_, '_> {
             ("then", _) => self.pass_to_param(flow, call, arg(0), 0),
             ("catch" | "finally", _) => self.pending.push_back(flow.to(call)),
             ("call", _) => self.invoke(flow, Site { call, args: Args::List(args.skip(1)) }),
-            ("apply", _) => self.invoke(flow, Site { call, args: Args::Spread(arg(1)) }),
+            ("apply", _) => {
+                self.invoke(flow, Site { call, args: Args::Spread(arg(1)) });
+                // `Reflect` has a member of this name.
+                return !flow.is_direct();
+            }
+            ("__lookupGetter__", _) => {
+                for name in self.tracker.keys(arg(0)) {
+                    self.read_property(flow, call, name, &[Access::Call]);
+                }
+            }
+            ("valueOf", _) => self.pending.push_back(flow.to(call)),
             ("bind", _) if args.len <= 1 => self.pending.push_back(flow.to(call)),
             ("bind", None) => {
                 // It will be called with these arguments first, and with others that are not followed.
@@ -377,7 +324,7 @@ impl Propagation<'_, '_> {
     }
 
     /// Follows a call of the node's value. It is a use of the tracked value, or a call of a function that returns it.
-    fn invoke(&mut self, flow: FlowState, site: Site) {
+    pub(super) fn invoke(&mut self, flow: FlowState, site: Site) {
         let result = match self.unwrap(flow) {
             None => flow,
             Some((Selector::Result, inner)) => inner,
@@ -388,84 +335,6 @@ impl Propagation<'_, '_> {
         match result.map(|result| result.to(site.call)) {
             Some(result) if flow.path == 0 => self.uses.push(Use::Call { site, flow: result }),
             result => self.pending.extend(result),
-        }
-    }
-
-    /// Follows a value that is an argument of a call.
-    fn pass(&mut self, flow: FlowState, call: NodeId, callee: NodeId, args: List) {
-        let ir = self.tracker.ir;
-        let Some(index) = self.index_in(args, flow.node) else {
-            self.escape();
-            return;
-        };
-        let arg = |index| ir.argument(args, index);
-        match (self.tracker.role_of(call), index) {
-            (Some(Role::SameValue), 0) => self.pending.push_back(flow.to(call)),
-            (Some(Role::ReflectGet), 0) => self.access_computed(flow, call, arg(1)),
-            (Some(Role::ReflectApply), 0) => self.invoke(flow, Site { call, args: Args::Spread(arg(2)) }),
-            (Some(Role::ReflectConstruct), 0) => self.invoke(flow, Site { call, args: Args::Spread(arg(1)) }),
-            (Some(Role::ReflectApply), 1) => {}
-            (Some(Role::Read), 1..) if flow.path == 0 => self.invoke(flow, Site { call, args: Args::Contents(arg(0)) }),
-            _ => self.pass_outside_catalog(flow, call, callee, index),
-        }
-    }
-
-    /// Follows the argument at `index` of a call whose effect the catalog does not describe.
-    fn pass_outside_catalog(&mut self, flow: FlowState, call: NodeId, callee: NodeId, index: u32) {
-        match (self.tracker.ir.member(callee), index) {
-            (Some((promise, "then")), 0) => self.invoke(flow, Site { call, args: Args::One(promise) }),
-            (Some((array, name)), 0) if ITERATORS.contains(&name) => {
-                self.invoke(flow, Site { call, args: Args::Each(array) })
-            }
-            (Some((array, "push" | "unshift")), _) => self.store(flow, array, Selector::Item),
-            // As `this` it matters only to a function of this file, and there it is not followed.
-            (Some((function, "call" | "apply" | "bind")), 0) => {
-                if !self.tracker.callees(function).0.is_empty() {
-                    self.escape();
-                }
-            }
-            (Some((function, "call" | "bind")), _) => self.pass_to_param(flow, call, function, index - 1),
-            // webpack's `n(module)` gives a getter of the module, which also has it as `a`.
-            (Some((loader, "n")), 0) if self.tracker.tables.is_loader(loader) => {
-                self.wrap(flow.to(call), Selector::Result);
-                self.wrap(flow.to(call), Selector::Prop(atom!("a")));
-            }
-            (_, 0) if flow.path == 0 && self.reach > 0 && self.tracker.is_interop(callee) => {
-                self.pending.push_back(flow.to(call))
-            }
-            _ => self.pass_to_param(flow, call, callee, index),
-        }
-    }
-
-    /// Propagates a value to the parameter at `index` of each function that `callee` may be.
-    fn pass_to_param(&mut self, flow: FlowState, call: NodeId, callee: NodeId, index: u32) {
-        let ir = self.tracker.ir;
-        // Resolving the callee counts against this propagation's reach.
-        let before = self.tracker.steps_left;
-        let (funcs, open) = if self.reach > 0 { self.tracker.callees(callee) } else { (Default::default(), true) };
-        self.reach -= before - self.tracker.steps_left;
-        if open {
-            let result = (index == 0 && flow.path == 0).then(|| flow.to(call).at_least(Ambiguity::Guessed));
-            self.uses.push(Use::Escape { result });
-        }
-        for func in funcs {
-            let Some(inside) = self.tracker.entering(flow.at_least(Ambiguity::Merged), func, call) else {
-                self.escape();
-                return;
-            };
-            if let Some(&param) = ir[ir[func].params].get(index as usize)
-                && self.may_visit(inside.to(param))
-            {
-                self.pending.push_back(inside.to(param));
-            }
-            for &list in &ir[func].arguments {
-                if let Kind::Arguments { from, .. } = *ir.kind(list)
-                    && from <= index
-                    && self.may_visit(inside.to(list))
-                {
-                    self.wrap(inside.to(list), Selector::Prop((index - from).to_string().into()));
-                }
-            }
         }
     }
 
@@ -503,11 +372,11 @@ impl Propagation<'_, '_> {
     }
 
     /// Follows a value that becomes a property of `object`.
-    fn store(&mut self, flow: FlowState, object: NodeId, selector: Selector) {
+    pub(super) fn store(&mut self, flow: FlowState, object: NodeId, selector: Selector) {
         let ir = self.tracker.ir;
         if let (Selector::Prop(name), Some(var)) = (&selector, ir.var(object))
             && name == "exports"
-            && self.export(flow, var)
+            && self.export_from_bundled(flow, var)
         {
             return;
         }
@@ -520,7 +389,22 @@ impl Propagation<'_, '_> {
             self.tracker.charge(ir.globals.len() / 16);
             self.through_var(flow, global, None);
         }
-        let Some(flow) = self.wrapped(flow, selector) else { return };
+        if let Some(holder) = self.wrapped(flow, selector) {
+            self.store_in(holder, object);
+        }
+    }
+
+    /// Follows `object` from the moment at which it gets the properties that `flow` tracks.
+    pub(super) fn store_in(&mut self, flow: FlowState, object: NodeId) {
+        let ir = self.tracker.ir;
+        if ir.is_global(object, "exports") || ir.is_alias_of_exports(object) {
+            self.export_from_file(flow);
+        } else if ir.is_global(object, "module")
+            && let Some((Selector::Prop(name), exports)) = self.unwrap(flow)
+            && name == "exports"
+        {
+            self.export_from_file(exports);
+        }
         match *ir.kind(object) {
             Kind::Member { object, ref name } => self.store(flow, object, Selector::Prop(name.clone())),
             Kind::Read { var, .. } | Kind::Write { var, .. } => {
@@ -534,13 +418,25 @@ impl Propagation<'_, '_> {
                     self.escape();
                 }
                 self.through_var(flow, var, None);
+                if let VarRole::This(Some(class)) = ir[var].role
+                    && self.may_visit(flow.to(ir[class].node))
+                {
+                    self.wrap(flow.to(ir[class].node), Selector::Result);
+                }
             }
             _ => self.escape(),
         }
     }
 
+    /// Reports that the exports of the file are the value that `flow` stands for.
+    pub(super) fn export_from_file(&mut self, flow: FlowState) {
+        if let Some(path) = self.tracker.stacks.accesses(flow.path) {
+            self.uses.push(Use::Export { path, ambiguity: flow.ambiguity });
+        }
+    }
+
     /// Follows `module.exports = value` in a bundled module to the calls that load it. Returns whether there are any.
-    fn export(&mut self, flow: FlowState, module: VarId) -> bool {
+    fn export_from_bundled(&mut self, flow: FlowState, module: VarId) -> bool {
         let load_calls = self.tracker.tables.load_calls(module);
         for load in &load_calls {
             if self.may_visit(flow.to(load.call)) {

@@ -87,6 +87,11 @@ impl Tracker<'_> {
                 let objects = first(self);
                 array(Vec::new(), self.property_of(objects, None))
             }
+            Role::Merge => {
+                let objects = self.eval_arguments(site, env).unwrap_or_default();
+                objects.into_iter().flatten().chain([Value::Unknown]).collect()
+            }
+            Role::GetHome => Pattern::from(Part::Home).into(),
             Role::GetCwd => Pattern::from(Part::Cwd).into(),
             Role::GetWord => Pattern::from(Part::Word).into(),
             _ => Value::Unknown.into(),
@@ -180,7 +185,7 @@ impl Tracker<'_> {
             (Value::Bytes(bytes), "map") => this.fold_map(object, bytes.len(), site, env),
             (same @ Value::Contents(_), "arrayBuffer" | "bytes" | "slice")
             | (same @ (Value::Nothing | Value::Cycle), _) => same.into(),
-            (object @ Value::Object(..), _) => {
+            (object @ (Value::Object(..) | Value::Class(..) | Value::Instance(_)), _) => {
                 let methods = this.property_of(object.into(), Some(name));
                 this.apply(methods, site, env)
             }

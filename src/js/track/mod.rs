@@ -1,25 +1,28 @@
 //! Data-flow analysis within one file, on demand and under a budget of steps.
 //!
-//! There are two directions. `flow` follows a value forwards to its uses. `eval` works backwards from a node to the set
-//! of values that it may have, with `objects` for properties and `fold` for built-in functions. Both cross function
+//! There are two directions. `flow` follows a value forwards to its uses, with `passing` for arguments. `eval` works backwards from a node to the set
+//! of values that it may have, with `objects` and `classes` for properties and `fold` for built-in functions. Both cross function
 //! boundaries through `calls`, which in turn uses `flow` to find callers and `eval` to find callees.
 //!
 //! Every step is charged to the file's budget, so hostile code cannot stall a scan. The order of the queries therefore
 //! affects the results of a file that uses its budget up.
 
 mod calls;
+mod classes;
 mod eval;
 mod flow;
 mod fold;
 mod objects;
+mod passing;
 mod site;
+mod state;
 mod value;
 
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
-pub(super) use flow::{Ambiguity, FlowState, Use};
 pub(super) use site::{Args, Site};
+pub(super) use state::{FlowState, Use};
 pub(super) use value::{Value, Values};
 
 use super::ir::{FuncId, Ir, NodeId, VarId};
@@ -40,7 +43,7 @@ pub(super) struct Tracker<'a> {
     callees: FxHashMap<NodeId, (SmallVec<[FuncId; 2]>, bool)>,
     mutations: FxHashMap<VarId, std::rc::Rc<objects::Mutations>>,
     interop: FxHashMap<FuncId, bool>,
-    stacks: flow::StackTables,
+    stacks: state::StackTables,
     query: eval::Query,
     /// The number of forward propagations in progress. One can start another when it resolves a callee.
     nesting: u32,
@@ -59,7 +62,7 @@ impl<'a> Tracker<'a> {
             callees: FxHashMap::default(),
             mutations: FxHashMap::default(),
             interop: FxHashMap::default(),
-            stacks: flow::StackTables::default(),
+            stacks: state::StackTables::default(),
             query: eval::Query::default(),
             nesting: 0,
             steps_left: (limits::FILE_STEPS_BASE + limits::FILE_STEPS_PER_NODE * ir.nodes.len() as u64) as i64,
@@ -96,7 +99,8 @@ impl<'a> Tracker<'a> {
         self.calls.contains_key(&call)
     }
 
-    fn role_of(&self, call: NodeId) -> Option<Role> {
+    /// Returns what a call does, if it is known to call an API of the catalog.
+    pub fn role_of(&self, call: NodeId) -> Option<Role> {
         self.calls.get(&call)?.first().map(|(role, _)| *role)
     }
 }

@@ -10,7 +10,7 @@ use swc_atoms::Atom;
 use super::Tracker;
 use super::value::{Array, Env, Value, Values};
 use crate::catalog::Role;
-use crate::js::ir::{Kind, List, NodeId, VarId, VarRole};
+use crate::js::ir::{Key, Kind, List, NodeId, VarId, VarRole};
 
 /// The ways in which the file may modify the object or array in one variable.
 #[derive(Default)]
@@ -34,7 +34,7 @@ impl Tracker<'_> {
             let user = ir[read].parent;
             match *ir.kind(user) {
                 Kind::Store { object, key, value } if object == read => {
-                    mutations.stores.push((ir.text(key).cloned(), value))
+                    mutations.stores.push((ir.constant_key(key), value))
                 }
                 Kind::Member { ref name, .. } => match (&**name, ir.call_of(user)) {
                     ("push", Some((_, args))) => mutations.pushed.extend(&ir[args]),
@@ -50,7 +50,18 @@ impl Tracker<'_> {
                 Kind::Write { var, .. } => mutations.open |= !ir[var].name.is_empty(),
                 Kind::Call { callee, .. } => {
                     let is_apply = matches!(ir.member(callee), Some((_, "apply")));
-                    mutations.open |= !is_apply && matches!(self.role_of(user), None | Some(Role::SameValue));
+                    mutations.open |= !is_apply
+                        && matches!(
+                            self.role_of(user),
+                            None | Some(
+                                Role::SameValue
+                                    | Role::SameMembers
+                                    | Role::Merge
+                                    | Role::Inspect
+                                    | Role::DefineProperty
+                                    | Role::GetDescriptor
+                            )
+                        );
                 }
                 Kind::Unknown
                 | Kind::Index { .. }
@@ -65,11 +76,18 @@ impl Tracker<'_> {
         if let VarRole::This(Some(class)) = ir[var].role {
             for (key, value, _) in ir[ir[class].members].iter().rev().filter_map(|&member| ir.property(member)) {
                 if value != ir[class].constructor || value == NodeId::NONE {
-                    mutations.stores.push((key.name().cloned(), value));
+                    mutations.stores.push((self.key_name(key), value));
                 }
             }
         }
         self.mutations.entry(var).or_insert(Rc::new(mutations)).clone()
+    }
+
+    fn key_name(&self, key: Key) -> Option<Atom> {
+        match key {
+            Key::Named(name) => Some(name.clone()),
+            Key::Computed(key) => self.ir.constant_key(key),
+        }
     }
 
     /// Applies a variable's mutations to the values that are read from it. An array gains the items that are added to
@@ -134,6 +152,8 @@ impl Tracker<'_> {
                 }
                 values
             }
+            (Value::Class(class, _), Some(name)) => this.class_member(this.ir[class].node, name),
+            (Value::Instance(owner), Some(name)) => this.class_member(owner, name),
             (Value::Array(array), None) => this.union(array.items.iter().chain([&array.more]), |_, item| item.clone()),
             (Value::Array(array), Some(name)) => {
                 let Ok(index) = name.parse::<usize>() else { return Value::Unknown.into() };
@@ -152,11 +172,21 @@ impl Tracker<'_> {
         })
     }
 
-    /// Replaces each object among the values by its property `name`, for an API that takes a value or an options
-    /// object.
-    pub fn option(&mut self, values: Values, name: &str) -> Values {
+    /// Replaces each object or array among the values by its properties `names`, for an API that takes a value or options.
+    pub fn options(&mut self, values: Values, names: &[impl AsRef<str>], steps: u32) -> Values {
+        let unpack = |this: &mut Self, value: Value| match value {
+            Value::Object(..) | Value::Array(_) => {
+                this.union(names, |this, name| this.property_of(value.clone().into(), Some(name.as_ref())))
+            }
+            other => other.into(),
+        };
+        self.query(steps, |this| this.union(values, unpack))
+    }
+
+    /// Replaces each array among the values by its elements.
+    pub fn elements(&mut self, values: Values) -> Values {
         let unpack = |this: &mut Self, value| {
-            if let Value::Object(..) = value { this.property_of(value.into(), Some(name)) } else { value.into() }
+            if let Value::Array(_) = value { this.property_of(value.into(), None) } else { value.into() }
         };
         self.query(crate::limits::VALUE_STEPS, |this| this.union(values, unpack))
     }
@@ -190,7 +220,7 @@ impl Tracker<'_> {
     }
 
     /// Evaluates what the file assigns to a property of a variable.
-    fn stored(&mut self, var: VarId, name: Option<&str>, env: &Env) -> Values {
+    pub(super) fn stored(&mut self, var: VarId, name: Option<&str>, env: &Env) -> Values {
         let (ir, mutations) = (self.ir, self.mutations(var));
         if !self.spend(mutations.stores.len() / 16) {
             return Value::Unknown.into();

@@ -5,7 +5,7 @@ use std::rc::Rc;
 use smallvec::{SmallVec, smallvec};
 
 use super::Site;
-use crate::js::ir::{FuncId, List, VarId};
+use crate::js::ir::{ClassId, FuncId, List, NodeId, VarId};
 use crate::limits;
 use crate::support::pattern::{Part, Pattern};
 
@@ -24,6 +24,10 @@ pub(in crate::js) enum Value {
     Bytes(Rc<[u8]>),
     /// A closure: a function of this file, with the environment in which it was created.
     Func(FuncId, Env),
+    /// A class of this file, with the environment in which it was created.
+    Class(ClassId, Env),
+    /// What `new` makes of the class or function that this node defines.
+    Instance(NodeId),
     Array(Rc<Array>),
     /// An object literal: its properties, its environment and the first variable that it was assigned to.
     Object(List, Env, Option<VarId>),
@@ -116,8 +120,10 @@ impl Value {
             | (Self::Exports(a), Self::Exports(b)) => a == b,
             (Self::Num(a), Self::Num(b)) => a == b,
             (Self::Func(a, None), Self::Func(b, None)) => a == b,
+            (Self::Class(a, None), Self::Class(b, None)) => a == b,
+            (Self::Instance(a), Self::Instance(b)) => a == b,
             (Self::Object(a, None, x), Self::Object(b, None, y)) => (a, x) == (b, y),
-            (Self::Bytes(_) | Self::Func(..) | Self::Array(_) | Self::Object(..), _) => false,
+            (Self::Bytes(_) | Self::Func(..) | Self::Class(..) | Self::Array(_) | Self::Object(..), _) => false,
             _ => std::mem::discriminant(self) == std::mem::discriminant(other),
         }
     }
@@ -169,7 +175,7 @@ impl Values {
         };
         let paths: Self =
             self.iter().map(|value| if is_path(value) { value.clone() } else { Value::Unknown }).collect();
-        paths.patterns()
+        paths.patterns().iter().map(Pattern::without_home).collect()
     }
 
     /// Returns the string, if it is the only value and all of it is known.

@@ -3,8 +3,9 @@
 
 use super::{Finder, TrackedApi};
 use crate::catalog::APIS;
+use crate::js::facts::Ambiguity;
 use crate::js::ir::{Kind, NodeId};
-use crate::js::track::{Ambiguity, FlowState, Site};
+use crate::js::track::{FlowState, Site};
 
 impl<'a> Finder<'_, 'a> {
     /// Returns the strings in the first array among a call's arguments. An item that is no literal becomes empty.
@@ -27,6 +28,8 @@ impl<'a> Finder<'_, 'a> {
             for (&name, &param) in names.iter().zip(&ir[ir[func].params]) {
                 match name {
                     "require" => self.enqueue(TrackedApi::new(APIS.named("require")), FlowState::at(param)),
+                    // In AMD this name means the module's own description, and not Node's `module`.
+                    "module" => {}
                     _ => self.enqueue_module(name, FlowState::at(param).at_least(Ambiguity::Merged)),
                 }
             }

@@ -1,9 +1,10 @@
 //! Analyses code that a file builds in a string and then runs, as long as that string evaluates to a constant.
 
-use super::{Deferred, Finder, TrackedApi};
-use crate::catalog::{APIS, Role};
+use super::{Deferred, Finder, Setting, TrackedApi};
+use crate::catalog::Role;
 use crate::formats::encoding::DataUrl;
 use crate::js::ir::{NodeId, function_source};
+use crate::js::parse::Dialect;
 use crate::js::track::{Site, Value};
 use crate::limits;
 use crate::record::{Code, Problem};
@@ -25,10 +26,11 @@ impl Finder<'_, '_> {
             return;
         }
         for code in self.constant_texts(call.site) {
-            match APIS.global(code.trim().trim_end_matches(';')) {
+            let name = code.trim().trim_end_matches(';');
+            match self.global(if name == "this" { "globalThis" } else { name }) {
                 // `eval('require')` is a common way to hide a global from a bundler.
-                Some(api) if call.role == Role::Eval => self.enqueue(TrackedApi::new(api), call.flow),
-                _ => self.analyse(&code, call.site.call),
+                Some(api) => self.enqueue(TrackedApi::new(api), call.flow),
+                None => self.analyse(&code, call.site.call),
             }
         }
     }
@@ -64,13 +66,15 @@ impl Finder<'_, '_> {
     /// Adds the findings of `code`, all at the place of the node that runs it.
     fn analyse(&mut self, code: &str, node: NodeId) {
         let unread = |cause: &str| Problem::new(Code::EvalUnread, format!("code in a string {cause}"));
+        let Setting { dialect, imported, depth } = self.setting;
         // One string may be run from many places; the file's budget bounds the total.
-        self.tracker.charge(code.len() / 4 + 2_000 * self.depth * self.depth + 100);
-        if self.depth == limits::EVAL_NESTING || self.tracker.exhausted() {
+        self.tracker.charge(code.len() / 4 + 2_000 * depth * depth + 100);
+        if depth == limits::EVAL_NESTING || self.tracker.exhausted() {
             self.findings.problem(unread("is past the limits of evaluation"));
             return;
         }
-        let mut inner = (self.analyse)(code, self.depth + 1);
+        let dialect = if dialect.is_typescript() { Dialect::JavaScript } else { dialect };
+        let mut inner = (self.analyse)(code, Setting { dialect, imported, depth: depth + 1 });
         for problem in inner.problems.iter_mut().filter(|problem| problem.code == Code::ParseFailed) {
             *problem = unread(&problem.message);
         }

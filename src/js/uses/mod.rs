@@ -5,17 +5,22 @@
 //! `path.join` that must have been found first.
 
 mod amd;
+mod arguments;
 mod capabilities;
 mod code;
+mod escapes;
+mod globals;
+mod imported;
 mod modules;
 mod wasm;
 
 use rustc_hash::FxHashSet;
 use swc_atoms::Atom;
 
-use super::facts::Capability;
+use super::facts::{Capability, ImportedApi};
 use super::findings::Findings;
-use super::ir::{FuncId, Ir, Kind, List, NodeId};
+use super::ir::{Ir, List, NodeId};
+use super::parse::Dialect;
 use super::survey::Survey;
 use super::track::{FlowState, Site, Tracker};
 use crate::catalog::{APIS, ApiId, Role};
@@ -29,6 +34,8 @@ struct TrackedApi {
     specifier: Option<Atom>,
     /// Where it resolves specifiers from, if it is a `require`.
     origin: Origin,
+    /// Another file exports it, and has an edge for that. Here it counts only where it is used.
+    is_imported: bool,
 }
 
 /// The place from which a `require` function resolves specifiers.
@@ -43,7 +50,7 @@ enum Origin {
 
 impl TrackedApi {
     fn new(api: ApiId) -> Self {
-        Self { api, specifier: None, origin: Origin::ThisFile }
+        Self { api, specifier: None, origin: Origin::ThisFile, is_imported: false }
     }
 }
 
@@ -72,19 +79,30 @@ struct Finder<'t, 'a> {
     /// Calls that only consume their arguments.
     sinks: Vec<Deferred>,
     /// Calls of capabilities, whose constant arguments are listed at the end.
-    uses: Vec<capabilities::CapabilityCall>,
+    uses: Vec<arguments::CapabilityCall>,
+    /// The places at which a powerful API or a class leaves the code. Some turn out to be harmless once all calls are known.
+    escapes: Vec<escapes::Escape>,
     /// Modules that are loaded without a use of any member. Each is reported unless a member is found elsewhere.
     unused: Vec<(Capability, u32, Confidence)>,
-    /// The number of strings of evaluated code around this code.
-    depth: usize,
+    setting: Setting<'t>,
     analyse: Analyse,
 }
 
-/// Analyses a string of evaluated code at a depth. It is passed in because `analysis` depends on this module.
-type Analyse = fn(&str, usize) -> Findings;
+/// What the analysis of a piece of code depends on, besides its text.
+#[derive(Clone, Copy)]
+pub(super) struct Setting<'s> {
+    pub dialect: Dialect,
+    /// The APIs that its imports lead to, sorted by specifier.
+    pub imported: &'s [ImportedApi],
+    /// The number of strings of evaluated code around it.
+    pub depth: usize,
+}
+
+/// Analyses a string of evaluated code. It is passed in because `analysis` depends on this module.
+type Analyse = fn(&str, Setting) -> Findings;
 
 /// Returns the loads, capabilities and WASM modules of one piece of code.
-pub(super) fn find<'a>(tracker: &mut Tracker<'a>, survey: &Survey<'a>, depth: usize, analyse: Analyse) -> Findings {
+pub(super) fn find<'a>(tracker: &mut Tracker<'a>, survey: &Survey<'a>, setting: Setting, analyse: Analyse) -> Findings {
     let mut finder = Finder {
         ir: tracker.ir,
         tracker,
@@ -97,10 +115,12 @@ pub(super) fn find<'a>(tracker: &mut Tracker<'a>, survey: &Survey<'a>, depth: us
         sinks: Vec::new(),
         uses: Vec::new(),
         unused: Vec::new(),
-        depth,
+        escapes: Vec::new(),
+        setting,
         analyse,
     };
-    finder.seed();
+    finder.seed_globals();
+    finder.seed_modules();
     finder.follow_all();
     finder.guess_requires();
     finder.follow_all();
@@ -108,34 +128,6 @@ pub(super) fn find<'a>(tracker: &mut Tracker<'a>, survey: &Survey<'a>, depth: us
 }
 
 impl Finder<'_, '_> {
-    /// Fills the worklists with the APIs that the code gets from globals and imports.
-    fn seed(&mut self) {
-        let ir = self.ir;
-        for &var in &ir.globals {
-            let Some(api) = APIS.global(&ir[var].name) else { continue };
-            for flow in ir.reads(var).map(FlowState::at) {
-                if APIS[api].first {
-                    self.follow(TrackedApi::new(api), flow)
-                } else {
-                    self.enqueue(TrackedApi::new(api), flow)
-                }
-            }
-        }
-        // Node wraps a CommonJS file in a function of `(exports, require, module)`.
-        for access in ir[FuncId::TOP_LEVEL].arguments.iter().map(|&arguments| ir[arguments].parent) {
-            if let Kind::Index { key, .. } = *ir.kind(access)
-                && let Kind::Number(index @ (1.0 | 2.0)) = *ir.kind(key)
-            {
-                let name = if index == 1.0 { "require" } else { "module" };
-                self.enqueue(TrackedApi::new(APIS.named(name)), FlowState::at(access));
-            }
-        }
-        for &node in &self.survey.function_constructors {
-            self.enqueue(TrackedApi::new(APIS.named("Function")), FlowState::at(node));
-        }
-        self.seed_modules();
-    }
-
     /// Puts an API on its worklist.
     fn enqueue(&mut self, tracked: TrackedApi, flow: FlowState) {
         if APIS[tracked.api].is_group { self.others.push((tracked, flow)) } else { self.helpers.push((tracked, flow)) }
@@ -200,6 +192,7 @@ impl Finder<'_, '_> {
             }
         }
         self.report_calls();
+        self.report_escapes();
         if self.tracker.exhausted() {
             let message = "value tracking ran out of steps; only direct uses were followed after that";
             self.findings.problem(Problem::new(Code::ValueBudget, message));

@@ -3,9 +3,9 @@
 
 use super::{Deferred, Finder, Origin, TrackedApi};
 use crate::catalog::{self, APIS, BUNDLERS, Role};
-use crate::js::facts::{Capability, Load, LoadKind};
+use crate::js::facts::{Ambiguity, Capability, Load, LoadKind};
 use crate::js::ir::{ConcatForm, ImportForm, Kind, NodeId};
-use crate::js::track::{Ambiguity, Args, FlowState, Site, Value, Values};
+use crate::js::track::{Args, FlowState, Site, Value, Values};
 use crate::limits;
 use crate::record::{Confidence, Reason};
 use crate::support::pattern::{Anchor, Part, Pattern};
@@ -74,10 +74,12 @@ impl Finder<'_, '_> {
         }
     }
 
-    /// Queues the module that a specifier names, if the catalog has it.
+    /// Queues the module that a specifier names if the catalog has it, and otherwise the APIs that are known to be behind it.
     pub(super) fn enqueue_module(&mut self, specifier: &str, flow: FlowState) {
         if let Some(api) = APIS.module(specifier) {
             self.enqueue(TrackedApi { specifier: Some(specifier.into()), ..TrackedApi::new(api) }, flow);
+        } else {
+            self.enqueue_imported(specifier, flow);
         }
     }
 
@@ -98,10 +100,13 @@ impl Finder<'_, '_> {
         let first = if let Args::One(only) = call.site.args {
             Some(only)
         } else {
-            self.written_args(call.site).first().copied()
+            self.written_args(call.site).get(APIS[call.tracked.api].target as usize).copied()
         };
         match first.and_then(|first| ir.text(first)) {
             Some(specifier) if self.is_bundled(&call.tracked, specifier) => {}
+            // What an unknown function made of `require` may be something else, so it gives no import edge.
+            Some(specifier) if call.flow.ambiguity == Ambiguity::Guessed => self.enqueue_module(specifier, call.flow),
+            None if call.flow.ambiguity == Ambiguity::Guessed => {}
             Some(specifier) => {
                 self.enqueue_module(specifier, call.flow);
                 self.sinks.push(call);
@@ -126,17 +131,21 @@ impl Finder<'_, '_> {
 
     /// Queues each module of the catalog that a computed specifier may name.
     pub(super) fn enqueue_computed_module(&mut self, call: &Deferred) {
-        let modules = |values: &[Value]| -> Vec<String> {
+        let modules = |this: &Self, values: &[Value]| -> Vec<String> {
             let texts =
                 values.iter().filter_map(|value| if let Value::Text(text) = value { text.as_text() } else { None });
-            texts.filter(|name| APIS.module(name).is_some()).map(str::to_owned).collect()
+            texts
+                .filter(|name| APIS.module(name).is_some() || !this.imported_from(name).is_empty())
+                .map(str::to_owned)
+                .collect()
         };
-        if modules(&self.tracker.argument(call.site, 0, limits::VALUE_STEPS)).is_empty() {
+        let specifiers = self.tracker.argument(call.site, 0, limits::VALUE_STEPS);
+        if modules(self, &specifiers).is_empty() {
             return;
         }
         for (flow, values) in self.tracker.argument_by_caller(call.site, call.flow) {
             let flow = if values.len() > 1 { flow.at_least(Ambiguity::Merged) } else { flow };
-            for name in modules(&values) {
+            for name in modules(self, &values) {
                 self.enqueue_module(&name, flow);
             }
         }
@@ -148,15 +157,8 @@ impl Finder<'_, '_> {
         self.enqueue(TrackedApi { origin, ..TrackedApi::new(APIS.named("require")) }, flow);
     }
 
-    /// Reports that `require` escapes to code that could load anything with it. That is normal in a bundle.
-    pub(super) fn require_escapes(&mut self, tracked: &TrackedApi, at: u32) {
-        if !matches!(tracked.origin, Origin::Bundled(_)) && self.survey.bundler.is_none() {
-            self.dynamic_require(&APIS[tracked.api].name, None, at);
-        }
-    }
-
     /// Reports a load whose target is not fully known. `pattern` is what is known of it.
-    fn dynamic_require(&mut self, api: &str, pattern: Option<&Pattern>, at: u32) {
+    pub(super) fn dynamic_require(&mut self, api: &str, pattern: Option<&Pattern>, at: u32) {
         let known = pattern.filter(|pattern| !pattern.is_blank());
         let capability = Capability {
             reason: Reason::CapabilityDynamicRequire,
@@ -172,8 +174,8 @@ impl Finder<'_, '_> {
         let (ir, site) = (self.ir, call.site);
         let name = APIS[call.tracked.api].name.as_str();
         let args = self.written_args(site).to_vec();
-        // The path is the second argument of `process.dlopen(module, path)`.
-        let place = usize::from(call.role == Role::Dlopen && args.len() != 1);
+        // A bound function has lost the arguments before the path.
+        let place = if args.len() == 1 { 0 } else { APIS[call.tracked.api].target as usize };
         let (kind, api) = match call.role {
             _ if matches!(ir.kind(site.call), Kind::DynamicImport(_)) => (LoadKind::DynamicImport, None),
             Role::Require | Role::RequireElsewhere | Role::GetBuiltin => {
@@ -193,7 +195,7 @@ impl Finder<'_, '_> {
             }
         };
         let base = self.base(call);
-        let targets = self.targets(site, place as u32, kind);
+        let targets = self.targets(site, place as u32, call.role);
         let one_of_several = targets.len() > 1;
         for target in targets {
             let skipped = target.as_text().is_some_and(|text| {
@@ -221,11 +223,15 @@ impl Finder<'_, '_> {
     }
 
     /// Returns the paths or specifiers that the argument at `place` may be, the constant ones first.
-    fn targets(&mut self, site: Site, place: u32, kind: LoadKind) -> Vec<Pattern> {
+    fn targets(&mut self, site: Site, place: u32, role: Role) -> Vec<Pattern> {
         let mut values = self.tracker.argument(site, place, limits::VALUE_STEPS);
-        if let LoadKind::Loader(_) = kind {
+        if role == Role::RequireElsewhere {
+            // `Module._preloadModules` takes a list.
+            values = self.tracker.elements(values);
+        }
+        if let Role::Loader(_) = role {
             // `bindings()` has a default name, and `bindings({bindings: name})` takes options.
-            values = self.tracker.option(values, "bindings");
+            values = self.tracker.options(values, &["bindings"], limits::VALUE_STEPS);
             if values.is_nothing() {
                 return vec![Pattern::text("")];
             }

@@ -10,7 +10,7 @@ use super::imports::{Import, Imports};
 use super::tooling;
 use crate::catalog::{self, REPOSITORY};
 use crate::formats::manifest::naming;
-use crate::js::{Dialect, is_declaration};
+use crate::js::{Dialect, is_component, is_declaration};
 use crate::record::{Edge, EdgeType, Reason, Record, Resolution, Step};
 use crate::repo::checkout::{Project, Repo};
 use crate::scan::resolve::{Found, Mode, Resolver};
@@ -46,7 +46,9 @@ impl Imports {
                 Record::Edge(edge) if !matches!(edge.edge_type, EdgeType::Capability | EdgeType::Dependency) => {
                     builder.add_edge(edge)
                 }
-                Record::Diagnostic(diagnostic) if Dialect::of(&diagnostic.path).is_some() => {
+                Record::Diagnostic(diagnostic)
+                    if Dialect::of(&diagnostic.path).is_some() || is_component(&diagnostic.path) =>
+                {
                     let cause = format!("is not analysed whole ({})", diagnostic.code);
                     builder.imports.uncertain.insert(diagnostic.path.to_string(), cause);
                 }

@@ -1,7 +1,7 @@
 //! Finds the loads that only a test runner or a bundler understands, and that a scan therefore lacks.
 //!
 //! Regular expressions find calls such as `jest.requireActual` and `import.meta.glob`, and settings such as
-//! `setupFiles`. The scripts of Vue, Svelte and Astro components are parsed.
+//! `setupFiles`.
 
 use std::sync::LazyLock;
 
@@ -10,7 +10,7 @@ use regex::Regex;
 
 use super::imports::Import;
 use crate::catalog::{self, REPOSITORY};
-use crate::js::{self, Dialect, LoadKind, is_declaration};
+use crate::js::{self, Dialect, is_component, is_declaration};
 use crate::limits;
 use crate::record::Code;
 use crate::repo::checkout::Repo;
@@ -40,11 +40,6 @@ static PATTERNS: LazyLock<[Regex; 4]> = LazyLock::new(|| {
     ]
     .map(|pattern| Regex::new(&pattern).expect("the pattern is valid"))
 });
-
-/// Returns whether a file is a component that holds its code in script blocks.
-pub(super) fn is_component(file: &str) -> bool {
-    matches!(path::extension(file), "vue" | "svelte" | "astro")
-}
 
 /// Returns the text of a file, or `None` if it cannot be read. A link gives `None`, so that its target counts once.
 fn text_of(repo: &Repo, file: &str) -> Option<String> {
@@ -104,10 +99,10 @@ fn import_at(file: &str, line: u32, specifier: String) -> Import {
 /// Returns the loads of a file that a scan does not report.
 pub(super) fn loads(repo: &Repo, file: &str) -> Loads {
     let mut loads = Loads::default();
-    let (text, component_dialect) = match code(repo, file) {
-        Some((text, dialect)) => (text, is_component(file).then_some(dialect)),
+    let text = match code(repo, file) {
+        Some((text, _)) => text,
         // Settings may also be JSON or YAML. A lockfile is large, and names no code to load.
-        None if is_settings(file) && !file.contains("lock") => (text_of(repo, file).unwrap_or_default(), None),
+        None if is_settings(file) && !file.contains("lock") => text_of(repo, file).unwrap_or_default(),
         None => return loads,
     };
     let [actual_calls, glob_calls, settings, _] = &*PATTERNS;
@@ -127,26 +122,5 @@ pub(super) fn loads(repo: &Repo, file: &str) -> Loads {
             loads.guessed.push(import_at(file, line, format!("./{}", name.trim_start_matches("<rootDir>/"))));
         }
     }
-    if let Some(dialect) = component_dialect {
-        add_component_loads(&mut loads, file, &text, dialect);
-    }
     loads
-}
-
-/// Parses the scripts of a component, and adds their imports.
-fn add_component_loads(loads: &mut Loads, file: &str, scripts: &str, dialect: Dialect) {
-    let facts = crate::scan::contained(|| Ok(js::extract(scripts, dialect))).ok();
-    if facts.as_ref().is_none_or(|facts| !facts.problems.is_empty()) {
-        loads.uncertain = Some("has a script that is not analysed whole".to_owned());
-    }
-    for (load, seen) in facts.iter().flat_map(|facts| &facts.loads) {
-        let Some(position) = seen.evidence.first() else { continue };
-        if let Some(specifier) = load.target.as_text() {
-            let import = import_at(file, position.line, specifier.to_owned());
-            let types_only = load.kind == LoadKind::ImportType;
-            loads.named.push(Import { column: position.column, types_only, ..import });
-        } else {
-            loads.uncertain = Some(computed_at(position.line));
-        }
-    }
 }

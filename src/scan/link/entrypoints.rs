@@ -206,7 +206,7 @@ impl Linker<'_, '_> {
                     let first = unit.edges.len();
                     unit.trace = trace.clone();
                     let facts =
-                        self.extractor.memo.code(Digest::of(code.as_bytes()), Dialect::JavaScript, code.as_bytes());
+                        self.extractor.memo.code(Digest::of(code.as_bytes()), Dialect::Command, code.as_bytes());
                     self.add_code(unit, &facts, output);
                     for edge in &mut unit.edges[first..] {
                         // The evidence counts lines in the inline code, which are not those of the manifest.

@@ -10,6 +10,7 @@ mod bundles;
 mod code;
 mod container;
 mod entrypoints;
+mod exported;
 mod modules;
 mod paths;
 mod wasm;
@@ -22,6 +23,7 @@ use super::facts::{CodeFile, Facts};
 use super::maps::{ASSETS, parse_failed};
 use super::packages::Packages;
 use crate::input::Tree;
+use crate::js;
 use crate::record::{Line, Problem, Record, Step, Target, Trace};
 use crate::scan::resolve::Resolver;
 use crate::support::path::{self, Rooted};
@@ -74,6 +76,7 @@ pub(super) fn link<'a>(
     linker.container_command(&mut output);
     let mut tried = FxHashSet::default();
     while !pending.is_empty() || !output.run_as_code.is_empty() {
+        linker.follow_exported_apis(&pending);
         output = output.join(linker.each(&pending, |linker, &index, output| linker.file(index, output)));
         let mut unread = std::mem::take(&mut output.run_as_code);
         unread.retain(|&index| linker.is_selected(linker.path(index)) && tried.insert(index));
@@ -153,9 +156,10 @@ impl<'a> Linker<'_, 'a> {
     /// Notes that Node runs a file as JavaScript, so that it is read as such if it has not been read yet.
     fn runs_as_code(&self, index: usize, output: &mut Output) {
         output.referenced.push(index);
-        if matches!(self.facts[index], Facts::None)
-            && !matches!(path::extension(self.path(index)), "json" | "ts" | "mts" | "cts")
-        {
+        // Node knows nothing of components, and runs the whole text of such a file.
+        let is_unread =
+            matches!(self.facts[index], Facts::None) || self.code(index).is_some_and(|code| code.is_component);
+        if is_unread && path::extension(self.path(index)) != "json" {
             output.run_as_code.push(index);
         }
     }
@@ -170,7 +174,7 @@ impl<'a> Linker<'_, 'a> {
             // `require('./a.css')` is meant for a bundler. If it does not parse, Node cannot run it either.
             let broken = matches!(&facts, Facts::Code(code) if parse_failed(&code.facts));
             let extension = path::extension(self.path(index));
-            if !(broken && (ASSETS.contains(&extension) || matches!(extension, "vue" | "svelte" | "html"))) {
+            if !(broken && (ASSETS.contains(&extension) || extension == "html" || js::is_component(self.path(index)))) {
                 self.facts[index] = facts;
                 read.push(index);
             }

@@ -5,14 +5,14 @@
 use super::code::{LoadSite, Unit};
 use super::paths::Located;
 use super::{Linker, Output};
-use crate::js::{Dialect, LoadKind};
+use crate::js::{self, Dialect, LoadKind};
 use crate::record::{Confidence, Reason, Target};
 use crate::scan::facts::Facts;
 use crate::scan::resolve::{Answer, Found, Mode};
 use crate::support::path::{self, Rooted};
 use crate::support::pattern::{Anchor, Part, Pattern};
 
-fn mode(kind: LoadKind) -> Mode {
+pub(super) fn mode(kind: LoadKind) -> Mode {
     match kind {
         LoadKind::Require | LoadKind::RequireResolve => Mode::Require,
         LoadKind::ImportType => Mode::Types,
@@ -21,7 +21,7 @@ fn mode(kind: LoadKind) -> Mode {
 }
 
 /// Returns whether the file is loaded, and not only looked up or used for its types.
-fn loads(kind: LoadKind) -> bool {
+pub(super) fn loads(kind: LoadKind) -> bool {
     matches!(kind, LoadKind::Import | LoadKind::DynamicImport | LoadKind::Require | LoadKind::Script)
 }
 
@@ -94,7 +94,10 @@ impl Linker<'_, '_> {
                 unit.add(site, reason(kind, self.path(index)), self.target(index), confidence, &steps);
                 self.note_loaded(unit, site, index, output);
                 let runs = kind == LoadKind::Require || loads(kind) && path::extension(self.path(index)).is_empty();
-                if runs && !unit.is_recovered {
+                // TypeScript finds a declaration file in the place of the code that it describes.
+                let is_for_types =
+                    js::is_declaration(self.path(index)) && Dialect::of(from).is_some_and(Dialect::is_typescript);
+                if runs && !is_for_types && !unit.is_recovered {
                     self.runs_as_code(index, output);
                 }
             }
@@ -165,7 +168,9 @@ impl Linker<'_, '_> {
 
     fn is_loadable(&self, index: usize) -> bool {
         let path = self.path(index);
-        matches!(path::extension(path), "json" | "node" | "wasm") || Dialect::of(path).is_some()
+        matches!(path::extension(path), "json" | "node" | "wasm")
+            || Dialect::of(path).is_some()
+            || js::is_component(path)
     }
 
     /// Returns the files that a bare pattern such as `@scope/name-*` or `name/locale/*.js` may mean.

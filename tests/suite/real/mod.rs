@@ -2,6 +2,7 @@
 
 mod archives;
 mod baseline;
+mod builtins;
 mod described;
 mod fix;
 mod formats;

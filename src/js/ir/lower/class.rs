@@ -56,15 +56,15 @@ impl Lowering<'_> {
             let (var, write) = self.temporary(parent, span);
             (superclass, self.ir[id].superclass) = (Some(var), write);
         }
-        let outer = (self.this, self.superclass);
-        (self.this, self.superclass) = (Some(this), superclass);
+        let outer = (self.this, self.superclass, self.is_strict);
+        (self.this, self.superclass, self.is_strict) = (Some(this), superclass, true);
         let mark = self.list_items.len();
         for member in class.body {
             if let Some(prop) = self.class_member(member, id) {
                 self.list_items.push(prop);
             }
         }
-        (self.this, self.superclass) = outer;
+        (self.this, self.superclass, self.is_strict) = outer;
 
         let mut members = List::default();
         let node = self.add_list(mark, class.span, |list| {

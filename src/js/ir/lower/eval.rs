@@ -63,7 +63,8 @@ impl Lowering<'_> {
             ("eval", &[code]) => {
                 // Under Trusted Types, webpack writes `eval(__webpack_require__.ts("…"))`.
                 let code = if let Some((_, "ts", &[inner, ..])) = ir.method_call(code) { inner } else { code };
-                Some((ir.text(code)?.to_string(), true))
+                // `(0, eval)('this')` means the global object, and not the `this` around the call.
+                Some((ir.text(code).filter(|code| *code != "this")?.to_string(), true))
             }
             ("Function", parts) => {
                 let parts: Option<Vec<_>> = parts.iter().map(|&part| ir.text(part).map(|text| &**text)).collect();

@@ -7,7 +7,6 @@ use swc_ecma_ast::*;
 use super::literal::number;
 use super::{Lowering, atom};
 use crate::js::ir::node::{ConcatForm, Kind, NodeId};
-use crate::js::parse::Dialect;
 
 impl Lowering<'_> {
     /// Lowers an expression whose value is dropped.
@@ -23,7 +22,7 @@ impl Lowering<'_> {
         match expression {
             _ if !self.is_values_only() => self.value(expression),
             // TypeScript drops an import whose names are never mentioned as values.
-            Expr::Ident(name) if self.dialect != Dialect::JavaScript => {
+            Expr::Ident(name) if self.dialect.is_typescript() => {
                 let var = self.lookup(&name.sym);
                 self.ir[var].mentioned = true;
                 NodeId::NONE

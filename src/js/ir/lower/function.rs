@@ -112,6 +112,7 @@ impl Lowering<'_> {
         if !is_arrow {
             (self.arguments_owner, self.this) = (func, header.this);
         }
+        let was_strict = self.is_strict;
         self.ir.functions.push(node::Function { start, ..header });
         self.in_region(Region { func, ..Region::default() }, |this| {
             this.scoped(|this| {
@@ -126,6 +127,7 @@ impl Lowering<'_> {
                 body(this);
             });
         });
+        self.ir[func].is_strict = std::mem::replace(&mut self.is_strict, was_strict);
         if !is_arrow {
             self.ir[func].this = self.this;
             (self.arguments_owner, self.this) = outer;

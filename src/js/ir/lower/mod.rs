@@ -41,6 +41,8 @@ struct Lowering<'a> {
     arguments_owner: FuncId,
     /// The variable that `this` means here. It is made at the first use, unless several functions share it.
     this: Option<VarId>,
+    /// Whether the code that is being lowered is in strict mode.
+    is_strict: bool,
     /// The variable that holds the superclass of the innermost class.
     superclass: Option<VarId>,
     /// The items of the lists that are being built, one list after the other.
@@ -63,6 +65,7 @@ pub(in crate::js) fn lower(program: Program, text: &str, dialect: Dialect, detai
         stack: StackLimit::new(2 * limits::PARSE_STACK_BYTES),
         arguments_owner: FuncId::TOP_LEVEL,
         this: None,
+        is_strict: matches!(program, Program::Module(_)),
         superclass: None,
         list_items: Vec::new(),
         orphans: Vec::new(),
@@ -74,7 +77,7 @@ pub(in crate::js) fn lower(program: Program, text: &str, dialect: Dialect, detai
     lowering.add(Kind::Unknown, Span::default());
     lowering.add(Kind::Undefined, Span::default());
     lowering.branch(|this| match program {
-        Program::Script(script) => this.body(script.body),
+        Program::Script(script) => this.script(script.body),
         Program::Module(module) => this.module_items(module.body),
     });
     lowering.ir[FuncId::TOP_LEVEL].this = lowering.this;

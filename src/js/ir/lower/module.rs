@@ -10,7 +10,6 @@ use super::scope::for_each_declared_name;
 use super::{Lowering, atom};
 use crate::catalog;
 use crate::js::ir::node::{ImportForm, Kind, Modifiers, Node, NodeId, RegionId, VarId, VarRole, WHOLE_EXPORT};
-use crate::js::parse::Dialect;
 
 /// A variable that an import declares.
 struct ImportedName {
@@ -37,7 +36,7 @@ impl Lowering<'_> {
                 ModuleItem::ModuleDecl(declaration) => self.module_declaration(declaration, &mut imported),
             }
         }
-        if self.dialect != Dialect::JavaScript && self.is_values_only() {
+        if self.dialect.is_typescript() && self.is_values_only() {
             self.erase_type_imports(&imported);
         }
     }

@@ -63,7 +63,9 @@ impl Lowering<'_> {
     /// Lowers code that sees only global variables, as that of `new Function(…)` does.
     pub(super) fn in_global_scope<T>(&mut self, lower: impl FnOnce(&mut Self) -> T) -> T {
         let locals = std::mem::take(&mut self.scopes.values);
+        let was_strict = std::mem::take(&mut self.is_strict);
         let result = lower(self);
+        self.is_strict = was_strict;
         self.scopes.values = locals;
         result
     }

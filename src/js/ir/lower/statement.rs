@@ -1,16 +1,49 @@
 //! Lowers statements and declarations. Control flow becomes regions, and with `Detail::Full` nodes as well.
 
-use swc_common::{Span, Spanned};
+use swc_atoms::atom;
+use swc_common::{BytePos, Span, Spanned};
 use swc_ecma_ast::*;
 
 use super::Lowering;
-use crate::js::ir::node::{FuncId, Kind, NodeId, RegionId, VarId};
+use super::scope::for_each_declared_name;
+use crate::js::ir::node::{Kind, NodeId, RegionId, VarId};
 
 impl Lowering<'_> {
-    /// Lowers the statements of a function or a script, in the scope that is open.
+    /// Lowers the statements of a function, in the scope that is open.
     pub(super) fn body(&mut self, statements: Vec<Stmt>) {
-        self.hoist_body(&statements);
+        self.start_body(&statements);
         self.statements(statements);
+    }
+
+    /// Lowers a file that is no ES module. Node runs it inside a function, so a `var require` at its top declares that
+    /// function's parameter again, and starts with its value.
+    pub(super) fn script(&mut self, statements: Vec<Stmt>) {
+        self.start_body(&statements);
+        let mut lexical = Vec::new();
+        for declaration in statements.iter().filter_map(Stmt::as_decl) {
+            if !matches!(declaration, Decl::Var(var) if var.kind == VarDeclKind::Var) {
+                for_each_declared_name(declaration, &mut |name, _| lexical.push(name.sym.clone()));
+            }
+        }
+        for name in [atom!("require"), atom!("module"), atom!("exports"), atom!("__dirname"), atom!("__filename")] {
+            if let Some(var) = self.scopes.value(&name)
+                && self.is_values_only()
+                && !lexical.contains(&name)
+            {
+                let declared_at = BytePos(self.ir[var].declared_at + 1);
+                let (parameter, span) = (self.global(&name), Span::new(declared_at, declared_at));
+                let value = self.read(parameter, span);
+                self.write(var, value, span);
+            }
+        }
+        self.statements(statements);
+    }
+
+    /// Declares the names of a function's body or a script, and obeys its `"use strict"`.
+    fn start_body(&mut self, statements: &[Stmt]) {
+        let mut directives = statements.iter().map_while(|statement| statement.as_expr()?.expr.as_lit()?.as_str());
+        self.is_strict = self.is_strict || directives.any(|directive| directive.value == "use strict");
+        self.hoist_body(statements);
     }
 
     pub(super) fn statements(&mut self, statements: Vec<Stmt>) {
@@ -208,8 +241,8 @@ impl Lowering<'_> {
     /// Lowers a declaration whose names are hoisted already.
     pub(super) fn declaration(&mut self, declaration: Decl) {
         match declaration {
-            Decl::Var(var) if !var.declare => self.declarators(var.decls, var.kind == VarDeclKind::Var),
-            Decl::Using(using) => self.declarators(using.decls, false),
+            Decl::Var(var) if !var.declare => self.declarators(var.decls),
+            Decl::Using(using) => self.declarators(using.decls),
             Decl::Fn(FnDecl { ident, function, .. }) if function.body.is_some() => {
                 let (var, span) = (self.lookup(&ident.sym), function.span);
                 let instance = self.instance_of(var);
@@ -227,21 +260,13 @@ impl Lowering<'_> {
         }
     }
 
-    fn declarators(&mut self, declarators: Vec<VarDeclarator>, is_var: bool) {
+    fn declarators(&mut self, declarators: Vec<VarDeclarator>) {
         for VarDeclarator { name, init, span, .. } in declarators {
-            let is_top_level_var = is_var && self.func == FuncId::TOP_LEVEL;
-            let value = match (init, &name) {
-                (Some(init), _) => self.value(*init),
-                // At the top of a CommonJS file, `var require;` declares the wrapper's parameter again.
-                (None, Pat::Ident(name)) if is_top_level_var && matches!(&*name.id.sym, "require" | "module") => {
-                    let global = self.global(&name.id.sym);
-                    self.read(global, span)
-                }
-                (None, _) => {
-                    self.mention_names(&name);
-                    continue;
-                }
+            let Some(init) = init else {
+                self.mention_names(&name);
+                continue;
             };
+            let value = self.value(*init);
             let value = self.annotated(value, &name);
             self.bind(name, value, span);
         }

@@ -5,7 +5,6 @@ use std::sync::Arc;
 use super::Program;
 use super::sets::{concatenate, distinct, pairwise};
 use super::value::{Env, External, Frame, NodeRef, Object, Step, Value};
-use crate::catalog::{self, DESCRIBE};
 use crate::js::ir::{FuncId, Kind};
 use crate::js::symbols;
 use crate::limits;
@@ -24,9 +23,6 @@ impl Program {
 
     /// Returns the module that a compiler's helper such as `__importDefault(module)` passes on.
     pub fn unwrapped(&self, call: NodeRef) -> Option<NodeRef> {
-        if catalog::matches_any(&DESCRIBE.exports_converters, self.called_name(call)) {
-            return self.arguments(call).first().copied();
-        }
         symbols::interop_argument(self.ir(call), call.id).map(|module| call.to(module))
     }
 

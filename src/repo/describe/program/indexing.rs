@@ -13,7 +13,7 @@ use rayon::prelude::*;
 use super::index::{Caller, Change, ChangeKind, ChangedKey, Index};
 use super::value::{External, NodeRef, Object, Step, Value};
 use super::{Module, Program};
-use crate::catalog::{self, DESCRIBE};
+use crate::catalog::{self, BUNDLERS, DESCRIBE};
 use crate::js::ir::{Key, Kind, NodeId, UnaryOp};
 
 const MOST_ROUNDS: usize = 6;
@@ -103,7 +103,8 @@ impl Program {
 
     fn index_call(&self, call: NodeRef, found: &mut Found) {
         // A compiler's helpers are modelled, so their bodies are not followed.
-        if self.unwrapped(call).is_some() || catalog::matches_any(&DESCRIBE.export_helpers, self.called_name(call)) {
+        let name = self.called_name(call);
+        if BUNDLERS.is_interop(name) || BUNDLERS.is_export_all(name) || BUNDLERS.is_export_getters(name) {
             return;
         }
         let (callees, skip) = self.callees(call, &None);

@@ -15,7 +15,7 @@ use crate::repo::describe::codebase::read;
 use crate::repo::describe::source::{Source, is_credential, names_a_credential};
 use crate::scan::{self, KnownCode};
 use crate::support::digest::Digest;
-use crate::support::{path, text};
+use crate::support::text;
 
 /// A code file that is parsed, but not yet linked to the others.
 pub struct ParsedFile {
@@ -33,7 +33,7 @@ pub fn parse_all(repo: &Repo) -> Vec<ParsedFile> {
 
 /// Returns `None` for a file that is no code.
 fn parse(repo: &Repo, file: &str) -> Option<ParsedFile> {
-    let is_component = matches!(path::extension(file), "vue" | "svelte" | "astro");
+    let is_component = js::is_component(file);
     let by_shebang = || js::Dialect::of_shebang(&repo.tree.open(repo.tree.file(file)?).ok()?.head(256).ok()?);
     let dialect = if is_component { Dialect::JavaScript } else { Dialect::of(file).or_else(by_shebang)? };
     let failed = |problem| Some(ParsedFile { path: file.to_owned(), known: None, module: Err(problem) });
@@ -43,6 +43,7 @@ fn parse(repo: &Repo, file: &str) -> Option<ParsedFile> {
     };
     let text = text::decode(&bytes).into_owned();
     let (text, dialect) = if is_component { js::scripts_of(&text)? } else { (text, dialect) };
+    let digest = Digest::of(if is_component { text.as_bytes() } else { &bytes });
     let (facts, code) = match scan::contained(|| Ok(js::extract_in_full(&text, dialect))) {
         Ok(analysed) => analysed,
         Err(problem) => return failed(problem),
@@ -52,7 +53,7 @@ fn parse(repo: &Repo, file: &str) -> Option<ParsedFile> {
         source.secrets = secrets(&source, &ir);
         (Module { source, symbols: Symbols::of(&ir), ir, literals, is_test: false, links: BTreeMap::new() }, fault)
     });
-    let known = (!is_component).then(|| KnownCode { digest: Digest::of(&bytes), dialect, facts });
+    let known = Some(KnownCode { digest, dialect, facts });
     Some(ParsedFile { path: file.to_owned(), known, module })
 }
 

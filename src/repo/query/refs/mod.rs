@@ -116,11 +116,7 @@ impl Refs {
         groups.sort_by_key(|group| {
             (group.definition.is_none(), group.package.is_none(), group.definition.clone(), group.package.clone())
         });
-        if groups
-            .iter()
-            .flat_map(|group| group.uses.keys())
-            .any(|location| super::tooling::is_component(&location.file))
-        {
+        if groups.iter().flat_map(|group| group.uses.keys()).any(|location| crate::js::is_component(&location.file)) {
             notes.push("In a Vue, Svelte or Astro file only the scripts are read, not the template.".to_owned());
         }
         match groups.iter().flat_map(|group| group.uses.values()).max() {
