@@ -43,6 +43,16 @@ pub const FILE_STEPS_BASE: u64 = 1_000_000;
 pub const PATH_BYTES: usize = 4_096;
 /// The most edges that the patterns in one file may give. Trying a pattern counts as ten edges.
 pub const PATTERN_FITS: usize = 20_000;
+/// The number of edges that the patterns of any scan may give, however small. A tree of 20,000 files has about 1,000.
+/// Trying 32 files in vain counts as one edge. Past the limit, each file with a pattern gets an equal share.
+pub const SCAN_PATTERN_FITS_BASE: usize = 50_000;
+/// The further edges that the patterns of a scan may give, for each file in the input.
+pub const SCAN_PATTERN_FITS_PER_FILE: usize = 4;
+/// The most keys of `exports` that are followed to the same target with a `*`. Each adds a step to the trace of every
+/// file that fits.
+pub const EXPORT_STAR_KEYS: usize = 16;
+/// The most bytes in a file that is hashed although it is not analysed. That takes about a second.
+pub const UNREAD_DIGEST_BYTES: u64 = 512 * MIB;
 
 /// The most bytes in a source map. The record contract sets this value.
 pub const MAP_BYTES: u64 = 50 * MIB;
@@ -90,6 +100,11 @@ pub const POLICY_BYTES: u64 = 5 * MIB;
 /// The most patterns of dynamic loads that `why` tests against each file. Any further pattern counts as matching every
 /// file.
 pub const VIEW_PATTERNS: usize = 1_000;
+/// The most steps of chains, or versions of one package, that the entries of one answer share equally. Entries repeat
+/// them, so the answer would otherwise grow with the square of a long chain.
+pub const VIEW_REPEATS: usize = 10_000;
+/// The number of steps or versions that each entry may list, however many entries there are.
+pub const VIEW_REPEATS_EACH: usize = 32;
 /// The most bytes in a diff in Markdown. A comment on GitHub can hold no more.
 pub const MARKDOWN_BYTES: usize = 65_536;
 /// The most results in a SARIF log. GitHub code scanning drops those past 5,000.

@@ -261,6 +261,14 @@ impl Code {
         }
     }
 
+    /// Returns whether something that runs may have gone unseen. It has not if only a description of the code was unread,
+    /// such as a map or a lockfile, or if only some edges are missing.
+    pub(crate) fn hides_code(self) -> bool {
+        let describes_code = ["ERR_NODE_BUNDLE_MAP_", "ERR_NODE_LOCKFILE_", "ERR_NODE_YAML_", "ERR_NODE_TSCONFIG_"];
+        !describes_code.iter().any(|area| self.as_str().starts_with(area))
+            && !matches!(self, Self::PatternTooWide | Self::ImageSkipped)
+    }
+
     /// Returns whether the code is about a source map, a native file or a WASM module.
     pub(super) fn is_phase22(self) -> bool {
         matches!(self, Self::MapTooLarge | Self::MapInvalid | Self::MapNested | Self::NativeInvalid | Self::WasmInvalid)

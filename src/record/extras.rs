@@ -44,6 +44,10 @@ macro_rules! extras {
 extras! {
     /// On the summary: a number that rises with each release that sees more in the same bytes. Absent means 1.
     "analysis" => analysis: Option<u32>,
+    /// On a diagnostic about a file that may hold code which was not analysed: the SHA-256 of that file.
+    "fileSha256" => file_sha256: Option<String>,
+    /// On a dependency: the files that its `main` or `exports` names although they are named as tests or examples.
+    "offeredTestFiles" => offered_test_files: Vec<String>,
 }
 
 fn is_default<T: Default + PartialEq>(value: &T) -> bool {

@@ -12,6 +12,9 @@ use super::extras::WithExtras;
 use super::{Basis, Confidence, EdgeType, Extras, FeatureState, PHASE22, Reason, Record, RecordType, SCHEMA};
 use super::{Step, Summary, Trace};
 
+/// The summary's `analysis`. It rises with each release that sees more in the same bytes.
+const ANALYSIS: u32 = 2;
+
 /// One record as JSON, with the keys that it is sorted by. It takes about half the memory of a [`Record`].
 pub struct Line {
     /// The JSON, followed by a plain copy of each sort key that is escaped in the JSON.
@@ -98,7 +101,8 @@ impl Stream {
             emit: if written == RecordType::ALL { Vec::new() } else { written },
             basis: Basis::new(Reason::ScanComplete, Confidence::CERTAIN, Trace::new(Step::File, "/")),
         };
-        lines.push(Line::new(&Record::Summary(summary.clone())));
+        let extras = Extras { analysis: Some(ANALYSIS), ..Extras::default() };
+        lines.push(Line::with_extras(&Record::Summary(summary.clone()), &extras));
         Self { lines, summary, diagnostics }
     }
 

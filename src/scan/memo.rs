@@ -17,6 +17,12 @@ use crate::support::digest::Digest;
 /// A map whose values are each computed once. A thread that asks for a value that is being computed waits for it.
 pub(super) struct OnceMap<K, V>(Mutex<FxHashMap<K, Arc<OnceLock<V>>>>);
 
+impl<K, V> Default for OnceMap<K, V> {
+    fn default() -> Self {
+        Self(Mutex::default())
+    }
+}
+
 impl<K: Eq + Hash, V: Clone> OnceMap<K, V> {
     pub fn get_or_init(&self, key: K, make: impl FnOnce() -> V) -> V {
         let slot = self.0.lock().expect("no holder panics").entry(key).or_default().clone();
@@ -41,7 +47,7 @@ pub(super) struct Memo<'a> {
 
 impl<'a> Memo<'a> {
     pub fn new(cache: Option<&'a Cache>) -> Self {
-        Self { code: OnceMap(Mutex::default()), map_files: OnceMap(Mutex::default()), cache }
+        Self { code: OnceMap::default(), map_files: OnceMap::default(), cache }
     }
 
     pub fn add(&self, known: KnownCode) {

@@ -1,5 +1,6 @@
 //! General helpers that know nothing about Node: paths, text, patterns, hashes, signals and whole-file writes.
 
+pub mod affixes;
 pub mod allocator;
 pub mod digest;
 pub mod path;

@@ -138,6 +138,12 @@ pub fn is_installed(path: &str) -> bool {
     path.split('/').any(|name| name == "node_modules")
 }
 
+/// Returns whether a folder in a relative path, or a dotted part of its name, marks it as a test, example or benchmark.
+pub fn is_named_as_test(relative: &str) -> bool {
+    const NAMES: [&str; 7] = ["test", "spec", "example", "benchmark", "bench", "fixture", "__tests__"];
+    relative.split(['/', '.']).any(|part| NAMES.contains(&part.trim_end_matches('s')))
+}
+
 /// Converts a path on disk that is relative to the input into a rooted one.
 pub fn from_relative(inner: &std::path::Path) -> String {
     join("/", &escape(inner.as_os_str().as_encoded_bytes()))

@@ -138,6 +138,11 @@ impl Pattern {
         self.0.rsplit(is_marker).next().unwrap_or_default()
     }
 
+    /// Yields the runs of plain text around the [`Part`]s, starting with the prefix. A run may be empty.
+    pub fn pieces(&self) -> impl Iterator<Item = &str> {
+        self.0.split(is_marker)
+    }
+
     /// Changes the plain text and keeps the other parts, which `change` sees as single characters.
     pub fn map(&self, change: impl FnOnce(&str) -> String) -> Self {
         Self(change(&self.0).into())

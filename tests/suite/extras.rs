@@ -32,7 +32,8 @@ fn empty_extras_add_no_byte() {
 
 #[test]
 fn extras_follow_the_record_and_reach_every_reader() {
-    let stream = scan().with_summary_extras(&analysis(2));
+    assert!(checked(&scan().with_summary_extras(&analysis(7))).text.ends_with("\"analysis\":7}\n"));
+    let stream = scan();
     let text = checked(&stream).text;
     assert!(text.ends_with("\"resolverTrace\":[\"file:/\"],\"analysis\":2}\n"), "{text}");
 
@@ -50,7 +51,7 @@ fn extras_follow_the_record_and_reach_every_reader() {
 /// Edges take a faster path through the reader than other records.
 #[test]
 fn extras_are_read_from_any_position_in_any_kind_of_line() {
-    let text = checked(&scan()).text;
+    let text = checked(&scan().with_summary_extras(&Extras::default())).text;
     for key in ["analysis", r"an\u0061lysis"] {
         let moved = text.replace("\"reason\":", &format!("\"{key}\":3,\"re\\u0061son\":"));
         let (records, extras): (Vec<_>, Vec<_>) = read_with_extras(moved.as_bytes()).unwrap().into_iter().unzip();

@@ -1,29 +1,44 @@
 //! Reads the `exports` and `imports` fields, and finds the entry for a subpath as Node does.
 
+use rustc_hash::FxHashMap;
 use serde::{Deserialize, Deserializer};
 use serde_json::Value;
 
-/// The value of `exports` or `imports`, or any entry nested in it.
+use crate::limits;
+use crate::support::affixes::Affixes;
+
+/// The value of `exports` or `imports`.
+#[derive(Clone, Debug)]
+pub struct Exports {
+    /// Each subpath with its entry. If no subpaths are listed, the whole value is the entry of `.`.
+    subpaths: Vec<(String, Entry)>,
+    /// The indices of the subpaths without a `*`, sorted by their keys.
+    exact: Vec<usize>,
+    /// The indices of the subpaths with one `*`.
+    patterns: Affixes<usize>,
+}
+
+/// What a subpath leads to, or any value nested in that.
 #[derive(Clone, Debug, PartialEq)]
-pub enum Exports {
+pub enum Entry {
     /// `null`, or any other value that is not a target.
     Blocked,
     Target(String),
     /// Alternatives, of which the first valid one is taken.
-    Fallbacks(Vec<Exports>),
-    /// Subpaths or conditions, in their written order, which decides between conditions.
-    Map(Vec<(String, Exports)>),
+    Fallbacks(Vec<Entry>),
+    /// Conditions, in their written order, which decides between them.
+    Map(Vec<(String, Entry)>),
 }
 
 /// The entry that matches a subpath.
 pub struct Match<'a> {
     pub key: &'a str,
-    pub entry: &'a Exports,
+    pub entry: &'a Entry,
     /// What the key's `*` stands for.
     pub star: Option<&'a str>,
 }
 
-impl From<Value> for Exports {
+impl From<Value> for Entry {
     fn from(value: Value) -> Self {
         match value {
             Value::String(target) => Self::Target(target),
@@ -34,6 +49,25 @@ impl From<Value> for Exports {
     }
 }
 
+impl From<Value> for Exports {
+    fn from(value: Value) -> Self {
+        let subpaths = match Entry::from(value) {
+            Entry::Map(entries) if entries.first().is_some_and(|(key, _)| key.starts_with(['.', '#'])) => entries,
+            whole => vec![(".".to_owned(), whole)],
+        };
+        let (mut exact, mut patterns) = (Vec::new(), Affixes::default());
+        for (index, (key, _)) in subpaths.iter().enumerate() {
+            match key.split_once('*') {
+                Some((before, after)) if !after.contains('*') => patterns.insert(before, after, index),
+                None if !key.ends_with('/') => exact.push(index),
+                _ => {}
+            }
+        }
+        exact.sort_unstable_by_key(|&index| &subpaths[index].0);
+        Self { subpaths, exact, patterns }
+    }
+}
+
 impl<'de> Deserialize<'de> for Exports {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         Value::deserialize(deserializer).map(Self::from)
@@ -41,33 +75,40 @@ impl<'de> Deserialize<'de> for Exports {
 }
 
 impl Exports {
-    /// Each subpath with its entry. Without any, the whole is the entry of `.`.
-    /// Returns each subpath with its entry. If no subpaths are listed, the whole value is the entry of `.`.
-    pub fn subpaths(&self) -> impl Iterator<Item = (&str, &Self)> {
-        let is_subpath = |(key, _): &(String, Self)| key.starts_with(['.', '#']);
-        let (listed, whole) = match self {
-            Self::Map(entries) if entries.first().is_some_and(is_subpath) => (&entries[..], None),
-            _ => (&[][..], Some((".", self))),
-        };
-        listed.iter().map(|(key, entry)| (key.as_str(), entry)).chain(whole)
-    }
-
     /// Returns the entry with exactly that key, or else the matching pattern with the longest part before its `*`.
     pub fn find<'a>(&'a self, subpath: &'a str) -> Option<Match<'a>> {
-        let is_exact = |key: &str| key == subpath && !key.contains('*') && !key.ends_with('/');
-        if let Some((key, entry)) = self.subpaths().find(|(key, _)| is_exact(key)) {
-            return Some(Match { key, entry, star: None });
-        }
-        let patterns = self.subpaths().filter_map(|(key, entry)| {
-            let (before, after) = key.split_once('*').filter(|(_, after)| !after.contains('*'))?;
-            let star = subpath.strip_prefix(before)?.strip_suffix(after).filter(|star| !star.is_empty())?;
-            Some((before.len(), Match { key, entry, star: Some(star) }))
-        });
-        patterns.min_by_key(|(fixed, found)| std::cmp::Reverse((*fixed, found.key.len()))).map(|(_, found)| found)
+        let (index, star) = match self.exact.binary_search_by_key(&subpath, |&index| &self.subpaths[index].0) {
+            Ok(place) => (self.exact[place], None),
+            Err(_) => {
+                let (&index, star) = self.patterns.matching(subpath).find(|(_, star)| !star.is_empty())?;
+                (index, Some(star))
+            }
+        };
+        let (key, entry) = &self.subpaths[index];
+        Some(Match { key, entry, star })
     }
 
+    /// Returns every target under any condition, as its key, itself and the conditions that lead to it. One target with
+    /// a `*` is listed for at most [`limits::EXPORT_STAR_KEYS`] keys.
+    pub fn targets(&self) -> Vec<(&str, &str, Vec<&str>)> {
+        let mut targets = Vec::new();
+        let mut repeats = FxHashMap::<&str, usize>::default();
+        for (key, entry) in &self.subpaths {
+            entry.each_target(&mut Vec::new(), &mut |target, conditions| {
+                let count = repeats.entry(target).or_default();
+                *count += 1;
+                if *count <= limits::EXPORT_STAR_KEYS || !target.contains('*') {
+                    targets.push((key.as_str(), target, conditions.to_vec()));
+                }
+            });
+        }
+        targets
+    }
+}
+
+impl Entry {
     /// Visits every target under any condition, with the conditions that lead to it.
-    pub fn each_target<'a>(&'a self, conditions: &mut Vec<&'a str>, visit: &mut impl FnMut(&'a str, &[&'a str])) {
+    fn each_target<'a>(&'a self, conditions: &mut Vec<&'a str>, visit: &mut impl FnMut(&'a str, &[&'a str])) {
         match self {
             Self::Blocked => {}
             Self::Target(target) => visit(target, conditions),

@@ -12,7 +12,7 @@ pub mod script;
 use serde::Deserialize;
 
 pub use dependencies::{Declared, Dependency, DependencyKind};
-pub use exports::Exports;
+pub use exports::{Entry, Exports};
 
 use crate::formats::document::{self, Entries, Flag, Lenient, Texts};
 use crate::record::{Code, Problem};

@@ -2,9 +2,9 @@
 //!
 //! A [`Unit`] collects the edges of the code while each of its loads is linked. Repeated edges are merged at the end.
 
+use super::budget::PatternUse;
 use super::{Linker, Output};
 use crate::js::{Capability, CodeFacts, Evidence, Load, LoadKind};
-use crate::limits;
 use crate::record::{Basis, Confidence, Edge, Owner, Problem, Reason, Record, Step, Target, Trace};
 use crate::scan::facts::CodeFile;
 use crate::support::path::{self, Rooted};
@@ -21,8 +21,8 @@ pub(super) struct Unit<'u> {
     pub trace: Trace,
     /// Whether it was recovered from a source map.
     pub is_recovered: bool,
-    /// What is left of [`limits::PATTERN_FITS`], the budget for files that match its patterns.
-    pub matches_left: usize,
+    /// What its patterns have used of their limits.
+    pub patterns: PatternUse,
     pub edges: Vec<Edge>,
     pub problems: Vec<Problem>,
 }
@@ -42,7 +42,7 @@ impl<'u> Unit<'u> {
             owner,
             trace: Trace::new(Step::Source, path),
             is_recovered: false,
-            matches_left: limits::PATTERN_FITS,
+            patterns: PatternUse::default(),
             edges: Vec::new(),
             problems: Vec::new(),
         }

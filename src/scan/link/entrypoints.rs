@@ -150,19 +150,17 @@ impl Linker<'_, '_> {
             files.push((Reason::PackageMain, "main".to_owned(), index));
         }
         let Some(exports) = &manifest.exports else { return files };
-        for (key, entry) in exports.subpaths() {
-            entry.each_target(&mut Vec::new(), &mut |target, conditions| {
-                let property = ["exports", key].iter().chain(conditions).copied().collect::<Vec<_>>().join(" ");
-                let offered =
-                    self.exported(folder, exports, key, target).into_iter().filter(|&index| self.code(index).is_some());
-                files.extend(offered.map(|index| (Reason::PackageExports, property.clone(), index)));
-            });
+        for (key, target, conditions) in exports.targets() {
+            let property = ["exports", key].iter().chain(&conditions).copied().collect::<Vec<_>>().join(" ");
+            let offered =
+                self.exported(folder, exports, key, target).into_iter().filter(|&index| self.code(index).is_some());
+            files.extend(offered.map(|index| (Reason::PackageExports, property.clone(), index)));
         }
         files
     }
 
     /// Returns the files that one target of `exports` offers under `key`. A target with a `*` may offer many.
-    fn exported(&self, folder: &str, exports: &Exports, key: &str, target: &str) -> Vec<usize> {
+    pub(super) fn exported(&self, folder: &str, exports: &Exports, key: &str, target: &str) -> Vec<usize> {
         let Some(target) = target.strip_prefix("./") else { return Vec::new() };
         if !key.contains('*') || !target.contains('*') {
             return self.tree.index_of(&path::join(folder, target)).into_iter().collect();
@@ -178,7 +176,9 @@ impl Linker<'_, '_> {
             // A closer key, such as `"./private/*": null`, may take the subpath away.
             star.is_some_and(|star| exports.find(&key.replace('*', star)).is_some_and(|found| found.key == key))
         };
-        self.tree.indices_under(folder, true).filter(offered).collect()
+        let start = format!("/{before}");
+        let pieces = std::iter::once(start.as_str()).chain(after.split('*'));
+        self.search.candidates(folder, true, pieces).iter().copied().filter(offered).collect()
     }
 
     /// Returns the files behind what a command starts in `folder`. Its inline code is analysed as part of `unit`.

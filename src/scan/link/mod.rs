@@ -6,12 +6,15 @@
 
 mod addons;
 mod binaries;
+mod budget;
 mod bundles;
 mod code;
 mod container;
 mod entrypoints;
+mod extras;
 mod modules;
 mod paths;
+mod search;
 mod wasm;
 
 use rayon::prelude::*;
@@ -20,11 +23,15 @@ use rustc_hash::FxHashSet;
 use super::extract::Extractor;
 use super::facts::{CodeFile, Facts};
 use super::maps::{ASSETS, parse_failed};
+use super::memo::OnceMap;
 use super::packages::Packages;
 use crate::input::Tree;
 use crate::record::{Line, Problem, Record, Step, Target, Trace};
 use crate::scan::resolve::Resolver;
+use crate::support::digest::Digest;
 use crate::support::path::{self, Rooted};
+use budget::PatternBudget;
+use search::PathSearch;
 
 /// Everything that linking reads. A file is named by its index into [`Tree::files`].
 struct Linker<'l, 'a> {
@@ -36,6 +43,10 @@ struct Linker<'l, 'a> {
     facts: Vec<Facts>,
     /// The original path of every module that was recovered from a source map.
     recovered: FxHashSet<String>,
+    search: PathSearch<'a>,
+    budget: PatternBudget,
+    /// The digests of files that were not analysed, by index.
+    digests: OnceMap<usize, Option<Digest>>,
 }
 
 /// The records that linking has written, and what it has learnt about other files.
@@ -64,8 +75,17 @@ pub(super) fn link<'a>(
     extractor: &Extractor<'a>,
     facts: Vec<Facts>,
 ) -> Vec<Line> {
-    let mut linker =
-        Linker { tree: resolver.tree, resolver, packages, extractor, facts, recovered: FxHashSet::default() };
+    let mut linker = Linker {
+        tree: resolver.tree,
+        resolver,
+        packages,
+        extractor,
+        facts,
+        recovered: FxHashSet::default(),
+        search: PathSearch::new(resolver.tree),
+        budget: PatternBudget::new(resolver.tree.files().len()),
+        digests: OnceMap::default(),
+    };
     let mut pending: Vec<usize> =
         (0..linker.facts.len()).filter(|&index| !matches!(linker.facts[index], Facts::None)).collect();
     linker.recovered = pending.par_iter().flat_map_iter(|&index| linker.original_paths(index)).collect();
@@ -99,7 +119,8 @@ impl<'a> Linker<'_, 'a> {
             link(self, item, &mut output);
             output
         };
-        let outputs: Vec<_> = items.par_iter().with_max_len(256).fold(Output::default, step).collect();
+        let outputs: Vec<_> =
+            self.budget.step(|| items.par_iter().with_max_len(256).fold(Output::default, step).collect());
         outputs.into_iter().fold(Output::default(), Output::join)
     }
 
@@ -123,7 +144,7 @@ impl<'a> Linker<'_, 'a> {
     /// Writes a record, unless its feature is turned off.
     fn emit(&self, record: Record, output: &mut Output) {
         if self.extractor.options.phase22 || !record.is_phase22() {
-            output.lines.push(Line::new(&record));
+            output.lines.push(Line::with_extras(&record, &self.extras(&record)));
         }
     }
 

@@ -176,7 +176,7 @@ impl Linker<'_, '_> {
         if name.prefix().len() <= 1 {
             return files;
         }
-        for name in self.resolver.package_names(path::parent(from), &name) {
+        for name in self.matching_packages(unit, path::parent(from), &name) {
             if let Some(subpath) = subpath.as_text() {
                 files.extend(self.resolver.resolve(from, &format!("{name}{subpath}"), mode).file());
             } else if let Some(folder) = self.resolver.package_folder(path::parent(from), &name) {

@@ -1,13 +1,12 @@
 //! Finds the files that a path or a pattern in code may mean.
 //!
 //! The working directory at run time is unknown, so a relative path is tried against the folders that it most likely
-//! starts from. A pattern is matched against the files under its fixed part, within a budget for each unit.
+//! starts from. A pattern is matched against the files under its fixed part, within the limits that `budget` keeps.
 
 use super::Linker;
 use super::code::{LoadSite, Unit};
 use crate::formats::manifest::naming;
-use crate::limits;
-use crate::record::{Code, Confidence, Problem, Reason, Target};
+use crate::record::{Confidence, Reason, Target};
 use crate::scan::resolve::Mode;
 use crate::support::path;
 use crate::support::pattern::{Anchor, Pattern};
@@ -156,22 +155,25 @@ impl Linker<'_, '_> {
             let names = [Some(path), stem, stem.and_then(|stem| stem.strip_suffix("/index"))];
             names.into_iter().flatten().any(|name| pattern.fits(name))
         };
-        // A search uses up budget even if it finds nothing, which bounds the number of searches.
-        const SEARCH_COST: usize = 10;
-        let room = unit.matches_left.checked_sub(SEARCH_COST);
-        let under = self.tree.indices_under(real, !into_packages);
-        let matching =
-            under.filter(|&index| is_match(self.path(index)) && accepts(index) && self.path(index) != unit.path);
-        let mut files: Vec<_> = matching.take(room.map_or(0, |room| room + 1)).collect();
-        if room.is_none_or(|room| files.len() > room) {
-            files.pop();
-            let message = format!(
-                "its patterns are past the limit of {} edges; the rest have only their dynamic edge",
-                limits::PATTERN_FITS
-            );
-            unit.problems.push(Problem::new(Code::PatternTooWide, message));
+        // The part of the prefix that names the folder may be a link, and so is not in the real paths.
+        let start = prefix.strip_prefix(folder.trim_end_matches('/')).unwrap_or(prefix);
+        let pieces = std::iter::once(start).chain(pattern.pieces().skip(1));
+        let candidates = self.search.candidates(real, !into_packages, pieces);
+        let own_path = unit.path;
+        let fits = |&index: &usize| accepts(index) && is_match(self.path(index)) && self.path(index) != own_path;
+        self.budget.search(&mut unit.patterns, &mut unit.problems, candidates.iter().copied(), fits)
+    }
+
+    /// Returns the names of the packages that code in `folder` can load and that match a pattern.
+    pub(super) fn matching_packages(&self, unit: &mut Unit, folder: &str, pattern: &Pattern) -> Vec<String> {
+        if let Some(name) = pattern.as_text() {
+            return vec![name.to_owned()];
         }
-        unit.matches_left = room.map_or(0, |room| room - files.len());
-        files
+        let names = self.resolver.package_names(folder, pattern.prefix());
+        self.budget
+            .search(&mut unit.patterns, &mut unit.problems, names, |name| pattern.fits(name))
+            .into_iter()
+            .map(str::to_owned)
+            .collect()
     }
 }

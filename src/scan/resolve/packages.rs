@@ -1,13 +1,12 @@
 //! Resolves bare specifiers, through self-reference, the search of `node_modules`, and the `exports` and `imports`
 //! fields.
 
-use std::collections::BTreeSet;
+use rustc_hash::FxHashSet;
 
 use super::{Attempt, Found, Mode, Outcome, Resolver, Rules, Stop};
 use crate::catalog;
-use crate::formats::manifest::{Exports, naming};
+use crate::formats::manifest::{Entry, Exports, naming};
 use crate::support::path;
-use crate::support::pattern::Pattern;
 
 /// What an entry of `exports` or `imports` gives under the active conditions.
 enum Choice {
@@ -29,20 +28,43 @@ impl<'a> Resolver<'a> {
         plugged.into_iter().chain(self.manifests.module_folders(folder).map(move |modules| path::join(&modules, name)))
     }
 
-    /// Returns the sorted names of the packages that code in `folder` can load and that match a pattern.
-    pub fn package_names(&self, folder: &str, pattern: &Pattern) -> Vec<String> {
-        if let Some(name) = pattern.as_text() {
-            return vec![name.to_owned()];
-        }
-        let mut names = BTreeSet::new();
-        for modules in self.manifests.module_folders(folder).filter_map(|modules| self.tree.folder(&modules)) {
-            let start = path::child(modules, pattern.prefix());
-            let inside = self.tree.paths_starting(&start).filter_map(|path| path::below(modules, path));
-            names.extend(inside.map(|inner| naming::split_specifier(inner).0));
-        }
-        names.extend(self.tree.plugged_names(folder));
-        names.into_iter().filter(|name| pattern.fits(name)).map(str::to_owned).collect()
+    /// Yields the name of each package that code in `folder` can load and that starts with `prefix`, the nearest first.
+    pub fn package_names(&self, folder: &str, prefix: &str) -> impl Iterator<Item = &'a str> {
+        let tree = self.tree;
+        let searched = self.manifests.module_folders(folder).filter_map(move |modules| tree.folder(&modules));
+        let installed = searched.flat_map(move |modules| {
+            let folders = names_under(tree.files(), |file| &file.path, modules, prefix);
+            folders.chain(names_under(tree.links_under(modules), |link| link, modules, prefix))
+        });
+        let mut plugged: Vec<_> = tree.plugged_names(folder).filter(|name| name.starts_with(prefix)).collect();
+        plugged.sort_unstable();
+        let mut seen = FxHashSet::default();
+        plugged.into_iter().chain(installed).filter(move |name| seen.insert(*name))
     }
+}
+
+/// Yields the names of the packages in the folder `modules` that start with `prefix`, as the paths of `sorted` show them.
+/// It skips over the contents of each package.
+fn names_under<'t, T>(
+    sorted: &'t [T],
+    path_of: fn(&T) -> &str,
+    modules: &'t str,
+    prefix: &str,
+) -> impl Iterator<Item = &'t str> + use<'t, T> {
+    let start = path::child(modules, prefix);
+    let mut rest = &sorted[sorted.partition_point(|item| path_of(item) < start.as_str())..];
+    std::iter::from_fn(move || {
+        let first = Some(path_of(rest.first()?)).filter(|first| first.starts_with(&start))?;
+        let name = naming::split_specifier(path::below(modules, first)?).0;
+        let inside = format!("{}/", path::child(modules, name));
+        let count = if first.starts_with(&inside) {
+            rest.partition_point(|item| path_of(item).starts_with(&inside))
+        } else {
+            1
+        };
+        rest = &rest[count..];
+        Some(name)
+    })
 }
 
 impl Attempt<'_, '_> {
@@ -145,17 +167,17 @@ impl Attempt<'_, '_> {
 
     /// Picks the target of an entry, and appends each condition that it takes to `step`. Only a target of `imports` may
     /// name another package.
-    fn choose(&self, entry: &Exports, may_name_package: bool, step: &mut String) -> Choice {
+    fn choose(&self, entry: &Entry, may_name_package: bool, step: &mut String) -> Choice {
         match entry {
-            Exports::Blocked => Choice::Blocked,
-            Exports::Target(target) => {
+            Entry::Blocked => Choice::Blocked,
+            Entry::Target(target) => {
                 let valid = match target.strip_prefix("./") {
                     Some(rest) => !has_forbidden_segment(rest),
                     None => may_name_package && !target.starts_with(['.', '/', '#']) && path::scheme(target).is_none(),
                 };
                 if valid { Choice::Target(target.clone()) } else { Choice::Invalid }
             }
-            Exports::Fallbacks(entries) => {
+            Entry::Fallbacks(entries) => {
                 let mut last = if entries.is_empty() { Choice::Blocked } else { Choice::NoCondition };
                 for entry in entries {
                     match self.choose(entry, may_name_package, step) {
@@ -166,7 +188,7 @@ impl Attempt<'_, '_> {
                 }
                 last
             }
-            Exports::Map(entries) => {
+            Entry::Map(entries) => {
                 let mark = step.len();
                 for (condition, entry) in entries.iter().filter(|(condition, _)| self.condition_applies(condition)) {
                     step.extend([" ", condition]);

@@ -3,6 +3,7 @@
 //! The nearest configuration above a file counts, with all that it `extends`. Each is read once, when it is first
 //! needed.
 
+use std::cmp::Reverse;
 use std::collections::BTreeMap;
 use std::fmt;
 use std::sync::{Arc, Mutex};
@@ -15,12 +16,16 @@ use super::{Attempt, Found, Mode, Resolver, Rules};
 use crate::formats::document::{self, Entries, Lenient, Texts};
 use crate::limits;
 use crate::record::{Code, Problem};
+use crate::scan::memo::OnceMap;
+use crate::support::affixes::Affixes;
 use crate::support::{path, text};
 
 /// The configurations that have been read, by path, and their problems, by path and message.
 #[derive(Default)]
 pub(super) struct Cache {
-    configs: Mutex<FxHashMap<String, Arc<Config>>>,
+    configs: OnceMap<String, Arc<Config>>,
+    /// The files as they are written. Many configurations may extend the same one.
+    files: OnceMap<String, Result<Arc<ConfigFile>, Problem>>,
     problems: Mutex<BTreeMap<(String, String), Problem>>,
 }
 
@@ -36,7 +41,26 @@ impl Cache {
 struct Config {
     base_url: Option<String>,
     /// The folder of the file that sets `paths`, and the entries of `paths`.
-    paths: Option<(String, Entries<Texts>)>,
+    paths: Option<(String, Arc<Aliases>)>,
+}
+
+/// The entries of `paths`, filed so that those for a specifier are found without trying each.
+#[derive(Default)]
+struct Aliases {
+    entries: Vec<(String, Texts)>,
+    /// The index of each entry whose key has no `*`.
+    exact: FxHashMap<String, usize>,
+    /// The indices of the other entries.
+    patterns: Affixes<usize>,
+}
+
+/// One configuration file, parsed.
+struct ConfigFile {
+    json: Value,
+    extends: Vec<String>,
+    references: Vec<Reference>,
+    base_url: Option<String>,
+    paths: Option<Arc<Aliases>>,
 }
 
 /// One configuration file as it is written.
@@ -152,18 +176,20 @@ impl<'r, 'a> Reader<'r, 'a> {
         }
         self.found.files.push(file.to_owned());
         let tree = self.resolver.tree;
-        let bytes = tree.read(tree.file(file)?, limits::MANIFEST_BYTES, Code::FileTooLarge);
-        let document = bytes.and_then(|bytes| document::jsonc(&text::decode(&bytes), Code::TsconfigInvalid));
-        let read =
-            document.and_then(|json| Ok((document::typed::<RawConfig>(json.clone(), Code::TsconfigInvalid)?, json)));
-        let (written, json) = read.map_err(|problem| self.report(file, ConfigFault::Unreadable(problem))).ok()?;
-        let own = json["compilerOptions"].as_object().cloned().unwrap_or_default();
-        self.found.documents.push((file.to_owned(), json));
+        let stored = tree.file(file)?;
+        let parse = || ConfigFile::parse(&tree.read(stored, limits::MANIFEST_BYTES, Code::FileTooLarge)?).map(Arc::new);
+        let read = self.resolver.tsconfigs.files.get_or_init(file.to_owned(), parse);
+        let written = read.map_err(|problem| self.report(file, ConfigFault::Unreadable(problem))).ok()?;
+        // Resolving imports needs no documents, and would copy a shared base once for each file that extends it.
+        let keeps_documents = self.depth.is_some();
+        if keeps_documents {
+            self.found.documents.push((file.to_owned(), written.json.clone()));
+        }
 
         self.open.push(file.to_owned());
         let folder = path::parent(file);
         let mut config = Config::default();
-        for base in &written.extends.0 {
+        for base in &written.extends {
             match self.locate(folder, base) {
                 Some(base) => config = self.read(&base).unwrap_or_default().or_inherit(config),
                 None if base.starts_with('/') || path::join_within(folder, base).is_none() => {
@@ -172,15 +198,16 @@ impl<'r, 'a> Reader<'r, 'a> {
                 None => self.report(file, ConfigFault::Missing(base.clone())),
             }
         }
-        self.found.options.extend(own);
-        let options = written.compiler_options.0.unwrap_or_default();
-        let base_url = options.base_url.0.map(|base| resolve_path(folder, self.config_dir, &base));
-        config = Config { base_url, paths: options.paths.map(|paths| (folder.to_owned(), paths)) }.or_inherit(config);
+        if keeps_documents {
+            self.found.options.extend(written.json["compilerOptions"].as_object().cloned().unwrap_or_default());
+        }
+        let base_url = written.base_url.as_ref().map(|base| resolve_path(folder, self.config_dir, base));
+        let paths = written.paths.clone().map(|paths| (folder.to_owned(), paths));
+        config = Config { base_url, paths }.or_inherit(config);
         // A solution file has no options of its own. It references other configurations, and those beside it cover its
         // folder.
         if self.open.len() == 1 && config.paths.is_none() && self.depth.is_none() {
-            let listed =
-                written.references.0.into_iter().flatten().map(|reference| path::join(folder, &reference.path));
+            let listed = written.references.iter().map(|reference| path::join(folder, &reference.path));
             let mut beside = listed.filter(|other| path::parent(other) == folder && other.ends_with(".json"));
             config = beside.find_map(|other| self.read(&other).filter(|other| other.paths.is_some())).unwrap_or(config);
         }
@@ -205,18 +232,44 @@ impl Config {
     fn or_inherit(self, base: Self) -> Self {
         Self { base_url: self.base_url.or(base.base_url), paths: self.paths.or(base.paths) }
     }
+}
 
-    /// Returns the key of `paths` that matches best, with its targets and the text that its `*` stands for.
-    fn mapping<'c>(&'c self, specifier: &'c str) -> Option<(&'c str, &'c [String], &'c str)> {
-        let matching = self.paths.as_ref()?.1.0.iter().filter_map(|(key, targets)| {
-            let (fixed, star) = match key.split_once('*') {
-                Some((before, after)) => (before.len(), specifier.strip_prefix(before)?.strip_suffix(after)?),
-                None if key == specifier => (usize::MAX, ""),
-                None => return None,
-            };
-            Some((fixed, (key.as_str(), &targets.0[..], star)))
-        });
-        matching.min_by_key(|(fixed, _)| std::cmp::Reverse(*fixed)).map(|(_, mapping)| mapping)
+impl ConfigFile {
+    fn parse(bytes: &[u8]) -> Result<Self, Problem> {
+        let json = document::jsonc(&text::decode(bytes), Code::TsconfigInvalid)?;
+        let raw: RawConfig = document::typed(json.clone(), Code::TsconfigInvalid)?;
+        let options = raw.compiler_options.0.unwrap_or_default();
+        Ok(Self {
+            json,
+            extends: raw.extends.0,
+            references: raw.references.0.unwrap_or_default(),
+            base_url: options.base_url.0,
+            paths: options.paths.map(|paths| Arc::new(Aliases::new(paths))),
+        })
+    }
+}
+
+impl Aliases {
+    fn new(Entries(entries): Entries<Texts>) -> Self {
+        let mut aliases = Self::default();
+        for (index, (key, _)) in entries.iter().enumerate() {
+            if let Some((before, after)) = key.split_once('*') {
+                aliases.patterns.insert(before, after, index);
+            } else {
+                aliases.exact.insert(key.clone(), index);
+            }
+        }
+        Self { entries, ..aliases }
+    }
+
+    /// Returns the key that matches best, with its targets and the text that its `*` stands for. As in TypeScript, that
+    /// is the exact key, or else the first of those with the longest part before the `*`.
+    fn find<'c>(&'c self, specifier: &'c str) -> Option<(&'c str, &'c [String], &'c str)> {
+        let rank = |&(&index, _): &(&usize, &str)| (Reverse(self.entries[index].0.find('*')), index);
+        let exact = self.exact.get(specifier).map(|index| (index, ""));
+        let (&index, star) = exact.or_else(|| self.patterns.matching(specifier).min_by_key(rank))?;
+        let (key, targets) = &self.entries[index];
+        Some((key, &targets.0, star))
     }
 }
 
@@ -237,12 +290,11 @@ impl Attempt<'_, '_> {
             folders.flat_map(|folder| ["tsconfig.json", "jsconfig.json"].map(|name| path::child(folder, name)));
         let file = names.find(|file| resolver.tree.file(file).is_some())?;
         let config_dir = path::parent(&file);
-        let read = || Arc::new(resolver.import_config(&file));
-        let mut configs = resolver.tsconfigs.configs.lock().expect("no holder panics");
-        let config = configs.entry(file.clone()).or_insert_with(read).clone();
-        drop(configs);
+        let config = resolver.tsconfigs.configs.get_or_init(file.clone(), || Arc::new(resolver.import_config(&file)));
 
-        if let (Some((key, targets, star)), Some((paths_folder, _))) = (config.mapping(specifier), &config.paths) {
+        if let Some((paths_folder, aliases)) = &config.paths
+            && let Some((key, targets, star)) = aliases.find(specifier)
+        {
             let base = config.base_url.as_ref().unwrap_or(paths_folder);
             for target in targets {
                 let path = resolve_path(base, config_dir, &target.replacen('*', star, 1));
