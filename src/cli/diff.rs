@@ -22,7 +22,7 @@ pub(super) struct Arguments {
     /// The form of the answer. Markdown suits a pull request
     #[arg(long, value_enum, default_value = "text")]
     format: Format,
-    /// Exit with 1 if anything was gained
+    /// Exit with 1 if anything was gained. A new or changed file that cannot be analysed is a gain
     #[arg(long)]
     exit_code: bool,
     #[command(flatten)]

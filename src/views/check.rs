@@ -8,11 +8,11 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde::Serialize;
 
 use super::addons::MissingBinary;
-use super::package::{Need, Origin, PackageRef, title};
-use super::policy::{Case, write};
-use super::{Error, Evidence, Inventory, Look, Page, Policy, Subject, Target, Tone, View};
-use crate::record::{Code, Record};
-use crate::support::path::relative;
+use super::package::{Origin, PackageRef, title};
+use super::policy::{Case, RuleIndex, Usage, write};
+use super::unread::{Gap, UnreadFile, is_damage};
+use super::{Error, Evidence, Inventory, Look, Page, Policy, Subject, Target, Tone, Unread, View};
+use crate::record::Record;
 use crate::support::text::count;
 
 /// The result of testing a scan against a policy.
@@ -33,6 +33,9 @@ pub struct Check {
     pub excused: usize,
     /// Descriptions of what the check could not see, where no rule objects to that.
     pub gaps: Vec<String>,
+    /// All files, bundles and packages that those descriptions are about.
+    #[serde(skip_serializing_if = "Unread::is_empty")]
+    pub unread: Unread,
 }
 
 /// How serious an objection is. Only an error fails the check.
@@ -77,6 +80,8 @@ struct Fact {
     subject: Subject,
     /// The bundled package that the code comes from, if that is known.
     inside: Option<usize>,
+    /// The record that shows it. A missing binary has none.
+    record: Option<usize>,
     evidence: Evidence,
     /// Whether the fact deserves a warning at most.
     minor: bool,
@@ -98,6 +103,7 @@ fn facts(inventory: &Inventory, targets: &[Target]) -> Vec<Fact> {
             package: index,
             subject,
             inside,
+            record: Some(record),
             evidence: inventory.evidence(record),
             minor: false,
         };
@@ -116,35 +122,44 @@ fn facts(inventory: &Inventory, targets: &[Target]) -> Vec<Fact> {
     }
     for target in targets {
         for MissingBinary { package, evidence, minor } in target.missing_binaries(inventory) {
-            facts.push(Fact { package, subject: Subject::Target(target.clone()), inside: None, evidence, minor });
+            facts.push(Fact {
+                package,
+                subject: Subject::Target(target.clone()),
+                inside: None,
+                record: None,
+                evidence,
+                minor,
+            });
         }
     }
     facts
 }
 
-/// Returns the names of the packages that production needs, but whose code is not in the input.
-fn absent_packages(inventory: &Inventory) -> BTreeSet<&str> {
-    let ids = inventory.packages.iter().map(|package| &package.id);
-    let locked = ids.filter(|id| id.origin == Origin::Locked && matches!(id.scope, Need::Runtime | Need::Unknown));
-    locked.map(|id| id.name.as_str()).chain(inventory.missing_dependencies()).collect()
+/// Returns the bundles in which a package could escape a `[[deny]]` rule, because no map names what they hold.
+fn hiding_bundles(inventory: &Inventory, policy: &Policy, exceptions: &RuleIndex) -> Vec<String> {
+    // The rules that hold for every bundle are tried first, so that one of them spares trying the others.
+    let mut rules: Vec<_> = policy.deny.iter().collect();
+    rules.sort_by_key(|rule| rule.is_narrowed());
+    let mut bundles = Vec::new();
+    for (bundle, host) in inventory.unmapped_bundles() {
+        // This stands for a package in the bundle of which only the place is known.
+        let folder = host.map_or("/", |host| &inventory.packages[host].id.path);
+        let (origin, scope) = (Origin::Bundled, inventory.scope_of(host));
+        let package = PackageRef { name: String::new(), version: None, path: folder.to_owned(), origin, scope };
+        let case = Case { subject: &Subject::Package, package: &package, inside: None, path: &bundle.path };
+        let is_excused =
+            || exceptions.candidates(&case).iter().any(|&(rule, through)| policy.allow[rule].allows(&case, through));
+        if rules.iter().any(|rule| rule.may_miss_inside(&case)) && !is_excused() {
+            bundles.push(bundle.path.to_string());
+        }
+    }
+    bundles
 }
 
-/// Describes what a check could not see: `absent` packages, `unread` files, and files that a glob left out.
-fn gaps(absent: &BTreeSet<&str>, unread: &BTreeSet<&str>, filtered: bool) -> Vec<String> {
-    let mut gaps = Vec::new();
-    if let Some(first) = absent.first() {
-        let packages = count(absent.len(), "needed package");
-        let cure = "install first, with --ignore-scripts";
-        gaps.push(format!("the code of {packages} is not there, such as {first}; {cure}"));
-    }
-    if let Some(first) = unread.first() {
-        let (files, first) = (count(unread.len(), "file"), relative(first));
-        gaps.push(format!("{files} could not be analysed whole, such as {first}; deny a diagnostic to fail on that"));
-    }
-    if filtered {
-        gaps.push("the scan left files out with --include or --exclude".to_owned());
-    }
-    gaps
+/// Returns the warnings about what a check could not see.
+pub(super) fn gaps(unread: &Unread) -> impl Iterator<Item = Gap> {
+    let files = unread.files_gap().map(|gap| gap.with_cure("deny a diagnostic to fail on that"));
+    [unread.packages_gap(), files, unread.filter_gap(), unread.bundles_gap("a denied package")].into_iter().flatten()
 }
 
 impl Check {
@@ -166,16 +181,19 @@ impl Check {
         let facts = facts(inventory, &checked);
         let cases: Vec<_> = facts.iter().map(|fact| fact.case(inventory)).collect();
         let mut objections = BTreeMap::new();
-        // For each exception, the cases that it excused.
-        let mut excused = vec![Vec::new(); policy.allow.len()];
-        // The files with a diagnostic that no rule denies or allows.
-        let mut unread = BTreeSet::new();
+        let (denials, exceptions) = (RuleIndex::new(&policy.deny), RuleIndex::new(&policy.allow));
+        let mut usages = vec![Usage::default(); policy.allow.len()];
+        let mut excused = BTreeSet::new();
+        // The diagnostics that no rule denies or allows.
+        let mut unjudged = BTreeSet::new();
         for (case, fact) in cases.iter().zip(&facts) {
-            let rule = policy.deny.iter().find(|rule| rule.denies(case));
+            let denial =
+                denials.candidates(case).into_iter().find(|&(rule, through)| policy.deny[rule].denies(case, through));
+            let rule = denial.map(|(rule, _)| &policy.deny[rule]);
             // A target from the command line and a damaged input are objected to without a rule.
             let needs_no_rule = match case.subject {
                 Subject::Target(target) => targets.contains(target),
-                Subject::Diagnostic(Code::ArchiveInvalid | Code::ArchiveTooLarge) => case.path == "/",
+                Subject::Diagnostic(code) => is_damage(*code, case.path),
                 _ => false,
             };
             let objected = rule.is_some() || needs_no_rule;
@@ -183,17 +201,18 @@ impl Check {
                 continue;
             }
             let mut is_excused = false;
-            for (exception, excused) in policy.allow.iter().zip(&mut excused) {
-                if exception.allows(case) {
-                    excused.push(case);
+            for (exception, through) in exceptions.candidates(case) {
+                if policy.allow[exception].allows(case, through) {
+                    usages[exception].add(case, through);
                     is_excused = true;
                 }
             }
             if is_excused {
+                excused.insert(case.package);
                 continue;
             }
             if !objected {
-                unread.insert(case.path);
+                unjudged.extend(fact.record);
                 continue;
             }
             let is_dev = !case.package.scope.is_production();
@@ -210,22 +229,28 @@ impl Check {
             objection.evidence.push(fact.evidence.clone());
         }
 
-        let absent = absent_packages(inventory);
-        let filtered = inventory.summary().filtered;
+        let diagnostics = inventory.diagnostics().into_iter().filter(|(record, _)| unjudged.contains(record));
+        let unread = Unread {
+            files: diagnostics.filter_map(|(record, _)| UnreadFile::of(&inventory.records[record])).collect(),
+            bundles: hiding_bundles(inventory, policy, &exceptions),
+            packages: inventory.absent_packages().into_iter().map(str::to_owned).collect(),
+            filtered: inventory.summary().filtered,
+        };
         let mut unused = Vec::new();
         // Code that was not seen may need any of the exceptions, so they are only judged if all code was seen.
-        if absent.is_empty() && !filtered {
-            for (exception, excused) in policy.allow.iter().zip(&excused) {
+        if unread.packages.is_empty() && !unread.filtered {
+            for (exception, usage) in policy.allow.iter().zip(&usages) {
                 let line = exception.line;
-                unused.extend(exception.unused(excused, &checked).into_iter().map(|what| Unused { line, what }));
+                unused.extend(exception.unused(usage, &checked).into_iter().map(|what| Unused { line, what }));
             }
         }
         Ok(Self {
             passed: objections.keys().all(|(level, ..)| *level != Level::Error),
             policy: policy.file.clone(),
             unused,
-            excused: excused.iter().flatten().map(|case| case.package).collect::<BTreeSet<_>>().len(),
-            gaps: gaps(&absent, &unread, filtered),
+            excused: excused.len(),
+            gaps: gaps(&unread).map(|gap| gap.sentence()).collect(),
+            unread,
             objections: objections.into_values().collect(),
         })
     }
@@ -275,12 +300,12 @@ impl View for Check {
             for objection in &self.objections {
                 objection.write(page, &self.policy);
             }
-            let unused = self.unused.iter().map(|Unused { line, what }| {
-                format!("{}:{line}: {what} excuses nothing; remove or mend it", self.policy)
-            });
-            let notes: Vec<_> = unused.chain(self.gaps.iter().cloned()).collect();
-            for note in &notes {
-                page.put(Tone::Warning, "warning").text(format!(": {note}")).end();
+            for Unused { line, what } in &self.unused {
+                let note = format!(": {}:{line}: {what} excuses nothing; remove or mend it", self.policy);
+                page.put(Tone::Warning, "warning").text(note).end();
+            }
+            for gap in gaps(&self.unread) {
+                gap.write(page);
             }
 
             let errors: Vec<_> = self.objections.iter().filter(|objection| objection.level == Level::Error).collect();
@@ -297,7 +322,7 @@ impl View for Check {
                 }
                 page.end();
             }
-            let warnings = count(self.objections.len() - errors.len() + notes.len(), "warning");
+            let warnings = count(self.objections.len() - errors.len() + self.unused.len() + self.gaps.len(), "warning");
             let errors = count(errors.len(), "error");
             let excused = count(self.excused, "package");
             let (tone, verdict) = if self.passed { (Tone::Good, "passed") } else { (Tone::Bad, "failed") };

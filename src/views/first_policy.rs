@@ -2,7 +2,7 @@
 //!
 //! It denies the strong capabilities, runs a check with those rules, and adds an exception for each objection.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::policy::write::{exception, list};
 use super::{Check, Error, Inventory, Policy, Target};
@@ -30,15 +30,15 @@ impl Policy {
             text += &format!("\n[[deny]]\ntarget = {}\nscope = \"production\"\n", list(&targets));
         }
         let check = Check::new(inventory, &Self::parse(text.as_bytes(), "")?, &[])?;
-        let mut by_package = BTreeMap::<_, Vec<_>>::new();
+        let mut by_package = BTreeMap::<_, BTreeSet<_>>::new();
         for objection in &check.objections {
             let is_dev = !objection.package.scope.is_production();
-            by_package.entry((is_dev, &objection.package.name)).or_default().push(&objection.subject);
+            by_package.entry((is_dev, &objection.package.name)).or_default().insert(&objection.subject);
         }
         for (&(is_dev, name), subjects) in &by_package {
             // The exception for a production copy has no scope, so it already covers the development copies.
             let covered = if is_dev { by_package.get(&(false, name)) } else { None };
-            let subjects = subjects.iter().filter(|subject| covered.is_none_or(|covered| !covered.contains(subject)));
+            let subjects = subjects.iter().filter(|subject| covered.is_none_or(|covered| !covered.contains(*subject)));
             let exception = exception(name, subjects.copied());
             if !exception.is_empty() {
                 // With this scope, the exception for a development tool ends when the tool moves into production.

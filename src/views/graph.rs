@@ -50,6 +50,13 @@ pub struct Hop {
     pub to: String,
     /// Whether the step is certain. It is not if the file only matches a pattern, or is only resolved.
     pub sure: bool,
+    /// The number of steps before this one that are left out, because the answer has many long chains.
+    #[serde(rename = "omittedBefore", skip_serializing_if = "is_zero")]
+    pub omitted_before: usize,
+}
+
+pub(super) fn is_zero(number: &usize) -> bool {
+    *number == 0
 }
 
 /// Identifies a piece of code. Two bundles can each hold a module with the same path, so the path alone is not enough.
@@ -100,6 +107,8 @@ struct FileNode<'r> {
     links: Vec<Link<'r>>,
     /// How the file is reached, or `None` if no chain is known.
     reached: Option<(Arrival<'r>, Distance)>,
+    /// The node of the entrypoint at which that chain starts.
+    start: usize,
     /// The records that show that the file may load more than its links say: dynamic loads and diagnostics.
     openings: Vec<&'r Record>,
 }
@@ -117,8 +126,28 @@ pub(super) struct Graph<'r> {
 struct ReachedOpenings<'r> {
     /// The openings that could load any file.
     unbounded: Vec<&'r Record>,
-    /// The openings of each pattern, with the unreached nodes that the pattern could lead to.
-    by_pattern: Vec<(Vec<&'r Record>, FxHashSet<usize>)>,
+    /// The openings of each pattern.
+    by_pattern: Vec<Vec<&'r Record>>,
+    /// For each node, the patterns that could lead to it. It is empty if there are no patterns.
+    patterns_of: Vec<PatternSet>,
+}
+
+/// A set of indices into [`ReachedOpenings::by_pattern`], as one bit for each.
+#[derive(Clone, Copy, Default)]
+struct PatternSet([u64; limits::VIEW_PATTERNS.div_ceil(64)]);
+
+impl PatternSet {
+    fn contains(&self, pattern: usize) -> bool {
+        self.0[pattern / 64] & (1 << (pattern % 64)) != 0
+    }
+
+    fn insert(&mut self, pattern: usize) {
+        self.0[pattern / 64] |= 1 << (pattern % 64);
+    }
+
+    fn union(self, other: &Self) -> Self {
+        Self(std::array::from_fn(|word| self.0[word] | other.0[word]))
+    }
 }
 
 /// Returns the key of the code that a record is about.
@@ -227,6 +256,7 @@ impl<'r> Graph<'r> {
             if self.nodes[node].reached.is_none() {
                 let arrival = Arrival::Entrypoint { record, own: tier == OWN };
                 self.nodes[node].reached = Some((arrival, Distance { round: 2 * tier, hops: 0 }));
+                self.nodes[node].start = node;
                 found.push(node);
             }
         }
@@ -238,6 +268,7 @@ impl<'r> Graph<'r> {
                     let Link { to, edge } = self.nodes[from].links[index];
                     if self.nodes[to].reached.is_none() && (!only_sure || is_sure(edge)) {
                         self.nodes[to].reached = Some((Arrival::Link { from, edge }, Distance { round, hops }));
+                        self.nodes[to].start = self.nodes[from].start;
                         pending.push_back(to);
                         found.push(to);
                     }
@@ -264,38 +295,40 @@ impl<'r> Graph<'r> {
         self.nodes[node].reached.map(|(_, distance)| distance)
     }
 
-    /// Returns the chain from an entrypoint to a node, or `None` if none is known.
-    pub fn chain(&self, mut node: usize) -> Option<Chain> {
+    /// Returns the chain from an entrypoint to a node, or `None` if none is known. Only its last `most` hops are listed.
+    pub fn chain(&self, mut node: usize, most: usize) -> Option<Chain> {
+        let length = self.distance(node)?.hops;
+        let (Arrival::Entrypoint { record, own }, _) = self.nodes[self.nodes[node].start].reached? else { return None };
         let mut hops = Vec::new();
-        loop {
-            match self.nodes[node].reached?.0 {
-                Arrival::Link { from, edge } => {
-                    hops.push(hop(self.nodes[from].key.path, edge, self.nodes[node].key.path));
-                    node = from;
-                }
-                Arrival::Entrypoint { record, own } => {
-                    hops.reverse();
-                    let (reason, command) = match record {
-                        Record::Entrypoint(entrypoint) => (entrypoint.basis.reason, entrypoint.command.clone()),
-                        _ if record.subject().ends_with("/[command]") => (Reason::ContainerCommand, None),
-                        _ if own => (Reason::PackageScript, None),
-                        _ => (Reason::PackageInstallScript, None),
-                    };
-                    let entrypoint = Start { path: record.subject().to_owned(), reason, command, own };
-                    return Some(Chain { entrypoint, hops });
-                }
-            }
+        while hops.len() < most
+            && let Some((Arrival::Link { from, edge }, _)) = self.nodes[node].reached
+        {
+            hops.push(hop(self.nodes[from].key.path, edge, self.nodes[node].key.path));
+            node = from;
         }
+        hops.reverse();
+        if let Some(first) = hops.first_mut() {
+            first.omitted_before = length.saturating_sub(most);
+        }
+        let (reason, command) = match record {
+            Record::Entrypoint(entrypoint) => (entrypoint.basis.reason, entrypoint.command.clone()),
+            _ if record.subject().ends_with("/[command]") => (Reason::ContainerCommand, None),
+            _ if own => (Reason::PackageScript, None),
+            _ => (Reason::PackageInstallScript, None),
+        };
+        Some(Chain { entrypoint: Start { path: record.subject().to_owned(), reason, command, own }, hops })
     }
 
     /// Returns the number of openings in reached code that could load one of `nodes`, and the first `shown` of them.
     pub fn openings_to(&self, nodes: &[usize], shown: usize) -> (usize, Vec<Evidence>) {
         let openings = self.openings.get_or_init(|| self.find_openings());
-        let matching = openings.by_pattern.iter().filter(|(_, reach)| nodes.iter().any(|node| reach.contains(node)));
-        let all = matching.flat_map(|(records, _)| records).chain(&openings.unbounded);
-        let mut first: Vec<_> = all.clone().take(shown).map(|record| Evidence::of(record)).collect();
+        let sets = nodes.iter().filter_map(|&node| openings.patterns_of.get(node));
+        let patterns = sets.fold(PatternSet::default(), PatternSet::union);
+        let matching = openings.by_pattern.iter().enumerate().filter(|&(pattern, _)| patterns.contains(pattern));
+        let lists = matching.map(|(_, records)| records).chain([&openings.unbounded]);
+        let mut first: Vec<_> = lists.clone().flatten().take(shown).map(|record| Evidence::of(record)).collect();
         first.dedup_by_key(|evidence| evidence.place());
-        (all.count(), first)
+        (lists.map(Vec::len).sum(), first)
     }
 
     /// Collects the openings of all reached files, those nearest to an entrypoint first.
@@ -330,7 +363,10 @@ impl<'r> Graph<'r> {
         }
         let unreached = self.files().filter(|&(node, ..)| self.nodes[node].reached.is_none());
         let unreached: Vec<_> = unreached.map(|(node, _, path)| (node, path, bare_specifier(path))).collect();
-        for (pattern, records) in patterns {
+        if !patterns.is_empty() {
+            openings.patterns_of = vec![PatternSet::default(); self.nodes.len()];
+        }
+        for (number, (pattern, records)) in patterns.into_iter().enumerate() {
             // The resolver may add an extension or a package's main file to what the pattern gives.
             let pattern = format!("{pattern}*");
             let is_bare = !pattern.starts_with(['/', '*']);
@@ -341,22 +377,21 @@ impl<'r> Graph<'r> {
                     matched.push(node);
                 }
             }
-            openings.by_pattern.push((records, self.unreached_from(matched)));
+            self.mark_unreached(matched, number, &mut openings.patterns_of);
+            openings.by_pattern.push(records);
         }
         openings
     }
 
-    /// Returns the nodes in `pending`, and all unreached nodes that they load directly or indirectly.
-    fn unreached_from(&self, mut pending: Vec<usize>) -> FxHashSet<usize> {
-        let mut found: FxHashSet<_> = pending.iter().copied().collect();
+    /// Adds a pattern to the sets of the nodes in `pending`, and of all unreached nodes that they load directly or
+    /// indirectly.
+    fn mark_unreached(&self, mut pending: Vec<usize>, pattern: usize, patterns_of: &mut [PatternSet]) {
         while let Some(node) = pending.pop() {
-            for link in &self.nodes[node].links {
-                if self.nodes[link.to].reached.is_none() && found.insert(link.to) {
-                    pending.push(link.to);
-                }
+            if self.nodes[node].reached.is_none() && !patterns_of[node].contains(pattern) {
+                patterns_of[node].insert(pattern);
+                pending.extend(self.nodes[node].links.iter().map(|link| link.to));
             }
         }
-        found
     }
 }
 
@@ -369,7 +404,15 @@ fn hop(from: &str, edge: Option<&Edge>, to: &str) -> Hop {
         (Reason::ImportRequire, _) => "requires",
         _ => "imports",
     });
-    Hop { from: from.to_owned(), line, column, how: how.to_owned(), to: to.to_owned(), sure: is_sure(edge) }
+    Hop {
+        from: from.to_owned(),
+        line,
+        column,
+        how: how.to_owned(),
+        to: to.to_owned(),
+        sure: is_sure(edge),
+        omitted_before: 0,
+    }
 }
 
 /// Returns the bare specifier that names a file in `node_modules`, such as `a/lib/b.js`.

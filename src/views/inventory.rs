@@ -7,8 +7,8 @@ use rustc_hash::FxHashMap;
 
 use super::evidence::recovered_from;
 use super::gather::gather;
-use super::package::{Need, Origin, Package};
-use super::{Error, Evidence};
+use super::package::{Finding, Need, Origin, Package};
+use super::{Error, Evidence, test_files};
 use crate::record::{self, Extras, FeatureState, PHASE22, Record, RecordType, Step, Stream};
 use crate::support::path;
 
@@ -20,8 +20,20 @@ pub struct Inventory {
     pub(crate) packages: Vec<Package>,
     /// For each package, its dependent on the shortest chain from a project, and the edge record between the two.
     pub(crate) installer: Vec<Option<(usize, usize)>>,
+    /// For each package, where it lies on that chain.
+    descent: Vec<Descent>,
+    /// For each record, whether it lies only in tests.
+    in_tests: Vec<bool>,
     /// The index of the package at each path. Bundled and loose packages are not in here.
     by_path: FxHashMap<String, usize>,
+}
+
+/// The place of a package on its shortest dependency chain, so that nobody has to walk the chain to learn it.
+#[derive(Clone, Copy, Default)]
+struct Descent {
+    depth: usize,
+    /// The package on the chain that the project depends on directly.
+    direct: Option<usize>,
 }
 
 impl Inventory {
@@ -37,13 +49,17 @@ impl Inventory {
 
     fn new(mut lines: Vec<(Record, Extras)>) -> Self {
         // Unlike `unzip`, this reuses the memory of `lines` for the records, which can be hundreds of megabytes.
-        let extras = lines.iter_mut().map(|(_, extras)| std::mem::take(extras)).collect();
+        let extras: Vec<_> = lines.iter_mut().map(|(_, extras)| std::mem::take(extras)).collect();
         let records: Vec<_> = lines.into_iter().map(|(record, _)| record).collect();
         let (mut packages, by_path) = gather(&records);
-        for Package { id, findings, .. } in &mut packages {
-            findings.sort_by_cached_key(|finding| (finding.capability, rank(&records[finding.record], &id.path)));
+        let in_tests = test_files::in_tests(&records, &extras, &by_path);
+        for Package { findings, .. } in &mut packages {
+            findings.sort_by_cached_key(|&Finding { capability, record, .. }| {
+                (capability, in_tests[record], rank(&records[record]))
+            });
         }
-        Self { installer: installers(&packages, &records), records, extras, packages, by_path }
+        let (installer, descent) = installers(&packages, &records);
+        Self { records, extras, packages, installer, descent, in_tests, by_path }
     }
 
     /// Returns the records in the order of the scan, with the summary last.
@@ -59,6 +75,11 @@ impl Inventory {
     pub(super) fn summary(&self) -> &record::Summary {
         let Some(Record::Summary(summary)) = self.records.last() else { unreachable!("a scan ends in its summary") };
         summary
+    }
+
+    /// Returns the summary's `analysis`.
+    pub(super) fn analysis(&self) -> u32 {
+        self.extras.last().and_then(|extras| extras.analysis).unwrap_or(1)
     }
 
     /// Fails if the scan was written without one of these types of record, or without the `phase22` feature where that
@@ -108,7 +129,18 @@ impl Inventory {
 
     /// Returns the length of the shortest dependency chain from a project to the package, or 0 if there is none.
     pub(super) fn depth(&self, package: usize) -> usize {
-        std::iter::successors(self.installer[package], |&(parent, _)| self.installer[parent]).count()
+        self.descent[package].depth
+    }
+
+    /// Returns the direct dependency of a project at which that chain starts, which may be the package itself.
+    pub(super) fn direct_dependency(&self, package: usize) -> Option<usize> {
+        self.descent[package].direct
+    }
+
+    /// Returns whether a record lies in a file that is named as a test, example or benchmark, and that nothing else loads
+    /// or offers. An entrypoint never does, because it can be started wherever it lies.
+    pub(super) fn is_in_tests(&self, record: usize) -> bool {
+        self.in_tests[record]
     }
 
     /// Returns the name of the package that an edge in [`Package::missing`] asks for.
@@ -138,24 +170,16 @@ fn field(edge: &Record) -> &str {
     property.split('.').next().unwrap_or_default()
 }
 
-/// Returns whether a record lies in the tests, examples or benchmarks of the package in `folder`. An entrypoint never
-/// counts as such, because it can be started wherever it lies.
-pub(super) fn is_in_tests(record: &Record, folder: &str) -> bool {
-    const NAMES: [&str; 7] = ["test", "spec", "example", "benchmark", "bench", "fixture", "__tests__"];
-    let is_name = |part: &str| NAMES.contains(&part.trim_end_matches('s'));
-    let inner = path::below(folder, record.subject()).unwrap_or_default();
-    !matches!(record, Record::Entrypoint(_)) && inner.split(['/', '.']).any(is_name)
-}
-
-/// Returns a sort key that puts the best evidence first: production code before tests and examples, real files before
-/// recovered modules, and then the highest confidence.
-fn rank(record: &Record, folder: &str) -> impl Ord + use<> {
-    (is_in_tests(record, folder), recovered_from(record).is_some(), Reverse(record.basis().confidence))
+/// Returns a sort key that puts the best evidence first: real files before recovered modules, and then the highest
+/// confidence.
+fn rank(record: &Record) -> impl Ord + use<> {
+    (recovered_from(record).is_some(), Reverse(record.basis().confidence))
 }
 
 /// Computes [`Inventory::installer`] with three rounds of breadth-first search from the projects. The first follows
 /// required dependencies, the second adds optional ones, and the third adds those for development.
-fn installers(packages: &[Package], records: &[Record]) -> Vec<Option<(usize, usize)>> {
+fn installers(packages: &[Package], records: &[Record]) -> (Vec<Option<(usize, usize)>>, Vec<Descent>) {
+    let mut descent = vec![Descent::default(); packages.len()];
     let mut installer = vec![None; packages.len()];
     let mut seen: Vec<bool> = packages.iter().map(|package| package.id.origin == Origin::Project).collect();
     let mut order: Vec<usize> = (0..packages.len()).filter(|&index| seen[index]).collect();
@@ -169,11 +193,12 @@ fn installers(packages: &[Package], records: &[Record]) -> Vec<Option<(usize, us
                 if !seen[to] && !too_early && !skipped.contains(&field(&records[edge])) {
                     seen[to] = true;
                     installer[to] = Some((from, edge));
+                    descent[to] = Descent { depth: descent[from].depth + 1, direct: descent[from].direct.or(Some(to)) };
                     pending.push_back(to);
                     order.push(to);
                 }
             }
         }
     }
-    installer
+    (installer, descent)
 }

@@ -23,11 +23,13 @@ mod sbom;
 mod subject;
 mod summary;
 mod target;
+mod test_files;
+mod unread;
 mod why;
 
 pub use capability::Capability;
 pub use check::{Check, Level, Objection, Unused};
-pub use diff::{Change, ChangeKind, Diff, VersionChange};
+pub use diff::{Analyses, Change, ChangeKind, Diff, VersionChange};
 pub use error::Error;
 pub use evidence::Evidence;
 pub(crate) use evidence::place;
@@ -46,4 +48,10 @@ pub use subject::Subject;
 pub use summary::{Holder, Summary};
 pub use target::Target;
 pub(crate) use target::is_for_one_system;
+pub use unread::{Unread, UnreadFile};
 pub use why::{Answer, Dependent, Proof, Route, Why};
+
+/// Returns how many steps of a chain, or versions of a package, each of that many entries of an answer may list.
+fn repeats_for(entries: usize) -> usize {
+    (crate::limits::VIEW_REPEATS / entries.max(1)).max(crate::limits::VIEW_REPEATS_EACH)
+}

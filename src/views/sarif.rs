@@ -1,11 +1,13 @@
 //! Writes a [`Check`] as a SARIF 2.1.0 log that stays within the limits of GitHub code scanning.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde::Serialize;
 use serde_json::{Value, json};
 
+use super::check::gaps;
+use super::unread::Gap;
 use super::{Check, Evidence, Level, Objection, Subject, Unused};
 use crate::limits;
 use crate::support::digest::Digest;
@@ -13,6 +15,8 @@ use crate::support::{path, text};
 
 /// How many places of one objection are listed.
 const LOCATIONS: usize = 10;
+/// How many files of one notification are listed.
+const NOTIFICATION_LOCATIONS: usize = 100;
 
 /// A SARIF rule: the kind of a result, with advice on what to do about it.
 struct Rule {
@@ -97,6 +101,19 @@ fn location_of(evidence: &Evidence, prefix: &str) -> Value {
     location(&format!("{prefix}{file}"), line, column)
 }
 
+/// Returns a SARIF notification, with the first of the files that it is about as its locations.
+fn notification(gap: &Gap, prefix: &str) -> Value {
+    let mut notification = json!({ "level": "warning", "message": message(&gap.sentence()) });
+    let files = gap.names.iter().filter(|name| name.starts_with('/') && *name != "/").take(NOTIFICATION_LOCATIONS);
+    // Two things inside one archive have the same location, which SARIF allows only once.
+    let files: BTreeSet<_> = files.map(|file| file.split("!/").next().unwrap_or(file)).collect();
+    if !files.is_empty() {
+        let place = |file| json!({ "physicalLocation": location(&format!("{prefix}{file}"), 1, 1) });
+        notification["locations"] = files.into_iter().map(place).collect();
+    }
+    notification
+}
+
 impl Check {
     /// Returns the SARIF log, to be serialised as JSON. `prefix` is the path of the scanned folder in the repository.
     pub fn sarif(&self, prefix: &str) -> impl Serialize + use<> {
@@ -114,13 +131,13 @@ impl Check {
             results.push(result);
         }
 
-        let mut notes = self.gaps.clone();
+        let mut notes: Vec<_> = gaps(&self.unread).collect();
         let left_out = self.objections.len() + self.unused.len() - results.len();
         if left_out > 0 {
             let count = text::count(left_out, "more result");
-            notes.insert(0, format!("{count} did not fit GitHub's limits; --format json has all"));
+            notes.insert(0, Gap::plain(format!("{count} did not fit GitHub's limits; --format json has all")));
         }
-        let notes: Vec<_> = notes.iter().map(|note| json!({ "level": "warning", "message": message(note) })).collect();
+        let notes: Vec<_> = notes.iter().map(|note| notification(note, prefix)).collect();
         let rules: Vec<_> = rules.values().map(Rule::json).collect();
         let run = json!({
             "tool": { "driver": { "name": "node-scan", "semanticVersion": env!("CARGO_PKG_VERSION"), "rules": rules } },

@@ -4,11 +4,11 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde::Serialize;
 
-use super::inventory::is_in_tests;
 use super::package::{Need, Origin, Package, PackageRef, title};
 use super::page::{Look, Page, Tone, View};
+use super::unread::may_hide_packages;
 use super::{Capability, Error, Evidence, Inventory};
-use crate::record::{Code, Component, MapStatus, Record};
+use crate::record::{Code, Component, Record};
 use crate::support::path::relative;
 use crate::support::text::count;
 
@@ -50,7 +50,7 @@ pub struct Summary {
 pub struct Holder {
     #[serde(flatten)]
     pub package: PackageRef,
-    /// Whether all evidence lies in files that are named as tests, examples or benchmarks.
+    /// Whether all evidence lies in files that are named as tests, examples or benchmarks, and that no other code loads.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub only_in_tests: bool,
 }
@@ -88,9 +88,7 @@ impl Summary {
                 Record::Diagnostic(diagnostic) => {
                     summary.not_analysed.entry(diagnostic.code).or_default().push(Evidence::of(record))
                 }
-                Record::Component(Component::Bundle(bundle))
-                    if bundle.bundler != "unknown" && bundle.map_status != MapStatus::Loaded =>
-                {
+                Record::Component(Component::Bundle(bundle)) if may_hide_packages(bundle) => {
                     summary.unmapped_bundles.push(bundle.path.to_string())
                 }
                 _ => {}
@@ -109,7 +107,7 @@ fn holders<'p>(
     for package in packages {
         for (capability, findings) in package.capabilities() {
             // Findings in tests sort last, so the first one decides.
-            let only_in_tests = is_in_tests(&inventory.records[findings[0].record], &package.id.path);
+            let only_in_tests = inventory.is_in_tests(findings[0].record);
             holders.entry(capability).or_default().push(Holder { package: package.id.clone(), only_in_tests });
         }
     }
@@ -144,7 +142,9 @@ fn capability_rows(page: &mut Page, heading: &str, holders: &BTreeMap<Capability
         let in_row = || capabilities.iter().flat_map(|capability| &holders[capability]);
         let name = |holder: &Holder| title(&holder.package.name, None);
         let plain: Vec<_> = in_row().filter(|holder| !holder.only_in_tests).map(name).collect();
-        let starred: Vec<_> = in_row().map(name).filter(|name| !plain.contains(name)).map(|name| name + "*").collect();
+        let unstarred: BTreeSet<_> = plain.iter().collect();
+        let starred: Vec<_> =
+            in_row().map(name).filter(|name| !unstarred.contains(name)).map(|name| name + "*").collect();
         has_star |= !starred.is_empty();
         row(page, capabilities[0].phrase(), plain.into_iter().chain(starred));
     }

@@ -11,6 +11,7 @@ mod docs;
 mod extras;
 mod fix;
 mod golden;
+mod growth;
 mod inputs;
 mod ir;
 mod kit;

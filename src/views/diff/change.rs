@@ -6,6 +6,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::record::vocabulary;
+use crate::views::graph::is_zero;
 use crate::views::package::title;
 use crate::views::{Evidence, Need};
 
@@ -37,6 +38,9 @@ pub struct Change {
     /// The install script that this one replaces.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub replaces: Option<String>,
+    /// Whether the file was not analysed in the old scan either, but is not the same file any more.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub changed: bool,
     pub evidence: Evidence,
 }
 
@@ -51,6 +55,9 @@ pub struct VersionChange {
     /// Whether a new version is locked but not installed, so that its capabilities are unknown.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub not_installed: bool,
+    /// The number of versions that `old` and `new` leave out. Only the many changes of a package with many versions do so.
+    #[serde(skip_serializing_if = "is_zero")]
+    pub omitted_versions: usize,
 }
 
 /// Splits a sorted list of changes into groups, one for each package in production and one for each in development.
@@ -65,7 +72,22 @@ impl VersionChange {
         let mut sides = vec![list(&self.old), list(&self.new)];
         sides.retain(|side| !side.is_empty());
         sides.dedup();
+        if self.omitted_versions > 0 {
+            return format!("{} {} and {} more", title(&self.name, None), sides.join(" → "), self.omitted_versions);
+        }
         format!("{} {}", title(&self.name, None), sides.join(" → ")).trim_end().to_owned()
+    }
+
+    /// Returns a copy with at most that many versions on each side.
+    pub(super) fn shortened(&self, most: usize) -> Self {
+        let first = |versions: &BTreeSet<String>| versions.iter().take(most).cloned().collect();
+        Self {
+            name: self.name.clone(),
+            old: first(&self.old),
+            new: first(&self.new),
+            not_installed: self.not_installed,
+            omitted_versions: self.old.len().saturating_sub(most) + self.new.len().saturating_sub(most),
+        }
     }
 }
 
@@ -79,6 +101,7 @@ impl Change {
             ChangeKind::InstallScript if self.replaces.is_some() => ("changed script", None),
             ChangeKind::InstallScript => ("install script", None),
             ChangeKind::NativeFile => ("native file", None),
+            ChangeKind::NotAnalysed if self.changed => ("changed, unread", None),
             ChangeKind::NotAnalysed => ("not analysed", None),
         }
     }

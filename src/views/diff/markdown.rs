@@ -5,16 +5,24 @@
 use super::Diff;
 use super::change::{Change, by_package};
 use crate::limits;
-use crate::support::text::{code_span as code, count};
+use crate::support::text::{code_span as code, count, truncate};
+use crate::views::unread::Gap;
 
 /// The bytes that a list leaves free for the titles and closing lines of the lists after it.
 const RESERVED_BYTES: usize = 2_000;
+/// The most characters of the name that a warning gives as its example.
+const EXAMPLE_CHARS: usize = 300;
 
 impl Diff {
-    /// Returns the diff as Markdown. The gains come first, and the other lists are folded. Lists are cut to the length
+    /// Returns the diff as Markdown. The warnings and gains come first, and the other lists are folded. Lists are cut to the length
     /// that a GitHub comment may have, and say how many lines that left out.
     pub fn markdown(&self) -> String {
         let mut out = format!("### node-scan: {}\n", self.headline());
+        // The warnings come before the lists, so that no length of those can push them out.
+        for warning in &self.warnings {
+            out +=
+                &format!("\n> **Warning:** {}.\n", warning.sentence_with(|name| code(truncate(name, EXAMPLE_CHARS))));
+        }
         if !self.gains.is_empty() {
             push_list(&mut out, &change_lines(&self.gains));
         }
@@ -24,6 +32,11 @@ impl Diff {
         for (title, names) in self.package_lists() {
             let lines: Vec<_> = names.iter().map(|name| format!("- {}", code(name))).collect();
             push_folded_list(&mut out, &title, &lines);
+        }
+        let unread: Vec<_> =
+            self.warnings.iter().rev().flat_map(Gap::others).map(|name| format!("- {}", code(name))).collect();
+        if !unread.is_empty() {
+            push_folded_list(&mut out, &format!("{} more that the warnings are about", unread.len()), &unread);
         }
         out
     }

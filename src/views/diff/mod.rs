@@ -1,10 +1,12 @@
 //! `diff`: what packages gained or lost between two scans.
 //!
-//! Packages are compared by name, so a new version or a moved line is no change. `side` does the comparison.
+//! Packages are compared by name, so a new version or a moved line is no change. `side` does the comparison, and
+//! `unseen` says what it could not cover.
 
 mod change;
 mod markdown;
 mod side;
+mod unseen;
 
 use std::collections::BTreeSet;
 
@@ -13,8 +15,10 @@ use serde::Serialize;
 use change::by_package;
 pub use change::{Change, ChangeKind, VersionChange};
 use side::Side;
+pub use unseen::Analyses;
 
-use super::{Error, Inventory, Look, Page, Tone, View};
+use super::unread::Gap;
+use super::{Error, Inventory, Look, Page, Tone, Unread, View};
 use crate::support::text::count;
 
 /// The difference between an old and a new scan.
@@ -31,6 +35,17 @@ pub struct Diff {
     pub missing: Vec<String>,
     /// Whether `--include` or `--exclude` left files out of either scan.
     pub filtered: bool,
+    /// The `analysis` of both scans, if it differs. Some changes may then be ones of the scanner, and not of the code.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub analysis: Option<Analyses>,
+    /// Descriptions of what the diff could not compare.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub gaps: Vec<String>,
+    /// All files, bundles and packages that those descriptions are about.
+    #[serde(skip_serializing_if = "Unread::is_empty")]
+    pub unread: Unread,
+    #[serde(skip)]
+    warnings: Vec<Gap>,
 }
 
 impl Diff {
@@ -38,34 +53,55 @@ impl Diff {
     pub fn new(old: &Inventory, new: &Inventory) -> Result<Self, Error> {
         old.require_all()?;
         new.require_all()?;
-        let missing =
+        let missing: Vec<_> =
             new.missing_dependencies().difference(&old.missing_dependencies()).map(|name| (*name).to_owned()).collect();
-        let filtered = old.summary().filtered || new.summary().filtered;
-        let (old, new) = (Side::new(old), Side::new(new));
-        let mut diff = Self { gains: Vec::new(), losses: Vec::new(), packages: Vec::new(), missing, filtered };
+        let (gains, losses, packages) = Self::compare(&Side::new(old), &Side::new(new));
+        let locked = packages.iter().filter(|package| package.not_installed).map(|package| &package.name);
+        let unread = unseen::unread(old, new, &gains, &locked.chain(&missing).map(String::as_str).collect());
+        let warnings = unseen::gaps(old, new, &unread);
+        let analyses = Analyses { old: old.analysis(), new: new.analysis() };
+        Ok(Self {
+            gains,
+            losses,
+            packages,
+            missing,
+            filtered: unread.filtered,
+            analysis: if analyses.old == analyses.new { None } else { Some(analyses) },
+            gaps: warnings.iter().map(Gap::sentence).collect(),
+            unread,
+            warnings,
+        })
+    }
+
+    /// Returns the gains, the losses, and the packages whose versions differ.
+    fn compare(old: &Side, new: &Side) -> (Vec<Change>, Vec<Change>, Vec<VersionChange>) {
+        let (mut all_gains, mut all_losses, mut packages) = (Vec::new(), Vec::new(), Vec::new());
         for name in old.names().chain(new.names()).collect::<BTreeSet<_>>() {
             let (before, after) = (old.versions(name, true), new.versions(name, true));
             let installed = new.versions(name, false);
             let not_installed = after.difference(&before).any(|version| !installed.contains(version));
             // A package that is now only locked was not read, so it is not known to have lost anything.
             let only_locked = !after.is_empty() && installed.is_empty();
-            let package = VersionChange { name: name.to_owned(), old: before, new: after, not_installed };
-            let mut gains = new.missing_from(&old, &package, true);
-            let mut losses = if only_locked { Vec::new() } else { old.missing_from(&new, &package, false) };
+            let package =
+                VersionChange { name: name.to_owned(), old: before, new: after, not_installed, omitted_versions: 0 };
+            let mut gains = new.missing_from(old, &package, true);
+            let mut losses = if only_locked { Vec::new() } else { old.missing_from(new, &package, false) };
             // A gained and a lost install script are reported as one changed script.
             let is_script = |change: &Change| change.kind == ChangeKind::InstallScript;
-            for gain in gains.iter_mut().filter(|gain| is_script(gain)) {
-                gain.replaces = losses.iter().position(is_script).map(|at| losses.remove(at).subject);
+            let gained_scripts = gains.iter().filter(|gain| is_script(gain)).count();
+            let replaced: Vec<_> = losses.extract_if(.., |loss| is_script(loss)).take(gained_scripts).collect();
+            for (gain, loss) in gains.iter_mut().filter(|gain| is_script(gain)).zip(replaced) {
+                gain.replaces = Some(loss.subject);
             }
-            diff.gains.extend(gains);
-            diff.losses.extend(losses);
+            all_gains.extend(gains);
+            all_losses.extend(losses);
             if package.old != package.new && name != "/" {
-                diff.packages.push(package);
+                packages.push(package);
             }
         }
-        diff.gains.sort_by_key(|change| !change.scope.is_production());
-        diff.losses.sort_by_key(|change| !change.scope.is_production());
-        Ok(diff)
+        all_gains.sort_by_key(|change| !change.scope.is_production());
+        all_losses.sort_by_key(|change| !change.scope.is_production());
+        (all_gains, all_losses, packages)
     }
 
     /// Returns the counts of gains and losses in a few words.
@@ -106,6 +142,9 @@ impl View for Diff {
             for (title, names) in self.package_lists() {
                 let start = format!("{title}: ");
                 page.put(Tone::Faint, &start).names(start.len().min(24), &names);
+            }
+            for warning in &self.warnings {
+                warning.write(page);
             }
             page.put(if self.gains.is_empty() { Tone::Good } else { Tone::Bad }, self.headline()).end();
         })

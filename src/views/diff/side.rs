@@ -11,7 +11,9 @@ use regex::Regex;
 use super::change::{Change, ChangeKind, VersionChange};
 use crate::record::{Component, Record};
 use crate::support::path;
-use crate::views::{Capability, Inventory, Need, Origin, Package};
+use crate::views::evidence::recovered_from;
+use crate::views::unread::is_damage;
+use crate::views::{Capability, Inventory, Need, Origin, Package, repeats_for};
 
 /// The kind of a feature, and a text that stays the same through an upgrade.
 type StableKey = (ChangeKind, String);
@@ -25,6 +27,41 @@ struct Feature {
     subject: String,
     /// The index of the record that shows the feature.
     record: usize,
+}
+
+/// What the copies of one package have under one key, taken together.
+#[derive(Default)]
+struct Merged<'s> {
+    files: BTreeSet<&'s str>,
+    /// The most files that one copy has.
+    most_files: usize,
+    /// Whether a copy that has the feature may be in production.
+    in_production: bool,
+    /// For unread files, what is known of the content of each.
+    contents: BTreeSet<Content<'s>>,
+}
+
+/// What a diagnostic tells about the content of its file.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Content<'s> {
+    /// The scan is of a release that wrote no digests, or nothing that runs is hidden.
+    Unknown,
+    Digest(&'s str),
+    /// The file could not be hashed. The message still differs if, for example, its size does.
+    Message(&'s str),
+    /// The input itself is damaged, so it is never known to be the same.
+    Damaged,
+}
+
+impl Merged<'_> {
+    /// Returns whether an unread file with this content is known to differ from all of these, or must be taken to.
+    fn lacks(&self, content: Content) -> bool {
+        match content {
+            Content::Unknown => false,
+            Content::Damaged => true,
+            _ => !self.contents.contains(&content) && !self.contents.contains(&Content::Unknown),
+        }
+    }
 }
 
 /// The old or the new scan.
@@ -70,38 +107,76 @@ impl<'r> Side<'r> {
         counted.map(|id| id.version.clone().unwrap_or_default()).collect()
     }
 
-    /// Returns the features that a package has on this side and not on the other. With `with_scope`, a feature that is in
-    /// production here and only in development there counts too.
-    pub fn missing_from(&self, other: &Self, package: &VersionChange, with_scope: bool) -> Vec<Change> {
-        let mut changes = BTreeMap::new();
-        let other_copies = other.copies(&package.name);
-        for (copy, features) in self.copies(&package.name) {
-            let scope = copy.id.scope;
-            for (key, here) in features {
-                let same_key = other_copies.iter().filter_map(|(copy, all)| Some((copy.id.scope, all.get(key)?)));
-                let mut there: Vec<_> = same_key.collect();
-                let only_dev_there = !there.is_empty() && there.iter().all(|(scope, _)| *scope == Need::Dev);
-                let was_dev = with_scope && scope <= Need::Optional && only_dev_there;
-                if was_dev {
-                    there.clear();
-                }
-                // Files that differ only in a version or hash stand in for each other, one for one.
-                let matched = there.iter().map(|(_, files)| files.len()).max().unwrap_or(0);
-                let fresh = here.iter().filter(|(file, _)| !there.iter().any(|(_, files)| files.contains_key(*file)));
-                for (file, feature) in fresh.take(here.len().saturating_sub(matched)) {
-                    changes.entry((key, file)).or_insert_with(|| Change {
-                        package: package.clone(),
-                        scope,
-                        kind: key.0,
-                        subject: feature.subject.clone(),
-                        was_dev,
-                        replaces: None,
-                        evidence: self.inventory.evidence(feature.record),
-                    });
+    fn content(&self, record: usize) -> Content<'r> {
+        let Record::Diagnostic(diagnostic) = &self.inventory.records[record] else { return Content::Unknown };
+        let is_recovered = recovered_from(&self.inventory.records[record]).is_some();
+        match &self.inventory.extras()[record].file_sha256 {
+            _ if is_damage(diagnostic.code, &diagnostic.path) => Content::Damaged,
+            Some(digest) => Content::Digest(digest),
+            None if diagnostic.code.hides_code() && !is_recovered && self.inventory.analysis() > 1 => {
+                Content::Message(&diagnostic.message)
+            }
+            None => Content::Unknown,
+        }
+    }
+
+    /// Returns the features of all copies of a package, by key.
+    fn merged(&self, name: &str) -> BTreeMap<&StableKey, Merged<'_>> {
+        let mut all = BTreeMap::<_, Merged>::new();
+        for (copy, features) in self.copies(name) {
+            for (key, files) in features {
+                let merged = all.entry(key).or_default();
+                merged.files.extend(files.keys().map(String::as_str));
+                merged.most_files = merged.most_files.max(files.len());
+                merged.in_production |= copy.id.scope.is_production();
+                if key.0 == ChangeKind::NotAnalysed {
+                    merged.contents.extend(files.values().map(|feature| self.content(feature.record)));
                 }
             }
         }
-        let mut changes: Vec<_> = changes.into_values().collect();
+        all
+    }
+
+    /// Returns the features that a package has on this side and not on the other. If this is the new side, two more things
+    /// count: a feature that is in production here and only in development there, and an unread file that has changed.
+    pub fn missing_from(&self, other: &Self, package: &VersionChange, is_new: bool) -> Vec<Change> {
+        let others = other.merged(&package.name);
+        let nothing = Merged::default();
+        // Each feature with the scope of its copy, whether it was for development only, and whether it changed.
+        let mut found = BTreeMap::new();
+        for (copy, features) in self.copies(&package.name) {
+            let scope = copy.id.scope;
+            for (key, here) in features {
+                let there = others.get(key);
+                let was_dev = is_new && scope <= Need::Optional && there.is_some_and(|there| !there.in_production);
+                let there = there.filter(|_| !was_dev).unwrap_or(&nothing);
+                // Files that differ only in a version or hash stand in for each other, one for one.
+                let mut unmatched = here.len().saturating_sub(there.most_files);
+                for (file, feature) in here {
+                    let is_fresh = unmatched > 0 && !there.files.contains(file.as_str());
+                    if is_fresh {
+                        unmatched -= 1;
+                    }
+                    if is_fresh || is_new && there.lacks(self.content(feature.record)) {
+                        found.entry((key, file)).or_insert((feature, scope, was_dev, !is_fresh));
+                    }
+                }
+            }
+        }
+        let versions = package.shortened(repeats_for(found.len()));
+        let mut changes = Vec::new();
+        for ((key, _), (feature, scope, was_dev, changed)) in found {
+            changes.push(Change {
+                package: versions.clone(),
+                scope,
+                kind: key.0,
+                subject: feature.subject.clone(),
+                was_dev,
+                replaces: None,
+                changed: changed && self.content(feature.record) != Content::Damaged,
+                evidence: self.inventory.evidence(feature.record),
+            });
+        }
         // A native file implies the capability `native`, which would only repeat it.
         if changes.iter().any(|change| change.kind == ChangeKind::NativeFile) {
             let native = Capability::Native.as_str();

@@ -1,7 +1,9 @@
 //! Reads `node-scan.toml`, which lists what is denied and the exceptions with their reasons.
 //!
-//! `selectors` parses the values in a rule, `rule` matches a rule against a finding, and `write` produces TOML.
+//! `selectors` parses the values in a rule, `rule` matches a rule against a finding, `index` finds the rules to try, and
+//! `write` produces TOML.
 
+mod index;
 mod rule;
 mod selectors;
 pub(super) mod write;
@@ -9,7 +11,8 @@ pub(super) mod write;
 use serde::Deserialize;
 use toml::Spanned;
 
-pub(super) use rule::{Case, Rule};
+pub(super) use index::RuleIndex;
+pub(super) use rule::{Case, Rule, Usage};
 use selectors::Any;
 pub(crate) use selectors::PackagePattern;
 

@@ -3,6 +3,8 @@
 //! The two kinds treat unknowns differently, so that a check errs on the side of failing: an unknown version or scope
 //! counts as a match for a `[[deny]]` rule, and as no match for an `[[allow]]` rule.
 
+use std::collections::BTreeSet;
+
 use serde::Deserialize;
 
 use super::selectors::{Any, PackagePattern, PathPattern, ScopeWord, one_or_many};
@@ -20,11 +22,11 @@ pub struct Rule {
     #[serde(deserialize_with = "one_or_many")]
     pub(super) target: Vec<Any<Target>>,
     #[serde(deserialize_with = "one_or_many")]
-    package: Vec<PackagePattern>,
+    pub(super) package: Vec<PackagePattern>,
     #[serde(deserialize_with = "one_or_many")]
     scope: Vec<ScopeWord>,
     #[serde(deserialize_with = "one_or_many")]
-    path: Vec<PathPattern>,
+    pub(super) path: Vec<PathPattern>,
     pub reason: Option<String>,
     /// The line of the policy file on which the rule starts.
     #[serde(skip)]
@@ -41,6 +43,29 @@ pub struct Case<'c> {
     pub path: &'c str,
 }
 
+/// The one value of a rule's `package` or `path` key through which the rule is tried on a case, by its index.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Through {
+    /// All values are tried.
+    Any,
+    Package(usize),
+    Path(usize),
+}
+
+/// What an exception has excused.
+#[derive(Clone, Default)]
+pub struct Usage<'c> {
+    subjects: BTreeSet<&'c Subject>,
+    values: BTreeSet<Through>,
+}
+
+impl<'c> Usage<'c> {
+    pub fn add(&mut self, case: &Case<'c>, through: Through) {
+        self.subjects.insert(case.subject);
+        self.values.insert(through);
+    }
+}
+
 /// Returns whether any value of a key matches. An absent key has no values, and matches everything.
 fn absent_or_any<T>(values: &[T], matches: impl Fn(&T) -> bool) -> bool {
     values.is_empty() || values.iter().any(matches)
@@ -48,7 +73,7 @@ fn absent_or_any<T>(values: &[T], matches: impl Fn(&T) -> bool) -> bool {
 
 impl Case<'_> {
     /// Returns the packages that a rule's `package` key may match: the owner, and the bundled package if there is one.
-    fn packages(&self) -> impl Iterator<Item = &PackageRef> {
+    pub(super) fn packages(&self) -> impl Iterator<Item = &PackageRef> {
         std::iter::once(self.package).chain(self.inside)
     }
 }
@@ -81,8 +106,32 @@ impl Rule {
         }
     }
 
+    /// Returns the values of `package` and of `path` that are to be tried.
+    fn values(&self, through: Through) -> (&[PackagePattern], &[PathPattern]) {
+        match through {
+            Through::Any => (&self.package, &self.path),
+            Through::Package(value) => (&self.package[value..=value], &self.path),
+            Through::Path(value) => (&self.package, &self.path[value..=value]),
+        }
+    }
+
+    /// Returns whether this `[[deny]]` rule is about certain packages, so that one of them could escape it by lying
+    /// unrecognised in a bundle. The case stands for that bundle.
+    pub fn may_miss_inside(&self, bundle: &Case) -> bool {
+        !self.package.is_empty()
+            && (!self.has_subject() || !self.capability.is_empty())
+            && absent_or_any(&self.scope, |scope| scope.may_match(bundle.package.scope))
+            && absent_or_any(&self.path, |pattern| pattern.matches(bundle.path, &bundle.package.path))
+    }
+
+    /// Returns whether the rule has a `scope` or a `path`, and so may hold for some bundles only.
+    pub fn is_narrowed(&self) -> bool {
+        !self.scope.is_empty() || !self.path.is_empty()
+    }
+
     /// Returns whether this `[[deny]]` rule may match the case. A rule without a subject denies the package itself.
-    pub fn denies(&self, case: &Case) -> bool {
+    pub fn denies(&self, case: &Case, through: Through) -> bool {
+        let (packages, paths) = self.values(through);
         let subject_matches = if self.has_subject() {
             self.names_subject(case.subject)
         } else {
@@ -91,24 +140,25 @@ impl Rule {
             *case.subject == Subject::Package && (!self.package.is_empty() || case.package.origin != Origin::Locked)
         };
         subject_matches
-            && absent_or_any(&self.package, |pattern| case.packages().any(|package| pattern.may_match(package)))
+            && absent_or_any(packages, |pattern| case.packages().any(|package| pattern.may_match(package)))
             && absent_or_any(&self.scope, |scope| scope.may_match(case.package.scope))
-            && absent_or_any(&self.path, |pattern| pattern.matches(case.path, &case.package.path))
+            && absent_or_any(paths, |pattern| pattern.matches(case.path, &case.package.path))
     }
 
     /// Returns whether this `[[allow]]` rule is known to match the case. A rule without a subject allows all subjects.
-    pub fn allows(&self, case: &Case) -> bool {
+    pub fn allows(&self, case: &Case, through: Through) -> bool {
+        let (packages, paths) = self.values(through);
         (!self.has_subject() || self.names_subject(case.subject))
-            && absent_or_any(&self.package, |pattern| case.packages().any(|package| pattern.matches(package)))
+            && absent_or_any(packages, |pattern| case.packages().any(|package| pattern.matches(package)))
             && absent_or_any(&self.scope, |scope| scope.matches(case.package.scope))
-            && absent_or_any(&self.path, |pattern| pattern.matches(case.path, &case.package.path))
+            && absent_or_any(paths, |pattern| pattern.matches(case.path, &case.package.path))
     }
 
-    /// Describes the parts of this exception that none of the cases in `excused` needed. An exception for a target can
+    /// Describes the parts of this exception that nothing it excused needed. An exception for a target can
     /// only be judged if that target is among the checked `targets`.
-    pub fn unused(&self, excused: &[&Case], targets: &[Target]) -> Vec<String> {
+    pub fn unused(&self, usage: &Usage, targets: &[Target]) -> Vec<String> {
         let was_checked = |target: &Any<Target>| targets.iter().any(|checked| target.matches(checked));
-        if excused.is_empty() {
+        if usage.subjects.is_empty() {
             let only_names_targets = self.has_subject() && self.capability.is_empty() && self.diagnostic.is_empty();
             if only_names_targets && !self.target.iter().any(was_checked) {
                 return Vec::new();
@@ -124,12 +174,12 @@ impl Rule {
         let targets = self.target.iter().filter(|target| was_checked(target)).filter_map(Any::one);
         let mut unused = Vec::new();
         for subject in capabilities.chain(codes).chain(targets.cloned().map(Subject::Target)) {
-            if !excused.iter().any(|case| *case.subject == subject) {
+            if !usage.subjects.contains(&subject) {
                 unused.push(subject.word());
             }
         }
-        for pattern in &self.package {
-            if !excused.iter().flat_map(|case| case.packages()).any(|package| pattern.matches(package)) {
+        for (value, pattern) in self.package.iter().enumerate() {
+            if !usage.values.contains(&Through::Package(value)) {
                 unused.push(pattern.written.clone());
             }
         }

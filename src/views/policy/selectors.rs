@@ -174,7 +174,21 @@ impl Selector for PathPattern {
     }
 }
 
+/// Returns the plain text at the start and at the end of a glob, which every text that it matches has there too.
+fn fixed_ends(glob: &str) -> (&str, &str) {
+    match (glob.find(GLOB_SYNTAX), glob.rfind(GLOB_SYNTAX)) {
+        // A `**` may stand for no folder at all, and then takes a slash with it.
+        (Some(first), Some(last)) => (glob[..first].trim_end_matches('/'), glob[last + 1..].trim_start_matches('/')),
+        _ => (glob, ""),
+    }
+}
+
 impl PathPattern {
+    /// Returns a start and an end that every matching path has.
+    pub fn fixed_ends(&self) -> (&str, &str) {
+        fixed_ends(self.glob.glob().glob())
+    }
+
     /// Returns whether the glob matches `file` or a folder above it. `package` is the folder of the file's package.
     pub fn matches(&self, file: &str, package: &str) -> bool {
         let matches_from = |base| {
@@ -250,6 +264,14 @@ impl PackagePattern {
             pattern.push(character);
         }
         pattern
+    }
+
+    /// Returns a start and an end that every matching name has, in some letter case.
+    pub(super) fn fixed_ends(&self) -> (&str, &str) {
+        match &self.name {
+            Name::Exact(name) => (name, ""),
+            Name::Glob(glob) => fixed_ends(glob.glob().glob()),
+        }
     }
 
     fn matches_name(&self, other: &str, any_case: bool) -> bool {

@@ -17,6 +17,19 @@ pub(super) struct Bom {
     pub metadata: Metadata,
     pub components: Vec<Component>,
     pub dependencies: Vec<Dependency>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub compositions: Vec<Composition>,
+}
+
+#[derive(Clone, Debug, Serialize, JsonSchema)]
+pub(super) struct Composition {
+    #[serde(rename = "bom-ref")]
+    pub reference: String,
+    pub aggregate: &'static str,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub assemblies: Vec<String>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub dependencies: Vec<String>,
 }
 
 #[derive(Clone, Debug, Serialize, JsonSchema)]

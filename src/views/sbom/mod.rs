@@ -2,6 +2,7 @@
 //!
 //! Each package, native file and WASM module becomes a component whose reference is its path.
 
+mod completeness;
 mod document;
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -231,7 +232,9 @@ impl Listed {
 impl Sbom {
     /// Makes the bill of a scan. It fails if the scan was written without components or edges.
     pub fn new(inventory: &Inventory, spec: SpecVersion) -> Result<Self, Error> {
-        Self::with(inventory, spec, &[])
+        let mut bom = Self::document(inventory, spec, &[])?;
+        completeness::add(&mut bom, inventory);
+        Ok(Self::numbered(bom))
     }
 
     /// Returns the package URLs of the components, sorted and without repeats.
@@ -245,8 +248,19 @@ impl Sbom {
         settings.into_generator().into_root_schema_for::<Bom>()
     }
 
-    /// Makes the bill of a scan, with the `listed` packages as further components.
+    /// Makes the bill of a scan, with the `listed` packages as further components. It has no compositions,
+    /// because its caller lists what was not read.
     pub(crate) fn with(inventory: &Inventory, spec: SpecVersion, listed: &[Listed]) -> Result<Self, Error> {
+        Self::document(inventory, spec, listed).map(Self::numbered)
+    }
+
+    fn numbered(mut bom: Bom) -> Self {
+        bom.serial_number = serial_number(&serde_json::to_vec(&bom).expect("a bill is plain data"));
+        Self(bom)
+    }
+
+    /// Returns the document, without its serial number and its compositions.
+    fn document(inventory: &Inventory, spec: SpecVersion, listed: &[Listed]) -> Result<Bom, Error> {
         inventory.require(&[RecordType::Component, RecordType::Edge], false)?;
         let mut writer = Writer { inventory, spec, components: BTreeMap::new(), graph: BTreeMap::new() };
         for package in &inventory.packages {
@@ -271,7 +285,7 @@ impl Sbom {
         });
         let tool = Component { kind: "application", name: "node-scan".to_owned(), ..Component::default() };
         let spec_version = if spec == SpecVersion::V1_5 { "1.5" } else { "1.6" };
-        let mut bom = Bom {
+        Ok(Bom {
             schema: format!("http://cyclonedx.org/schema/bom-{spec_version}.schema.json"),
             bom_format: "CycloneDX",
             spec_version,
@@ -284,9 +298,8 @@ impl Sbom {
             },
             components: components.into_values().chain(listed.iter().map(Listed::component)).collect(),
             dependencies,
-        };
-        bom.serial_number = serial_number(&serde_json::to_vec(&bom).expect("a bill is plain data"));
-        Ok(Self(bom))
+            compositions: Vec::new(),
+        })
     }
 }
 

@@ -2,6 +2,7 @@
 
 use serde::Serialize;
 
+use crate::views::graph::is_zero;
 use crate::views::{Capability, Chain, Evidence, Need, Origin, PackageRef};
 
 /// How one copy of a package comes to be installed and loaded, and what it can do.
@@ -14,6 +15,9 @@ pub struct Answer {
     pub installed_by: Vec<Dependent>,
     /// Every package that depends on it directly, as `name@version`.
     pub dependents: Vec<String>,
+    /// The number of further dependents. Some are left out if a query names many files, which would each repeat them.
+    #[serde(skip_serializing_if = "is_zero")]
+    pub omitted_dependents: usize,
     /// The route to the package or file that the query names. A query for a capability has none.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub loaded: Option<Route>,
@@ -32,6 +36,9 @@ pub struct Dependent {
     /// The version range or other reference that is asked for.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub wants: Option<String>,
+    /// The number of links before this one that are left out, because the answer has many long chains.
+    #[serde(rename = "omittedBefore", skip_serializing_if = "is_zero")]
+    pub omitted_before: usize,
 }
 
 /// A capability with its evidence. The evidence that is nearest to an entrypoint comes first.
@@ -64,7 +71,14 @@ impl Answer {
     pub(super) fn outside() -> Self {
         let (origin, scope) = (Origin::Loose, Need::Unknown);
         let package = PackageRef { name: "/".into(), version: None, path: "/".into(), origin, scope };
-        Self { package, installed_by: Vec::new(), dependents: Vec::new(), loaded: None, capabilities: Vec::new() }
+        Self {
+            package,
+            installed_by: Vec::new(),
+            dependents: Vec::new(),
+            omitted_dependents: 0,
+            loaded: None,
+            capabilities: Vec::new(),
+        }
     }
 
     /// Returns a key that puts production first, and within it what the project's own entrypoints reach.

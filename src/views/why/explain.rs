@@ -2,6 +2,8 @@
 
 use std::collections::BTreeSet;
 
+use rustc_hash::FxHashMap;
+
 use super::answer::{Answer, Dependent, Proof, Route};
 use crate::formats::manifest::naming;
 use crate::record::{Record, Step};
@@ -9,7 +11,7 @@ use crate::support::path;
 use crate::views::graph::{Distance, Graph};
 use crate::views::package::Finding;
 use crate::views::policy::PackagePattern;
-use crate::views::{Capability, Inventory, Origin, PackageRef};
+use crate::views::{Capability, Inventory, Origin, PackageRef, repeats_for};
 
 /// Answers questions about one scan.
 pub(crate) struct Explainer<'r> {
@@ -17,8 +19,34 @@ pub(crate) struct Explainer<'r> {
     graph: Graph<'r>,
     /// For each package, the graph nodes of its files. For a bundled package these are the bundles that hold it.
     files: Vec<Vec<usize>>,
-    /// For each package, the packages that depend on it.
-    dependents: Vec<BTreeSet<usize>>,
+    /// For each package, the titles of the packages that depend on it.
+    dependents: Vec<BTreeSet<String>>,
+}
+
+/// What a query names, before the answers are built.
+pub(super) enum Named<'r> {
+    Packages(Vec<usize>),
+    /// The packages that have a capability or use an API, each with the findings that show it.
+    Findings(Vec<(usize, Vec<Finding>)>),
+    Files(Vec<File<'r>>),
+}
+
+/// A file that a query names.
+pub(super) struct File<'r> {
+    node: usize,
+    pub path: &'r str,
+    package: Option<usize>,
+}
+
+impl Named<'_> {
+    /// Keeps only what lies in the packages that `wanted` accepts.
+    pub fn retain(&mut self, wanted: impl Fn(usize) -> bool) {
+        match self {
+            Self::Packages(packages) => packages.retain(|&package| wanted(package)),
+            Self::Findings(findings) => findings.retain(|&(package, _)| wanted(package)),
+            Self::Files(files) => files.retain(|file| file.package.is_some_and(&wanted)),
+        }
+    }
 }
 
 impl<'r> Explainer<'r> {
@@ -26,7 +54,7 @@ impl<'r> Explainer<'r> {
         let graph = Graph::new(inventory);
         let mut files = vec![Vec::new(); inventory.packages.len()];
         let mut dependents = vec![BTreeSet::new(); inventory.packages.len()];
-        let mut by_file = rustc_hash::FxHashMap::default();
+        let mut by_file = FxHashMap::default();
         for (node, shipped, path) in graph.files() {
             if let Some(holder) = inventory.holder(shipped) {
                 files[holder].push(node);
@@ -37,7 +65,7 @@ impl<'r> Explainer<'r> {
         }
         for (index, package) in inventory.packages.iter().enumerate() {
             for &(to, _) in &package.needs {
-                dependents[to].insert(index);
+                dependents[to].insert(package.id.title());
             }
             for &record in &package.records {
                 let bundle = inventory.records[record].basis().resolver_trace.value(Step::Bundle);
@@ -52,15 +80,54 @@ impl<'r> Explainer<'r> {
         self.graph.files().any(|(node, ..)| self.graph.distance(node) == Some(Distance { round: 0, hops: 0 }))
     }
 
-    /// Returns all that is known about a package.
+    /// Returns all that is known about a package. Its chains are as long as they may be in an answer for every package.
     pub fn whole(&self, package: usize) -> Answer {
-        let is_locked = self.inventory.packages[package].id.origin == Origin::Locked;
-        let loaded = if is_locked { None } else { Some(self.route(&self.files[package])) };
-        Answer { loaded, ..self.answer(package, |_| true) }
+        self.package_answer(package, repeats_for(self.files.len()))
+    }
+
+    /// Returns one answer for each package or file.
+    pub(super) fn answers(&self, named: &Named) -> Vec<Answer> {
+        match named {
+            Named::Packages(packages) => {
+                packages.iter().map(|&package| self.package_answer(package, repeats_for(packages.len()))).collect()
+            }
+            Named::Findings(found) => {
+                let steps = repeats_for(found.len());
+                found.iter().map(|(package, findings)| self.answer(*package, findings, steps, usize::MAX)).collect()
+            }
+            Named::Files(files) => self.file_answers(files),
+        }
+    }
+
+    fn package_answer(&self, index: usize, steps: usize) -> Answer {
+        let package = &self.inventory.packages[index];
+        let loaded =
+            if package.id.origin == Origin::Locked { None } else { Some(self.route(&self.files[index], steps)) };
+        Answer { loaded, ..self.answer(index, &package.findings, steps, usize::MAX) }
+    }
+
+    fn file_answers(&self, files: &[File]) -> Vec<Answer> {
+        // The findings of the packages in question, by package and node.
+        let mut findings = FxHashMap::<_, Vec<Finding>>::default();
+        for package in files.iter().filter_map(|file| file.package).collect::<BTreeSet<_>>() {
+            for &finding in &self.inventory.packages[package].findings {
+                let node = self.graph.node_of(&self.inventory.records[finding.record]);
+                findings.entry((package, node)).or_default().push(finding);
+            }
+        }
+        let steps = repeats_for(files.len());
+        let answer = |file: &File| {
+            let plain = file.package.map_or_else(Answer::outside, |package| {
+                let own = findings.get(&(package, Some(file.node))).map_or(&[][..], Vec::as_slice);
+                self.answer(package, own, steps, steps)
+            });
+            Answer { loaded: Some(self.route(&[file.node], steps)), ..plain }
+        };
+        files.iter().map(answer).collect()
     }
 
     /// Reads `word` as a package's name, `name@range`, folder or alias. Returns `None` if no package matches.
-    pub(super) fn of_package(&self, word: &str) -> Option<Vec<Answer>> {
+    pub(super) fn of_package(&self, word: &str) -> Option<Named<'r>> {
         let pattern: PackagePattern = word.parse().ok()?;
         let folder = path::join("/", word);
         let alias = format!("/node_modules/{word}");
@@ -68,11 +135,11 @@ impl<'r> Explainer<'r> {
             pattern.may_match(id) || id.path == folder || id.title() == word || id.path.ends_with(&alias)
         };
         let found = (0..self.files.len()).filter(|&index| is_meant(&self.inventory.packages[index].id));
-        non_empty(found.map(|index| self.whole(index)).collect())
+        non_empty(found.collect()).map(Named::Packages)
     }
 
     /// Reads `word` as a capability or an API. Returns `None` if it is no capability and no edge leads to such an API.
-    pub(super) fn of_capability(&self, word: &str) -> Option<Vec<Answer>> {
+    pub(super) fn of_capability(&self, word: &str) -> Option<Named<'r>> {
         let capability = Capability::named(word);
         let api = word.strip_prefix("node:").unwrap_or(word);
         let wanted = |finding: &Finding| match (capability, &self.inventory.records[finding.record]) {
@@ -83,14 +150,18 @@ impl<'r> Explainer<'r> {
             }
             _ => false,
         };
-        let found = (0..self.files.len()).filter(|&index| self.inventory.packages[index].findings.iter().any(wanted));
-        let answers = found.map(|index| self.answer(index, wanted)).collect();
-        if capability.is_some() { Some(answers) } else { non_empty(answers) }
+        let mut found = Vec::new();
+        for (index, package) in self.inventory.packages.iter().enumerate() {
+            if let Some(findings) = non_empty(package.findings.iter().copied().filter(wanted).collect()) {
+                found.push((index, findings));
+            }
+        }
+        if capability.is_none() && found.is_empty() { None } else { Some(Named::Findings(found)) }
     }
 
     /// Reads `word` as the path of a file, or else as the end of a path. A line and column may follow, as the views
     /// print them. Returns `None` if no file matches.
-    pub(super) fn of_file(&self, word: &str) -> Option<Vec<Answer>> {
+    pub(super) fn of_file(&self, word: &str) -> Option<Named<'r>> {
         let wanted = match word.split_once(':') {
             Some((file, position)) if position.bytes().all(|byte| byte == b':' || byte.is_ascii_digit()) => file,
             _ => word,
@@ -99,13 +170,9 @@ impl<'r> Explainer<'r> {
         let exists = self.graph.files().any(|(_, _, path)| path == wanted);
         let files =
             self.graph.files().filter(|(_, _, path)| if exists { *path == wanted } else { path.ends_with(&wanted) });
-        let answer = |(node, shipped, _)| {
-            let loose = || self.inventory.packages.iter().position(|package| package.id.origin == Origin::Loose);
-            let own = |finding: &Finding| self.graph.node_of(&self.inventory.records[finding.record]) == Some(node);
-            let plain = self.inventory.holder(shipped).or_else(loose).map(|package| self.answer(package, own));
-            Answer { loaded: Some(self.route(&[node])), ..plain.unwrap_or_else(Answer::outside) }
-        };
-        non_empty(files.map(answer).collect())
+        let loose = self.inventory.packages.iter().position(|package| package.id.origin == Origin::Loose);
+        let file = |(node, shipped, path)| File { node, path, package: self.inventory.holder(shipped).or(loose) };
+        non_empty(files.map(file).collect()).map(Named::Files)
     }
 
     /// Returns a few capabilities and packages whose names contain `word`, or are a likely typo away from it.
@@ -118,64 +185,66 @@ impl<'r> Explainer<'r> {
         capabilities.chain(packages.collect::<BTreeSet<_>>()).take(8).collect()
     }
 
-    /// Returns the answer for a package, with only the findings that are `wanted`, and without `loaded`.
-    fn answer(&self, index: usize, wanted: impl Fn(&Finding) -> bool) -> Answer {
+    /// Returns the answer for some findings of a package, without `loaded`. It lists at most `steps` of each chain, and
+    /// `most_dependents` dependents.
+    fn answer(&self, index: usize, findings: &[Finding], steps: usize, most_dependents: usize) -> Answer {
         let inventory = self.inventory;
         let package = &inventory.packages[index];
         let mut capabilities = Vec::new();
-        for (capability, findings) in package.capabilities() {
-            let records = findings.iter().filter(|finding| wanted(finding)).map(|finding| finding.record);
+        for findings in findings.chunk_by(|a, b| a.capability == b.capability) {
+            let capability = findings[0].capability;
+            let records = findings.iter().map(|finding| finding.record);
             let mut placed: Vec<_> =
                 records.map(|record| (record, self.graph.node_of(&inventory.records[record]))).collect();
-            if placed.is_empty() {
-                continue;
-            }
             placed.sort_by_key(|(_, node)| node.and_then(|node| self.graph.distance(node)).unwrap_or(Distance::FAR));
-            let route = self.route(&placed.iter().filter_map(|(_, node)| *node).collect::<Vec<_>>());
+            let route = self.route(&placed.iter().filter_map(|(_, node)| *node).collect::<Vec<_>>(), steps);
             let mut evidence: Vec<_> = placed.iter().map(|&(record, _)| inventory.evidence(record)).collect();
             evidence.dedup();
             capabilities.push(Proof { capability, evidence, route });
         }
-        let dependents: BTreeSet<_> =
-            self.dependents[index].iter().map(|&other| inventory.packages[other].id.title()).collect();
         Answer {
             package: package.id.clone(),
-            installed_by: self.installed_by(index),
-            dependents: dependents.into_iter().collect(),
+            installed_by: self.installed_by(index, steps),
+            dependents: self.dependents[index].iter().take(most_dependents).cloned().collect(),
+            omitted_dependents: self.dependents[index].len().saturating_sub(most_dependents),
             loaded: None,
             capabilities,
         }
     }
 
     /// Returns the route to whichever of `nodes` is nearest to an entrypoint.
-    fn route(&self, nodes: &[usize]) -> Route {
+    fn route(&self, nodes: &[usize], steps: usize) -> Route {
         let nearest = nodes.iter().filter_map(|&node| Some((self.graph.distance(node)?, node))).min();
-        let chain = nearest.and_then(|(_, node)| self.graph.chain(node));
+        let chain = nearest.and_then(|(_, node)| self.graph.chain(node, steps));
         let (hidden_by_count, hidden_by) =
             if chain.is_some() { Default::default() } else { self.graph.openings_to(nodes, 3) };
         Route { chain, hidden_by_count, hidden_by }
     }
 
-    /// Returns the dependency chain from a project to a package, or an empty list if nothing is known to install it.
-    fn installed_by(&self, index: usize) -> Vec<Dependent> {
+    /// Returns the dependency chain from a project to a package, or an empty list if nothing is known to install it. Of a
+    /// longer chain it lists the project, its direct dependency, and the last `steps` links.
+    fn installed_by(&self, index: usize, steps: usize) -> Vec<Dependent> {
         let inventory = self.inventory;
         let mut chain = Vec::new();
         let mut next = Some(index);
         while let Some(index) = next {
             let package = &inventory.packages[index];
             let (parent, edge) = inventory.installer[index].unzip();
+            // The project has the depth 0, and its direct dependency the depth 1.
+            let omitted_before = if chain.len() + 1 == steps { inventory.depth(index).saturating_sub(2) } else { 0 };
             chain.push(Dependent {
                 package: package.id.clone(),
                 field: edge.map(|edge| inventory.field(edge)).or(package.host.map(|_| "bundled")).map(str::to_owned),
                 wants: edge.and_then(|edge| inventory.range(edge)).map(str::to_owned),
+                omitted_before,
             });
-            next = package.host.or(parent);
+            next = if omitted_before > 0 { inventory.direct_dependency(index) } else { package.host.or(parent) };
         }
         chain.reverse();
         if chain.len() == 1 && chain[0].package.origin != Origin::Project { Vec::new() } else { chain }
     }
 }
 
-fn non_empty(answers: Vec<Answer>) -> Option<Vec<Answer>> {
-    if answers.is_empty() { None } else { Some(answers) }
+fn non_empty<T>(items: Vec<T>) -> Option<Vec<T>> {
+    if items.is_empty() { None } else { Some(items) }
 }

@@ -6,6 +6,9 @@
 mod answer;
 mod explain;
 mod text;
+mod unseen;
+
+use std::collections::BTreeSet;
 
 use serde::Serialize;
 
@@ -13,7 +16,9 @@ pub use answer::{Answer, Dependent, Proof, Route};
 pub(super) use explain::Explainer;
 
 use super::policy::PackagePattern;
-use super::{Error, Inventory};
+use super::unread::Gap;
+use super::{Error, Inventory, Unread};
+use explain::Named;
 
 /// The result of one `why` query.
 #[derive(Clone, Debug, Serialize)]
@@ -31,6 +36,9 @@ pub struct Why {
     pub see_also: Vec<String>,
     /// Whether a project in the scan has an entrypoint.
     pub has_entrypoint: bool,
+    /// What was not read, and could change the answer.
+    #[serde(skip_serializing_if = "Unread::is_empty")]
+    pub unread: Unread,
 }
 
 /// The ways to read a query, in the order in which they are tried.
@@ -50,7 +58,9 @@ impl Why {
         {
             let similar = explainer.similar(&within.written);
             let cure = similar.first().map_or_else(|| "check the name".to_owned(), |name| format!("try {name}"));
-            return Err(Error(format!("no package fits {}; {cure}", within.written)));
+            let unread = unseen::around_package(inventory, &within.written, &BTreeSet::new());
+            let hidden = if unread.is_empty() { "" } else { ", but not all was read, as `why` with that name shows" };
+            return Err(Error(format!("no package fits {}{hidden}; {cure}", within.written)));
         }
         let prefixed = KINDS.into_iter().find_map(|kind| Some((kind, query.strip_prefix(kind)?.strip_prefix(':')?)));
         let (stated_kind, word) = prefixed.map_or((None, query), |(kind, word)| (Some(kind), word));
@@ -61,18 +71,41 @@ impl Why {
         };
         let kinds = KINDS.into_iter().filter(|kind| stated_kind.is_none_or(|stated| stated == *kind));
         let mut readings = kinds.filter_map(|kind| Some((kind, answers_as(kind)?)));
-        let (kind, mut answers, see_also) = if let Some((kind, answers)) = readings.next() {
+        let (kind, named, see_also) = if let Some((kind, named)) = readings.next() {
             // A package can have the name of a capability, as `eval` does.
             let as_package = readings.filter(|(kind, _)| *kind == "package");
-            (kind, answers, as_package.map(|_| format!("package:{word}")).collect())
+            (kind, Some(named), as_package.map(|_| format!("package:{word}")).collect())
         } else {
             let guess = if word.starts_with(['.', '/']) { "file" } else { "package" };
-            (stated_kind.unwrap_or(guess), Vec::new(), explainer.similar(word))
+            (stated_kind.unwrap_or(guess), None, explainer.similar(word))
         };
-        if let Some(within) = &within {
-            answers.retain(|answer| within.may_match(&answer.package));
+        let unread = match &named {
+            Some(Named::Packages(found)) => unseen::around_package(inventory, word, &found.iter().copied().collect()),
+            Some(Named::Files(files)) => unseen::in_files(inventory, &files.iter().map(|file| file.path).collect()),
+            None if kind == "package" => unseen::around_package(inventory, word, &BTreeSet::new()),
+            _ => unseen::around_code(inventory, within.as_ref()),
+        };
+        let mut answers = Vec::new();
+        if let Some(mut named) = named {
+            if let Some(within) = &within {
+                named.retain(|package| within.may_match(&inventory.packages[package].id));
+            }
+            answers = explainer.answers(&named);
         }
         answers.sort_by(|a, b| a.sort_key().cmp(&b.sort_key()));
-        Ok(Self { query: word.to_owned(), kind, answers, see_also, has_entrypoint: explainer.has_entrypoint() })
+        Ok(Self { query: word.to_owned(), kind, answers, see_also, has_entrypoint: explainer.has_entrypoint(), unread })
+    }
+
+    /// Returns the warnings about what was not read.
+    fn gaps(&self) -> impl Iterator<Item = Gap> {
+        let hidden = match self.kind {
+            "package" if self.answers.is_empty() => "it",
+            "package" => "another copy",
+            _ => "code of that package",
+        };
+        let unread = &self.unread;
+        [unread.bundles_gap(hidden), unread.files_gap(), unread.packages_gap(), unread.filter_gap()]
+            .into_iter()
+            .flatten()
     }
 }

@@ -47,6 +47,12 @@ impl View for Why {
             if !self.see_also.is_empty() {
                 page.text("See also: ").names("See also: ".len(), &self.see_also);
             }
+            if !self.unread.is_empty() && !shown.is_empty() {
+                page.end();
+            }
+            for gap in self.gaps() {
+                gap.write(page);
+            }
         })
     }
 }
@@ -63,6 +69,10 @@ impl Answer {
                     field => field.and_then(|field| field.strip_suffix("Dependencies")),
                 };
                 let notes: Vec<_> = field.into_iter().chain(link.wants.as_deref()).collect();
+                if link.omitted_before > 0 {
+                    page.text(" → ")
+                        .put(Tone::Faint, format!("({})", text::count(link.omitted_before, "more package")));
+                }
                 page.text(" → ").text(link.package.title()).put(Tone::Faint, format!(" ({})", notes.join(", ")));
             }
             page.end();
@@ -72,6 +82,9 @@ impl Answer {
         // The chain already shows one dependent, so the list is only written if it adds another.
         if self.dependents.len() > usize::from(self.installed_by.len() > 1) {
             label(page, "needed by").names(LABEL, &self.dependents);
+        }
+        if self.omitted_dependents > 0 {
+            label(page, "").put(Tone::Faint, format!("and {} more", self.omitted_dependents)).end();
         }
         if let Some(loaded) = &self.loaded {
             loaded.write(page, "loaded from");
@@ -99,6 +112,10 @@ impl Answer {
 /// Writes one row for each hop. Only the first row has a label, which is `first`.
 fn write_hops(page: &mut Page, first: &str, hops: &[Hop]) {
     for (index, hop) in hops.iter().enumerate() {
+        if hop.omitted_before > 0 {
+            let steps = text::count(hop.omitted_before, "step");
+            label(page, "").put(Tone::Faint, format!("{steps} left out; a narrower query shows more")).end();
+        }
         label(page, if index == 0 { first } else { "" }).put(Tone::Place, place(&hop.from, hop.line.zip(hop.column)));
         page.text(format!("  {} {}", hop.how, relative(&hop.to)));
         page.put(Tone::Faint, if hop.sure { "" } else { "  (perhaps)" }).end();

@@ -6,6 +6,7 @@ mod reading;
 mod sbom;
 mod summary;
 mod target;
+mod unread;
 mod why;
 
 use node_scan::MemoryTree;

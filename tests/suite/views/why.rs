@@ -4,7 +4,10 @@ use node_scan::views::Why;
 use super::{app, hostile_tree, inventory, lines, with};
 
 fn why(tree: MemoryTree, query: &str) -> Vec<String> {
-    lines(&Why::new(&inventory(tree), query, None).unwrap())
+    // The warnings about what was not read have tests of their own.
+    let mut lines = lines(&Why::new(&inventory(tree), query, None).unwrap());
+    lines.retain(|line| !line.starts_with("warning: "));
+    lines
 }
 
 const SPAWN: &str = "require('child_process').exec(x)";
