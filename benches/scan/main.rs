@@ -2,6 +2,7 @@
 //! `docs/performance.md` explains each figure.
 
 mod floors;
+mod growth;
 mod measure;
 mod peers;
 mod trees;
@@ -31,6 +32,12 @@ struct Arguments {
     /// Another build of node-scan, such as the last release, to run beside this one
     #[arg(long, value_name = "BINARY")]
     baseline: Option<PathBuf>,
+    /// Only show how each command grows with the size of trees of these shapes, or of all shapes
+    #[arg(long, value_name = "SHAPE", num_args = 0..)]
+    growth: Option<Vec<String>>,
+    /// For --growth: the size of the smaller trees
+    #[arg(long, default_value_t = 1_000)]
+    size: usize,
     #[arg(long, hide = true)]
     floor: Option<floors::Floor>,
     #[arg(long, hide = true, default_value_t = 1)]
@@ -76,9 +83,12 @@ fn compare(table: &mut Table, baseline: &Path, folder: &Path, runs: usize, work:
 }
 
 fn main() -> io::Result<()> {
-    let Arguments { folder, runs, quick, baseline, floor, threads, .. } = Arguments::parse();
+    let Arguments { folder, runs, quick, baseline, growth, size, floor, threads, .. } = Arguments::parse();
     if let Some(floor) = floor {
         return floors::run(floor, &folder, threads);
+    }
+    if let Some(shapes) = growth {
+        return growth::print(&shapes, size, runs);
     }
     let (folder, work) = (folder.canonicalize()?, tempfile::tempdir()?);
     let (cache, place) = (work.path().join("cache"), |name: &str| work.path().join(name));

@@ -26,7 +26,7 @@ pub struct Table {
     ratios: Vec<(String, Vec<f64>)>,
 }
 
-fn run(mut command: Command) -> io::Result<Cost> {
+pub fn run(mut command: Command) -> io::Result<Cost> {
     let started = Instant::now();
     let id = command.spawn()?.id() as libc::pid_t;
     // SAFETY: a zeroed `rusage` is valid, and both pointers outlive the call.
@@ -56,6 +56,15 @@ fn median(sorted: &[f64]) -> f64 {
     sorted[(sorted.len() - 1) / 2].midpoint(sorted[sorted.len() / 2])
 }
 
+/// Returns the median of the ratios of the rounds.
+pub fn median_ratio(measure: Measure, over: &[Cost], under: &[Cost]) -> f64 {
+    median(&ratios(measure, over, under))
+}
+
+fn ratios(measure: Measure, over: &[Cost], under: &[Cost]) -> Vec<f64> {
+    sorted(over.iter().zip(under).map(|(over, under)| measure(over) / measure(under)))
+}
+
 impl Table {
     /// Takes the subjects in turn, so that a slow minute of the machine hits them all. One without a name gets no row.
     pub fn rounds<const N: usize>(&mut self, rounds: usize, subjects: [Subject; N]) -> io::Result<[Vec<Cost>; N]> {
@@ -75,8 +84,7 @@ impl Table {
 
     /// Divides round by round: runs that lie close in time meet the same machine.
     pub fn ratio(&mut self, name: &str, measure: Measure, over: &[Cost], under: &[Cost]) {
-        let ratios = over.iter().zip(under).map(|(over, under)| measure(over) / measure(under));
-        self.ratios.push((name.to_owned(), sorted(ratios)));
+        self.ratios.push((name.to_owned(), ratios(measure, over, under)));
     }
 
     pub fn print(&self) {
