@@ -137,9 +137,9 @@ fn facts(inventory: &Inventory, targets: &[Target]) -> Vec<Fact> {
 
 /// Returns the bundles in which a package could escape a `[[deny]]` rule, because no map names what they hold.
 fn hiding_bundles(inventory: &Inventory, policy: &Policy, exceptions: &RuleIndex) -> Vec<String> {
-    // The rules that hold for every bundle are tried first, so that one of them spares trying the others.
-    let mut rules: Vec<_> = policy.deny.iter().collect();
-    rules.sort_by_key(|rule| rule.is_narrowed());
+    // Rules mostly differ only in their packages, so one stands for all with the same scope and path.
+    let naming = policy.deny.iter().filter(|rule| rule.needs_package_names());
+    let rules: BTreeMap<_, _> = naming.map(|rule| (rule.coverage(), rule)).collect();
     let mut bundles = Vec::new();
     for (bundle, host) in inventory.unmapped_bundles() {
         // This stands for a package in the bundle of which only the place is known.
@@ -149,7 +149,7 @@ fn hiding_bundles(inventory: &Inventory, policy: &Policy, exceptions: &RuleIndex
         let case = Case { subject: &Subject::Package, package: &package, inside: None, path: &bundle.path };
         let is_excused =
             || exceptions.candidates(&case).iter().any(|&(rule, through)| policy.allow[rule].allows(&case, through));
-        if rules.iter().any(|rule| rule.may_miss_inside(&case)) && !is_excused() {
+        if rules.values().any(|rule| rule.may_cover(&case)) && !is_excused() {
             bundles.push(bundle.path.to_string());
         }
     }

@@ -58,10 +58,8 @@ struct Gatherer<'r> {
     bundle_owners: FxHashMap<&'r str, usize>,
     /// The bundled packages, by their host, name and version.
     bundled: FxHashMap<(usize, &'r str, Option<&'r str>), usize>,
-    /// The bundled packages, by the bundle's path and the package's name and version.
-    in_bundle: FxHashMap<(&'r str, &'r str, Option<&'r str>), usize>,
-    /// The first copy of each bundled package, by the bundle's path and the package's name.
-    first_in_bundle: FxHashMap<(&'r str, &'r str), usize>,
+    /// The copies of each bundled package, by the bundle's path and the package's name.
+    in_bundle: FxHashMap<(&'r str, &'r str), Vec<usize>>,
 }
 
 impl<'r> Gatherer<'r> {
@@ -99,8 +97,7 @@ impl<'r> Gatherer<'r> {
             self.push(PackageRef { name: name.to_owned(), version, path, origin: Origin::Bundled, scope }, None)
         });
         self.bundled.insert(key, index);
-        self.in_bundle.entry((bundle, name, package.version.as_deref())).or_insert(index);
-        self.first_in_bundle.entry((bundle, name)).or_insert(index);
+        self.in_bundle.entry((bundle, name)).or_default().push(index);
         self.packages[index].host = Some(host);
         self.packages[index].records.push(record);
     }
@@ -138,8 +135,8 @@ impl<'r> Gatherer<'r> {
     fn bundled_package_of(&self, record: &Record) -> Option<usize> {
         let bundle = recovered_from(record)?;
         let (name, version) = naming::package_in_path(record.subject())?;
-        let same_version = self.in_bundle.get(&(bundle, name.as_str(), version.as_deref()));
-        same_version.or_else(|| self.first_in_bundle.get(&(bundle, name.as_str()))).copied()
+        let copies = self.in_bundle.get(&(bundle, name.as_str()))?;
+        copies.iter().find(|&&copy| self.packages[copy].id.version == version).or(copies.first()).copied()
     }
 
     fn add_dependency(&mut self, index: usize, edge: &'r record::Edge) {

@@ -59,6 +59,16 @@ pub(super) fn is_zero(number: &usize) -> bool {
     *number == 0
 }
 
+/// The last step of the chain to a file.
+pub(super) enum LastStep {
+    Entrypoint(Start),
+    /// A hop from the file with the node `from`.
+    Hop {
+        from: usize,
+        hop: Hop,
+    },
+}
+
 /// Identifies a piece of code. Two bundles can each hold a module with the same path, so the path alone is not enough.
 #[derive(Clone, Copy, Default, PartialEq, Eq, Hash)]
 struct FileKey<'r> {
@@ -298,25 +308,37 @@ impl<'r> Graph<'r> {
     /// Returns the chain from an entrypoint to a node, or `None` if none is known. Only its last `most` hops are listed.
     pub fn chain(&self, mut node: usize, most: usize) -> Option<Chain> {
         let length = self.distance(node)?.hops;
-        let (Arrival::Entrypoint { record, own }, _) = self.nodes[self.nodes[node].start].reached? else { return None };
+        let LastStep::Entrypoint(entrypoint) = self.last_step(self.nodes[node].start)? else { return None };
         let mut hops = Vec::new();
         while hops.len() < most
-            && let Some((Arrival::Link { from, edge }, _)) = self.nodes[node].reached
+            && let Some(LastStep::Hop { from, hop }) = self.last_step(node)
         {
-            hops.push(hop(self.nodes[from].key.path, edge, self.nodes[node].key.path));
+            hops.push(hop);
             node = from;
         }
         hops.reverse();
         if let Some(first) = hops.first_mut() {
             first.omitted_before = length.saturating_sub(most);
         }
-        let (reason, command) = match record {
-            Record::Entrypoint(entrypoint) => (entrypoint.basis.reason, entrypoint.command.clone()),
-            _ if record.subject().ends_with("/[command]") => (Reason::ContainerCommand, None),
-            _ if own => (Reason::PackageScript, None),
-            _ => (Reason::PackageInstallScript, None),
-        };
-        Some(Chain { entrypoint: Start { path: record.subject().to_owned(), reason, command, own }, hops })
+        Some(Chain { entrypoint, hops })
+    }
+
+    /// Returns the last step of the chain to a node, or `None` if no chain is known.
+    pub fn last_step(&self, node: usize) -> Option<LastStep> {
+        Some(match self.nodes[node].reached?.0 {
+            Arrival::Link { from, edge } => {
+                LastStep::Hop { from, hop: hop(self.nodes[from].key.path, edge, self.nodes[node].key.path) }
+            }
+            Arrival::Entrypoint { record, own } => {
+                let (reason, command) = match record {
+                    Record::Entrypoint(entrypoint) => (entrypoint.basis.reason, entrypoint.command.clone()),
+                    _ if record.subject().ends_with("/[command]") => (Reason::ContainerCommand, None),
+                    _ if own => (Reason::PackageScript, None),
+                    _ => (Reason::PackageInstallScript, None),
+                };
+                LastStep::Entrypoint(Start { path: record.subject().to_owned(), reason, command, own })
+            }
+        })
     }
 
     /// Returns the number of openings in reached code that could load one of `nodes`, and the first `shown` of them.

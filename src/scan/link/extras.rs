@@ -25,7 +25,10 @@ impl Linker<'_, '_> {
 
     /// Returns the digest of a file that may hold code which was not analysed, so that a diff can tell if it changed.
     fn unread_digest(&self, diagnostic: &Diagnostic) -> Option<Digest> {
-        if !diagnostic.code.hides_code() || diagnostic.basis.resolver_trace.value(Step::Bundle).is_some() {
+        // Where an archive is at fault, what was not read is not in the file that the tree has.
+        let is_in_file = !diagnostic.code.as_str().starts_with("ERR_NODE_ARCHIVE_");
+        if !diagnostic.code.hides_code() || !is_in_file || diagnostic.basis.resolver_trace.value(Step::Bundle).is_some()
+        {
             return None;
         }
         let index = self.tree.index_of(&diagnostic.path)?;

@@ -25,7 +25,9 @@ impl<'a> Resolver<'a> {
     /// Returns the paths at which a package may lie, in the order of the search. Yarn's Plug'n'Play comes first.
     fn candidates(&self, folder: &str, name: &str) -> impl Iterator<Item = String> {
         let plugged = self.tree.plugged(folder, name).map(str::to_owned);
-        plugged.into_iter().chain(self.manifests.module_folders(folder).map(move |modules| path::join(&modules, name)))
+        // Few folders have a `node_modules`, and one lookup rules out every file that would be tried in it.
+        let searched = self.manifests.module_folders(folder).filter(|modules| self.tree.folder(modules).is_some());
+        plugged.into_iter().chain(searched.map(move |modules| path::join(&modules, name)))
     }
 
     /// Yields the name of each package that code in `folder` can load and that starts with `prefix`, the nearest first.

@@ -25,8 +25,8 @@ type Features = BTreeMap<StableKey, BTreeMap<String, Feature>>;
 struct Feature {
     /// The value for [`Change::subject`].
     subject: String,
-    /// The index of the record that shows the feature.
-    record: usize,
+    /// The indices of the records that show the feature, the best evidence first.
+    records: Vec<usize>,
 }
 
 /// What the copies of one package have under one key, taken together.
@@ -130,7 +130,8 @@ impl<'r> Side<'r> {
                 merged.most_files = merged.most_files.max(files.len());
                 merged.in_production |= copy.id.scope.is_production();
                 if key.0 == ChangeKind::NotAnalysed {
-                    merged.contents.extend(files.values().map(|feature| self.content(feature.record)));
+                    let records = files.values().flat_map(|feature| &feature.records);
+                    merged.contents.extend(records.map(|&record| self.content(record)));
                 }
             }
         }
@@ -142,7 +143,6 @@ impl<'r> Side<'r> {
     pub fn missing_from(&self, other: &Self, package: &VersionChange, is_new: bool) -> Vec<Change> {
         let others = other.merged(&package.name);
         let nothing = Merged::default();
-        // Each feature with the scope of its copy, whether it was for development only, and whether it changed.
         let mut found = BTreeMap::new();
         for (copy, features) in self.copies(&package.name) {
             let scope = copy.id.scope;
@@ -154,29 +154,30 @@ impl<'r> Side<'r> {
                 let mut unmatched = here.len().saturating_sub(there.most_files);
                 for (file, feature) in here {
                     let is_fresh = unmatched > 0 && !there.files.contains(file.as_str());
-                    if is_fresh {
+                    let record = if is_fresh {
                         unmatched -= 1;
-                    }
-                    if is_fresh || is_new && there.lacks(self.content(feature.record)) {
-                        found.entry((key, file)).or_insert((feature, scope, was_dev, !is_fresh));
+                        feature.records.first()
+                    } else {
+                        feature.records.iter().find(|&&record| is_new && there.lacks(self.content(record)))
+                    };
+                    if let Some(&record) = record {
+                        found.entry((key, file)).or_insert_with(|| Change {
+                            package: VersionChange::default(),
+                            scope,
+                            kind: key.0,
+                            subject: feature.subject.clone(),
+                            was_dev,
+                            replaces: None,
+                            changed: !is_fresh && self.content(record) != Content::Damaged,
+                            evidence: self.inventory.evidence(record),
+                        });
                     }
                 }
             }
         }
         let versions = package.shortened(repeats_for(found.len()));
-        let mut changes = Vec::new();
-        for ((key, _), (feature, scope, was_dev, changed)) in found {
-            changes.push(Change {
-                package: versions.clone(),
-                scope,
-                kind: key.0,
-                subject: feature.subject.clone(),
-                was_dev,
-                replaces: None,
-                changed: changed && self.content(feature.record) != Content::Damaged,
-                evidence: self.inventory.evidence(feature.record),
-            });
-        }
+        let mut changes: Vec<_> =
+            found.into_values().map(|change| Change { package: versions.clone(), ..change }).collect();
         // A native file implies the capability `native`, which would only repeat it.
         if changes.iter().any(|change| change.kind == ChangeKind::NativeFile) {
             let native = Capability::Native.as_str();
@@ -186,10 +187,10 @@ impl<'r> Side<'r> {
     }
 }
 
-/// Adds a feature, unless there is one with the same key and file. The first record is the best evidence.
+/// Adds a record to the feature with this key and file. The first record is the best evidence.
 fn add(features: &mut Features, key: StableKey, file: &str, subject: &str, record: usize) {
     let entry = features.entry(key).or_default().entry(file.to_owned());
-    entry.or_insert_with(|| Feature { subject: subject.to_owned(), record });
+    entry.or_insert_with(|| Feature { subject: subject.to_owned(), records: Vec::new() }).records.push(record);
 }
 
 /// Returns all features of a package but its bundled packages.

@@ -115,18 +115,21 @@ impl Rule {
         }
     }
 
-    /// Returns whether this `[[deny]]` rule is about certain packages, so that one of them could escape it by lying
-    /// unrecognised in a bundle. The case stands for that bundle.
-    pub fn may_miss_inside(&self, bundle: &Case) -> bool {
-        !self.package.is_empty()
-            && (!self.has_subject() || !self.capability.is_empty())
-            && absent_or_any(&self.scope, |scope| scope.may_match(bundle.package.scope))
+    /// Returns whether this `[[deny]]` rule is about certain packages or their capabilities, so that one of them could
+    /// escape it by lying unrecognised in a bundle.
+    pub fn needs_package_names(&self) -> bool {
+        !self.package.is_empty() && (!self.has_subject() || !self.capability.is_empty())
+    }
+
+    /// Returns whether the rule's `scope` and `path` may hold for the bundle that a case stands for.
+    pub fn may_cover(&self, bundle: &Case) -> bool {
+        absent_or_any(&self.scope, |scope| scope.may_match(bundle.package.scope))
             && absent_or_any(&self.path, |pattern| pattern.matches(bundle.path, &bundle.package.path))
     }
 
-    /// Returns whether the rule has a `scope` or a `path`, and so may hold for some bundles only.
-    pub fn is_narrowed(&self) -> bool {
-        !self.scope.is_empty() || !self.path.is_empty()
+    /// Returns a value that is equal for rules with the same `scope` and `path`.
+    pub fn coverage(&self) -> impl Ord {
+        (&self.scope, self.path.iter().map(PathPattern::identity).collect::<Vec<_>>())
     }
 
     /// Returns whether this `[[deny]]` rule may match the case. A rule without a subject denies the package itself.

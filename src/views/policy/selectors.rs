@@ -138,6 +138,7 @@ impl Selector for Target {
 }
 
 /// One scope, or `None` for `production`, which matches all scopes but `dev`.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
 pub(super) struct ScopeWord(Option<Need>);
 
 impl Selector for ScopeWord {
@@ -184,6 +185,11 @@ fn fixed_ends(glob: &str) -> (&str, &str) {
 }
 
 impl PathPattern {
+    /// Returns a value that is equal for patterns that are written alike.
+    pub fn identity(&self) -> (bool, &str) {
+        (self.rooted, self.glob.glob().glob())
+    }
+
     /// Returns a start and an end that every matching path has.
     pub fn fixed_ends(&self) -> (&str, &str) {
         fixed_ends(self.glob.glob().glob())

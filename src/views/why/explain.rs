@@ -19,8 +19,8 @@ pub(crate) struct Explainer<'r> {
     graph: Graph<'r>,
     /// For each package, the graph nodes of its files. For a bundled package these are the bundles that hold it.
     files: Vec<Vec<usize>>,
-    /// For each package, the titles of the packages that depend on it.
-    dependents: Vec<BTreeSet<String>>,
+    /// For each package, the packages that depend on it.
+    dependents: Vec<BTreeSet<usize>>,
 }
 
 /// What a query names, before the answers are built.
@@ -65,7 +65,7 @@ impl<'r> Explainer<'r> {
         }
         for (index, package) in inventory.packages.iter().enumerate() {
             for &(to, _) in &package.needs {
-                dependents[to].insert(package.id.title());
+                dependents[to].insert(index);
             }
             for &record in &package.records {
                 let bundle = inventory.records[record].basis().resolver_trace.value(Step::Bundle);
@@ -202,10 +202,12 @@ impl<'r> Explainer<'r> {
             evidence.dedup();
             capabilities.push(Proof { capability, evidence, route });
         }
+        let listed = self.dependents[index].iter().take(most_dependents);
+        let dependents: BTreeSet<_> = listed.map(|&other| inventory.packages[other].id.title()).collect();
         Answer {
             package: package.id.clone(),
             installed_by: self.installed_by(index, steps),
-            dependents: self.dependents[index].iter().take(most_dependents).cloned().collect(),
+            dependents: dependents.into_iter().collect(),
             omitted_dependents: self.dependents[index].len().saturating_sub(most_dependents),
             loaded: None,
             capabilities,

@@ -97,6 +97,25 @@ fn a_damaged_input_is_a_gain_even_beside_another() {
 }
 
 #[test]
+fn a_further_problem_of_an_archive_is_a_gain() {
+    let side = |names: &[&str]| {
+        let mut archive = tar::Builder::new(Vec::new());
+        for name in ["package/index.js"].iter().chain(names) {
+            let mut header = tar::Header::new_old();
+            header.as_old_mut().name[..name.len()].copy_from_slice(name.as_bytes());
+            header.set_size(0);
+            header.set_cksum();
+            archive.append(&header, std::io::empty()).unwrap();
+        }
+        let tree = MemoryTree::input("a.tar", &archive.into_inner().unwrap()).unwrap();
+        Inventory::read(crate::kit::scan_with(&tree, 1).text.as_bytes()).unwrap()
+    };
+    let same = Diff::new(&side(&["../a.js"]), &side(&["../a.js"])).unwrap();
+    assert!(same.gains.is_empty() && same.gaps[0].contains("may have changed"), "{same:?}");
+    assert_eq!(Diff::new(&side(&["../a.js"]), &side(&["../a.js", "../b.js"])).unwrap().gains.len(), 1);
+}
+
+#[test]
 fn a_diff_against_an_earlier_release_warns_and_claims_no_change_that_it_cannot_know() {
     let old = of_earlier_release(clean().file("b.js", BROKEN));
     let diff = Diff::new(&old, &inventory(clean().file("b.js", ")"))).unwrap();
