@@ -6,9 +6,8 @@ use serde::Serialize;
 
 use super::package::{Need, Origin, Package, PackageRef, title};
 use super::page::{Look, Page, Tone, View};
-use super::unread::may_hide_packages;
 use super::{Capability, Error, Evidence, Inventory};
-use crate::record::{Code, Component, Record};
+use crate::record::{Code, Record};
 use crate::support::path::relative;
 use crate::support::text::count;
 
@@ -76,22 +75,17 @@ impl Summary {
             only_in_bundles: from(Origin::Bundled).filter(|id| !is_listed(id)).cloned().collect(),
             locked_only: from(Origin::Locked).cloned().collect(),
             missing: inventory.missing_dependencies().into_iter().map(str::to_owned).collect(),
-            unmapped_bundles: Vec::new(),
+            unmapped_bundles: inventory.unmapped_bundles().iter().map(|(bundle, _)| bundle.path.to_string()).collect(),
             filtered: inventory.summary().filtered,
             not_analysed: BTreeMap::new(),
         };
         for package in present().filter(|package| !package.records.is_empty()) {
             *summary.packages.entry(package.id.scope).or_default() += 1;
         }
+        summary.unmapped_bundles.sort();
         for record in &inventory.records {
-            match record {
-                Record::Diagnostic(diagnostic) => {
-                    summary.not_analysed.entry(diagnostic.code).or_default().push(Evidence::of(record))
-                }
-                Record::Component(Component::Bundle(bundle)) if may_hide_packages(bundle) => {
-                    summary.unmapped_bundles.push(bundle.path.to_string())
-                }
-                _ => {}
+            if let Record::Diagnostic(diagnostic) = record {
+                summary.not_analysed.entry(diagnostic.code).or_default().push(Evidence::of(record));
             }
         }
         Ok(summary)

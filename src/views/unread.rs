@@ -2,12 +2,13 @@
 
 use std::collections::BTreeSet;
 
+use rustc_hash::{FxHashMap, FxHashSet};
 use serde::Serialize;
 
 use super::evidence::recovered_from;
 use super::page::{Page, Tone};
 use super::{Inventory, Need, Origin};
-use crate::record::{Bundle, Code, Component, MapStatus, Record};
+use crate::record::{Bundle, Code, Component, EdgeType, MapStatus, Record};
 use crate::support::path::{self, relative};
 use crate::support::text::count;
 
@@ -149,7 +150,7 @@ pub(super) fn is_damage(code: Code, path: &str) -> bool {
 
 /// Returns whether a bundle may hold packages that the scan could not name. A file with no bundler's signature whose map
 /// lists its sources is what a compiler makes of one source, and hides nothing.
-pub(super) fn may_hide_packages(bundle: &Bundle) -> bool {
+fn may_hide_packages(bundle: &Bundle) -> bool {
     match bundle.map_status {
         MapStatus::Loaded => false,
         MapStatus::NoContent | MapStatus::Absent => bundle.bundler != "unknown",
@@ -157,7 +158,31 @@ pub(super) fn may_hide_packages(bundle: &Bundle) -> bool {
     }
 }
 
+/// Returns whether a dependency's file counts as a bundle only because it names a map that was not published with it.
+fn only_names_a_map(bundle: &Bundle) -> bool {
+    bundle.bundler == "unknown" && bundle.map_status == MapStatus::Missing && path::is_installed(&bundle.path)
+}
+
 impl Inventory {
+    /// Returns the files that only name a map, and import or are imported by another such file of their package. A
+    /// compiler leaves one for each source, and naming them all would bury the real bundles.
+    fn compiled_file_by_file(&self, bundles: &[(&Bundle, Option<usize>)]) -> FxHashSet<&str> {
+        let unsigned = bundles.iter().filter(|(bundle, _)| only_names_a_map(bundle));
+        let hosts: FxHashMap<&str, _> = unsigned.map(|&(bundle, host)| (&*bundle.path, host)).collect();
+        let mut compiled = FxHashSet::default();
+        for record in &self.records {
+            if let Record::Edge(edge) = record
+                && edge.edge_type == EdgeType::Import
+                && let Some(host) = hosts.get(&*edge.from)
+                && edge.to != *edge.from
+                && hosts.get(edge.to.as_str()) == Some(host)
+            {
+                compiled.extend([&*edge.from, edge.to.as_str()]);
+            }
+        }
+        compiled
+    }
+
     /// Returns the bundles that may hide packages, each with the index of the package that ships it. The likeliest come
     /// first: those of projects, then those in production, and within each those with a bundler's signature.
     pub(super) fn unmapped_bundles(&self) -> Vec<(&Bundle, Option<usize>)> {
@@ -169,6 +194,8 @@ impl Inventory {
                 bundles.push((bundle, self.holder(&bundle.path)));
             }
         }
+        let compiled = self.compiled_file_by_file(&bundles);
+        bundles.retain(|(bundle, _)| !compiled.contains(&*bundle.path));
         bundles.sort_by_cached_key(|&(bundle, host)| {
             (path::is_installed(&bundle.path), !self.scope_of(host).is_production(), bundle.bundler == "unknown")
         });

@@ -175,6 +175,20 @@ fn check_names_the_bundles_in_which_a_rule_could_miss_a_package() {
 }
 
 #[test]
+fn the_files_that_a_compiler_made_of_a_dependency_are_no_bundles() {
+    let pair = |tree: MemoryTree, folder: &str, code: &str| {
+        tree.file(&format!("{folder}/b.js"), format!("{code};{NO_MAP}")).file(&format!("{folder}/c.js"), NO_MAP)
+    };
+    let tree = pair(pair(clean(), "node_modules/a", "require('./c')"), "node_modules/tool", "require('a/c')");
+    let tree = tree.file("node_modules/a/all.js", NO_MAP);
+    let bundles = Why::new(&inventory(pair(tree, "out", "require('./c')")), "left-pad", None).unwrap().unread.bundles;
+    assert_eq!(
+        bundles,
+        ["/out/b.js", "/out/c.js", "/node_modules/a/all.js", "/node_modules/tool/b.js", "/node_modules/tool/c.js"]
+    );
+}
+
+#[test]
 fn why_warns_only_of_what_bears_on_the_query() {
     let inventory = inventory(clean().file("node_modules/tool/b.js", BROKEN).file("node_modules/a/all.js", NO_MAP));
     let file = "warning: 1 file could not be analysed whole, such as node_modules/tool/b.js";
