@@ -13,6 +13,7 @@ mod extras;
 mod fix;
 mod golden;
 mod hidden;
+mod growth;
 mod inputs;
 mod ir;
 mod kit;

@@ -138,6 +138,7 @@ impl Selector for Target {
 }
 
 /// One scope, or `None` for `production`, which matches all scopes but `dev`.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
 pub(super) struct ScopeWord(Option<Need>);
 
 impl Selector for ScopeWord {
@@ -174,7 +175,26 @@ impl Selector for PathPattern {
     }
 }
 
+/// Returns the plain text at the start and at the end of a glob, which every text that it matches has there too.
+fn fixed_ends(glob: &str) -> (&str, &str) {
+    match (glob.find(GLOB_SYNTAX), glob.rfind(GLOB_SYNTAX)) {
+        // A `**` may stand for no folder at all, and then takes a slash with it.
+        (Some(first), Some(last)) => (glob[..first].trim_end_matches('/'), glob[last + 1..].trim_start_matches('/')),
+        _ => (glob, ""),
+    }
+}
+
 impl PathPattern {
+    /// Returns a value that is equal for patterns that are written alike.
+    pub fn identity(&self) -> (bool, &str) {
+        (self.rooted, self.glob.glob().glob())
+    }
+
+    /// Returns a start and an end that every matching path has.
+    pub fn fixed_ends(&self) -> (&str, &str) {
+        fixed_ends(self.glob.glob().glob())
+    }
+
     /// Returns whether the glob matches `file` or a folder above it. `package` is the folder of the file's package.
     pub fn matches(&self, file: &str, package: &str) -> bool {
         let matches_from = |base| {
@@ -250,6 +270,14 @@ impl PackagePattern {
             pattern.push(character);
         }
         pattern
+    }
+
+    /// Returns a start and an end that every matching name has, in some letter case.
+    pub(super) fn fixed_ends(&self) -> (&str, &str) {
+        match &self.name {
+            Name::Exact(name) => (name, ""),
+            Name::Glob(glob) => fixed_ends(glob.glob().glob()),
+        }
     }
 
     fn matches_name(&self, other: &str, any_case: bool) -> bool {
