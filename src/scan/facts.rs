@@ -55,6 +55,8 @@ pub(super) struct MapFacts {
 #[derive(Serialize, Deserialize)]
 pub(super) struct Recovered {
     pub name: Option<String>,
+    /// The package that its name leads into, with a version if the name or the module's text states one.
+    pub package: Option<Mention>,
     pub sha256: Digest,
     pub bytes: u64,
     /// The facts of its code, or `None` for a style sheet or another asset.

@@ -90,15 +90,16 @@ impl MapReader<'_> {
             let name = source.name.as_deref().unwrap_or_default();
             // webpack lists the modules that it left out under these marks.
             let is_left_out = name.contains("ignored|") || name.contains("(disabled)");
-            if !is_left_out && let Some(mention) = Mention::from_path(name, Clue::MapSources) {
-                facts.packages.push(with_manifest_version(mention, name, source.content.as_deref()));
-            }
+            let mention = if is_left_out { None } else { Mention::from_path(name, Clue::MapSources) };
+            let package = mention.map(|mention| with_manifest_version(mention, name, source.content.as_deref()));
+            facts.packages.extend(package.clone());
             facts.is_bundled |=
                 !facts.packages.is_empty() || name.starts_with("webpack:") || name.starts_with("turbopack:");
             if let Some(content) = &source.content {
                 let sha256 = Digest::of(content);
                 let code = self.source_facts(sourcemap::file_of(name), sha256, content);
-                facts.modules.push(Recovered { name: source.name, sha256, bytes: content.len() as u64, facts: code });
+                let bytes = content.len() as u64;
+                facts.modules.push(Recovered { name: source.name, package, sha256, bytes, facts: code });
             }
         }
         facts.packages.sort_unstable();

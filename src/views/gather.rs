@@ -1,7 +1,7 @@
 //! Groups the records of a scan by package.
 //!
 //! There are four passes, because each needs the result of the one before: the packages on disk and in lockfiles, the
-//! owners of bundles, the packages inside bundles, and then all dependencies, findings and diagnostics.
+//! owners of bundles, the packages inside bundles, and then all dependencies, recovered modules, findings and diagnostics.
 
 use rustc_hash::FxHashMap;
 
@@ -39,6 +39,11 @@ pub(super) fn gather(records: &[Record]) -> (Vec<Package>, FxHashMap<String, usi
     for (index, record) in records.iter().enumerate() {
         match record {
             Record::Edge(edge) if edge.edge_type == EdgeType::Dependency => gatherer.add_dependency(index, edge),
+            Record::Component(Component::Pkg(module)) if module.basis.reason == Reason::SourceMap => {
+                if let Some(bundled) = gatherer.bundled_copy_of(record) {
+                    gatherer.packages[bundled].modules.push(index);
+                }
+            }
             _ => gatherer.add_finding_or_diagnostic(index, record),
         }
     }
@@ -60,6 +65,8 @@ struct Gatherer<'r> {
     bundled: FxHashMap<(usize, &'r str, Option<&'r str>), usize>,
     /// The copies of each bundled package, by the bundle's path and the package's name.
     in_bundle: FxHashMap<(&'r str, &'r str), Vec<usize>>,
+    /// The bundled packages whose records name the folders that they had, by the bundle's path and the folder.
+    in_folder: FxHashMap<(&'r str, &'r str), usize>,
 }
 
 impl<'r> Gatherer<'r> {
@@ -98,6 +105,9 @@ impl<'r> Gatherer<'r> {
         });
         self.bundled.insert(key, index);
         self.in_bundle.entry((bundle, name)).or_default().push(index);
+        for folder in package.basis.resolver_trace.values(Step::Target) {
+            self.in_folder.insert((bundle, folder), index);
+        }
         self.packages[index].host = Some(host);
         self.packages[index].records.push(record);
     }
@@ -121,9 +131,10 @@ impl<'r> Gatherer<'r> {
         let bundle_owner = self.bundle_owners.get(file).copied();
         let package = bundle_owner.unwrap_or_else(|| self.owner(file, label.as_deref(), owner));
         if let Some(capability) = capability {
-            let finding = Finding { capability, record: index, inside: self.bundled_package_of(record) };
+            let copy = self.bundled_copy_of(record);
+            let finding = Finding { capability, record: index, inside: copy.or_else(|| self.first_copy_of(record)) };
             self.packages[package].findings.push(finding);
-            if let Some(bundled) = finding.inside {
+            if let Some(bundled) = copy {
                 self.packages[bundled].findings.push(finding);
             }
         } else {
@@ -131,12 +142,30 @@ impl<'r> Gatherer<'r> {
         }
     }
 
-    /// Returns the bundled package that a recovered module comes from, judging by the module's path.
-    fn bundled_package_of(&self, record: &Record) -> Option<usize> {
+    /// Returns the bundled package that a recovered module comes from, judging by the module's path. It is `None` if that
+    /// could be either of two versions.
+    fn bundled_copy_of(&self, record: &Record) -> Option<usize> {
         let bundle = recovered_from(record)?;
         let (name, version) = naming::package_in_path(record.subject())?;
         let copies = self.in_bundle.get(&(bundle, name.as_str()))?;
-        copies.iter().find(|&&copy| self.packages[copy].id.version == version).or(copies.first()).copied()
+        let folder = naming::copy_folder(record.subject(), &name).unwrap_or_default();
+        if let Some(&copy) = self.in_folder.get(&(bundle, folder.as_str())) {
+            return Some(copy);
+        }
+        // A bundle may hold another version of its own package, beside its own code.
+        let is_own_name = self.packages[copies[0]].host.is_some_and(|host| self.packages[host].id.name == name);
+        if version.is_none() && copies.len() == 1 && !is_own_name {
+            return Some(copies[0]);
+        }
+        copies.iter().copied().find(|&copy| self.packages[copy].id.version == version)
+    }
+
+    /// Returns the first of several versions that a recovered module could come from, so that a rule about the package's
+    /// name still applies to it. Only a scan by an earlier release leaves that open.
+    fn first_copy_of(&self, record: &Record) -> Option<usize> {
+        let (name, _) = naming::package_in_path(record.subject())?;
+        let copies = self.in_bundle.get(&(recovered_from(record)?, name.as_str()))?;
+        if copies.len() > 1 { copies.first().copied() } else { None }
     }
 
     fn add_dependency(&mut self, index: usize, edge: &'r record::Edge) {

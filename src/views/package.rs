@@ -99,6 +99,8 @@ pub(crate) struct Package {
     pub records: Vec<usize>,
     /// For a bundled package, the package whose bundles hold it.
     pub host: Option<usize>,
+    /// For a bundled package, the records of its recovered modules.
+    pub modules: Vec<usize>,
     /// Its dependencies, each as the index of the package and the index of the edge record.
     pub needs: Vec<(usize, usize)>,
     /// Its edge records for dependencies that are neither installed nor locked.
@@ -114,7 +116,8 @@ pub(crate) struct Package {
 pub(crate) struct Finding {
     pub capability: Capability,
     pub record: usize,
-    /// The bundled package that the code comes from, if a source map tells. That package has the finding too.
+    /// The bundled package that the code comes from, if a source map tells. That package has the finding too, unless
+    /// the bundle holds several versions of it and the scan does not say which one this is.
     pub inside: Option<usize>,
 }
 
@@ -124,6 +127,7 @@ impl Package {
             id,
             records: Vec::new(),
             host: None,
+            modules: Vec::new(),
             needs: Vec::new(),
             missing: Vec::new(),
             findings: Vec::new(),

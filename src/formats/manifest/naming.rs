@@ -86,6 +86,14 @@ pub fn package_in_path(path: &str) -> Option<(String, Option<String>)> {
     Some((name.to_owned(), store.and_then(|store| store_version(store, name)).map(str::to_owned)))
 }
 
+/// Returns the folder of the copy of the package `name` that a path leads into. It tells two copies in one bundle apart.
+pub fn copy_folder(path: &str, name: &str) -> Option<String> {
+    let file = path.rsplit('!').next()?;
+    let folder = format!("node_modules/{name}/");
+    let end = file.rfind(&folder)? + folder.len();
+    Some(crate::support::path::join("/", &file[..end]))
+}
+
 /// Returns the version in the name of a store folder, or `None` if the folder is not that of the package `name`.
 ///
 /// pnpm, Bun and Deno write `@s+a@1.0.0_peer@2`. Yarn writes `@s-a-npm-1.0.0-hash.zip`.

@@ -3,7 +3,7 @@
 //! A recovered module is linked like a file at its original path. Bundled packages are known from mentions in banners,
 //! paths and source maps.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::code::Unit;
 use super::{Linker, Output};
@@ -17,6 +17,34 @@ use crate::scan::facts::{BundleMap, CodeFile, Recovered};
 use crate::scan::packages::{Kind, Vendored};
 use crate::scan::resolve::Mode;
 use crate::support::path::{self, Rooted};
+
+/// The folders in which a bundle's map has one package, each with the version of that copy where it is known.
+type Copies<'m> = BTreeMap<String, Option<&'m str>>;
+
+/// Returns the copies of each package among a map's modules, whose original paths are `paths`.
+fn copies_by_name<'m>(paths: &[String], modules: &'m [Recovered]) -> BTreeMap<&'m str, Copies<'m>> {
+    let mut copies = BTreeMap::<_, Copies>::new();
+    for (path, module) in paths.iter().zip(modules) {
+        if let Some(package) = &module.package
+            && let Some(folder) = naming::copy_folder(path, &package.name)
+        {
+            let version = copies.entry(package.name.as_str()).or_default().entry(folder).or_default();
+            *version = version.or(package.version.as_deref());
+        }
+    }
+    copies
+}
+
+/// Gives the one copy without a version the one among `versions` that no other copy has, such as that of a banner.
+/// With more of either, nothing says which belongs to which.
+fn settle_last_copy<'m>(copies: &mut Copies<'m>, versions: impl Iterator<Item = &'m str>) {
+    let taken: BTreeSet<&str> = copies.values().flatten().copied().collect();
+    let free: Vec<&str> = versions.filter(|version| !taken.contains(version)).collect();
+    let mut unknown: Vec<_> = copies.values_mut().filter(|version| version.is_none()).collect();
+    if let ([copy], [version]) = (&mut unknown[..], &free[..]) {
+        **copy = Some(version);
+    }
+}
 
 impl Linker<'_, '_> {
     /// Returns the original path of each module in a bundle's map, in order. One without a usable name is numbered.
@@ -45,7 +73,9 @@ impl Linker<'_, '_> {
         let location = code.map.as_ref().and_then(|map| map.location.as_deref());
         let detail =
             |clue, trace: Trace| if clue == Clue::MapSources { trace.with_some(Step::Map, location) } else { trace };
-        self.bundled_packages(path, mentions, detail, output);
+        let paths = code.map.as_ref().map(|map| self.module_paths(path, map)).unwrap_or_default();
+        let copies = code.map.as_ref().map(|map| copies_by_name(&paths, &map.contents.modules)).unwrap_or_default();
+        self.bundled_packages(path, mentions, copies, detail, output);
         let Some(map) = &code.map else { return };
 
         let owner = self.packages.label(path);
@@ -75,7 +105,7 @@ impl Linker<'_, '_> {
 
         // A path may appear twice with different contents: before and after a bundler's loader ran.
         let mut modules: BTreeMap<String, Vec<&Recovered>> = BTreeMap::new();
-        for (original, module) in self.module_paths(path, map).into_iter().zip(&map.contents.modules) {
+        for (original, module) in paths.into_iter().zip(&map.contents.modules) {
             modules.entry(original).or_default().push(module);
         }
         for (original, versions) in &modules {
@@ -122,6 +152,7 @@ impl Linker<'_, '_> {
         &self,
         bundle: &str,
         mentions: impl Iterator<Item = &'m Mention>,
+        mut copies_by_name: BTreeMap<&str, Copies<'m>>,
         detail: impl Fn(Clue, Trace) -> Trace,
         output: &mut Output,
     ) {
@@ -135,8 +166,18 @@ impl Linker<'_, '_> {
         let holder = self.packages.owner(bundle);
         let own = holder.and_then(|holder| holder.name.as_deref());
         for (name, mut versions) in by_name {
-            // A clue without a version adds to those that have one.
-            let general = if versions.len() > 1 { versions.remove(&None).unwrap_or_default() } else { Vec::new() };
+            let mut copies = copies_by_name.remove(name).unwrap_or_default();
+            settle_last_copy(&mut copies, versions.keys().flatten().copied());
+            // A clue without a version adds to those that have one, unless the map has a copy of an unknown version.
+            let is_general = versions.len() > 1 && copies.values().all(Option::is_some);
+            let general = if is_general { versions.remove(&None).unwrap_or_default() } else { Vec::new() };
+            // Where the name alone does not say which copy a module belongs to, the trace names each version's folders.
+            let mut folders = BTreeMap::<_, Vec<&str>>::new();
+            if copies.len() > 1 || own == Some(name) {
+                for (folder, version) in copies.iter().filter(|(_, version)| version.is_some()) {
+                    folders.entry(*version).or_default().push(folder);
+                }
+            }
             for (version, mut clues) in versions {
                 // A mention of the bundle's own package is not a bundled package, unless a path shows another version
                 // of it.
@@ -149,6 +190,8 @@ impl Linker<'_, '_> {
                 let trace = clues.iter().fold(Trace::new(Step::Bundle, bundle), |trace, &clue| {
                     detail(clue, trace.with(Step::Signature, clue.as_str()))
                 });
+                let folders = folders.remove(&version).unwrap_or_default();
+                let trace = folders.into_iter().fold(trace, |trace, folder| trace.with(Step::Target, folder));
                 let path = Rooted::inside(bundle, &naming::label(name, version));
                 let basis = Basis::new(Reason::BundledPackage, confidence, trace);
                 let package = Package {
@@ -172,7 +215,7 @@ impl Linker<'_, '_> {
         let mention = Mention { name: vendored.name.to_owned(), version, clue: Clue::VendoredManifest };
         if self.is_selected(holder) {
             let detail = |_, trace: Trace| trace.with(Step::Manifest, &manifest);
-            self.bundled_packages(holder, [&mention].into_iter(), detail, output);
+            self.bundled_packages(holder, [&mention].into_iter(), BTreeMap::new(), detail, output);
         }
     }
 }
