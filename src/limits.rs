@@ -94,6 +94,9 @@ pub const POLICY_BYTES: u64 = 5 * MIB;
 /// The most patterns of dynamic loads that `why` tests against each file. Any further pattern counts as matching every
 /// file.
 pub const VIEW_PATTERNS: usize = 1_000;
+/// The most links of a chain that `report --format json` spells out. A longer chain gives only its last link,
+/// so that the answer does not grow with the square of its length.
+pub const REPORT_CHAIN_LINKS: usize = 100;
 /// The most bytes in a diff in Markdown. A comment on GitHub can hold no more.
 pub const MARKDOWN_BYTES: usize = 65_536;
 /// The most results in a SARIF log. GitHub code scanning drops those past 5,000.

@@ -52,6 +52,16 @@ pub struct Hop {
     pub sure: bool,
 }
 
+/// The last step of the chain to a file.
+pub(super) enum LastStep {
+    Entrypoint(Start),
+    /// A hop from the file with the node `from`.
+    Hop {
+        from: usize,
+        hop: Hop,
+    },
+}
+
 /// Identifies a piece of code. Two bundles can each hold a module with the same path, so the path alone is not enough.
 #[derive(Clone, Copy, Default, PartialEq, Eq, Hash)]
 struct FileKey<'r> {
@@ -268,24 +278,35 @@ impl<'r> Graph<'r> {
     pub fn chain(&self, mut node: usize) -> Option<Chain> {
         let mut hops = Vec::new();
         loop {
-            match self.nodes[node].reached?.0 {
-                Arrival::Link { from, edge } => {
-                    hops.push(hop(self.nodes[from].key.path, edge, self.nodes[node].key.path));
+            match self.last_step(node)? {
+                LastStep::Hop { from, hop } => {
+                    hops.push(hop);
                     node = from;
                 }
-                Arrival::Entrypoint { record, own } => {
+                LastStep::Entrypoint(entrypoint) => {
                     hops.reverse();
-                    let (reason, command) = match record {
-                        Record::Entrypoint(entrypoint) => (entrypoint.basis.reason, entrypoint.command.clone()),
-                        _ if record.subject().ends_with("/[command]") => (Reason::ContainerCommand, None),
-                        _ if own => (Reason::PackageScript, None),
-                        _ => (Reason::PackageInstallScript, None),
-                    };
-                    let entrypoint = Start { path: record.subject().to_owned(), reason, command, own };
                     return Some(Chain { entrypoint, hops });
                 }
             }
         }
+    }
+
+    /// Returns the last step of the chain to a node, or `None` if no chain is known.
+    pub fn last_step(&self, node: usize) -> Option<LastStep> {
+        Some(match self.nodes[node].reached?.0 {
+            Arrival::Link { from, edge } => {
+                LastStep::Hop { from, hop: hop(self.nodes[from].key.path, edge, self.nodes[node].key.path) }
+            }
+            Arrival::Entrypoint { record, own } => {
+                let (reason, command) = match record {
+                    Record::Entrypoint(entrypoint) => (entrypoint.basis.reason, entrypoint.command.clone()),
+                    _ if record.subject().ends_with("/[command]") => (Reason::ContainerCommand, None),
+                    _ if own => (Reason::PackageScript, None),
+                    _ => (Reason::PackageInstallScript, None),
+                };
+                LastStep::Entrypoint(Start { path: record.subject().to_owned(), reason, command, own })
+            }
+        })
     }
 
     /// Returns the number of openings in reached code that could load one of `nodes`, and the first `shown` of them.

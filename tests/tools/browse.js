@@ -1,24 +1,15 @@
 // usage: node browse.js <report.html>
 // Uses a report in Chromium as a person would, and fails on the first thing that is wrong.
-// The report is that of `hostile()` in tests/suite/views/mod.rs.
+// The report is that of `hostile()` in tests/suite/views/mod.rs. The tests in browser/ make their own reports.
 import assert from "node:assert/strict";
-import { execFileSync } from "node:child_process";
 import { pathToFileURL } from "node:url";
-import { chromium } from "playwright-core";
+import { launch, watchedPage } from "./browser/chromium.js";
 
-const executablePath = execFileSync("sh", ["-c", "command -v chromium"], { encoding: "utf8" }).trim();
-const quiet = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"];
-const browser = await chromium.launch({ executablePath, args: quiet });
+const browser = await launch();
 try {
   // Without the page's own policy, so that the escaping alone must hold; then with it, as people open it.
   for (const bypassCSP of [true, false]) {
-    const page = await (await browser.newContext({ offline: true, bypassCSP })).newPage();
-    page.setDefaultTimeout(20_000);
-    const faults = [];
-    page.on("dialog", (dialog) => faults.push(`dialog ${dialog.message()}`) && dialog.dismiss());
-    page.on("pageerror", (error) => faults.push(error.message));
-    page.on("console", (message) => faults.push(message.text()));
-    page.on("request", (request) => request.isNavigationRequest() || faults.push(`request ${request.url()}`));
+    const { page, faults } = await watchedPage(browser, { bypassCSP });
     await page.goto(pathToFileURL(process.argv[2]).href);
 
     const names = () => page.locator("tbody th a").allTextContents();

@@ -1,4 +1,4 @@
-//! The answer of `why` for one copy of a package. The report shows the same answers.
+//! The answer of `why` for one copy of a package.
 
 use serde::Serialize;
 

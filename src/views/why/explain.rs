@@ -14,11 +14,11 @@ use crate::views::{Capability, Inventory, Origin, PackageRef};
 /// Answers questions about one scan.
 pub(crate) struct Explainer<'r> {
     inventory: &'r Inventory,
-    graph: Graph<'r>,
+    pub graph: Graph<'r>,
     /// For each package, the graph nodes of its files. For a bundled package these are the bundles that hold it.
-    files: Vec<Vec<usize>>,
+    pub files: Vec<Vec<usize>>,
     /// For each package, the packages that depend on it.
-    dependents: Vec<BTreeSet<usize>>,
+    pub dependents: Vec<BTreeSet<usize>>,
 }
 
 impl<'r> Explainer<'r> {

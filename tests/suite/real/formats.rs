@@ -97,6 +97,12 @@ fn a_report_works_with_chromium() {
 
 #[test]
 #[ignore = "tests/run"]
+fn the_pages_of_a_report_hold_with_chromium() {
+    shell(&project(""), "node --test --test-concurrency=1 \"$TOOLS\"/browser/*.test.js");
+}
+
+#[test]
+#[ignore = "tests/run"]
 fn the_npm_package_carries_the_binary() {
     let script = r#"tarball=$("$TOOLS/../../npm/pack" "$(node -p 'process.platform + "-" + process.arch')=$(command -v node-scan)")
         mkdir user && cd user && echo '{}' > package.json && npm install --silent --offline --ignore-scripts "../$tarball"

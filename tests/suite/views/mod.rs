@@ -3,6 +3,7 @@
 mod check;
 mod diff;
 mod reading;
+mod report;
 mod sbom;
 mod summary;
 mod target;

@@ -1,241 +1,109 @@
-// The list of bundles, and the page of one bundle with a treemap of what it holds.
-
-const numberOfBundle = new Map(report.bundles.map((bundle, index) => [bundle, index]));
+// The list of bundles, and the page of one bundle.
 
 /**
- * Returns the total size of the modules in bytes. A module without a size counts as one byte.
- * @param {Module[]} modules
- */
-function weightOf(modules) {
-  return modules.reduce((sum, module) => sum + Math.max(module.bytes ?? 1, 1), 0);
-}
-
-/**
- * Returns the total size of the modules as text, or the empty string if it is not known.
- * @param {Module[]} modules
- */
-function sizeOf(modules) {
-  const bytes = weightOf(modules);
-  return modules[0]?.bytes === undefined
-    ? ""
-    : bytes < 1000
-      ? `${bytes} B`
-      : `${Math.round(bytes / 1000).toLocaleString("en")} kB`;
-}
-
-/**
- * Groups a bundle's modules by package, the largest first. Without a source map, every package has the same weight.
+ * Draws the shares of a bundle's largest parts as one bar.
  * @param {Bundle} bundle
  */
-function partsOf(bundle) {
-  /** @type {Map<string, { name: string, row?: number, modules: Module[] }>} */
-  const parts = new Map();
-  for (const row of bundle.holds) {
-    const name = report.packages[row]?.package.name ?? "";
-    parts.set(name, { name, row, modules: [] });
-  }
-  for (const module of bundle.modules) {
-    const part = parts.get(module.from ?? "") ?? { name: module.from ?? "its own code", modules: [] };
-    parts.set(module.from ?? "", part);
-    part.modules.push(module);
-  }
-  const weighed = [...parts.values()].map((part) => ({
-    ...part,
-    weight: bundle.modules.length ? weightOf(part.modules) : 1,
-  }));
-  return weighed.sort((a, b) => b.weight - a.weight);
+function shareBar(bundle) {
+  const pieces = partsOf(bundle)
+    .slice(0, 40)
+    .map((part, index) => {
+      const piece = el("span", { class: `hue-${index % 8}`, title: part.name });
+      piece.style.flexGrow = String(part.weight);
+      return piece;
+    });
+  return pieces.length > 0 && el("div", { class: "bar" }, pieces);
 }
 
 /**
- * Lays out a treemap. It splits the items into two halves of about equal weight, gives each half its share of the
- * box's longer side, and repeats that in both parts.
- * @template {{ weight: number }} Item
- * @param {Item[]} items The heaviest first.
- * @param {Box} box
- * @param {number} aspect How much wider than high the whole picture is.
- * @returns {[Item, Box][]}
+ * @param {Bundle[]} bundles
+ * @param {string} [q] The search that found these bundles.
  */
-function tile(items, box, aspect) {
-  if (items.length < 2) return items.map((item) => [item, box]);
-  const total = items.reduce((sum, item) => sum + item.weight, 0);
-  let [cut, first] = [0, 0];
-  while (cut < items.length - 1 && (cut === 0 || first + (items[cut]?.weight ?? 0) / 2 < total / 2))
-    first += items[cut++]?.weight ?? 0;
-  const [start, side] =
-    box.width * aspect > box.height ? /** @type {const} */ (["x", "width"]) : /** @type {const} */ (["y", "height"]);
-  const length = (box[side] * first) / total;
-  return [
-    ...tile(items.slice(0, cut), { ...box, [side]: length }, aspect),
-    ...tile(items.slice(cut), { ...box, [start]: box[start] + length, [side]: box[side] - length }, aspect),
-  ];
-}
-
-/**
- * Places an element at a box within its parent, and returns the element.
- * @param {HTMLElement} element
- * @param {Box} box
- */
-function positioned(element, { x, y, width, height }) {
-  Object.assign(element.style, { left: `${x}%`, top: `${y}%`, width: `${width}%`, height: `${height}%` });
-  return element;
-}
-
-/**
- * Draws a box for each package, and within it a tile for each module.
- * @param {ReturnType<typeof partsOf>} parts
- */
-function treemap(parts) {
-  const [whole, aspect] = [{ x: 0, y: 0, width: 100, height: 100 }, 2.4];
-  const boxes = tile(
-    parts.filter((part) => part.weight > 0),
-    whole,
-    aspect,
-  ).map(([part, box], index) => {
-    const modules = part.modules
-      .map((module) => ({ ...module, weight: weightOf([module]) }))
-      .sort((a, b) => b.weight - a.weight);
-    const area = (box.width * box.height) / 1e4;
-    const tiles = tile(modules, whole, (aspect * box.width) / box.height)
-      // A tile of a few pixels cannot be seen, so it is left out unless its module has a capability.
-      .filter(([module, inner]) => module.capabilities.length || area * inner.width * inner.height > 0.2)
-      .map(([module, inner]) => {
-        const hint = [relative(module.path), sizeOf([module]), ...module.capabilities].filter(Boolean).join(", ");
-        const label = area * inner.width * inner.height > 40 && module.path.split("/").at(-1);
-        return positioned(
-          el("div", { class: module.capabilities.length ? "tile able" : "tile", title: hint }, label),
-          inner,
-        );
-      });
-    const hint = `${part.name} ${sizeOf(part.modules)}`;
-    return positioned(
-      el(
-        "div",
-        { class: `part hue-${index % 8}`, title: hint },
-        el("b", {}, hint),
-        el("div", { class: "tiles" }, tiles),
-      ),
-      box,
-    );
-  });
-  return el(
-    "div",
-    { class: "treemap", role: "img", "aria-label": "What the bundle holds; the table below has the same" },
-    boxes,
-  );
-}
-
-/**
- * Returns a table with a row for each item, and the button that shows more rows.
- * @template Item
- * @param {string[]} heads
- * @param {Item[]} items
- * @param {(item: Item) => Child[]} cells
- */
-function table(heads, items, cells) {
-  const body = el("tbody");
-  const more = paged(body, items, 100, (item) =>
-    el(
-      "tr",
-      {},
-      cells(item).map((cell, index) => (index ? el("td", {}, cell) : el("th", { scope: "row" }, cell))),
-    ),
-  );
-  return [
-    el(
-      "table",
-      { class: "list" },
-      el(
-        "thead",
-        {},
-        el(
-          "tr",
-          {},
-          heads.map((head) => el("th", { scope: "col" }, head)),
-        ),
-      ),
-      body,
-    ),
-    more,
-  ];
-}
-
-/** @param {Bundle[]} bundles */
-function bundleTable(bundles) {
+function bundleTable(bundles, q) {
   const sorted = [...bundles].sort((a, b) => b.holds.length - a.holds.length || b.modules.length - a.modules.length);
-  return table(["File", "Bundler", "Source map", "Packages", "Modules", "Holds"], sorted, (bundle) => {
-    const bar = partsOf(bundle)
-      .slice(0, 40)
-      .map((part, index) => {
-        const piece = el("span", { class: `hue-${index % 8}`, title: part.name });
-        piece.style.flexGrow = String(part.weight);
-        return piece;
-      });
-    const link = el("a", { href: `#bundle/${numberOfBundle.get(bundle)}` }, relative(bundle.path));
-    return [
-      link,
-      bundle.bundler,
-      bundle.mapStatus,
-      String(bundle.holds.length),
-      String(bundle.modules.length),
-      el("div", { class: "bar" }, bar),
-    ];
-  });
+  const heads = ["File", "Bundler", "Source map", "Packages", "Modules", "Capabilities", "Holds"];
+  return table(heads, sorted, (bundle) => [
+    [bundleLink(bundle, q), q && bestMatch(() => indexOfBundle(bundle))],
+    bundle.bundler,
+    bundle.mapStatus,
+    String(bundle.holds.length),
+    String(bundle.modules.length),
+    chips(bundle.capabilities),
+    shareBar(bundle),
+  ]);
 }
 
 function bundlesPage() {
-  const [search, list] = [
-    el("input", {
-      type: "search",
-      "aria-label": "Search",
-      placeholder: "Search bundles and the packages in them  ( / )",
-    }),
-    el("div"),
-  ];
+  const [status, list] = [el("p", { role: "status", class: "faint" }), el("div")];
   const draw = () => {
-    const word = search.value.trim().toLowerCase();
-    const found = report.bundles.filter(
-      (bundle) =>
-        bundle.path.toLowerCase().includes(word) || bundle.holds.some((row) => entries[row]?.name.includes(word)),
-    );
-    list.replaceChildren();
-    fill(list, [el("p", { role: "status", class: "faint" }, count(found.length, "bundle")), bundleTable(found)]);
+    keepFilters("bundles", { q: search.text });
+    const found = report.bundles.filter((bundle) => !search.terms.length || isFound(indexOfBundle(bundle)));
+    refill(status, `${found.length.toLocaleString("en")} of ${count(report.bundles.length, "bundle")}.`);
+    refill(list, bundleTable(found, search.text));
   };
-  search.addEventListener("input", draw);
+  const controls = el("div", { class: "controls", role: "search" }, searchBox("Search bundles and what they hold"));
+  controls.addEventListener("input", draw);
   draw();
-  return [el("h1", { class: "unseen" }, "Bundles"), el("div", { class: "controls", role: "search" }, search), list];
+  return [el("h1", { class: "unseen" }, "Bundles"), controls, status, list];
+}
+
+/** @param {Bundle} bundle */
+function legendOf(bundle) {
+  if (bundle.modules.length) return "An area is the size of a source in the map. A striped one has a capability.";
+  const untraced = "so its capabilities cannot be traced to the packages in it.";
+  if (bundle.holds.length)
+    return `No source map gives its sources, ${untraced} Each that was recognised has the same area.`;
+  return "No source map or other clue tells what it holds.";
+}
+
+/**
+ * Lists the evidence for each capability of a bundle. That in the bundle's own text comes first, as it is what runs.
+ * @param {Bundle} bundle
+ */
+function bundleCapabilities(bundle) {
+  const findings = groupBy(findingsOfFile.get(bundle.path) ?? [], (finding) => finding.capability);
+  if (!findings.size) {
+    let words = "None was found.";
+    if (report.filtered) words = "None is known, but --include or --exclude may have left its modules out of the scan.";
+    if (diagnosticsOf(bundle).length) words = "None is known, but it was not read in full.";
+    return section("Capabilities", undefined, el("p", { class: "faint" }, words));
+  }
+  return [...findings].map(([capability, found]) => {
+    const evidence = found.map((finding) => finding.evidence);
+    evidence.sort((a, b) => Number(a.bundle !== undefined) - Number(b.bundle !== undefined));
+    return section(capabilityHeading(capability), capability, lines(evidence, evidenceLine, 10));
+  });
+}
+
+/**
+ * Returns the diagnostics about a bundle, its modules and the map beside it.
+ * @param {Bundle} bundle
+ */
+function diagnosticsOf({ path }) {
+  const all = allDiagnostics.map(({ evidence }) => evidence);
+  return all.filter((evidence) => shippedIn(evidence) === path || evidence.path === `${path}.map`);
 }
 
 /** @param {Bundle} bundle */
 function bundlePage(bundle) {
   const parts = partsOf(bundle);
-  const capable = bundle.modules.filter((module) => module.capabilities.length);
-  const legend = bundle.modules.length
-    ? "An area is the size of a source in the map. A striped one has a capability."
-    : parts.length
-      ? "No source map gives sizes, so each package that was recognised has the same area."
-      : "No source map or other clue tells what it holds. Its capabilities count for the package that ships it.";
+  const owner = rowAt(bundle.owner);
+  const diagnostics = diagnosticsOf(bundle);
   return [
-    el("h1", {}, relative(bundle.path), bundle.bundler && el("span", { class: "tag" }, bundle.bundler)),
-    el(
-      "p",
-      {},
-      bundle.owner !== undefined && ["Shipped by ", packageLink(bundle.owner), ". "],
-      el("span", { class: "faint" }, legend),
-    ),
+    el("h1", {}, marked(relative(bundle.path)), bundle.bundler && tag(bundle.bundler)),
+    el("p", {}, owner && ["Shipped by ", packageLink(owner), ". "], faint(legendOf(bundle))),
+    bundle.capabilities.length > 0 && el("p", {}, faint("Capabilities "), chips(bundle.capabilities)),
+    matchesSection(() => indexOfBundle(bundle)),
     parts.length > 0 && [
       treemap(parts),
       table(["Package", "Modules", "Size", "Capabilities"], parts, ({ name, row, modules }) => [
-        packageLink(row) ?? name,
+        row ? packageLink(row) : name,
         modules.length > 0 && String(modules.length),
         sizeOf(modules),
-        [...new Set(modules.flatMap((module) => module.capabilities))].join(", "),
+        modules.length ? chips(modules.flatMap((module) => module.capabilities)) : faint("not traced"),
       ]),
     ],
-    capable.length > 0 &&
-      section(
-        "Modules with a capability",
-        undefined,
-        table(["Module", "Capabilities"], capable, (module) => [place(module), module.capabilities.join(", ")]),
-      ),
+    bundleCapabilities(bundle),
+    diagnostics.length > 0 && section("Not analysed", UNREAD, lines(diagnostics, evidenceLine)),
   ];
 }

@@ -1,8 +1,5 @@
-// Loads the report's data, and defines the only code that creates elements. Strings always become text nodes.
+// Defines the only code that creates elements. Strings always become text nodes.
 // The page's scripts are joined into one module, in the order of `SCRIPT` in `report/mod.rs`.
-
-/** @type {ScanReport} */
-const report = JSON.parse(document.getElementById("data")?.textContent ?? "");
 
 /**
  * Shows control characters and changes of writing direction as escapes.
@@ -37,7 +34,37 @@ function fill(element, child) {
 }
 
 /**
- * Fills `body` with the first `size` items, and returns a button that adds as many again.
+ * Replaces all that an element holds.
+ * @param {Element} element
+ * @param {...Child} children
+ */
+function refill(element, ...children) {
+  element.replaceChildren();
+  fill(element, children);
+}
+
+/** @param {...Child} children */
+function faint(...children) {
+  return el("span", { class: "faint" }, children);
+}
+
+/**
+ * @param {Child} heading
+ * @param {string | undefined} name The name by which a link can lead to this section.
+ * @param {...Child} children
+ */
+function section(heading, name, ...children) {
+  return el("section", {}, el("h2", name ? { id: `section-${name}`, tabindex: "-1" } : {}, heading), children);
+}
+
+/**
+ * For each button that {@link paged} made, its list and the function that draws the list up to a length.
+ * @type {WeakMap<Element, { body: HTMLElement, growTo: (length: number) => void }>}
+ */
+const pagedLists = new WeakMap();
+
+/**
+ * Fills `body` with the first `size` items, and returns a button that doubles the number of items shown.
  * @template Item
  * @param {HTMLElement} body
  * @param {Item[]} items
@@ -46,17 +73,51 @@ function fill(element, child) {
  */
 function paged(body, items, size, draw) {
   const button = el("button", { type: "button", class: "more" });
-  const grow = () => {
-    const added = items.slice(body.childElementCount, body.childElementCount + size).map(draw);
-    fill(body, added);
-    button.hidden = body.childElementCount >= items.length;
-    button.textContent = `Show more (${items.length - body.childElementCount} left)`;
-    return added[0];
+  /** @param {number} length */
+  const growTo = (length) => {
+    fill(body, items.slice(body.childElementCount, length).map(draw));
+    const left = items.length - body.childElementCount;
+    button.hidden = left === 0;
+    button.textContent = `Show more (${left.toLocaleString("en")} left)`;
   };
   body.replaceChildren();
-  grow();
-  button.addEventListener("click", () => grow()?.querySelector("a")?.focus());
+  growTo(size);
+  button.addEventListener("click", () => {
+    const shown = body.childElementCount;
+    growTo(2 * shown);
+    body.children[shown]?.querySelector("a")?.focus();
+  });
+  pagedLists.set(button, { body, growTo });
   return button;
+}
+
+/**
+ * Returns a list with a line for each item, and the button that shows more lines.
+ * @template Item
+ * @param {Item[]} items
+ * @param {(item: Item) => Child} draw
+ */
+function lines(items, draw, size = 25) {
+  const list = el("ul", { class: "lines" });
+  return [list, paged(list, items, size, (item) => el("li", {}, draw(item)))];
+}
+
+/**
+ * Returns a table with a row for each item, and the button that shows more rows. Each cell also carries the name of
+ * its column, which a narrow screen shows in place of the table's head.
+ * @template Item
+ * @param {string[]} heads
+ * @param {Item[]} items
+ * @param {(item: Item) => Child[]} cells
+ */
+function table(heads, items, cells) {
+  /** @type {(cell: Child, index: number) => HTMLElement} */
+  const drawCell = (cell, index) =>
+    index ? el("td", { "data-name": heads[index] ?? "" }, cell) : el("th", { scope: "row" }, cell);
+  const body = el("tbody");
+  const more = paged(body, items, 100, (item) => el("tr", {}, cells(item).map(drawCell)));
+  const head = heads.map((name) => el("th", { scope: "col" }, name));
+  return [el("table", { class: "list" }, el("thead", {}, el("tr", {}, head)), body), more];
 }
 
 /**
@@ -66,37 +127,4 @@ function paged(body, items, size, draw) {
  */
 function count(number, noun) {
   return `${number.toLocaleString("en")} ${noun}${number === 1 ? "" : "s"}`;
-}
-
-/** @param {string} path */
-function relative(path) {
-  return path === "/" ? "." : path.replace(/^\//, "");
-}
-
-/** @param {PackageRef} id */
-function title(id) {
-  return id.name === "/" ? "(root)" : id.version ? `${id.name}@${id.version}` : id.name;
-}
-
-const rowOfPath = new Map(report.packages.map((row, index) => [row.package.path, index]));
-
-/**
- * Returns a link to the page of the package in this row, or `undefined` if there is no such row.
- * @param {number | undefined} index
- */
-function packageLink(index) {
-  const row = index === undefined ? undefined : report.packages[index];
-  return row && el("a", { href: `#package/${index}` }, title(row.package));
-}
-
-/**
- * Returns the badges that show a package's scope and origin.
- * @param {PackageRef} id
- */
-function tags(id) {
-  const origin = { project: "project", installed: "", bundled: "bundled", locked: "not installed", loose: "" }[
-    id.origin
-  ];
-  const scope = id.scope === "unknown" ? "scope unknown" : id.scope;
-  return [el("span", { class: `tag ${id.scope}` }, scope), origin && el("span", { class: "tag" }, origin)];
 }

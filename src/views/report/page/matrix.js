@@ -1,154 +1,220 @@
 // The first page: a matrix of packages and capabilities, with a search box and filters.
 
-/** The state of the filters, kept across pages so that going back finds the same list. `quiet` shows all packages. */
-const filter = { text: "", scope: "", origin: "", quiet: false, columns: new Set(/** @type {string[]} */ ([])) };
+const columns = [...report.capabilities, { name: UNREAD, phrase: "hide more in code that was not read" }];
 
-const UNREAD = "not analysed";
-const columns = [...report.capabilities, { name: UNREAD, phrase: "hide more in a file that was not read whole" }];
+const SCOPES = { "": "all", production: "production", dev: "development only" };
+const ORIGINS = {
+  "": "anywhere",
+  installed: "installed",
+  bundled: "in a bundle",
+  locked: "only locked",
+  absent: "only declared",
+  project: "project",
+};
 
-/** Each package, with its number of records in each column, its sort weight and its text for searching. */
-const entries = report.packages.map((row, index) => {
-  const counts = new Map(row.capabilities.map((proof) => [proof.capability, proof.evidence.length]));
-  if (row.diagnostics.length) counts.set(UNREAD, row.diagnostics.length);
-  const evidence = row.capabilities.flatMap((proof) => proof.evidence);
-  const words = evidence.flatMap((each) => [each.detail, each.path, ...(each.arguments ?? [])]);
-  const name = title(row.package).toLowerCase();
-  // The columns run from the strongest capability to the weakest, so this sorts the strongest packages first.
-  const weight = columns.reduce((sum, column) => sum * 2 + Number(counts.has(column.name)), 0);
-  return {
-    id: row.package,
-    index,
-    counts,
-    weight,
-    name,
-    words: [name, row.package.path, row.license, ...words].join("\n").toLowerCase(),
-  };
+/** Each package with its cells by column, and its sort weight. */
+const entries = rows.map((row) => {
+  /** @type {Map<string, Cell>} */
+  const cells = new Map();
+  for (const { capability, evidence, onlyInTests } of row.capabilities) {
+    cells.set(capability, { places: evidence.length, onlyInTests });
+  }
+  if (row.diagnostics.length || isUnread(row)) cells.set(UNREAD, { places: row.diagnostics.length });
+  // The columns run from the strongest capability to the weakest, so this sorts the strongest packages first. What a
+  // package does only in its tests does not count.
+  const counts = (/** @type {string} */ name) => cells.has(name) && !cells.get(name)?.onlyInTests;
+  const weight = report.capabilities.reduce((sum, { name }) => sum * 2 + Number(counts(name)), 0);
+  return { row, cells, weight };
 });
 
-/** Returns the entries that pass the filters. Matches in the name come first, then production, then the strongest. */
-function filtered() {
-  const words = filter.text.toLowerCase().split(/\s+/).filter(Boolean);
-  const found = entries.filter(
-    ({ id, counts, words: text }) =>
-      // A search looks at every package, so that one without a capability is still found.
-      (filter.quiet || counts.size > 0 || words.length > 0 || filter.origin !== "") &&
-      (!filter.scope || (filter.scope === "dev") === (id.scope === "dev")) &&
-      (!filter.origin || filter.origin === id.origin) &&
-      [...filter.columns].every((name) => counts.has(name)) &&
-      words.every((word) => text.includes(word)),
-  );
-  /** @param {string} name */
-  const named = (name) => Number(words.some((word) => name.includes(word)));
-  return found.sort(
-    (a, b) =>
-      named(b.name) - named(a.name) ||
-      Number(a.id.scope === "dev") - Number(b.id.scope === "dev") ||
-      b.weight - a.weight,
-  );
+/**
+ * Reads the filters from a fragment's query. Values that no control offers are dropped.
+ * @param {URLSearchParams} query
+ * @returns {Filter}
+ */
+function readFilter(query) {
+  /** @type {(name: string, choices: object) => string} */
+  const chosen = (name, choices) => Object.keys(choices).find((value) => value === query.get(name)) ?? "";
+  const named = query.get("can")?.split(" ") ?? [];
+  return {
+    scope: chosen("scope", SCOPES),
+    origin: chosen("found", ORIGINS),
+    showsAll: query.has("all"),
+    hidesTests: query.has("no-tests"),
+    columns: new Set(columns.map(({ name }) => name).filter((name) => named.includes(name))),
+  };
 }
 
-/** @param {(typeof entries)[number]} entry */
-function matrixRow({ id, index, counts }) {
-  const cells = columns.map(({ name }, column) => {
-    const number = counts.get(name);
-    const link = {
-      href: `#package/${index}/${column}`,
-      tabindex: "-1",
-      title: `${name}: ${count(number ?? 0, "record")}`,
-    };
-    const strength = name === UNREAD ? "unread" : column < 6 ? "strong" : "mild";
-    return el("td", {}, number !== undefined && el("a", { ...link, class: `cell ${strength}` }, String(number)));
+/** @param {Filter} filter */
+function writeFilter(filter) {
+  keepFilters("packages", {
+    q: search.text,
+    can: [...filter.columns].join(" "),
+    scope: filter.scope,
+    found: filter.origin,
+    all: filter.showsAll ? "1" : "",
+    "no-tests": filter.hidesTests ? "1" : "",
   });
-  const host = id.origin === "bundled" && report.packages[index]?.installedBy.at(-2)?.package;
-  return el(
-    "tr",
-    {},
-    el(
-      "th",
-      { scope: "row" },
-      packageLink(index),
-      tags(id),
-      host && el("span", { class: "faint" }, ` in ${host.name}`),
-    ),
-    cells,
-  );
 }
 
 /**
- * Returns a labelled drop-down list that sets one key of `filter`.
+ * Returns how well the search fits a package's name: 2 if it is the name, 1 if a term is part of the name, else 0.
+ * @param {Row} row
+ */
+function nameScore(row) {
+  if (!search.terms.length) return 0;
+  if (row.package.name.toLowerCase() === search.text.trim().toLowerCase()) return 2;
+  return Number(search.terms.some((term) => term.test(indexOfRow(row).name)));
+}
+
+/**
+ * Returns the entries that pass the filters. Matches in the name come first, then production, then the strongest.
+ * @param {Filter} filter
+ */
+function filtered(filter) {
+  const isSearch = search.terms.length > 0;
+  const found = [];
+  for (const { row, cells: all, weight } of entries) {
+    const cells = filter.hidesTests ? new Map([...all].filter(([, cell]) => !cell.onlyInTests)) : all;
+    const isDev = row.package.scope === "dev";
+    const passes =
+      // A search looks at every package, so that one without a capability is still found.
+      (filter.showsAll || cells.size > 0 || isSearch || filter.origin !== "") &&
+      (!filter.scope || (filter.scope === "dev") === isDev) &&
+      (!filter.origin || filter.origin === row.package.origin) &&
+      [...filter.columns].every((name) => cells.has(name)) &&
+      (!isSearch || isFound(indexOfRow(row)));
+    if (passes) found.push({ row, cells, weight, isDev, score: nameScore(row) });
+  }
+  return found.sort((a, b) => b.score - a.score || Number(a.isDev) - Number(b.isDev) || b.weight - a.weight);
+}
+
+/**
+ * @param {Row} row
+ * @param {string} name The name of the column.
+ * @param {Cell} cell
+ */
+function matrixCell(row, name, { places, onlyInTests }) {
+  let look = STRONG.has(name) ? "strong" : "mild";
+  if (name === UNREAD) look = "unread";
+  if (onlyInTests) look = "in-tests";
+  const amount = places ? count(places, "place") : "all of its code";
+  const attributes = {
+    href: packageAddress(row, { q: search.text, at: name }),
+    tabindex: "-1",
+    title: `${name}: ${amount}${onlyInTests ? `, ${ONLY_IN_TESTS}` : ""}`,
+    class: `cell ${look}`,
+    "data-name": name.replace("-", " "),
+  };
+  return el("a", attributes, places ? String(places) : "all", onlyInTests && "*");
+}
+
+/** @param {{ row: Row, cells: Map<string, Cell> }} entry */
+function matrixRow({ row, cells }) {
+  const host = row.package.origin === "bundled" && rowAt(row.installer?.row);
+  const note = copyNote(row) || (host && faint(` in ${host.package.name}`));
+  const match = bestMatch(() => indexOfRow(row));
+  const head = el("th", { scope: "row" }, packageLink(row, search.text), tags(row.package), note, match);
+  const drawn = columns.map(({ name }) => {
+    const cell = cells.get(name);
+    return el("td", {}, cell && matrixCell(row, name, cell));
+  });
+  return el("tr", {}, head, drawn);
+}
+
+/**
+ * Returns a labelled drop-down list that sets one key of the filter.
+ * @param {Filter} filter
  * @param {"scope" | "origin"} key
  * @param {string} label
  * @param {Record<string, string>} choices
  */
-function choice(key, label, choices) {
-  const select = el(
-    "select",
-    {},
-    Object.entries(choices).map(([value, words]) => el("option", { value }, words)),
-  );
+function choice(filter, key, label, choices) {
+  const options = Object.entries(choices).map(([value, words]) => el("option", { value }, words));
+  const select = el("select", {}, options);
   select.value = filter[key];
-  select.addEventListener("input", () => Object.assign(filter, { [key]: select.value }));
+  select.addEventListener("input", () => {
+    filter[key] = select.value;
+  });
   return el("label", {}, `${label} `, select);
 }
 
-function matrixPage() {
+/**
+ * Returns a labelled checkbox that sets one key of the filter.
+ * @param {Filter} filter
+ * @param {"showsAll" | "hidesTests"} key
+ * @param {string} label
+ */
+function checkbox(filter, key, label) {
+  const input = el("input", { type: "checkbox" });
+  input.checked = filter[key];
+  input.addEventListener("input", () => {
+    filter[key] = input.checked;
+  });
+  return el("label", {}, input, ` ${label}`);
+}
+
+/** @param {URLSearchParams} query */
+function matrixPage(query) {
+  const filter = readFilter(query);
   const [body, status, foot] = [el("tbody"), el("p", { role: "status", class: "faint" }), el("div")];
-  const totals = columns.map(() => el("span", { class: "total" }));
-  const draw = () => {
-    const found = filtered();
-    status.textContent = `${found.length} of ${count(entries.length, "package")}. A number counts records. Choose a column to filter by it.`;
-    columns.forEach(({ name }, column) => {
-      totals[column]?.replaceChildren(String(found.filter((entry) => entry.counts.has(name)).length));
+  const heads = columns.map(({ name, phrase }) => {
+    const total = el("span", { class: "total" });
+    const button = el("button", { type: "button", title: `can ${phrase}` }, name.replace("-", " "), total);
+    button.addEventListener("click", () => {
+      if (!filter.columns.delete(name)) filter.columns.add(name);
+      draw();
     });
-    foot.replaceChildren(paged(body, found, 80, matrixRow));
+    return { name, button, total };
+  });
+  const draw = () => {
+    writeFilter(filter);
+    const found = filtered(filter);
+    const hasStar = found.some(({ cells }) => [...cells.values()].some((cell) => cell.onlyInTests));
+    refill(
+      status,
+      `${found.length.toLocaleString("en")} of ${count(entries.length, "package")}. `,
+      "A number counts places in the code. Choose a capability to filter by it.",
+      hasStar && ` * ${ONLY_IN_TESTS}`,
+    );
+    for (const { name, button, total } of heads) {
+      button.setAttribute("aria-pressed", String(filter.columns.has(name)));
+      refill(total, String(found.filter(({ cells }) => cells.has(name)).length));
+    }
+    refill(foot, paged(body, found, 80, matrixRow), !found.length && nothingFound());
   };
 
-  const search = el("input", {
-    type: "search",
-    "aria-label": "Search",
-    placeholder: "Search names, files, APIs and commands  ( / )",
-  });
-  search.value = filter.text;
-  search.addEventListener("input", () => Object.assign(filter, { text: search.value }));
-  const quiet = el("input", { type: "checkbox" });
-  quiet.checked = filter.quiet;
-  quiet.addEventListener("input", () => Object.assign(filter, { quiet: quiet.checked }));
   const controls = el(
     "div",
     { class: "controls", role: "search" },
-    search,
-    choice("scope", "Scope", { "": "all", production: "production", dev: "development only" }),
-    choice("origin", "Found", {
-      "": "anywhere",
-      installed: "installed",
-      bundled: "in a bundle",
-      locked: "only locked",
-      project: "project",
-    }),
-    el("label", {}, quiet, " also those without a capability"),
+    searchBox('Search names, files, APIs, commands, "exact"'),
+    choice(filter, "scope", "Scope", SCOPES),
+    choice(filter, "origin", "Found", ORIGINS),
+    checkbox(filter, "hidesTests", "hide test-only"),
+    checkbox(filter, "showsAll", "also those without a capability"),
   );
   controls.addEventListener("input", draw);
-
-  const heads = columns.map(({ name, phrase }, column) => {
-    const button = el(
-      "button",
-      { type: "button", title: `can ${phrase}`, "aria-pressed": String(filter.columns.has(name)) },
-      name.replace("-", " "),
-      totals[column],
-    );
-    button.addEventListener("click", () => {
-      if (!filter.columns.delete(name)) filter.columns.add(name);
-      button.setAttribute("aria-pressed", String(filter.columns.has(name)));
-      draw();
-    });
-    return el("th", { scope: "col" }, button);
-  });
   draw();
-  const table = el(
-    "table",
-    { class: "matrix" },
-    el("thead", {}, el("tr", {}, el("th", { scope: "col" }, "Package"), heads)),
-    body,
+  const headCells = heads.map(({ button }) => el("th", { scope: "col" }, button));
+  const head = el("thead", {}, el("tr", {}, el("th", { scope: "col" }, "Package"), headCells));
+  return [
+    el("h1", { class: "unseen" }, "Packages"),
+    controls,
+    status,
+    el("table", { class: "matrix" }, head, body),
+    foot,
+  ];
+}
+
+/** Says that no package passes the filters, and what that does not rule out. */
+function nothingFound() {
+  const unmapped = report.bundles.filter(mayHoldMore).length;
+  const bundles = el("a", { href: `#${UNREAD}?at=bundles` }, `${count(unmapped, "bundle")} without a source map`);
+  return el(
+    "p",
+    {},
+    "No package fits. ",
+    unmapped > 0 && [bundles, " may hold packages that were not recognised. "],
+    el("a", { href: "#packages" }, "Clear the filters"),
   );
-  return [el("h1", { class: "unseen" }, "Packages"), controls, status, table, foot];
 }

@@ -1,18 +1,22 @@
-// The data of the page, as `report/mod.rs` serialises it.
+// The data of the page, as `report/data.rs` serialises it, and the types that the scripts share.
 
 interface ScanReport {
   title: string;
   files: number;
+  filtered: boolean;
   capabilities: { name: string; phrase: string }[];
   packages: Row[];
+  absent: Absent[];
   bundles: Bundle[];
+  steps: Step[];
 }
 
 interface PackageRef {
   name: string;
   version?: string;
   path: string;
-  origin: "project" | "installed" | "bundled" | "locked" | "loose";
+  /** Only the rows that the page makes of `ScanReport.absent` are `absent`. */
+  origin: "project" | "installed" | "bundled" | "locked" | "loose" | "absent";
   scope: "runtime" | "optional" | "unknown" | "dev";
 }
 
@@ -20,11 +24,30 @@ interface Row {
   package: PackageRef;
   license?: string;
   found: Evidence[];
-  installedBy: { package: PackageRef; field?: string; wants?: string }[];
-  dependents: string[];
+  installer?: Dependency;
+  neededBy: number[];
   loaded?: Route;
-  capabilities: { capability: string; evidence: Evidence[]; route: Route }[];
+  capabilities: Proof[];
   diagnostics: Evidence[];
+}
+
+interface Dependency {
+  row: number;
+  field: string;
+  wants?: string;
+}
+
+interface Absent {
+  name: string;
+  scope: PackageRef["scope"];
+  wantedBy: Dependency[];
+}
+
+interface Proof {
+  capability: string;
+  evidence: Evidence[];
+  onlyInTests?: boolean;
+  route: Route;
 }
 
 interface Place {
@@ -38,16 +61,20 @@ interface Evidence extends Place {
   detail: string;
   arguments?: string[];
   confidence: number;
+  code?: string;
+  inTests?: boolean;
 }
 
 interface Route {
-  chain?: {
-    entrypoint: { path: string; reason: string; command?: string; own: boolean };
-    hops: { from: string; line?: number; column?: number; how: string; to: string; sure: boolean }[];
-  };
+  step?: number;
   hiddenByCount: number;
   hiddenBy?: Evidence[];
 }
+
+type Step = { package?: number } & (
+  | { entrypoint: { path: string; reason: string; command?: string; own: boolean } }
+  | { previous: number; hop: { from: string; line?: number; column?: number; how: string; to: string; sure: boolean } }
+);
 
 interface Bundle {
   path: string;
@@ -55,6 +82,7 @@ interface Bundle {
   mapStatus?: string;
   owner?: number;
   holds: number[];
+  capabilities: string[];
   modules: Module[];
 }
 
@@ -62,6 +90,7 @@ interface Module {
   path: string;
   bytes?: number;
   from?: string;
+  package?: number;
   capabilities: string[];
 }
 
@@ -74,4 +103,57 @@ interface Box {
   y: number;
   width: number;
   height: number;
+}
+
+interface Finding {
+  capability: string;
+  evidence: Evidence;
+}
+
+/** A cell of the matrix. A package whose code was not there at all has no places in its last column. */
+interface Cell {
+  places: number;
+  onlyInTests?: boolean;
+}
+
+/** The state of the matrix's controls, apart from the search. */
+interface Filter {
+  scope: string;
+  origin: string;
+  showsAll: boolean;
+  hidesTests: boolean;
+  columns: Set<string>;
+}
+
+interface Search {
+  /** What the user typed. */
+  text: string;
+  /** A pattern for each term, to test the lines of an index with. */
+  terms: RegExp[];
+  /** Finds any of the terms in a text that is shown. */
+  marks?: RegExp;
+}
+
+/** Something by which a package or bundle can be found: its texts, one on each line, and how to show it. */
+interface Fact {
+  text: string;
+  draw: () => Child;
+}
+
+interface SearchIndex {
+  name: string;
+  facts: Fact[];
+  /** The name and the texts of all facts. */
+  all: string;
+}
+
+/** How the user left a page. The lists follow the order of the page's elements. */
+interface Visit {
+  scroll: number;
+  /** How many items each paged list showed. */
+  lengths: number[];
+  /** Whether each `<details>` was open. */
+  open: boolean[];
+  /** The index of the link that had the focus, or -1. */
+  focus: number;
 }

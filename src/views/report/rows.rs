@@ -1,0 +1,150 @@
+//! Makes the report's row for each package, and the steps of the import chains that the rows refer to.
+
+use std::collections::BTreeMap;
+
+use rustc_hash::FxHashMap;
+
+use super::data::{Absent, Arrival, Dependency, Diagnostic, Proof, Route, Row, Step, Use};
+use crate::record::{Component, Record};
+use crate::views::graph::{Distance, LastStep};
+use crate::views::inventory::is_in_tests;
+use crate::views::package::Finding;
+use crate::views::why::Explainer;
+use crate::views::{Capability, Inventory, Need, Origin, Package};
+
+/// How many of the places that could hide a chain are listed.
+const OPENINGS_SHOWN: usize = 3;
+
+pub(super) struct RowWriter<'r> {
+    inventory: &'r Inventory,
+    explainer: Explainer<'r>,
+    /// The row of each package, at the package's index in the inventory.
+    row_of: &'r [usize],
+    /// The path of the file that each node of the import graph ships in.
+    shipped_in: Vec<&'r str>,
+    steps: Vec<Step>,
+    step_of_node: FxHashMap<usize, usize>,
+}
+
+impl<'r> RowWriter<'r> {
+    pub fn new(inventory: &'r Inventory, row_of: &'r [usize]) -> Self {
+        let explainer = Explainer::new(inventory);
+        let shipped_in = explainer.graph.files().map(|(_, shipped, _)| shipped).collect();
+        Self { inventory, explainer, row_of, shipped_in, steps: Vec::new(), step_of_node: FxHashMap::default() }
+    }
+
+    /// Returns the steps that the rows so far refer to.
+    pub fn into_steps(self) -> Vec<Step> {
+        self.steps
+    }
+
+    /// Returns the row of the package with this index in the inventory.
+    pub fn row(&mut self, index: usize) -> Row {
+        let inventory = self.inventory;
+        let package = &inventory.packages[index];
+        let license = package.records.iter().find_map(|&record| match &inventory.records[record] {
+            Record::Component(Component::Pkg(package)) => package.license.clone(),
+            _ => None,
+        });
+        let diagnostics = package.diagnostics.iter().filter_map(|&record| match &inventory.records[record] {
+            Record::Diagnostic(found) => Some(Diagnostic { evidence: inventory.evidence(record), code: found.code }),
+            _ => None,
+        });
+        let installer = match package.host {
+            Some(host) => Some(Dependency { row: self.row_of[host], field: "bundled".to_owned(), wants: None }),
+            None => inventory.installer[index].map(|(parent, edge)| self.dependency(parent, edge)),
+        };
+        let mut needed_by: Vec<_> = self.explainer.dependents[index].iter().map(|&other| self.row_of[other]).collect();
+        needed_by.sort_unstable();
+        let files = self.explainer.files[index].clone();
+        Row {
+            package: package.id.clone(),
+            spelled_out: None,
+            installer,
+            needed_by,
+            loaded: if package.id.origin == Origin::Locked { None } else { Some(self.route(&files)) },
+            capabilities: package.capabilities().map(|(name, findings)| self.proof(package, name, findings)).collect(),
+            license,
+            found: package.records.iter().map(|&record| inventory.evidence(record)).collect(),
+            diagnostics: diagnostics.collect(),
+        }
+    }
+
+    /// Returns the dependencies that `summary` lists as not there. `order` has the packages in the order of the rows.
+    pub fn absent(&self, order: &[usize]) -> Vec<Absent> {
+        let inventory = self.inventory;
+        let new = |name: &str| Absent { name: name.to_owned(), scope: Need::Dev, wanted_by: Vec::new() };
+        let mut by_name: BTreeMap<_, _> =
+            inventory.missing_dependencies().into_iter().map(|name| (name, new(name))).collect();
+        for &index in order {
+            let package = &inventory.packages[index];
+            for &edge in package.missing.iter().filter(|&&edge| inventory.field(edge) == "dependencies") {
+                if let Some(absent) = by_name.get_mut(inventory.wanted(edge)) {
+                    absent.scope = absent.scope.min(package.id.scope);
+                    absent.wanted_by.push(self.dependency(index, edge));
+                }
+            }
+        }
+        by_name.into_values().collect()
+    }
+
+    /// Describes a dependency edge of the package `from`.
+    fn dependency(&self, from: usize, edge: usize) -> Dependency {
+        let (field, wants) = (self.inventory.field(edge), self.inventory.range(edge));
+        Dependency { row: self.row_of[from], field: field.to_owned(), wants: wants.map(str::to_owned) }
+    }
+
+    /// Returns whether a finding lies in the tests of its package. All of the page's marks for that come from here.
+    fn is_in_tests(&self, package: &Package, finding: &Finding) -> bool {
+        is_in_tests(&self.inventory.records[finding.record], &package.id.path)
+    }
+
+    fn proof(&mut self, package: &Package, capability: Capability, findings: &[Finding]) -> Proof {
+        let graph = &self.explainer.graph;
+        let mut placed: Vec<_> =
+            findings.iter().map(|finding| (finding, graph.node_of(&self.inventory.records[finding.record]))).collect();
+        placed.sort_by_key(|(_, node)| node.and_then(|node| graph.distance(node)).unwrap_or(Distance::FAR));
+        let mut evidence = Vec::new();
+        for (finding, _) in &placed {
+            let in_tests = self.is_in_tests(package, finding);
+            let places = self.inventory.evidence_by_place(finding.record);
+            evidence.extend(places.into_iter().map(|evidence| Use { evidence, in_tests }));
+        }
+        evidence.dedup();
+        let only_in_tests = evidence.iter().all(|place| place.in_tests);
+        let nodes: Vec<_> = placed.iter().filter_map(|(_, node)| *node).collect();
+        Proof { capability, evidence, only_in_tests, route: self.route(&nodes) }
+    }
+
+    /// Returns the route to the first of those `nodes` that are nearest to an entrypoint.
+    fn route(&mut self, nodes: &[usize]) -> Route {
+        let graph = &self.explainer.graph;
+        let reached = nodes.iter().filter_map(|&node| Some((graph.distance(node)?, node)));
+        if let Some((_, nearest)) = reached.min_by_key(|&(distance, _)| distance) {
+            return Route { step: self.step(nearest), ..Route::default() };
+        }
+        let (hidden_by_count, hidden_by) = graph.openings_to(nodes, OPENINGS_SHOWN);
+        Route { hidden_by_count, hidden_by, ..Route::default() }
+    }
+
+    /// Returns the step that reaches a node, and first adds those steps of its chain that are not stored yet.
+    fn step(&mut self, last: usize) -> Option<usize> {
+        let mut missing = Vec::new();
+        let mut next = Some(last);
+        while let Some(node) = next.filter(|node| !self.step_of_node.contains_key(node)) {
+            let step = self.explainer.graph.last_step(node)?;
+            next = if let LastStep::Hop { from, .. } = step { Some(from) } else { None };
+            missing.push((node, step));
+        }
+        for (node, step) in missing.into_iter().rev() {
+            let arrival = match step {
+                LastStep::Entrypoint(entrypoint) => Arrival::Start { entrypoint },
+                LastStep::Hop { from, hop } => Arrival::Hop { previous: self.step_of_node[&from], hop },
+            };
+            let package = self.inventory.holder(self.shipped_in[node]).map(|holder| self.row_of[holder]);
+            self.step_of_node.insert(node, self.steps.len());
+            self.steps.push(Step { package, arrival });
+        }
+        self.step_of_node.get(&last).copied()
+    }
+}
