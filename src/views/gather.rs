@@ -65,6 +65,8 @@ struct Gatherer<'r> {
     bundled: FxHashMap<(usize, &'r str, Option<&'r str>), usize>,
     /// The copies of each bundled package, by the bundle's path and the package's name.
     in_bundle: FxHashMap<(&'r str, &'r str), Vec<usize>>,
+    /// The bundled packages, by the bundle's path and the package's name and version.
+    by_version: FxHashMap<(&'r str, &'r str, Option<&'r str>), usize>,
     /// The bundled packages whose records name the folders that they had, by the bundle's path and the folder.
     in_folder: FxHashMap<(&'r str, &'r str), usize>,
 }
@@ -105,6 +107,7 @@ impl<'r> Gatherer<'r> {
         });
         self.bundled.insert(key, index);
         self.in_bundle.entry((bundle, name)).or_default().push(index);
+        self.by_version.insert((bundle, name, package.version.as_deref()), index);
         for folder in package.basis.resolver_trace.values(Step::Target) {
             self.in_folder.insert((bundle, folder), index);
         }
@@ -157,7 +160,7 @@ impl<'r> Gatherer<'r> {
         if version.is_none() && copies.len() == 1 && !is_own_name {
             return Some(copies[0]);
         }
-        copies.iter().copied().find(|&copy| self.packages[copy].id.version == version)
+        self.by_version.get(&(bundle, name.as_str(), version.as_deref())).copied()
     }
 
     /// Returns the first of several versions that a recovered module could come from, so that a rule about the package's

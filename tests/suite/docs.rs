@@ -43,7 +43,8 @@ fn the_limits_page_has_every_limit_with_its_value() {
 fn the_page_of_a_command_has_every_flag() {
     let pages = [
         ("usage", &["scan", "resolve"][..]),
-        ("views", &["summary", "why", "diff", "sbom", "report"]),
+        ("views", &["summary", "why", "diff", "sbom"]),
+        ("report", &["report"]),
         ("policy", &["check"]),
         ("context", &["context"]),
         ("describe", &["describe"]),

@@ -41,6 +41,18 @@ fn the_json_has_the_chains_that_why_gives() {
 }
 
 #[test]
+fn the_chain_of_a_capability_leads_to_its_first_evidence() {
+    let tree = app(r#""main":"index.js""#, "require('./a'); require('./b')")
+        .file("a.js", "process.dlopen(module, name)")
+        .file("b.js", "require('./b.node')");
+    let data = data(&inventory(tree));
+    let proofs = row(&data, "app")["capabilities"].as_array().unwrap();
+    let native = proofs.iter().find(|proof| proof["capability"] == "native").unwrap();
+    assert!(native["evidence"][0]["path"] == "/b.js" && native["evidence"][1]["path"] == "/a.js", "{native}");
+    assert_eq!(native["route"]["chain"]["hops"][0]["to"], "/b.js");
+}
+
+#[test]
 fn ten_times_the_chain_gives_about_ten_times_the_report() {
     let sizes = |length| {
         let report = Report::new(&inventory(chain(length))).unwrap();

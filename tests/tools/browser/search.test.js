@@ -39,6 +39,13 @@ browse("each file that a page lists is found", async (page) => {
   assert.deepEqual(await found(page, "shallow.js"), []);
 });
 
+browse("so is a file outside any package", async (page) => {
+  await page.goto(reportOf(mapped("dist/out.js", { "src/first.js": "1", "src/second.js": "2" })));
+  assert.deepEqual(await found(page, "second.js"), ["(root)"]);
+  await follow(page, "(root)");
+  assert.deepEqual(await texts(page, "li mark"), ["second.js"]);
+});
+
 browse("quotes match exactly, and no other sign is special", async (page) => {
   await page.goto(url);
   for (const [text, expected] of [

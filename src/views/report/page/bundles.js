@@ -28,7 +28,7 @@ function bundleTable(bundles, q) {
     bundle.mapStatus,
     String(bundle.holds.length),
     String(bundle.modules.length),
-    chips(bundle.capabilities),
+    chips(bundle.capabilities, bundle),
     shareBar(bundle),
   ]);
 }
@@ -92,7 +92,7 @@ function bundlePage(bundle) {
   return [
     el("h1", {}, marked(relative(bundle.path)), bundle.bundler && tag(bundle.bundler)),
     el("p", {}, owner && ["Shipped by ", packageLink(owner), ". "], faint(legendOf(bundle))),
-    bundle.capabilities.length > 0 && el("p", {}, faint("Capabilities "), chips(bundle.capabilities)),
+    bundle.capabilities.length > 0 && el("p", {}, faint("Capabilities "), chips(bundle.capabilities, bundle)),
     matchesSection(() => indexOfBundle(bundle)),
     parts.length > 0 && [
       treemap(parts),
@@ -100,7 +100,12 @@ function bundlePage(bundle) {
         row ? packageLink(row) : name,
         modules.length > 0 && String(modules.length),
         sizeOf(modules),
-        modules.length ? chips(modules.flatMap((module) => module.capabilities)) : faint("not traced"),
+        modules.length
+          ? chips(
+              modules.flatMap((module) => module.capabilities),
+              bundle,
+            )
+          : faint("not traced"),
       ]),
     ],
     bundleCapabilities(bundle),

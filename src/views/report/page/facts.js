@@ -7,11 +7,13 @@
 function listedFiles() {
   /** @type {Map<Row | undefined, Fact[]>} */
   const facts = new Map();
+  const outside = rows.find((row) => row.package.origin === "loose" && row.package.name === "/");
+  const holder = (/** @type {number | undefined} */ index) => rowAt(index) ?? outside;
   for (const step of report.steps) {
-    const row = rowAt(step.package);
+    const row = holder(step.package);
     if ("hop" in step) {
       const { from, line, column, how, to } = step.hop;
-      const loader = rowAt(report.steps[step.previous]?.package);
+      const loader = holder(report.steps[step.previous]?.package);
       addTo(facts, row, fileFact({ path: to }, `is loaded by ${relative(from)}`));
       addTo(facts, loader, fileFact({ path: from, line, column }, `${how} ${relative(to)}`));
     } else {
@@ -20,9 +22,9 @@ function listedFiles() {
     }
   }
   for (const bundle of report.bundles) {
-    addTo(facts, rowAt(bundle.owner), fileFact(bundle, "is a bundle"));
+    addTo(facts, holder(bundle.owner), fileFact(bundle, "is a bundle"));
     for (const module of bundle.modules) {
-      addTo(facts, rowAt(module.package ?? bundle.owner), fileFact(module, `is a module in ${relative(bundle.path)}`));
+      addTo(facts, holder(module.package ?? bundle.owner), fileFact(module, `is a module in ${relative(bundle.path)}`));
     }
   }
   return facts;

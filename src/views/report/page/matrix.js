@@ -17,9 +17,9 @@ const entries = rows.map((row) => {
   /** @type {Map<string, Cell>} */
   const cells = new Map();
   for (const { capability, evidence, onlyInTests } of row.capabilities) {
-    cells.set(capability, { places: evidence.length, onlyInTests });
+    cells.set(capability, { findings: evidence.length, onlyInTests });
   }
-  if (row.diagnostics.length || isUnread(row)) cells.set(UNREAD, { places: row.diagnostics.length });
+  if (row.diagnostics.length || isUnread(row)) cells.set(UNREAD, { findings: row.diagnostics.length });
   // The columns run from the strongest capability to the weakest, so this sorts the strongest packages first. What a
   // package does only in its tests does not count.
   const counts = (/** @type {string} */ name) => cells.has(name) && !cells.get(name)?.onlyInTests;
@@ -94,11 +94,11 @@ function filtered(filter) {
  * @param {string} name The name of the column.
  * @param {Cell} cell
  */
-function matrixCell(row, name, { places, onlyInTests }) {
+function matrixCell(row, name, { findings, onlyInTests }) {
   let look = STRONG.has(name) ? "strong" : "mild";
   if (name === UNREAD) look = "unread";
   if (onlyInTests) look = "in-tests";
-  const amount = places ? count(places, "place") : "all of its code";
+  const amount = findings ? count(findings, "finding") : "all of its code";
   const attributes = {
     href: packageAddress(row, { q: search.text, at: name }),
     tabindex: "-1",
@@ -106,7 +106,7 @@ function matrixCell(row, name, { places, onlyInTests }) {
     class: `cell ${look}`,
     "data-name": name.replace("-", " "),
   };
-  return el("a", attributes, places ? String(places) : "all", onlyInTests && "*");
+  return el("a", attributes, findings ? String(findings) : "all", onlyInTests && "*");
 }
 
 /** @param {{ row: Row, cells: Map<string, Cell> }} entry */
@@ -174,7 +174,7 @@ function matrixPage(query) {
     refill(
       status,
       `${found.length.toLocaleString("en")} of ${count(entries.length, "package")}. `,
-      "A number counts places in the code. Choose a capability to filter by it.",
+      "A number counts findings. Choose a capability to filter by it.",
       hasStar && ` * ${ONLY_IN_TESTS}`,
     );
     for (const { name, button, total } of heads) {
@@ -214,6 +214,7 @@ function nothingFound() {
     "p",
     {},
     "No package fits. ",
+    search.text.includes('"') && "Words in quotes must be a whole name, path, API or argument. ",
     unmapped > 0 && [bundles, " may hold packages that were not recognised. "],
     el("a", { href: "#packages" }, "Clear the filters"),
   );

@@ -124,8 +124,14 @@ function capabilityHeading(capability) {
 /** The capabilities that are shown in red are the first few, because the strongest come first. */
 const STRONG = new Set(report.capabilities.slice(0, 6).map(({ name }) => name));
 
-/** @param {string[]} capabilities */
-function chips(capabilities) {
+/**
+ * @param {string[]} capabilities
+ * @param {Bundle} bundle The bundle whose page has the evidence.
+ */
+function chips(capabilities, bundle) {
   const present = report.capabilities.filter(({ name }) => capabilities.includes(name));
-  return present.map(({ name }) => [el("span", { class: STRONG.has(name) ? "chip strong" : "chip" }, name), " "]);
+  return present.map(({ name }) => {
+    const look = STRONG.has(name) ? "chip strong" : "chip";
+    return [el("a", { href: bundleAddress(bundle, { at: name }), class: look, tabindex: "-1" }, name), " "];
+  });
 }

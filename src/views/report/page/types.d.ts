@@ -110,9 +110,9 @@ interface Finding {
   evidence: Evidence;
 }
 
-/** A cell of the matrix. A package whose code was not there at all has no places in its last column. */
+/** A cell of the matrix. A package whose code was not there at all has no findings in its last column. */
 interface Cell {
-  places: number;
+  findings: number;
   onlyInTests?: boolean;
 }
 
