@@ -113,6 +113,9 @@ pub const VIEW_PATTERNS: usize = 1_000;
 pub const VIEW_REPEATS: usize = 10_000;
 /// The number of steps or versions that each entry may list, however many entries there are.
 pub const VIEW_REPEATS_EACH: usize = 32;
+/// The most links of a chain that `report --format json` spells out. A longer chain gives only its last link,
+/// so that the answer does not grow with the square of its length.
+pub const REPORT_CHAIN_LINKS: usize = 100;
 /// The most bytes in a diff in Markdown. A comment on GitHub can hold no more.
 pub const MARKDOWN_BYTES: usize = 65_536;
 /// The most results in a SARIF log. GitHub code scanning drops those past 5,000.
