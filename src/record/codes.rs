@@ -214,6 +214,9 @@ vocabulary! {
         JsonTooDeep = "ERR_NODE_JSON_TOO_DEEP",
         YamlTooDeep = "ERR_NODE_YAML_TOO_DEEP",
         YamlAliases = "ERR_NODE_YAML_ALIASES",
+        LockfileIncomplete = "ERR_NODE_LOCKFILE_INCOMPLETE",
+        ArchiveAmbiguous = "ERR_NODE_ARCHIVE_AMBIGUOUS",
+        GitSkipped = "ERR_NODE_GIT_SKIPPED",
     }
 }
 
@@ -256,6 +259,8 @@ impl Code {
             | Self::MapTooLarge
             | Self::MapInvalid
             | Self::MapNested
+            | Self::ArchiveAmbiguous
+            | Self::LockfileIncomplete
             | Self::LockfileMismatch => Reason::PartlyAnalyzed,
             _ => Reason::NotAnalyzed,
         }
