@@ -83,7 +83,7 @@ pub(super) fn read(text: &str) -> Result<Lock, Problem> {
         let (name, version) = (workspace.name.text(), exact_version(workspace.version.0));
         let key = if folder.is_empty() { "" } else { name.as_deref().unwrap_or_default() };
         let needs = link_all(workspace.declared.into_list(), |dependency| find(key, &dependency.name));
-        lock.importers.push(Importer { folder, name, version, needs, mixes_kinds: false });
+        lock.importers.push(Importer { folder, name, version, needs, ..Importer::default() });
     }
     Ok(lock)
 }

@@ -1,6 +1,8 @@
 //! The graph that every lockfile reader builds, and the helpers that the readers share.
 
-use rustc_hash::FxHashMap;
+use std::collections::BTreeSet;
+
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::formats::manifest::{Dependency, DependencyKind, naming};
 use crate::record::{Code, Problem};
@@ -13,6 +15,12 @@ pub struct Lock {
     pub importers: Vec<Importer>,
     /// Whether the format lists no peers, and its manager keeps an optional peer wherever one can be resolved.
     pub keeps_optional_peers: bool,
+    /// Whether the file ends in the middle of an entry.
+    pub is_cut: bool,
+    /// The indices of the packages that production may need through a dependent which the lockfile does not name.
+    pub unexplained: Vec<usize>,
+    /// Whether the format has an entry for every dependency that it lists, other than peers.
+    pub(super) locks_every_dependency: bool,
     /// Maps `name@spec`, or a bare name, to its target. Formats without importers need it.
     pub(super) descriptors: FxHashMap<String, Link>,
 }
@@ -31,6 +39,8 @@ pub struct Locked {
     pub url: Option<String>,
     /// The folder in which npm installs the package, relative to the lockfile.
     pub folder: Option<String>,
+    /// The names of the dependencies that come inside its tarball. They need no entry of their own.
+    pub bundled: BTreeSet<String>,
     pub needs: Vec<Need>,
 }
 
@@ -44,6 +54,8 @@ pub struct Importer {
     pub needs: Vec<Need>,
     /// Whether the format fails to tell development dependencies from others.
     pub mixes_kinds: bool,
+    /// Whether it is no workspace, but a folder that is there only as a dependency.
+    pub is_linked: bool,
 }
 
 /// A dependency, with the target that the lockfile gives it, if any.
@@ -69,12 +81,50 @@ impl Lock {
             .get(&format!("{}@{}", dependency.name, dependency.spec))
             .or_else(|| self.descriptors.get(&dependency.name))
     }
+
+    /// Yields the dependencies of all packages and projects.
+    pub(super) fn needs(&self) -> impl Iterator<Item = &Need> {
+        let of_packages = self.packages.iter().flat_map(|package| &package.needs);
+        of_packages.chain(self.importers.iter().flat_map(|importer| &importer.needs))
+    }
+
+    /// Yields the names of the dependencies that should have an entry, and have none.
+    pub fn missing(&self) -> impl Iterator<Item = &str> {
+        let of_packages = self
+            .packages
+            .iter()
+            .flat_map(|package| package.needs.iter().filter(|need| !package.bundled.contains(&need.dependency.name)));
+        let needs = of_packages.chain(self.importers.iter().flat_map(|importer| &importer.needs));
+        let is_missing = |need: &&Need| self.locks_every_dependency && need.to.is_none() && !is_peer(&need.dependency);
+        needs.filter(is_missing).map(|need| need.dependency.name.as_str())
+    }
+
+    /// Returns the indices of the packages that have a descriptor which no package and none of `direct` asks for. It
+    /// is for a format without importers, in which such a descriptor may be that of a workspace outside the input.
+    pub fn unasked<'d>(&'d self, direct: impl Iterator<Item = &'d Dependency>) -> Vec<usize> {
+        let dependencies = self.needs().map(|need| &need.dependency).chain(direct);
+        let asked: FxHashSet<_> = dependencies.map(|dependency| (&*dependency.name, &*dependency.spec)).collect();
+        // A local path is spelled in one way in a workspace, and in another in the lockfile.
+        let is_unasked = |descriptor: &str| {
+            naming::split_descriptor(descriptor)
+                .is_some_and(|(name, spec)| naming::local_path(spec).is_none() && !asked.contains(&(name, spec)))
+        };
+        let unasked = self.descriptors.iter().filter(|(descriptor, _)| is_unasked(descriptor));
+        unasked.filter_map(|(_, link)| link.package_index()).collect()
+    }
+}
+
+impl Link {
+    /// Returns the index into [`Lock::packages`], if the target is a package.
+    pub(super) fn package_index(&self) -> Option<usize> {
+        if let Self::Package(index) = self { Some(*index) } else { None }
+    }
 }
 
 impl Need {
     /// Returns the index of the target in [`Lock::packages`], if the target is a package.
     pub(super) fn package_index(&self) -> Option<usize> {
-        if let Some(Link::Package(index)) = self.to { Some(index) } else { None }
+        self.to.as_ref()?.package_index()
     }
 }
 

@@ -9,8 +9,10 @@ mod classic;
 mod graph;
 mod npm;
 mod pnpm;
+mod yarn_settings;
 
 pub use graph::{Link, Lock, Locked, Need};
+pub use yarn_settings::YarnSettings;
 
 use crate::record::{Code, Problem};
 
@@ -34,12 +36,20 @@ pub fn is_berry(text: &str) -> bool {
 }
 
 impl Lock {
-    /// Reads the lockfile of one of the [`NAMES`].
+    /// Reads the lockfile of one of the [`NAMES`] by itself.
     pub fn parse(name: &str, text: &str) -> Result<Self, Problem> {
+        Self::parse_with(name, text, YarnSettings::default)
+    }
+
+    /// Reads the lockfile of one of the [`NAMES`]. `settings` is called only for a format that needs them.
+    pub fn parse_with(name: &str, text: &str, settings: impl FnOnce() -> YarnSettings) -> Result<Self, Problem> {
         let manager = manager(name);
         if name == "bun.lockb" {
             let cure = "run `bun install --save-text-lockfile --frozen-lockfile --lockfile-only` to get a bun.lock";
             return Err(Problem::new(Code::LockfileUnsupported, format!("Bun's binary lockfile is not read; {cure}")));
+        }
+        if text.trim().is_empty() {
+            return Err(graph::invalid(format!("it is empty; restore the file, or run `{manager} install`")));
         }
         if let Some(line) = text.lines().position(|line| line.starts_with("<<<<<<<") || line.starts_with(">>>>>>>")) {
             let message = format!(
@@ -50,7 +60,7 @@ impl Lock {
         }
         match manager {
             "pnpm" => pnpm::read(text),
-            "yarn" if is_berry(text) => berry::read(text),
+            "yarn" if is_berry(text) => berry::read(text, &settings()),
             "yarn" => classic::read(text),
             "bun" => bun::read(text),
             _ => npm::read(text),

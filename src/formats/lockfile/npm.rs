@@ -7,12 +7,13 @@ use std::collections::BTreeMap;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 use serde::Deserialize;
+use serde::de::IgnoredAny;
 
 use super::graph::{Importer, Link, Lock, Locked, exact_version, invalid, is_source, link_all, unsupported};
 use crate::formats::document::{self, Entries, Flag, Lenient};
 use crate::formats::manifest::{Declared, DependencyKind, License, naming};
 use crate::record::{Code, Problem};
-use crate::support::path::is_installed;
+use crate::support::path::{self, is_installed};
 
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
@@ -32,6 +33,7 @@ struct Entry {
     integrity: Lenient<String>,
     license: Lenient<License>,
     link: Flag,
+    workspaces: Option<IgnoredAny>,
     #[serde(flatten)]
     declared: Declared,
 }
@@ -115,12 +117,15 @@ fn build(entries: BTreeMap<String, Entry>, optional: &[String]) -> Lock {
         nested.or_else(|| links.get(&format!("node_modules/{name}"))).cloned()
     };
 
+    let has_workspaces = entries.get("").is_some_and(|root| root.workspaces.is_some());
     let mut lock = Lock::default();
     for (folder, entry) in entries.into_iter().filter(|(_, entry)| !entry.link.0) {
+        let bundled = entry.declared.bundled();
         let mut needs = link_all(entry.declared.into_list(), |dependency| find(&folder, &dependency.name));
         if !is_installed(&folder) {
-            let (name, version) = (entry.name.text(), exact_version(entry.version.0));
-            lock.importers.push(Importer { folder, name, version, needs, mixes_kinds: false });
+            let name = entry.name.text().or_else(|| name_of_folder(&folder));
+            let version = exact_version(entry.version.0);
+            lock.importers.push(Importer { folder, name, version, needs, ..Importer::default() });
             continue;
         }
         if !flagged.contains(&lock.packages.len()) {
@@ -140,21 +145,45 @@ fn build(entries: BTreeMap<String, Entry>, optional: &[String]) -> Lock {
             license: entry.license.0.and_then(License::expression),
             folder: Some(folder),
             url,
+            bundled,
             needs,
             ..plain
         });
     }
 
     // A registry's tarball has a URL too. Only the spec that asks for a package tells the two apart.
-    let of_packages = lock.packages.iter().flat_map(|package| &package.needs);
-    let needs = of_packages.chain(lock.importers.iter().flat_map(|importer| &importer.needs));
     let outside_registry: Vec<_> =
-        needs.filter(|need| is_source(&need.dependency.spec)).filter_map(|need| need.package_index()).collect();
+        lock.needs().filter(|need| is_source(&need.dependency.spec)).filter_map(|need| need.package_index()).collect();
     for index in outside_registry {
         let package = &mut lock.packages[index];
         package.source = package.source.take().or_else(|| package.url.clone());
     }
+    if !has_workspaces {
+        mark_linked_folders(&mut lock);
+    }
     let top = |(folder, link): (String, Link)| Some((folder.strip_prefix("node_modules/")?.to_owned(), link));
     lock.descriptors = links.into_iter().filter_map(top).collect();
     lock
+}
+
+/// Returns the name that npm leaves out of an entry, because the entry's folder has it: `a` for `x/a`, and `@s/a` for
+/// `x/@s/a`.
+fn name_of_folder(folder: &str) -> Option<String> {
+    let (above, name) = folder.rsplit_once('/').unwrap_or(("", folder));
+    let scope = path::name(above);
+    let name = if scope.starts_with('@') { format!("{scope}/{name}") } else { name.to_owned() };
+    naming::is_name(&name).then_some(name)
+}
+
+/// Marks the folders that a `file:` dependency leads to. In a project without workspaces, nothing else installs them.
+fn mark_linked_folders(lock: &mut Lock) {
+    let mut linked = FxHashSet::default();
+    for need in lock.needs().filter(|need| naming::local_path(&need.dependency.spec).is_some()) {
+        if let Some(Link::Folder(folder)) = &need.to {
+            linked.insert(folder.clone());
+        }
+    }
+    for importer in &mut lock.importers {
+        importer.is_linked = !importer.folder.is_empty() && linked.contains(&importer.folder);
+    }
 }

@@ -5,11 +5,11 @@
 
 use std::collections::BTreeMap;
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use serde::Deserialize;
 
 use super::graph::{Importer, Link, Lock, Locked, Need, exact_version, invalid, is_peer, link_all, unsupported};
-use crate::formats::document::{self, Entries, Lenient};
+use crate::formats::document::{self, Entries, Flag, Lenient};
 use crate::formats::manifest::{Declared, Dependency, DependencyKind, naming};
 use crate::record::{Code, Problem};
 
@@ -50,12 +50,14 @@ struct Entry {
     name: Lenient<String>,
     version: Lenient<String>,
     resolution: Entries<String>,
+    /// Before version 9, this marks a package that only development needs.
+    dev: Flag,
     #[serde(flatten)]
     declared: Declared,
 }
 
 pub(super) fn read(text: &str) -> Result<Lock, Problem> {
-    let mut lock = Lock::default();
+    let mut lock = Lock { locks_every_dependency: true, ..Lock::default() };
     let documents = document::yaml(text, Code::LockfileInvalid)?;
     if documents.is_empty() {
         return Err(invalid("it is empty"));
@@ -69,7 +71,27 @@ pub(super) fn read(text: &str) -> Result<Lock, Problem> {
             None => return Err(invalid("it has no lockfileVersion")),
         }
     }
+    name_by_dependents(&mut lock);
+    // pnpm keeps no package that nothing depends on, so the entry of its dependent is lost.
+    let needed: FxHashSet<_> = lock.needs().filter_map(Need::package_index).collect();
+    lock.unexplained.extend((0..lock.packages.len()).filter(|index| !needed.contains(index)));
     Ok(lock)
+}
+
+/// Gives each package that has only its key for a name the name under which a dependent installs it.
+fn name_by_dependents(lock: &mut Lock) {
+    let mut names = BTreeMap::new();
+    for need in lock.needs() {
+        if let Some(index) = need.package_index()
+            && lock.packages[index].source.is_some()
+            && !naming::is_name(&lock.packages[index].name)
+        {
+            names.entry(index).or_insert_with(|| need.dependency.name.clone());
+        }
+    }
+    for (index, name) in names {
+        lock.packages[index].name = name;
+    }
 }
 
 /// Returns a key or reference without the peers that follow it in parentheses.
@@ -77,17 +99,24 @@ fn without_peers(key: &str) -> &str {
     key.split('(').next().unwrap_or(key)
 }
 
-/// Splits a key into the name and the reference.
+/// Splits a key into the name and the reference. Returns `None` for a repository, tarball or folder before version 9.
 ///
 /// A key is `/name/1.0.0_peer@2` in version 5, `/name@1.0.0(peer@2)` in version 6, and that without the `/` in version
-/// 9.
+/// 9. Before version 9, a package of another registry than the project's has that registry's host before the `/`.
 fn split_key(key: &str, major: u32) -> Option<(&str, &str)> {
-    let key = without_peers(if major < 7 { key.strip_prefix('/')? } else { key.trim_start_matches('/') });
-    if major > 5 {
-        return naming::split_descriptor(key);
+    let key = without_peers(key);
+    if major > 6 {
+        return naming::split_descriptor(key.trim_start_matches('/'));
     }
-    let (name, rest) = naming::split_specifier(key);
-    Some((name, rest.get(1..)?.split('_').next()?))
+    let (host, key) = key.split_once('/')?;
+    let (name, reference) = if major == 6 {
+        naming::split_descriptor(key)?
+    } else {
+        let (name, rest) = naming::split_specifier(key);
+        (name, rest.get(1..)?.split('_').next()?)
+    };
+    let is_in_registry = !host.starts_with("file:") && naming::is_name(name) && naming::is_version(reference);
+    if host.is_empty() || is_in_registry { Some((name, reference)) } else { None }
 }
 
 /// Returns the package that an entry of `packages` describes, without its dependencies.
@@ -96,7 +125,7 @@ fn package(key: &str, entry: &Entry, major: u32) -> Locked {
     let name = entry.name.clone().text().unwrap_or_else(|| name_in_key.to_owned());
     let mut package = Locked::new(&name, reference);
     let field = |name| entry.resolution.get(name);
-    // Before version 9, a package of another registry has that registry's host in its key.
+    // The address of a registry may have a path, and then the key holds more than its host.
     let stated = exact_version(entry.version.0.clone());
     let in_registry = stated.as_ref().is_some_and(|version| {
         ['/', '@'].iter().any(|mark| key.contains(&format!("/{name}{mark}{version}")) && !key.ends_with("gz"))
@@ -108,7 +137,8 @@ fn package(key: &str, entry: &Entry, major: u32) -> Locked {
     } else {
         package.source = None;
     }
-    Locked { version: package.version.or(stated), integrity: field("integrity").cloned(), ..package }
+    let integrity = field("integrity").cloned();
+    Locked { version: package.version.or(stated), integrity, bundled: entry.declared.bundled(), ..package }
 }
 
 /// Adds the packages and projects of one YAML document to `lock`.
@@ -116,8 +146,15 @@ fn add(lock: &mut Lock, file: File, major: u32) {
     let first = lock.packages.len();
     let mut declared = Vec::new();
     let mut by_key: FxHashMap<String, usize> = FxHashMap::default();
-    for (key, entry) in file.packages.into_iter().flatten() {
+    let entries = file.packages.unwrap_or_default();
+    let marks_dev = entries.values().flatten().any(|entry| entry.dev.0);
+    for (key, entry) in entries {
+        lock.is_cut |= entry.is_none();
         let entry = entry.unwrap_or_default();
+        // Production needs such a package, even if the edge that shows why is lost.
+        if marks_dev && !entry.dev.0 {
+            lock.unexplained.push(lock.packages.len());
+        }
         lock.packages.push(package(&key, &entry, major));
         by_key.insert(key, lock.packages.len() - 1);
         declared.push(entry.declared.into_list());
@@ -152,12 +189,17 @@ fn add(lock: &mut Lock, file: File, major: u32) {
     for (package, stated) in lock.packages[first..].iter_mut().zip(&declared) {
         package.needs = needs(stated, stated.clone());
     }
+    let mut with_snapshot = FxHashSet::default();
     for (key, snapshot) in file.snapshots.into_iter().flatten() {
+        // A package without dependencies has `{}` here.
+        lock.is_cut |= snapshot.is_none();
         if let Some(&index) = by_key.get(without_peers(&key)) {
+            with_snapshot.insert(index);
             let resolved = snapshot.unwrap_or_default().into_list();
             lock.packages[index].needs.extend(needs(&declared[index - first], resolved));
         }
     }
+    lock.is_cut |= major >= 9 && with_snapshot.len() < by_key.len();
 
     for (folder, project) in file.importers.unwrap_or_else(|| [(".".to_owned(), Some(file.root))].into()) {
         let project = project.unwrap_or_default();

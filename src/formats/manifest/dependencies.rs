@@ -61,17 +61,26 @@ struct Meta {
 }
 
 impl Declared {
+    /// Returns the names of the dependencies that come inside the package's own tarball.
+    pub fn bundled(&self) -> BTreeSet<String> {
+        [&self.bundle_dependencies, &self.bundled_dependencies]
+            .into_iter()
+            .flat_map(|names| &names.0)
+            .flatten()
+            .cloned()
+            .collect()
+    }
+
     /// Returns all dependencies, sorted by name and kind. As in npm, an optional dependency replaces a plain one of the
     /// same name.
     pub fn into_list(self) -> Vec<Dependency> {
         use DependencyKind::*;
+        let bundled = self.bundled();
         let marked = |meta: Entries<Meta>| meta.0.into_iter().filter(|(_, meta)| meta.optional.0).map(|(name, _)| name);
         let optional: BTreeSet<_> = marked(self.dependencies_meta).collect();
         let optional_peers: BTreeSet<_> = marked(self.peer_dependencies_meta).chain(self.optional_peers.0).collect();
 
-        let bundled =
-            [self.bundle_dependencies, self.bundled_dependencies].into_iter().filter_map(|names| names.0).flatten();
-        let mut installed: BTreeMap<_, _> = bundled.map(|name| (name, ("*".to_owned(), Normal))).collect();
+        let mut installed: BTreeMap<_, _> = bundled.into_iter().map(|name| (name, ("*".to_owned(), Normal))).collect();
         installed.extend(self.dependencies.0.into_iter().map(|(name, spec)| {
             let kind = if optional.contains(&name) { Optional } else { Normal };
             (name, (spec, kind))

@@ -41,6 +41,8 @@ pub struct Manifest {
     pub bin_folder: Option<String>,
     pub scripts: Entries<String>,
     pub dependencies: Vec<Dependency>,
+    /// The ranges that Yarn forces on dependencies, by selector.
+    pub resolutions: Entries<String>,
     pub workspaces: Vec<String>,
     pub package_manager: Option<String>,
     /// The range in `engines.node`.
@@ -73,6 +75,7 @@ struct RawManifest {
     bin: Lenient<Bin>,
     directories: Entries<String>,
     scripts: Entries<String>,
+    resolutions: Entries<String>,
     workspaces: Lenient<Workspaces>,
     #[serde(rename = "packageManager")]
     package_manager: Lenient<String>,
@@ -173,6 +176,7 @@ impl Manifest {
             bin_folder: if bins.is_empty() { raw.directories.get("bin").cloned() } else { None },
             scripts: raw.scripts,
             dependencies: raw.declared.into_list(),
+            resolutions: raw.resolutions,
             workspaces,
             package_manager: raw.package_manager.0.as_deref().and_then(cleaned),
             node_engine: raw.engines.get("node").and_then(|range| cleaned(range)),

@@ -76,6 +76,10 @@ fn run(reader: &Reader) -> Dependencies {
     let package_files = checkout::package_files();
     for record in inventory.records() {
         let Record::Diagnostic(diagnostic) = record else { continue };
+        // A dependency without an entry gets a warning of its own, at its manifest.
+        if diagnostic.code == Code::LockfileIncomplete {
+            continue;
+        }
         let file = &diagnostic.path;
         let is_about_own_file = belongs_to_repo(repo, file) && catalog::matches_file(&package_files, file);
         if is_about_own_file || diagnostic.code == Code::LockfileMismatch && !checkout::is_fixture(file) {

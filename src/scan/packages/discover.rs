@@ -74,6 +74,7 @@ impl<'a> Packages<'a> {
                 && version.is_none()
                 && manifest.is_some_and(|manifest| manifest.dependencies.is_empty());
 
+            let mut may_be_copy = false;
             let kind = if version.is_none() && manifest.is_some_and(|manifest| manifest.is_mock) {
                 None
             } else if is_install_path(manifests, folder) {
@@ -90,18 +91,22 @@ impl<'a> Packages<'a> {
             } else if parent.is_some() && is_fixture(inner) || is_marker && !has_own_install(resolver, folder) {
                 None
             } else if in_installed {
-                if let (Some(manifest), Some(name)) = (manifest, name)
-                    && !repeats_name
-                    && is_copy(folder, manifest, name)
-                {
-                    self.vendored.push(Vendored { folder, name, version });
-                }
+                may_be_copy = true;
                 None
             } else {
                 let stands_alone = manifest.is_some_and(describes_project) && !repeats_name;
-                (parent.is_none() || stands_alone || has_own_install(resolver, folder)).then_some(Kind::Project)
+                let is_project = parent.is_none() || stands_alone || has_own_install(resolver, folder);
+                may_be_copy = !is_project;
+                is_project.then_some(Kind::Project)
             };
 
+            if let (Some(manifest), Some(name)) = (manifest, name)
+                && may_be_copy
+                && !repeats_name
+                && is_copy(folder, manifest, name)
+            {
+                self.vendored.push(Vendored { folder, name, version });
+            }
             if let Err(problem) = read {
                 self.problems.push((path::child(folder, "package.json"), problem.clone()));
             }
@@ -206,7 +211,7 @@ fn is_stub(manifest: &Manifest) -> bool {
         || manifest.name.as_deref().is_some_and(|name| !naming::split_specifier(name).1.is_empty())
 }
 
-/// Returns whether a manifest inside an installed package is that of a vendored copy. A copy lies in a vendor folder,
+/// Returns whether a manifest inside another package is that of a vendored copy. A copy lies in a vendor folder,
 /// or lies in a folder of its own name and states a version or a licence.
 fn is_copy(folder: &str, manifest: &Manifest, name: &str) -> bool {
     let named = folder.strip_suffix(name).is_some_and(|above| above.ends_with('/'));

@@ -5,13 +5,14 @@
 //!
 //! In this file an `index` points into [`Lock::packages`], and a `node` into [`Packages::all`].
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::discover::is_fixture;
+use super::gaps::Gaps;
 use super::{Kind, Packages, Requirement};
-use crate::formats::lockfile::{self, Link, Lock};
+use crate::formats::lockfile::{self, Link, Lock, YarnSettings};
 use crate::formats::manifest::{Dependency, DependencyKind, naming};
 use crate::limits;
 use crate::record::{Code, Problem};
@@ -30,11 +31,14 @@ struct Merge<'m, 'a> {
     nodes: Vec<Vec<usize>>,
     /// The installed packages that are paired with a locked one.
     claimed: FxHashSet<usize>,
+    /// The node of each project outside the input, by its folder relative to the lockfile.
+    outside: FxHashMap<&'m str, usize>,
 }
 
 impl<'a> Packages<'a> {
-    /// Merges every lockfile that belongs to a project, or to no package at all.
-    pub(super) fn merge_lockfiles(&mut self, resolver: &Resolver<'a>) {
+    /// Merges every lockfile that belongs to a project, or to no package at all. Returns the gaps of each by its path.
+    pub(super) fn merge_lockfiles(&mut self, resolver: &Resolver<'a>) -> BTreeMap<String, Gaps> {
+        let mut gaps = BTreeMap::new();
         let tree = resolver.tree;
         let paths = tree.files().iter().map(|file| &file.path).chain(tree.links_under("/"));
         let lockfiles = paths.filter(|path| lockfile::NAMES.iter().any(|names| names.contains(&path::name(path))));
@@ -54,17 +58,41 @@ impl<'a> Packages<'a> {
                 let mut candidates = names.iter().map(|name| path::child(folder, name));
                 let Some((file, path)) = candidates.find_map(|path| Some((tree.file(&path)?, path))) else { continue };
                 let bytes = tree.read(file, limits::LOCKFILE_BYTES, Code::LockfileTooLarge);
-                match bytes.and_then(|bytes| Lock::parse(path::name(&path), &text::decode(&bytes))) {
+                let settings = || self.yarn_settings(resolver, folder);
+                match bytes.and_then(|bytes| Lock::parse_with(path::name(&path), &text::decode(&bytes), settings)) {
                     Ok(lock) => {
                         let nodes = vec![Vec::new(); lock.packages.len()];
-                        let claimed = FxHashSet::default();
-                        Merge { packages: self, resolver, path: &path, folder, lock: &lock, nodes, claimed }.run();
+                        let (claimed, outside) = Default::default();
+                        Merge { packages: self, resolver, path: &path, folder, lock: &lock, nodes, claimed, outside }
+                            .run();
+                        gaps.insert(path, Gaps::of(&lock));
                     }
                     Err(problem) => self.problems.push((path, problem)),
                 }
             }
         }
+        gaps
     }
+
+    /// Reads Yarn's settings for the project in `folder`. A `.yarnrc.yml` that cannot be read becomes a problem.
+    fn yarn_settings(&mut self, resolver: &Resolver, folder: &str) -> YarnSettings {
+        let mut settings = YarnSettings::new(resolver.manifests.get(folder));
+        let path = path::child(folder, ".yarnrc.yml");
+        if let Some(file) = resolver.tree.file(&path) {
+            let bytes = resolver.tree.read(file, limits::MANIFEST_BYTES, Code::ManifestTooLarge);
+            if let Err(problem) = bytes.and_then(|bytes| settings.add_configuration(&text::decode(&bytes))) {
+                self.problems.push((path, problem));
+            }
+        }
+        settings
+    }
+}
+
+/// Returns the dependency that Yarn 1 locks for an entry of `resolutions`. Its key is a path that ends in the name.
+fn forced_dependency(key: &str, spec: &str) -> Dependency {
+    let start = key.rfind('@').filter(|&at| key[at..].matches('/').count() == 1);
+    let name = start.map_or(path::name(key), |at| &key[at..]);
+    Dependency { name: name.to_owned(), spec: spec.to_owned(), kind: DependencyKind::Normal }
 }
 
 impl<'m> Merge<'m, '_> {
@@ -91,11 +119,31 @@ impl<'m> Merge<'m, '_> {
         }
         for (index, locked) in self.lock.packages.iter().enumerate() {
             for node in self.nodes[index].clone() {
-                self.link(node, &locked.needs);
+                self.link(node, &locked.needs, &locked.bundled);
             }
         }
+        self.mark_unexplained(&projects);
         for (node, needs) in projects {
-            self.link(node, &needs);
+            self.link(node, &needs, &BTreeSet::new());
+        }
+    }
+
+    /// Marks the packages that are locked for a dependent which is not known.
+    fn mark_unexplained(&mut self, projects: &[(usize, Vec<lockfile::Need>)]) {
+        let mut unexplained = self.lock.unexplained.clone();
+        // Without importers, that dependent is an entry which was cut off, or a workspace which is not in the input.
+        if self.lock.importers.is_empty()
+            && let Some(root) = self.resolver.manifests.get(self.folder)
+            && (!root.workspaces.is_empty() || self.lock.is_cut || self.lock.missing().next().is_some())
+        {
+            let direct = projects.iter().flat_map(|(_, needs)| needs).map(|need| &need.dependency);
+            let forced: Vec<_> = root.resolutions.0.iter().map(|(key, spec)| forced_dependency(key, spec)).collect();
+            unexplained.extend(self.lock.unasked(direct.chain(&forced)));
+        }
+        for index in unexplained {
+            for &node in &self.nodes[index] {
+                self.packages.all[node].is_unexplained = true;
+            }
         }
     }
 
@@ -109,15 +157,26 @@ impl<'m> Merge<'m, '_> {
     /// on disk is added.
     fn projects(&mut self) -> Vec<(usize, Vec<lockfile::Need>)> {
         let mut projects = Vec::new();
+        // pnpm names a project only where another one depends on it.
+        let mut linked_names = FxHashMap::default();
+        for need in self.lock.importers.iter().flat_map(|importer| &importer.needs) {
+            if let Some(Link::Folder(folder)) = &need.to {
+                linked_names.entry(self.folder_of(folder)).or_insert(&need.dependency.name);
+            }
+        }
         for importer in &self.lock.importers {
             let folder = self.folder_of(&importer.folder);
             let on_disk = folder.as_ref().and_then(|folder| self.packages.by_path.get(folder));
-            let node = match (on_disk, &importer.name, &folder) {
+            let name = importer.name.as_ref().or(linked_names.get(&folder).copied().filter(|_| folder.is_some()));
+            let node = match (on_disk, name, &folder) {
                 (Some(&node), ..) => node,
                 (None, Some(name), _) if folder.as_deref() != Some(self.folder) => {
                     let path = Rooted::inside(self.path, &naming::label(name, importer.version.as_deref()));
                     let node = self.packages.add(&path, Kind::Locked, Some(name.clone()), importer.version.clone());
-                    self.packages.by_path.extend(folder.map(|folder| (folder, node)));
+                    match folder {
+                        Some(folder) => self.packages.by_path.insert(folder, node),
+                        None => self.outside.insert(&importer.folder, node),
+                    };
                     self.packages.all[node].lockfile = Some(self.path.to_owned());
                     node
                 }
@@ -125,7 +184,7 @@ impl<'m> Merge<'m, '_> {
                 (None, _, None) => continue,
             };
             let package = &mut self.packages.all[node];
-            package.is_root |= package.manifest.is_none() && !importer.mixes_kinds;
+            package.is_root |= package.manifest.is_none() && !importer.mixes_kinds && !importer.is_linked;
             projects.push((node, importer.needs.clone()));
         }
         // A format without importers covers each project that has no such lockfile nearer to it.
@@ -226,17 +285,22 @@ impl<'m> Merge<'m, '_> {
     fn target(&self, link: &Link) -> Option<usize> {
         match link {
             Link::Package(index) => self.nodes[*index].first().copied(),
-            Link::Folder(folder) => self.packages.by_path.get(&self.folder_of(folder)?).copied(),
+            Link::Folder(folder) => match self.folder_of(folder) {
+                Some(folder) => self.packages.by_path.get(&folder).copied(),
+                None => self.outside.get(folder.as_str()).copied(),
+            },
         }
     }
 
-    /// Gives a package the edges that the lockfile knows and the disk does not.
-    fn link(&mut self, node: usize, locked: &[lockfile::Need]) {
+    /// Gives a package the edges that the lockfile knows and the disk does not. `bundled` names the dependencies
+    /// that need no entry.
+    fn link(&mut self, node: usize, locked: &[lockfile::Need], bundled: &BTreeSet<String>) {
         let package = &self.packages.all[node];
-        let from_lock = |dependency: &Dependency, to| Requirement {
+        let from_lock = |dependency: &Dependency, to: Option<usize>| Requirement {
             dependency: dependency.clone(),
             to,
             lockfile: Some(self.path.to_owned()),
+            unmatched_in: (to.is_none() && !bundled.contains(&dependency.name)).then(|| self.path.to_owned()),
             incidental: false,
         };
         if package.manifest.is_none() {
@@ -245,12 +309,19 @@ impl<'m> Merge<'m, '_> {
             self.packages.all[node].needs.extend(needs);
             return;
         }
-        let targets: FxHashMap<&str, usize> =
-            locked.iter().filter_map(|need| Some((&*need.dependency.name, self.target(need.to.as_ref()?)?))).collect();
+        // If a name is both a production and a development dependency, the first of the two is installed.
+        let targets: FxHashMap<&str, usize> = locked
+            .iter()
+            .rev()
+            .filter_map(|need| Some((&*need.dependency.name, self.target(need.to.as_ref()?)?)))
+            .collect();
         let mut needs = std::mem::take(&mut self.packages.all[node].needs);
         let mut more = Vec::new();
         for need in &mut needs {
             let Some(&target) = targets.get(&*need.dependency.name) else {
+                if need.to.is_none() {
+                    need.unmatched_in = Some(self.path.to_owned());
+                }
                 need.incidental = need.dependency.kind == DependencyKind::OptionalPeer
                     && need.lockfile.is_none()
                     && !self.lock.keeps_optional_peers;

@@ -1,9 +1,11 @@
 //! Builds the package graph of a tree: which packages there are, what they depend on, and which files they own.
 //!
 //! `discover` finds the packages on disk, and each dependency is linked to the package that Node would find. `locks`
-//! adds what the lockfiles know, and `scopes` works out why each package is there. `records` writes the result.
+//! adds what the lockfiles know, and `gaps` reports what they lack. `scopes` works out why each package is there, and
+//! `records` writes the result.
 
 mod discover;
+mod gaps;
 mod locks;
 mod records;
 mod scopes;
@@ -50,6 +52,8 @@ pub(super) struct Package<'a> {
     lockfile: Option<String>,
     /// Whether the walk that assigns scopes starts here.
     is_root: bool,
+    /// Whether a lockfile holds it for a dependent that is not known, and that may be in production.
+    is_unexplained: bool,
     pub needs: Vec<Requirement>,
 }
 
@@ -60,11 +64,13 @@ pub(super) struct Requirement {
     pub to: Option<usize>,
     /// The lockfile that says where it leads; `None` if it was found on disk.
     lockfile: Option<String>,
+    /// The lockfile that covers the dependent, but gives this dependency no target.
+    unmatched_in: Option<String>,
     /// Whether it is an optional peer that happens to resolve, but that no install adds for this package's sake.
     incidental: bool,
 }
 
-/// A copy of another package, with its manifest, inside an installed package.
+/// A copy of another package, with its manifest, inside a package.
 pub(super) struct Vendored<'a> {
     pub folder: &'a str,
     pub name: &'a str,
@@ -107,8 +113,9 @@ impl<'a> Packages<'a> {
         let mut packages = Self::default();
         packages.discover(resolver);
         packages.link_on_disk(resolver);
-        packages.merge_lockfiles(resolver);
+        let gaps = packages.merge_lockfiles(resolver);
         packages.link_workspaces();
+        packages.report_gaps(gaps);
         packages.assign_scopes();
         packages
     }
@@ -129,6 +136,7 @@ impl<'a> Packages<'a> {
                 source: None,
                 lockfile: None,
                 is_root: kind == Kind::Project,
+                is_unexplained: false,
                 needs: Vec::new(),
             });
             self.all.len() - 1
@@ -168,6 +176,7 @@ impl<'a> Packages<'a> {
                 to: self.on_disk(resolver, &package.path, &dependency.name),
                 dependency: dependency.clone(),
                 lockfile: None,
+                unmatched_in: None,
                 incidental: false,
             };
             self.all[index].needs = wanted.map(need).collect();
