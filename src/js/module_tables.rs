@@ -21,6 +21,7 @@ pub(super) struct LoadCall {
 /// A module with its own table of dependencies, as Browserify and Parcel write it: `id: [function (require, module,
 /// exports) {…}, {specifier: id}]`.
 pub(super) struct Dependent {
+    id: Atom,
     pub func: FuncId,
     pub dependencies: List,
 }
@@ -65,7 +66,7 @@ impl<'a> ModuleTables<'a> {
                     && ir.props(dependencies).all(|(_, id)| id == NodeId::UNDEFINED || ir.literal_key(id).is_some())
                 {
                     self.ids.insert(name.clone(), func);
-                    self.dependents.push(Dependent { func, dependencies });
+                    self.dependents.push(Dependent { id: name.clone(), func, dependencies });
                 }
             }
             _ => {}
@@ -76,6 +77,15 @@ impl<'a> ModuleTables<'a> {
     /// Node.
     pub fn bundled(&self, dependencies: List, specifier: &str) -> Option<FuncId> {
         self.ids.get(&self.ir.literal_key(self.ir.prop(dependencies, specifier)?)?).copied()
+    }
+
+    /// Returns the id of the module whose code a dependent shares. Browserify keeps equal files once, and gives each
+    /// further one a stub that never calls `require`, with the entry `dup` in its table.
+    pub fn original_of(&self, dependent: &Dependent) -> Option<Atom> {
+        let ir = self.ir;
+        let original = ir.literal_key(ir.prop(dependent.dependencies, "dup")?)?;
+        let uses_require = ir.param_var(dependent.func, 0).is_some_and(|require| ir.reads(require).next().is_some());
+        if uses_require { None } else { Some(original) }
     }
 
     /// Returns whether a variable is a function that calls `modules[id](module, module.exports, itself)`.
@@ -183,6 +193,14 @@ impl<'a> ModuleTables<'a> {
                 {
                     load_calls.entry(id).or_default().push(LoadCall { call, lazy: false });
                 }
+            }
+        }
+        // Loading a stub runs the module that it stands for.
+        for dependent in &self.dependents {
+            if let Some(original) = self.original_of(dependent)
+                && let Some(calls) = load_calls.remove(&dependent.id)
+            {
+                load_calls.entry(original).or_default().extend(calls);
             }
         }
         load_calls

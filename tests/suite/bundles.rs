@@ -197,3 +197,34 @@ fn packages_from_maps_licence_files_and_vendored_manifests() {
     );
     assert!(scan.text.contains(r#"["bundle:/dist/a.js","signature:license-file"]"#));
 }
+
+#[test]
+fn only_names_in_a_table_of_dependencies_are_packages() {
+    let bundle = |modules: &str| {
+        let code = format!(
+            "!function(e){{var c={{exports:{{}}}}}}({{{modules},2:[function(r,m){{m.exports=r('vm')}},{{}}]}})"
+        );
+        scan(&[("a.js", &code)])
+    };
+    let stub = "3:[function(r,m,x){arguments[4][2][0].apply(x,arguments)},{dup:2}]";
+    let repeated = bundle(&format!("1:[function(r,m){{r('b').runInThisContext(a)}},{{b:3}}],{stub}"));
+    assert_eq!(repeated.paths("bundled-package"), ["/a.js!/b"]);
+    repeated.edge("/a.js", "vm.runInThisContext");
+    assert_eq!(bundle("1:[function(r,m){r('dup')},{dup:2}]").paths("bundled-package"), ["/a.js!/dup"]);
+    let hashed = bundle("1:[function(r,m){r('e0b4c1ee3ec2d5a1');r('fade')},{e0b4c1ee3ec2d5a1:2,fade:2}]");
+    assert_eq!(hashed.paths("bundled-package"), ["/a.js!/fade"]);
+}
+
+#[test]
+fn a_package_names_its_vendored_copies_whether_it_is_installed_or_not() {
+    for folder in ["", "/node_modules/host"] {
+        let scan = scan(&[
+            (&format!("{folder}/package.json"), r#"{"name":"host","version":"1.0.0"}"#),
+            (&format!("{folder}/vendor/a/package.json"), r#"{"name":"a"}"#),
+            (&format!("{folder}/vendor/a/index.js"), ""),
+            (&format!("{folder}/hooks/package.json"), r#"{"name":"hooks","private":true}"#),
+            (&format!("{folder}/test/vendor/b/package.json"), r#"{"name":"b"}"#),
+        ]);
+        assert_eq!(scan.paths("bundled-package"), [format!("{folder}/vendor/a/index.js!/a")]);
+    }
+}

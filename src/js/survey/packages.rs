@@ -44,6 +44,13 @@ pub(super) fn path_in_comment<'a>(comment: &Comment<'a>) -> Option<&'a str> {
     (file && !path.contains([' ', ':']) && naming::package_in_path(path).is_some()).then_some(path)
 }
 
+/// Returns whether a specifier is a number, as bundle-collapser writes them, or a 64-bit hash, as Parcel 2 does.
+fn is_generated_id(specifier: &str) -> bool {
+    // A hash is written without its leading zeros.
+    let is_hash = (12..=16).contains(&specifier.len()) && specifier.bytes().all(|byte| byte.is_ascii_hexdigit());
+    is_hash || specifier.parse::<u64>().is_ok()
+}
+
 impl Survey<'_> {
     /// Returns the packages that the code mentions, sorted. Outside a bundle only banners count.
     pub fn packages(&self, tracker: &mut Tracker, comments: &[Comment]) -> Vec<Mention> {
@@ -70,9 +77,9 @@ impl Survey<'_> {
         mentions
     }
 
-    /// Returns the packages that the dependency tables of bundled modules name. Three kinds of entry are left out:
-    /// built-in modules, which Browserify replaces with a package of another name; ignored modules, which are empty;
-    /// and the numbers into which bundle-collapser turns names.
+    /// Returns the packages that the dependency tables of bundled modules name. These entries are left out: built-in
+    /// modules, which Browserify replaces with a package of another name; ignored modules, which are empty; the mark
+    /// `dup` of a repeated module; and the ids that stand in place of names.
     fn dependency_names(&self) -> impl Iterator<Item = Mention> {
         let ir = self.ir;
         let wanted =
@@ -85,7 +92,8 @@ impl Survey<'_> {
             let name = naming::split_specifier(specifier).0;
             let named = !empty
                 && naming::is_name(name)
-                && name.parse::<u64>().is_err()
+                && !is_generated_id(name)
+                && (specifier != "dup" || self.tables.original_of(dependent).is_none())
                 && catalog::builtin(specifier).is_none();
             named.then(|| Mention { name: name.to_owned(), version: None, clue: Clue::DependencyTable })
         })
