@@ -61,6 +61,8 @@ pub const LOCKFILE_BYTES: u64 = 50 * MIB;
 pub const DOCUMENT_NESTING: usize = 64;
 /// The most files in a chain of `extends` in `tsconfig.json`.
 pub const TSCONFIG_CHAIN: usize = 32;
+/// The most `rootDirs`, and the most `moduleSuffixes`, in a `tsconfig.json`. An import may be tried with each of them.
+pub const TSCONFIG_LIST: usize = 64;
 /// The most symbolic links that are followed for one path, as on Linux.
 pub const LINK_HOPS: usize = 40;
 

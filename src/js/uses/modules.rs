@@ -192,9 +192,9 @@ impl Finder<'_, '_> {
                 (LoadKind::Dlopen { template }, Some(name))
             }
         };
-        let base = self.base(call);
+        let bases = self.bases(call);
         let targets = self.targets(site, place as u32, kind);
-        let one_of_several = targets.len() > 1;
+        let one_of_several = targets.len() > 1 || bases.len() > 1;
         for target in targets {
             let skipped = target.as_text().is_some_and(|text| {
                 self.is_bundled(&call.tracked, text)
@@ -205,8 +205,10 @@ impl Finder<'_, '_> {
                 self.dynamic_require(api.unwrap_or(keyword), Some(&target), ir[site.call].start);
             }
             if !skipped {
-                let load = Load { base: base.clone(), one_of_several, ..Load::new(kind, target, api) };
-                self.report_target(load, site.call);
+                for base in &bases {
+                    let load = Load { base: base.clone(), one_of_several, ..Load::new(kind, target.clone(), api) };
+                    self.report_target(load, site.call);
+                }
             }
         }
     }
@@ -248,6 +250,56 @@ impl Finder<'_, '_> {
             patterns = vec![Pattern::covering(&patterns)];
         }
         [constants, patterns].concat()
+    }
+
+    /// Returns the files from which a load may resolve. `None` stands for this file.
+    fn bases(&mut self, call: &Deferred) -> Vec<Option<Pattern>> {
+        const MOST_BASES: usize = 8;
+        let stated = match (call.role, self.written_args(call.site).to_vec().as_slice()) {
+            (Role::RequireResolve, &[_, options, ..]) => self.search_folders(options),
+            (Role::Require, &[argument]) => match self.resolve_options(argument) {
+                Some(options) => self.search_folders(options),
+                None => Vec::new(),
+            },
+            // `module.register` takes its parent as an argument or as an option.
+            (Role::Import, &[_, parent, ..]) => {
+                let parent = self.tracker.values(parent, limits::VALUE_STEPS);
+                self.tracker.option(parent, "parentURL").present().patterns()
+            }
+            _ => Vec::new(),
+        };
+        let rooted = |base: Pattern| match base.anchor() {
+            _ if base.is_dynamic() => None,
+            Anchor::Folder(_) | Anchor::Cwd(_) => Some(Some(base)),
+            Anchor::None(_) if base.prefix().starts_with('.') => {
+                Some(Some(Pattern::concat([&Part::Cwd.into(), &Pattern::text("/"), &base])))
+            }
+            _ => None,
+        };
+        match stated.into_iter().map(rooted).collect::<Option<Vec<_>>>() {
+            Some(bases) if (1..=MOST_BASES).contains(&bases.len()) => bases,
+            _ => vec![self.base(call)],
+        }
+    }
+
+    /// Returns the options of the call `require.resolve(specifier, options)` that a node or its variable holds.
+    fn resolve_options(&self, node: NodeId) -> Option<NodeId> {
+        let ir = self.ir;
+        let call = ir.var(node).and_then(|var| ir.first_value(var)).unwrap_or(node);
+        let Kind::Call { callee, args, .. } = *ir.kind(call) else { return None };
+        if ir.member(callee)?.1 == "resolve" { ir[args].get(1).copied() } else { None }
+    }
+
+    /// Returns the folders in the option `paths` of `require.resolve`, each with a `/` at its end.
+    fn search_folders(&mut self, options: NodeId) -> Vec<Pattern> {
+        let options = self.tracker.values(options, limits::VALUE_STEPS);
+        let lists = self.tracker.option(options, "paths");
+        let [Value::Array(list)] = &lists[..] else { return Vec::new() };
+        if !list.more.is_empty() {
+            return Vec::new();
+        }
+        let folders = list.items.iter().flat_map(Values::paths);
+        folders.map(|folder| Pattern::concat([&folder, &Pattern::text("/")])).collect()
     }
 
     /// Returns the file from which a `require` resolves, or `None` if that is this file.

@@ -52,6 +52,7 @@ impl Linker<'_, '_> {
             }
             Some(_) => None,
         };
+        self.module_in_project(unit, site, output);
         let specifier = match load.target.anchor() {
             Anchor::File => Pattern::text(unit.runs_in),
             Anchor::Folder(relative) => self.beside(unit, &relative).unwrap_or(relative),
@@ -62,6 +63,36 @@ impl Linker<'_, '_> {
         match specifier.as_text() {
             Some(text) => self.constant_module(unit, site, from.as_deref(), text, output),
             None => self.dynamic_module(unit, site, from.as_deref().unwrap_or(unit.path), &specifier, output),
+        }
+    }
+
+    /// Adds the edges of a load that starts from the working folder, on the guess that this is the project's folder.
+    fn module_in_project(&self, unit: &mut Unit, site: LoadSite, output: &mut Output) {
+        let (kind, target) = (site.load.kind, site.load.target.anchor());
+        let (base, specifier) = match (site.load.base.as_ref().map(Pattern::anchor), target) {
+            (_, Anchor::Cwd(relative)) => ("./".to_owned(), relative),
+            (Some(Anchor::Cwd(base)), Anchor::None(written) | Anchor::Resolved(written)) => (base.to_string(), written),
+            _ => return,
+        };
+        let inside = if base.ends_with('/') { "_" } else { "" };
+        let project = self.project_folder(unit.runs_in);
+        let Some(from) = path::join_within(project, &format!("{base}{inside}")) else { return };
+        let files = match specifier.as_text() {
+            Some(text) => self.resolver.resolve(&from, text, mode(kind)).file().into_iter().collect(),
+            // Without a fixed start, a pattern would fit most of the project.
+            None if specifier.prefix().strip_prefix("./").is_none_or(str::is_empty) => return,
+            None => match specifier.under(path::parent(&from)) {
+                Some(rooted) => self.matching_files(unit, &rooted, |index| self.is_loadable(index)),
+                None => return,
+            },
+        };
+        for index in files {
+            let steps = [format!("working folder {project}")];
+            unit.add(site, reason(kind, self.path(index)), self.target(index), Confidence::LIKELY, &steps);
+            self.note_loaded(unit, site, index, output);
+            if kind == LoadKind::Require && !unit.is_recovered {
+                self.runs_as_code(index, output);
+            }
         }
     }
 

@@ -63,7 +63,7 @@ impl Linker<'_, '_> {
                     let relative = local.map(|text| format!(".{text}"));
                     ["/", package, &path::child(package, "public"), folder].map(|root| relative.under(root)).into()
                 } else {
-                    vec![local.under(folder), local.under(package)]
+                    vec![local.under(folder), local.under(package), local.under(self.project_folder(unit.runs_in))]
                 };
                 (written, candidates)
             }

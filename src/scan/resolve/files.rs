@@ -77,12 +77,15 @@ impl Attempt<'_, '_> {
     }
 
     fn first_ending(&mut self, stem: &str, endings: &[&str]) -> Option<Found> {
-        endings.iter().find_map(|ending| {
-            let path = [stem, ending].concat();
-            self.resolver.tree.index_of(&path)?;
-            self.steps.push(format!("ending {ending}"));
-            self.file(&path)
-        })
+        let config = self.config.as_ref().filter(|_| !path::is_installed(stem));
+        let suffixes = config.and_then(|(_, config)| config.module_suffixes.as_deref()).unwrap_or_default();
+        let path = endings.iter().find_map(|ending| {
+            let mut paths =
+                suffixes.iter().map(String::as_str).chain([""]).map(|suffix| [stem, suffix, ending].concat());
+            paths.find(|path| self.resolver.tree.index_of(path).is_some())
+        })?;
+        self.steps.push(format!("ending {}", &path[stem.len()..]));
+        self.file(&path)
     }
 
     /// Returns the entry file that a folder's manifest names, or else the folder's index.

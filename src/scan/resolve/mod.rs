@@ -15,6 +15,8 @@ mod tsconfig;
 pub use manifests::Manifests;
 pub use tsconfig::{ConfigChain, ConfigFault};
 
+use std::sync::Arc;
+
 use crate::catalog;
 use crate::input::Tree;
 use crate::record::Problem;
@@ -76,6 +78,8 @@ struct Attempt<'r, 'a> {
     resolver: &'r Resolver<'a>,
     mode: Mode,
     rules: Rules,
+    /// The path and options of the `tsconfig.json` that covers the importing file, unless that file is installed.
+    config: Option<(String, Arc<tsconfig::Config>)>,
     steps: Vec<String>,
 }
 
@@ -108,7 +112,7 @@ impl<'a> Resolver<'a> {
     }
 
     fn attempt(&self, from: &str, specifier: &str, mode: Mode, rules: Rules) -> Answer {
-        let mut attempt = Attempt { resolver: self, mode, rules, steps: Vec::new() };
+        let mut attempt = Attempt { resolver: self, mode, rules, config: None, steps: Vec::new() };
         if rules == Rules::Bundler {
             attempt.steps.push("as a bundler would".into());
         }
@@ -137,7 +141,13 @@ impl Attempt<'_, '_> {
         {
             return self.path(folder, absolute);
         }
-        if path::is_relative(specifier) || specifier.starts_with('/') {
+        if self.rules != Rules::Node && self.config.is_none() && !path::is_installed(folder) {
+            self.config = self.nearest_config(folder);
+        }
+        if path::is_relative(specifier) {
+            return self.path(folder, specifier).or_else(|stop| self.through_root_dirs(folder, specifier).ok_or(stop));
+        }
+        if specifier.starts_with('/') {
             return self.path(folder, specifier);
         }
         if self.rules != Rules::Node

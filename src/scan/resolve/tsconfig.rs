@@ -1,4 +1,4 @@
-//! Reads `tsconfig.json` files, and resolves specifiers through their `paths` and `baseUrl`.
+//! Reads `tsconfig.json` files, and resolves specifiers through their `paths`, `baseUrl` and `rootDirs`.
 //!
 //! The nearest configuration above a file counts, with all that it `extends`. Each is read once, when it is first
 //! needed.
@@ -33,10 +33,14 @@ impl Cache {
 
 /// The options that affect resolution, after inheritance.
 #[derive(Default)]
-struct Config {
+pub(super) struct Config {
     base_url: Option<String>,
     /// The folder of the file that sets `paths`, and the entries of `paths`.
     paths: Option<(String, Entries<Texts>)>,
+    /// The folders that relative imports treat as one.
+    root_dirs: Option<Vec<String>>,
+    /// What is tried between the name of a file and its extension, as in `a.ios.ts`.
+    pub module_suffixes: Option<Vec<String>>,
 }
 
 /// One configuration file as it is written.
@@ -53,6 +57,8 @@ struct RawConfig {
 struct CompilerOptions {
     base_url: Lenient<String>,
     paths: Option<Entries<Texts>>,
+    root_dirs: Lenient<Vec<String>>,
+    module_suffixes: Lenient<Vec<String>>,
 }
 
 #[derive(Deserialize)]
@@ -175,17 +181,41 @@ impl<'r, 'a> Reader<'r, 'a> {
         self.found.options.extend(own);
         let options = written.compiler_options.0.unwrap_or_default();
         let base_url = options.base_url.0.map(|base| resolve_path(folder, self.config_dir, &base));
-        config = Config { base_url, paths: options.paths.map(|paths| (folder.to_owned(), paths)) }.or_inherit(config);
+        let paths = options.paths.map(|paths| (folder.to_owned(), paths));
+        let mut root_dirs = self.bounded(file, "rootDirs", options.root_dirs.0);
+        for root in root_dirs.iter_mut().flatten() {
+            *root = resolve_path(folder, self.config_dir, root);
+        }
+        let module_suffixes = self.bounded(file, "moduleSuffixes", options.module_suffixes.0);
+        config = Config { base_url, paths, root_dirs, module_suffixes }.or_inherit(config);
         // A solution file has no options of its own. It references other configurations, and those beside it cover its
         // folder.
         if self.open.len() == 1 && config.paths.is_none() && self.depth.is_none() {
             let listed =
                 written.references.0.into_iter().flatten().map(|reference| path::join(folder, &reference.path));
-            let mut beside = listed.filter(|other| path::parent(other) == folder && other.ends_with(".json"));
-            config = beside.find_map(|other| self.read(&other).filter(|other| other.paths.is_some())).unwrap_or(config);
+            for other in listed.filter(|other| path::parent(other) == folder && other.ends_with(".json")) {
+                let Some(other) = self.read(&other) else { continue };
+                config.root_dirs = config.root_dirs.or(other.root_dirs);
+                config.module_suffixes = config.module_suffixes.or(other.module_suffixes);
+                if other.paths.is_some() {
+                    (config.base_url, config.paths) = (other.base_url, other.paths);
+                    break;
+                }
+            }
         }
         self.open.pop();
         Some(config)
+    }
+
+    /// Cuts the list of an option to the limit, and reports it if it was longer.
+    fn bounded(&mut self, file: &str, option: &str, list: Option<Vec<String>>) -> Option<Vec<String>> {
+        let (mut list, limit) = (list?, limits::TSCONFIG_LIST);
+        if list.len() > limit {
+            list.truncate(limit);
+            let message = format!("only the first {limit} of its {option} are used");
+            self.report(file, ConfigFault::Unreadable(Problem::new(Code::TsconfigInvalid, message)));
+        }
+        Some(list)
     }
 
     /// Returns the path of the file that an `extends` entry names. It is looked up like a `require`.
@@ -203,7 +233,12 @@ impl<'r, 'a> Reader<'r, 'a> {
 impl Config {
     /// Takes from `base` each option that this configuration does not set.
     fn or_inherit(self, base: Self) -> Self {
-        Self { base_url: self.base_url.or(base.base_url), paths: self.paths.or(base.paths) }
+        Self {
+            base_url: self.base_url.or(base.base_url),
+            paths: self.paths.or(base.paths),
+            root_dirs: self.root_dirs.or(base.root_dirs),
+            module_suffixes: self.module_suffixes.or(base.module_suffixes),
+        }
     }
 
     /// Returns the key of `paths` that matches best, with its targets and the text that its `*` stands for.
@@ -226,8 +261,8 @@ fn resolve_path(folder: &str, config_dir: &str, written: &str) -> String {
 }
 
 impl Attempt<'_, '_> {
-    /// Resolves a bare specifier through the `paths`, and then the `baseUrl`, of the nearest configuration.
-    pub(super) fn through_tsconfig(&mut self, folder: &str, specifier: &str) -> Option<Found> {
+    /// Returns the path and the options of the configuration that covers code in `folder`.
+    pub(super) fn nearest_config(&self, folder: &str) -> Option<(String, Arc<Config>)> {
         let resolver = self.resolver;
         if self.rules == Rules::Bundler && folder.contains("/node_modules/") {
             return None;
@@ -236,12 +271,27 @@ impl Attempt<'_, '_> {
         let mut names =
             folders.flat_map(|folder| ["tsconfig.json", "jsconfig.json"].map(|name| path::child(folder, name)));
         let file = names.find(|file| resolver.tree.file(file).is_some())?;
-        let config_dir = path::parent(&file);
         let read = || Arc::new(resolver.import_config(&file));
         let mut configs = resolver.tsconfigs.configs.lock().expect("no holder panics");
         let config = configs.entry(file.clone()).or_insert_with(read).clone();
-        drop(configs);
+        Some((file, config))
+    }
 
+    /// Resolves a relative specifier as if the code lay at the same place in another of the `rootDirs`.
+    pub(super) fn through_root_dirs(&mut self, folder: &str, specifier: &str) -> Option<Found> {
+        let (file, config) = self.config.clone()?;
+        let (roots, path) = (config.root_dirs.as_ref()?, path::join_within(folder, specifier)?);
+        // The longest root that holds the path counts, which is the one that leaves the shortest rest.
+        let inner = roots.iter().filter_map(|root| path::below(root, &path)).min_by_key(|inner| inner.len())?;
+        let find =
+            |this: &mut Self| roots.iter().find_map(|root| this.file_or_folder(root, &format!("./{inner}")).ok());
+        self.tentatively(format!("rootDirs in {file}"), find)
+    }
+
+    /// Resolves a bare specifier through the `paths`, and then the `baseUrl`, of the nearest configuration.
+    pub(super) fn through_tsconfig(&mut self, folder: &str, specifier: &str) -> Option<Found> {
+        let (file, config) = self.config.clone().or_else(|| self.nearest_config(folder))?;
+        let config_dir = path::parent(&file);
         if let (Some((key, targets, star)), Some((paths_folder, _))) = (config.mapping(specifier), &config.paths) {
             let base = config.base_url.as_ref().unwrap_or(paths_folder);
             for target in targets {
