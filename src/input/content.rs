@@ -8,6 +8,7 @@ use std::sync::Arc;
 
 use super::mapped::Mapped;
 use super::problem::{file_shrank, unreadable};
+use crate::limits;
 use crate::record::Problem;
 
 /// A regular file of a tree, with its rooted path and its size in bytes.
@@ -25,6 +26,23 @@ pub(super) enum Content {
     /// In an open file, from the given offset on. That file is an archive, or the spool that archives are unpacked into.
     Stored(Arc<std::fs::File>, u64),
     Memory(Arc<[u8]>),
+}
+
+impl Content {
+    /// Returns whether two contents of `size` bytes are equal. Those on disk, and those too large to be code, are
+    /// equal only if they lie in the same place.
+    pub(super) fn equals(&self, other: &Self, size: u64) -> bool {
+        match (self, other) {
+            (Self::Memory(bytes), Self::Memory(other)) => bytes == other,
+            (Self::Stored(file, start), Self::Stored(other, other_start)) => {
+                let read = |file, start| read_range(file, start, size as usize).ok();
+                Arc::ptr_eq(file, other) && start == other_start
+                    || size <= limits::CODE_BYTES
+                        && read(file, *start).is_some_and(|bytes| Some(bytes) == read(other, *other_start))
+            }
+            _ => false,
+        }
+    }
 }
 
 impl File {

@@ -8,7 +8,7 @@ use std::sync::Mutex;
 
 use super::content::{Content, File};
 use super::problem::{special_file, unreadable};
-use super::tree::Item;
+use super::tree::{Item, repository_around};
 use crate::support::path;
 
 /// The state that the tasks of one listing share.
@@ -17,7 +17,7 @@ struct Walk<'a> {
     items: Mutex<Vec<Item>>,
 }
 
-/// Returns everything under `root` except `.git`, in no particular order.
+/// Returns everything under `root` except the content of a repository's `.git`, in no particular order.
 pub(super) fn list(root: &Path) -> io::Result<Vec<Item>> {
     // A root that cannot be listed or entered is an error; any folder below it is a diagnostic.
     fs::read_dir(root.join("."))?;
@@ -34,8 +34,10 @@ impl Walk<'_> {
             for entry in entries {
                 let entry = entry?;
                 let name = entry.file_name();
-                if name != ".git" {
-                    let path = path::child(&folder, &path::escape(name.as_bytes()));
+                let path = path::child(&folder, &path::escape(name.as_bytes()));
+                if name == ".git" && repository_around(&path).is_some() {
+                    items.push(Item::Repository(path));
+                } else {
                     let item = self.entry(scope, &entry, &path);
                     items.push(item.unwrap_or_else(|error| Item::Problem(path, unreadable(error))));
                 }

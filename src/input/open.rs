@@ -8,6 +8,7 @@ use rayon::prelude::*;
 
 use super::archive::{self, Format, Member, Spool};
 use super::content::{self, Content, File};
+use super::problem::ambiguous_archive;
 use super::tree::{Item, Tree};
 use super::{disk, pnp};
 use crate::limits;
@@ -44,8 +45,19 @@ impl Tree {
     pub(super) fn from_file(file: File, on_disk: Option<&Path>) -> io::Result<Self> {
         let opened = file.open(Path::new("")).map_err(input_error)?;
         let spool = Spool::default();
-        let items = match Format::detect(&opened).map_err(input_error)? {
-            None => return Ok(Self::from_items(PathBuf::new(), vec![Item::File(file)])),
+        let format = Format::detect(&opened).map_err(input_error)?;
+        // npm skips whatever it cannot read at the start of a tarball, and unpacks the entries that follow.
+        let is_named_tar = [".tgz", ".tar.gz", ".tar"].iter().any(|ending| file.path.ends_with(ending));
+        let mut items = Vec::new();
+        if is_named_tar && matches!(format, None | Some(Format::Zip | Format::Asar)) {
+            let message = "it is named like a tar archive, but does not start like one; check or rename the file";
+            items.push(Item::Problem("/".to_owned(), ambiguous_archive(message)));
+        }
+        let listed = match format {
+            None => {
+                items.push(Item::File(file));
+                return Ok(Self::from_items(PathBuf::new(), items));
+            }
             Some(Format::Asar) => {
                 let unpacked = match on_disk.map(|asar| asar.with_added_extension("unpacked")) {
                     Some(folder) if folder.is_dir() && !folder.is_symlink() => Self::from_folder(&folder)?,
@@ -58,13 +70,16 @@ impl Tree {
             }
             Some(format) => archive::read(opened, format, "/", &spool),
         };
-        Self::from_items(PathBuf::new(), items.map_err(input_error)?).unpack(&spool)
+        spool.check().map_err(input_error)?;
+        items.extend(listed.map_err(input_error)?);
+        Self::from_items(PathBuf::new(), items).unpack(&spool)
     }
 
     /// Replaces a saved image with the file system of its container, and then mounts the archives that run in place.
     fn unpack(self, spool: &Spool) -> io::Result<Self> {
-        let image = archive::read_image(&self, spool).map_err(input_error)?;
-        Ok(image.unwrap_or(self).with_mounts(spool))
+        let image = archive::read_image(&self, spool);
+        let tree = image.map(|image| image.unwrap_or(self).with_mounts(spool));
+        spool.check().and(tree).map_err(input_error)
     }
 
     /// Adds the files that Node or Electron reads out of archives in place: each `.asar`, and the zips of Yarn's

@@ -24,3 +24,7 @@ pub(super) fn invalid_archive(message: impl AsRef<str>) -> Problem {
 pub(super) fn oversized_archive(message: impl AsRef<str>) -> Problem {
     Problem::new(Code::ArchiveTooLarge, message)
 }
+
+pub(super) fn ambiguous_archive(message: impl AsRef<str>) -> Problem {
+    Problem::new(Code::ArchiveAmbiguous, message)
+}

@@ -2,6 +2,7 @@
 
 use std::path::PathBuf;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use rustc_hash::FxHashMap;
 
@@ -23,6 +24,8 @@ pub struct Tree {
     pub(super) entries: FxHashMap<Arc<str>, Entry>,
     /// The paths of the links, sorted.
     links: Vec<Arc<str>>,
+    /// The paths of the `.git` folders that were left out.
+    repositories: Vec<String>,
     problems: Vec<(String, Problem)>,
     pub(super) launch: Option<Launch>,
     pub(super) pnp: PnpTable,
@@ -35,6 +38,8 @@ pub(super) enum Entry {
     Folder,
     /// A link, with its target as written.
     Link(String),
+    /// A repository's `.git`, which is not listed. The flag is set once a lookup has led into it.
+    Repository(AtomicBool),
 }
 
 /// What a folder or an archive lists at one path. A tree is built from these.
@@ -43,7 +48,16 @@ pub(super) enum Item {
     Folder(String),
     /// The path of a link, and its target.
     Link(String, String),
+    /// The path of a repository's `.git`.
+    Repository(String),
     Problem(String, Problem),
+}
+
+/// Returns the `.git` of a repository that a path is or lies in. In an installed package, that name means nothing.
+pub(super) fn repository_around(path: &str) -> Option<&str> {
+    let mut ends = path.match_indices("/.git").map(|(start, name)| start + name.len());
+    let repository = &path[..ends.find(|&end| matches!(path.as_bytes().get(end), None | Some(b'/')))?];
+    if path::is_installed(repository) { None } else { Some(repository) }
 }
 
 impl Tree {
@@ -64,6 +78,11 @@ impl Tree {
                     let path: Arc<str> = path.into();
                     tree.links.push(path.clone());
                     tree.entries.insert(path, Entry::Link(target));
+                }
+                Item::Repository(path) => {
+                    tree.add_folder(path::parent(&path));
+                    tree.entries.insert(path.as_str().into(), Entry::Repository(AtomicBool::new(false)));
+                    tree.repositories.push(path);
                 }
                 Item::Problem(path, problem) => tree.problems.push((path, problem)),
             }
@@ -90,6 +109,7 @@ impl Tree {
             Entry::File(_) => None,
             Entry::Folder => Some(Item::Folder(path.to_string())),
             Entry::Link(target) => Some(Item::Link(path.to_string(), target)),
+            Entry::Repository(_) => Some(Item::Repository(path.to_string())),
         }));
         self.problems
             .retain(|(_, problem)| !matches!(problem.code, Code::LinkBroken | Code::LinkLoop | Code::LinkOutside));
@@ -171,6 +191,15 @@ impl Tree {
         &self.problems
     }
 
+    /// Returns a problem for each `.git` that was left out, though a lookup has since led into it.
+    pub(crate) fn wanted_repositories(&self) -> Vec<(String, Problem)> {
+        let is_wanted =
+            |path: &&String| matches!(&self.entries[path.as_str()], Entry::Repository(flag) if flag.load(Relaxed));
+        let message = "a repository's .git is not read, but code or a manifest names a file in it; move that file out";
+        let wanted = self.repositories.iter().filter(is_wanted);
+        wanted.map(|path| (path.clone(), Problem::new(Code::GitSkipped, message))).collect()
+    }
+
     /// Returns the file that a normalised path leads to through any links, or `None` if it leads to no file.
     pub fn file(&self, path: &str) -> Option<&File> {
         self.index_of(path).map(|index| &self.files[index])
@@ -196,11 +225,11 @@ impl Tree {
     pub(super) fn follow(&self, path: &str) -> Result<(&str, &Entry), Code> {
         // Most paths pass through no link, and are answered without a walk.
         match self.entries.get_key_value(path) {
-            Some((_, Entry::Link(_))) => {}
+            Some((_, Entry::Link(_) | Entry::Repository(_))) => {}
             Some((real, entry)) => return Ok((real, entry)),
             None => {
                 let nearest = path::ancestors(path).skip(1).find_map(|folder| self.entries.get(folder));
-                if !matches!(nearest, Some(Entry::Link(_))) {
+                if !matches!(nearest, Some(Entry::Link(_) | Entry::Repository(_))) {
                     return Err(Code::LinkBroken);
                 }
             }
@@ -220,6 +249,10 @@ impl Tree {
                             real = "/";
                         }
                         pending.extend(target.rsplit('/'));
+                    }
+                    (_, Entry::Repository(is_wanted)) => {
+                        is_wanted.store(true, Relaxed);
+                        return Err(Code::LinkBroken);
                     }
                     (next, _) => real = next,
                 },

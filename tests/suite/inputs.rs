@@ -12,7 +12,7 @@ use crate::properties::every_kind;
 
 type Files = [(String, Vec<u8>)];
 
-fn input(bytes: &[u8]) -> Scan {
+pub fn input(bytes: &[u8]) -> Scan {
     scan_with(&MemoryTree::input("input", bytes).unwrap(), 1)
 }
 

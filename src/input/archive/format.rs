@@ -20,10 +20,12 @@ impl Format {
         let head = file.head(512)?;
         Ok(match head[..] {
             [0x1f, 0x8b, ..] => Some(Self::Gzip),
-            [0x28, 0xb5, 0x2f, 0xfd, ..] | [0x50..=0x5f, 0x2a, 0x4d, 0x18, ..] => Some(Self::Zstd),
+            [0x28, 0xb5, 0x2f, 0xfd, ..] => Some(Self::Zstd),
+            // npm knows only the two formats above, and takes anything else for a plain tar.
+            _ if is_tar_header(&head) => Some(Self::Tar),
+            [0x50..=0x5f, 0x2a, 0x4d, 0x18, ..] => Some(Self::Zstd),
             [b'P', b'K', 3, 4, ..] | [b'P', b'K', 5, 6, ..] => Some(Self::Zip),
             [4, 0, 0, 0, ..] if head.get(16..18) == Some(b"{\"") => Some(Self::Asar),
-            _ if is_tar_header(&head) => Some(Self::Tar),
             [0xfd, b'7', b'z', b'X', b'Z', ..]
             | [b'B', b'Z', b'h', b'1'..=b'9', b'1', b'A', b'Y', ..]
             | [b'7', b'z', 0xbc, 0xaf, ..] => {

@@ -1,49 +1,17 @@
 //! Reads a container image from `docker save` output or an OCI layout, and applies its layers in order.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 
 use serde::Deserialize;
-use serde::de::DeserializeOwned;
 
+use super::image_index::{self, Image, file, json};
 use super::listing::Listing;
 use super::{Format, Spool, tar};
 use crate::input::problem::invalid_archive;
 use crate::input::{File, Launch, Tree};
-use crate::limits;
 use crate::record::{Code, Problem};
 use crate::support::path;
-
-/// The paths of an image's configuration and layers. This is also the shape of an entry of Docker's `manifest.json`.
-#[derive(Deserialize)]
-#[serde(rename_all = "PascalCase")]
-struct Image {
-    config: String,
-    layers: Vec<String>,
-}
-
-/// An OCI index or manifest.
-#[derive(Default, Deserialize)]
-#[serde(default)]
-struct OciDocument {
-    manifests: Vec<Descriptor>,
-    config: Option<Descriptor>,
-    layers: Vec<Descriptor>,
-}
-
-/// An OCI document's reference to a blob.
-#[derive(Default, Deserialize)]
-#[serde(default)]
-struct Descriptor {
-    digest: String,
-    platform: Option<Platform>,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default)]
-struct Platform {
-    architecture: String,
-}
 
 /// An image's configuration file.
 #[derive(Deserialize)]
@@ -51,74 +19,37 @@ struct Config {
     config: Option<Launch>,
 }
 
-impl Descriptor {
-    fn blob_path(&self) -> String {
-        format!("blobs/{}", self.digest.replace(':', "/"))
-    }
-
-    fn is_for(&self, architecture: &str) -> bool {
-        self.platform.as_ref().is_some_and(|platform| platform.architecture == architecture)
-    }
-}
-
-/// Returns the file that a manifest names, or `None` if the name leaves the input.
-fn file<'t>(tree: &'t Tree, name: &str) -> Option<&'t File> {
-    tree.file(&path::join_within("/", name)?)
-}
-
-/// Parses a JSON file of the image, or returns `None` if it is missing or damaged.
-fn json<T: DeserializeOwned>(tree: &Tree, name: &str) -> Option<T> {
-    serde_json::from_slice(&tree.read(file(tree, name)?, limits::MANIFEST_BYTES, Code::FileTooLarge).ok()?).ok()
-}
-
-/// Returns the images of an OCI layout whose manifests it holds, those for x64 first.
-fn oci_images(tree: &Tree) -> Vec<Image> {
-    const MOST_DOCUMENTS: usize = 1_000;
-    let mut images = Vec::<Image>::new();
-    let mut pending = vec!["index.json".to_owned()];
-    for _ in 0..MOST_DOCUMENTS {
-        let Some(name) = pending.pop() else { break };
-        let Some(OciDocument { mut manifests, config, layers }) = json(tree, &name) else { continue };
-        // An attestation poses as an image for the platform `unknown`.
-        manifests.retain(|descriptor| !descriptor.is_for("unknown"));
-        manifests.sort_by_key(|descriptor| !descriptor.is_for("amd64"));
-        pending.extend(manifests.iter().take(MOST_DOCUMENTS).rev().map(Descriptor::blob_path));
-        let Some(config) = config.map(|config| config.blob_path()) else { continue };
-        if images.iter().all(|known| known.config != config) {
-            images.push(Image { config, layers: layers.iter().map(Descriptor::blob_path).collect() });
-        }
-    }
-    images
-}
-
 /// Returns whether a file is named like a part of a saved image. Docker names the parts by 64 hexadecimal digits.
 fn is_image_part(file: &File) -> bool {
     let top = file.path[1..].split(['/', '.']).next().unwrap_or_default();
     let is_known = matches!(top, "blobs" | "manifest" | "index" | "oci-layout" | "repositories");
-    is_known && path::extension(&file.path) != "js" || top.len() == 64
+    (is_known && path::extension(&file.path) != "js" || top.len() == 64) && path::name(&file.path) != "package.json"
+}
+
+/// Returns the problem of an input that holds `count` images, of which only one is scanned.
+fn skipped_images(scanned: &Image, count: usize) -> Problem {
+    let which = scanned.platform.name().map_or_else(String::new, |platform| format!(" for {platform}"));
+    let message = format!("the input holds {count} images, and only the first{which} is scanned; save each on its own");
+    Problem::new(Code::ImageSkipped, message)
 }
 
 /// Adds the entries of one layer to the listing.
 fn read_layer(tree: &Tree, name: &str, listing: &mut Listing) -> Result<(), Problem> {
     let opened = tree.open(file(tree, name).ok_or_else(|| invalid_archive("it is not in the input"))?)?;
     match Format::detect(&opened)? {
-        Some(format @ (Format::Gzip | Format::Zstd)) => tar::read(opened, format, listing),
+        Some(format @ (Format::Gzip | Format::Zstd)) => tar::read(opened, format, listing, &mut Vec::new()),
         _ if opened.size == 0 => Ok(()),
-        _ => tar::read(opened, Format::Tar, listing),
+        _ => tar::read(opened, Format::Tar, listing, &mut Vec::new()),
     }
 }
 
-/// Returns the file system of the first image that `tree` holds, or `None` if the tree is no saved image.
+/// Returns the file system of the preferred image that `tree` holds, or `None` if the tree is no saved image.
 pub(in crate::input) fn read(tree: &Tree, spool: &Spool) -> Result<Option<Tree>, Problem> {
     // A package must not be able to hide its files by posing as an image.
     if tree.file("/package.json").is_some() {
         return Ok(None);
     }
-    let images = match json::<Vec<Image>>(tree, "manifest.json") {
-        Some(images) if !images.is_empty() => images,
-        _ if tree.file("/oci-layout").is_some() && tree.file("/index.json").is_some() => oci_images(tree),
-        _ => return Ok(None),
-    };
+    let Some(images) = image_index::images(tree) else { return Ok(None) };
     let Some(image) = images.first() else {
         return Err(invalid_archive("the OCI layout holds no image manifest; save the image again"));
     };
@@ -128,12 +59,12 @@ pub(in crate::input) fn read(tree: &Tree, spool: &Spool) -> Result<Option<Tree>,
     let layer_sizes: BTreeMap<_, _> = layers.map(|layer| (&layer.path, layer.size)).collect();
     let mut listing = Listing::new(layer_sizes.values().sum(), spool);
     listing.problems.extend(tree.problems().iter().map(|(_, problem)| problem.clone()));
-    let count = images.len();
-    if count > 1 {
-        let message = format!("the input holds {count} images, and only the first is scanned; save each on its own");
-        listing.problems.push(Problem::new(Code::ImageSkipped, message));
+    if images.len() > 1 {
+        listing.problems.push(skipped_images(image, images.len()));
     }
-    let is_used = |file: &File| layer_sizes.contains_key(&file.path) || file.path[1..] == image.config;
+    let parts = images.iter().flat_map(|image| image.layers.iter().chain([&image.config]));
+    let parts: BTreeSet<_> = parts.filter_map(|name| Some(&file(tree, name)?.path)).collect();
+    let is_used = |file: &File| parts.contains(&file.path);
     if let Some(stray) = tree.files().iter().find(|file| !is_image_part(file) && !is_used(file)) {
         let message = format!("files beside the image, such as {}, are not scanned", stray.path);
         listing.problems.push(Problem::new(Code::ImageSkipped, message));

@@ -8,7 +8,7 @@ use std::io::Read;
 use super::Spool;
 use crate::input::content::{Content, File};
 use crate::input::problem::{invalid_archive, oversized_archive};
-use crate::input::tree::Item;
+use crate::input::tree::{Item, repository_around};
 use crate::limits;
 use crate::record::{Code, Problem};
 use crate::support::path;
@@ -21,6 +21,8 @@ pub(in crate::input) enum Member {
     Folder,
     /// A symbolic link, with its target.
     Link(String),
+    /// A repository's `.git`, whose content is left out.
+    Repository,
     /// An entry that is there, but cannot be read.
     Unread(Problem),
 }
@@ -29,6 +31,16 @@ impl Member {
     /// Returns a member that cannot be read because the archive is damaged.
     pub fn invalid(message: &str) -> Self {
         Self::Unread(invalid_archive(message))
+    }
+
+    /// Returns whether both members are files with the same content.
+    pub fn has_same_bytes(&self, other: &Self) -> bool {
+        match (self, other) {
+            (Self::File(size, content), Self::File(other_size, other)) => {
+                size == other_size && content.equals(other, *size)
+            }
+            _ => false,
+        }
     }
 }
 
@@ -40,6 +52,8 @@ pub(super) struct Listing<'a> {
     pub layer: Option<usize>,
     /// The problems with the archive as a whole.
     pub problems: Vec<Problem>,
+    /// The problems with single paths, which may have an entry too.
+    entry_problems: Vec<(String, Problem)>,
     spool: &'a Spool,
     entries_seen: usize,
     /// How many more bytes the archive may unpack to.
@@ -57,6 +71,7 @@ impl<'a> Listing<'a> {
             entries: BTreeMap::new(),
             layer: None,
             problems: Vec::new(),
+            entry_problems: Vec::new(),
             spool,
             entries_seen: 0,
             bytes_left: allowed.min(limits::ARCHIVE_BYTES),
@@ -129,13 +144,18 @@ impl<'a> Listing<'a> {
     /// Adds an entry, which replaces any earlier one of the same name. It fails if no more entries may be added.
     pub fn add(&mut self, name: &[u8], entry: Member) -> Result<(), Problem> {
         self.count(name, &entry)?;
+        self.spool.check()?;
         let name = path::escape(name);
         let Some(path) = self.resolve(&name).filter(|path| path.len() <= limits::PATH_BYTES) else {
             let message = format!("an entry's name leaves the archive, or is too long: {name}");
             self.problems.push(Problem::new(Code::ArchivePath, message));
             return Ok(());
         };
-        if path == "/" || path.split('/').any(|segment| segment == ".git") {
+        if path == "/" {
+            return Ok(());
+        }
+        if let Some(repository) = repository_around(&path) {
+            self.entries.insert(repository.to_owned(), (self.layer.unwrap_or(0), Member::Repository));
             return Ok(());
         }
         match (self.layer, path::name(&path).strip_prefix(".wh.")) {
@@ -167,17 +187,29 @@ impl<'a> Listing<'a> {
         self.entries.extract_if(range, |_, (added_in, _)| *added_in < layer).for_each(drop);
     }
 
-    /// Drops the top folder of an npm tarball. It is usually called `package`, and is gone once the package is installed.
-    pub fn strip_package_folder(&mut self) {
-        let Some(name) = self.entries.keys().next().and_then(|first| first.split('/').nth(1)) else { return };
-        let top = format!("/{name}");
-        let has = |inner: &str| self.entries.contains_key(&format!("{top}{inner}"));
-        // npm writes no entries for folders. The `@types` packages have such entries, and another name.
-        let is_from_npm = top == "/package" || !self.entries.contains_key(&top) || has("/index.d.ts");
-        if is_from_npm && has("/package.json") && self.entries.keys().all(|path| path::below(&top, path).is_some()) {
-            let inner = std::mem::take(&mut self.entries).into_iter().filter(|(path, _)| *path != top);
-            self.entries = inner.map(|(path, entry)| (path[top.len()..].to_owned(), entry)).collect();
+    /// Returns whether there is an entry for exactly this path.
+    pub fn has(&self, path: &str) -> bool {
+        self.entries.contains_key(path)
+    }
+
+    /// Returns whether every entry lies in one folder.
+    pub fn is_all_in(&self, folder: &str) -> bool {
+        self.entries.keys().all(|path| path::below(folder, path).is_some())
+    }
+
+    /// Returns whether a scan would find this member at this path, or say that it did not read it.
+    pub fn shows(&self, path: &str, member: &Member) -> bool {
+        match self.entries.get(repository_around(path).unwrap_or(path)) {
+            Some((_, Member::Repository | Member::Unread(_))) => true,
+            Some((_, listed)) => listed.has_same_bytes(member),
+            None => false,
         }
+    }
+
+    /// Replaces all entries, and adds problems at paths among the new ones.
+    pub fn replace(&mut self, entries: BTreeMap<String, Member>, problems: Vec<(String, Problem)>) {
+        self.entries = entries.into_iter().map(|(path, member)| (path, (0, member))).collect();
+        self.entry_problems = problems;
     }
 
     /// Returns the entries and problems as items under the folder `root`. `outcome` is how the reading ended.
@@ -191,12 +223,16 @@ impl<'a> Listing<'a> {
         let archive = root.trim_end_matches('!');
         let mut items: Vec<_> =
             self.problems.into_iter().map(|problem| Item::Problem(archive.to_owned(), problem)).collect();
+        for (inner, problem) in self.entry_problems {
+            items.push(Item::Problem(path::join(root, &inner[1..]), problem));
+        }
         for (inner, (_, entry)) in self.entries {
             let path = path::child(root, &inner[1..]);
             items.push(match entry {
                 Member::File(size, content) => Item::File(File { path: path.into(), size, content }),
                 Member::Folder => Item::Folder(path),
                 Member::Link(target) => Item::Link(path, target),
+                Member::Repository => Item::Repository(path),
                 Member::Unread(problem) => Item::Problem(path, problem),
             });
         }

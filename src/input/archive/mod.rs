@@ -6,7 +6,10 @@
 mod asar;
 mod format;
 mod image;
+mod image_index;
 mod listing;
+mod npm_headers;
+mod npm_package;
 mod spool;
 mod tar;
 mod zip;
@@ -24,11 +27,12 @@ use listing::Listing;
 /// Returns the items of a tar or zip archive, with their paths under the folder `root`.
 pub(super) fn read(file: Opened, format: Format, root: &str, spool: &Spool) -> Result<Vec<Item>, Problem> {
     let mut listing = Listing::new(file.size, spool);
-    let is_zip = format == Format::Zip;
-    let outcome = if is_zip { zip::read(file, &mut listing) } else { tar::read(file, format, &mut listing) };
-    if !is_zip {
-        listing.strip_package_folder();
-    }
+    let mut entries = Vec::new();
+    let outcome = match format {
+        Format::Zip => zip::read(file, &mut listing),
+        _ => tar::read(file, format, &mut listing, &mut entries),
+    };
+    npm_package::apply(entries, &mut listing);
     listing.finish(root, outcome)
 }
 

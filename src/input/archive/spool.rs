@@ -16,15 +16,23 @@ pub(in crate::input) struct Spool {
     /// The file, which is created on first use.
     file: OnceLock<io::Result<Arc<std::fs::File>>>,
     end: AtomicU64,
+    /// The first failure to create or write the file.
+    failure: OnceLock<Problem>,
 }
 
 impl Spool {
+    /// Fails if the file could not be created or written. That is a fault of the host, and not one of the input.
+    pub(in crate::input) fn check(&self) -> Result<(), Problem> {
+        self.failure.get().cloned().map_or(Ok(()), Err)
+    }
+
     /// Copies exactly `size` bytes into the spool, and returns where they lie.
     pub(super) fn store(&self, mut source: impl Read, size: u64) -> Result<Content, Problem> {
         const CHUNK_BYTES: u64 = 1 << 18;
         let no_room = |error: &io::Error| {
-            let message = format!("cannot be unpacked: {}; set TMPDIR to a folder with room", error.kind());
-            Problem::new(Code::FileUnreadable, message)
+            let cure = "set TMPDIR to a folder that you may write, and that has room";
+            let message = format!("cannot unpack into the temporary folder: {}; {cure}", error.kind());
+            self.failure.get_or_init(|| Problem::new(Code::FileUnreadable, message)).clone()
         };
         let file = self.file.get_or_init(|| tempfile::tempfile().map(Arc::new)).as_ref().map_err(no_room)?;
         let start = self.end.fetch_add(size, Relaxed);

@@ -20,7 +20,7 @@ use rustc_hash::FxHashSet;
 use super::extract::Extractor;
 use super::facts::{CodeFile, Facts};
 use super::maps::{ASSETS, parse_failed};
-use super::packages::Packages;
+use super::packages::{Kind, Packages};
 use crate::input::Tree;
 use crate::record::{Line, Problem, Record, Step, Target, Trace};
 use crate::scan::resolve::Resolver;
@@ -84,7 +84,8 @@ pub(super) fn link<'a>(
     for vendored in &packages.vendored {
         linker.vendored(vendored, &mut output);
     }
-    for (path, problem) in [linker.tree.problems(), &packages.problems, &resolver.problems()].into_iter().flatten() {
+    let late = [resolver.problems(), linker.tree.wanted_repositories()].concat();
+    for (path, problem) in [linker.tree.problems(), &packages.problems, &late].into_iter().flatten() {
         if linker.is_selected(path) {
             linker.problem(path, problem, &mut output);
         }
@@ -176,6 +177,12 @@ impl<'a> Linker<'_, 'a> {
             }
         }
         read
+    }
+
+    /// Returns the folder of the nearest project around a path, or else the root.
+    fn project_folder(&self, path: &str) -> &str {
+        let mut owners = path::ancestors(path).filter_map(|folder| self.packages.owner(folder));
+        owners.find(|owner| owner.kind == Kind::Project).map_or("/", |project| &project.path)
     }
 
     /// Returns the folder of the package that owns a path, else that of the nearest `package.json`, else the root.

@@ -99,3 +99,19 @@ fn a_yarn_install_in_zips() {
     assert!(scan.contains(&format!(r#""from":"/index.js","to":"/{by_yarn}""#)), "{by_yarn}\n{scan}");
     assert!(scan.contains(&format!(r#""from":"/{by_yarn}","to":"child_process.exec""#)), "{scan}");
 }
+
+#[test]
+#[ignore = "tests/run"]
+fn npm_installs_from_a_disguised_tarball_what_the_scan_reads() {
+    for (about, tarball) in crate::tarballs::disguised() {
+        let folder = on_disk(&[("package.json", "{}")]);
+        write(&folder.path().join("p.tgz"), crate::inputs::gzip(&tarball));
+        shell(folder.path(), "npm install --silent --offline --ignore-scripts --no-audit --cache cache ./p.tgz");
+        let findings = |input| {
+            let records = run(folder.path(), &[input, "--emit", "component,edge,entrypoint"]).1;
+            records.lines().filter(|line| !line.contains("scan-complete")).map(str::to_owned).collect::<Vec<_>>()
+        };
+        // The releases of npm differ on what follows the end of an archive.
+        assert!(about == "two empty blocks" || findings("p.tgz") == findings("node_modules/p"), "{about}");
+    }
+}
