@@ -98,6 +98,8 @@ fn glibc_min(elf: &Elf) -> Option<String> {
         // libgcc has a version `GLIBC_2.0` of its own, on musl too.
         if elf.dynstrtab.get_at(need.vn_file).is_some_and(|file| !file.starts_with("libgcc")) {
             let names = need.iter().take(1024).filter_map(|aux| elf.dynstrtab.get_at(aux.vna_name));
+            // glibc 2.36 added packed relocations, and marks the need for them with a name in place of a number.
+            let names = names.map(|name| if name == "GLIBC_ABI_DT_RELR" { "GLIBC_2.36" } else { name });
             versions.extend(names.filter_map(|name| name.strip_prefix("GLIBC_")));
         }
     }
