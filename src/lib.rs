@@ -24,6 +24,9 @@ mod support;
 pub use input::{Bytes, File, Launch, Mapped, MemoryTree, Opened, Selection, Tree};
 #[cfg(feature = "repository")]
 pub use repo::fix;
+#[cfg(feature = "fuzzing")]
+#[doc(hidden)]
+pub use repo::fuzzing;
 pub use scan::cache::Cache;
 pub use scan::{Options, Progress, Scanner};
 pub use support::allocator::Allocator;

@@ -7,6 +7,8 @@ pub mod checkout;
 pub mod context;
 pub mod describe;
 pub mod fix;
+#[cfg(feature = "fuzzing")]
+pub mod fuzzing;
 pub mod jail;
 pub mod model;
 pub mod query;

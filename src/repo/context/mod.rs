@@ -60,3 +60,11 @@ pub fn schema(name: &str) -> Option<schemars::Schema> {
     schema.insert("title".into(), name.into());
     Some(schema)
 }
+
+/// Runs every probe for a fuzz target, and writes nothing.
+#[cfg(feature = "fuzzing")]
+pub fn fuzz(repo: &Repo) {
+    for probe in probes() {
+        (probe.run)(&reader::Reader::new(repo));
+    }
+}

@@ -107,7 +107,7 @@ pub fn command(codebase: &Codebase, documents: &[Document], program: &Program) -
 }
 
 /// Returns the last count for `word` (`pass` or `fail`) in the summary of Node, Jest, Vitest, Mocha, AVA or TAP.
-fn summary_count(log: &str, word: &str) -> Option<u64> {
+pub(super) fn summary_count(log: &str, word: &str) -> Option<u64> {
     static SUM: LazyLock<Regex> = LazyLock::new(|| {
         Regex::new(r"(?m)^(?:#|ℹ) (pass|fail) +([0-9]+)$|([0-9]+) (?:tests? )?(pass|fail)(?:ed|ing)")
             .expect("the pattern is valid")

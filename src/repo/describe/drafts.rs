@@ -71,7 +71,7 @@ struct DraftedClaim {
 }
 
 #[derive(Deserialize)]
-struct Answer {
+pub(super) struct Answer {
     claims: Vec<Lenient<DraftedClaim>>,
 }
 
@@ -113,7 +113,7 @@ fn is_invented(sentence: &str, excerpt: &str) -> bool {
 }
 
 /// Finds the JSON in a reply. Models like to put words or a code fence around it.
-fn find_answer(reply: &str) -> Option<Answer> {
+pub(super) fn find_answer(reply: &str) -> Option<Answer> {
     let mut starts = reply.match_indices('{').take(8);
     starts.find_map(|(start, _)| serde_json::Deserializer::from_str(&reply[start..]).into_iter().next()?.ok())
 }

@@ -255,3 +255,9 @@ fn summary(behaviors: &[behaviors::Behavior], tests: &TestsAndGaps, calls: Optio
     lines.push(totals.map(|(number, noun)| text::count(number, noun)).join(", "));
     lines
 }
+
+/// Reads a fuzz target's text as the log of a test run and as a model's answer.
+#[cfg(feature = "fuzzing")]
+pub fn fuzz(text: &str) {
+    let _ = (baseline::summary_count(text, "pass"), drafts::find_answer(text).is_some());
+}

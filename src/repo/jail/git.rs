@@ -142,7 +142,11 @@ impl IndexEntry {
     fn parse(item: &str, folder: &str) -> Option<Self> {
         let (fields, file) = item.split_once('\t')?;
         let file = path::join("/", path::below(folder, &path::join("/", file))?);
-        Some(Self { file, is_watched: fields.starts_with('H'), is_submodule: fields[1..].starts_with(" 160000") })
+        Some(Self {
+            file,
+            is_watched: fields.starts_with('H'),
+            is_submodule: fields.split(' ').nth(1) == Some("160000"),
+        })
     }
 }
 
@@ -199,4 +203,10 @@ pub fn check_out(folder: &Path, reference: &str, target: &Path) -> io::Result<(S
     git.output(&["read-tree", &commit])?;
     git.output(&["checkout-index", "--all", &format!("--prefix={}/", target.display())])?;
     Ok((commit, tracked.iter().map(|file| path::join("/", file)).collect()))
+}
+
+/// Reads a fuzz target's text as an entry of git's index.
+#[cfg(feature = "fuzzing")]
+pub fn fuzz(text: &str) {
+    let _ = IndexEntry::parse(text, "/");
 }

@@ -13,6 +13,8 @@ mod sandbox;
 
 pub use child::{End, ProcessOutput};
 pub use environment::take_secret;
+#[cfg(feature = "fuzzing")]
+pub use git::fuzz;
 pub use git::{changed_since, check_out, checkout, top_of};
 pub use program::node_version;
 pub use runner::{Access, Jail, Job, Tool};

@@ -171,6 +171,14 @@ fn retry_delay(status: Option<u16>, headers: &HeaderMap, retries: u32) -> Option
     Some(Duration::from_secs_f64(asked.filter(|seconds| (0.0..=60.0).contains(seconds)).unwrap_or(backoff)))
 }
 
+/// Reads a fuzz target's text as an endpoint and as a server's reply.
+#[cfg(feature = "fuzzing")]
+pub fn fuzz(text: &str) {
+    for protocol in [Protocol::OpenAi, Protocol::Anthropic] {
+        let _ = (protocol.url(text), protocol.reply(text), protocol::error_message(text));
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

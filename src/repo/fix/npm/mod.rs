@@ -109,3 +109,11 @@ pub fn fix(repository: &Path, request: Request, settings: &Settings, verifies: b
     copy.jail.check_interrupt()?;
     Ok(report)
 }
+
+/// Reads a fuzz target's text as a manifest to edit, a range, a lockfile and an `.npmrc`.
+#[cfg(feature = "fuzzing")]
+pub fn fuzz(text: &str, version: &node_semver::Version) {
+    let _ = edit::set(text.as_bytes(), &["overrides", "a", "b"], &edit::restyled(text, version));
+    let _ = lockfile::Lockfile::read("package-lock.json", text.as_bytes());
+    let _ = client::Client::new(text, false, None, 1);
+}

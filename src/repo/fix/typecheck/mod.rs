@@ -169,3 +169,10 @@ pub fn against(folder: &Path, reference: &str, named: &[String], settings: &Sett
     }
     Ok(Answer { base: Some(commit), ..answer })
 }
+
+/// Reads a fuzz target's text as the output of tsc.
+#[cfg(feature = "fuzzing")]
+pub fn fuzz(text: &str) {
+    use crate::repo::jail::{End, ProcessOutput};
+    let _ = errors::parse(&ProcessOutput { end: End::Exit(2), log: text.to_owned(), is_cut: false });
+}
