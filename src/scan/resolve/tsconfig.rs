@@ -1,4 +1,4 @@
-//! Reads `tsconfig.json` files, and resolves specifiers through their `paths` and `baseUrl`.
+//! Reads `tsconfig.json` files, and resolves specifiers through their `paths`, `baseUrl` and `rootDirs`.
 //!
 //! The nearest configuration above a file counts, with all that it `extends`. Each is read once, when it is first
 //! needed.
@@ -38,10 +38,14 @@ impl Cache {
 
 /// The options that affect resolution, after inheritance.
 #[derive(Default)]
-struct Config {
+pub(super) struct Config {
     base_url: Option<String>,
     /// The folder of the file that sets `paths`, and the entries of `paths`.
     paths: Option<(String, Arc<Aliases>)>,
+    /// The folders that relative imports treat as one.
+    root_dirs: Option<Vec<String>>,
+    /// What is tried between the name of a file and its extension, as in `a.ios.ts`.
+    pub module_suffixes: Option<Vec<String>>,
 }
 
 /// The entries of `paths`, filed so that those for a specifier are found without trying each.
@@ -61,6 +65,8 @@ struct ConfigFile {
     references: Vec<Reference>,
     base_url: Option<String>,
     paths: Option<Arc<Aliases>>,
+    root_dirs: Option<Vec<String>>,
+    module_suffixes: Option<Vec<String>>,
 }
 
 /// One configuration file as it is written.
@@ -77,6 +83,8 @@ struct RawConfig {
 struct CompilerOptions {
     base_url: Lenient<String>,
     paths: Option<Entries<Texts>>,
+    root_dirs: Lenient<Vec<String>>,
+    module_suffixes: Lenient<Vec<String>>,
 }
 
 #[derive(Deserialize)]
@@ -203,16 +211,40 @@ impl<'r, 'a> Reader<'r, 'a> {
         }
         let base_url = written.base_url.as_ref().map(|base| resolve_path(folder, self.config_dir, base));
         let paths = written.paths.clone().map(|paths| (folder.to_owned(), paths));
-        config = Config { base_url, paths }.or_inherit(config);
+        let mut root_dirs = self.bounded(file, "rootDirs", written.root_dirs.clone());
+        for root in root_dirs.iter_mut().flatten() {
+            *root = resolve_path(folder, self.config_dir, root);
+        }
+        let module_suffixes = self.bounded(file, "moduleSuffixes", written.module_suffixes.clone());
+        config = Config { base_url, paths, root_dirs, module_suffixes }.or_inherit(config);
         // A solution file has no options of its own. It references other configurations, and those beside it cover its
         // folder.
         if self.open.len() == 1 && config.paths.is_none() && self.depth.is_none() {
-            let listed = written.references.iter().map(|reference| path::join(folder, &reference.path));
-            let mut beside = listed.filter(|other| path::parent(other) == folder && other.ends_with(".json"));
-            config = beside.find_map(|other| self.read(&other).filter(|other| other.paths.is_some())).unwrap_or(config);
+            let listed =
+                written.references.iter().map(|reference| path::join(folder, &reference.path));
+            for other in listed.filter(|other| path::parent(other) == folder && other.ends_with(".json")) {
+                let Some(other) = self.read(&other) else { continue };
+                config.root_dirs = config.root_dirs.or(other.root_dirs);
+                config.module_suffixes = config.module_suffixes.or(other.module_suffixes);
+                if other.paths.is_some() {
+                    (config.base_url, config.paths) = (other.base_url, other.paths);
+                    break;
+                }
+            }
         }
         self.open.pop();
         Some(config)
+    }
+
+    /// Cuts the list of an option to the limit, and reports it if it was longer.
+    fn bounded(&mut self, file: &str, option: &str, list: Option<Vec<String>>) -> Option<Vec<String>> {
+        let (mut list, limit) = (list?, limits::TSCONFIG_LIST);
+        if list.len() > limit {
+            list.truncate(limit);
+            let message = format!("only the first {limit} of its {option} are used");
+            self.report(file, ConfigFault::Unreadable(Problem::new(Code::TsconfigInvalid, message)));
+        }
+        Some(list)
     }
 
     /// Returns the path of the file that an `extends` entry names. It is looked up like a `require`.
@@ -230,7 +262,12 @@ impl<'r, 'a> Reader<'r, 'a> {
 impl Config {
     /// Takes from `base` each option that this configuration does not set.
     fn or_inherit(self, base: Self) -> Self {
-        Self { base_url: self.base_url.or(base.base_url), paths: self.paths.or(base.paths) }
+        Self {
+            base_url: self.base_url.or(base.base_url),
+            paths: self.paths.or(base.paths),
+            root_dirs: self.root_dirs.or(base.root_dirs),
+            module_suffixes: self.module_suffixes.or(base.module_suffixes),
+        }
     }
 }
 
@@ -245,6 +282,8 @@ impl ConfigFile {
             references: raw.references.0.unwrap_or_default(),
             base_url: options.base_url.0,
             paths: options.paths.map(|paths| Arc::new(Aliases::new(paths))),
+            root_dirs: options.root_dirs.0,
+            module_suffixes: options.module_suffixes.0,
         })
     }
 }
@@ -279,8 +318,8 @@ fn resolve_path(folder: &str, config_dir: &str, written: &str) -> String {
 }
 
 impl Attempt<'_, '_> {
-    /// Resolves a bare specifier through the `paths`, and then the `baseUrl`, of the nearest configuration.
-    pub(super) fn through_tsconfig(&mut self, folder: &str, specifier: &str) -> Option<Found> {
+    /// Returns the path and the options of the configuration that covers code in `folder`.
+    pub(super) fn nearest_config(&self, folder: &str) -> Option<(String, Arc<Config>)> {
         let resolver = self.resolver;
         if self.rules == Rules::Bundler && folder.contains("/node_modules/") {
             return None;
@@ -289,9 +328,25 @@ impl Attempt<'_, '_> {
         let mut names =
             folders.flat_map(|folder| ["tsconfig.json", "jsconfig.json"].map(|name| path::child(folder, name)));
         let file = names.find(|file| resolver.tree.file(file).is_some())?;
-        let config_dir = path::parent(&file);
         let config = resolver.tsconfigs.configs.get_or_init(file.clone(), || Arc::new(resolver.import_config(&file)));
+        Some((file, config))
+    }
 
+    /// Resolves a relative specifier as if the code lay at the same place in another of the `rootDirs`.
+    pub(super) fn through_root_dirs(&mut self, folder: &str, specifier: &str) -> Option<Found> {
+        let (file, config) = self.config.clone()?;
+        let (roots, path) = (config.root_dirs.as_ref()?, path::join_within(folder, specifier)?);
+        // The longest root that holds the path counts, which is the one that leaves the shortest rest.
+        let inner = roots.iter().filter_map(|root| path::below(root, &path)).min_by_key(|inner| inner.len())?;
+        let find =
+            |this: &mut Self| roots.iter().find_map(|root| this.file_or_folder(root, &format!("./{inner}")).ok());
+        self.tentatively(format!("rootDirs in {file}"), find)
+    }
+
+    /// Resolves a bare specifier through the `paths`, and then the `baseUrl`, of the nearest configuration.
+    pub(super) fn through_tsconfig(&mut self, folder: &str, specifier: &str) -> Option<Found> {
+        let (file, config) = self.config.clone().or_else(|| self.nearest_config(folder))?;
+        let config_dir = path::parent(&file);
         if let Some((paths_folder, aliases)) = &config.paths
             && let Some((key, targets, star)) = aliases.find(specifier)
         {
