@@ -55,6 +55,11 @@ pub const MAP_BUNDLES: usize = 16;
 pub const BINARY_BYTES: u64 = 2_048 * MIB;
 /// The most bytes in a `package.json`, a `tsconfig.json` or a licence file.
 pub const MANIFEST_BYTES: u64 = 5 * MIB;
+/// The most bytes of scripts and words that are read to follow the commands of one manifest or image. A long
+/// entrypoint script has about 20 KiB.
+pub const COMMAND_BYTES: usize = 2_097_152;
+/// The most folders of an image's `PATH` in which a program is looked up. A real one has about ten.
+pub const COMMAND_FOLDERS: usize = 64;
 /// The most bytes in a lockfile.
 pub const LOCKFILE_BYTES: u64 = 50 * MIB;
 /// The most levels of nesting in a JSON or YAML document.

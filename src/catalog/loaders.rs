@@ -23,6 +23,21 @@ pub struct Loader {
     pub search: Vec<String>,
     #[serde(default)]
     pub platform_packages: bool,
+    #[serde(default)]
+    pub pick: Pick,
+}
+
+/// How a loader chooses among the files that it finds.
+#[derive(Clone, Copy, Default, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Pick {
+    /// It takes the build for the system that it runs on.
+    #[default]
+    Any,
+    /// It takes the first file, in the order of the search.
+    First,
+    /// It takes the first file of a local build, and else the prebuild whose name has the best tags.
+    Tags,
 }
 
 /// The folder in which a loader starts its search.

@@ -8,15 +8,19 @@ mod builtins;
 mod bundlers;
 mod describe;
 mod loaders;
+mod programs;
 mod repository;
+mod runtimes;
 mod symbols;
 
 pub use apis::{APIS, Api, ApiId, Open, Role, When};
 pub use builtins::builtin;
 pub use bundlers::{BUNDLERS, Shape, Signature};
 pub use describe::{DESCRIBE, Writer};
-pub use loaders::{LOADERS, Loader, Root};
+pub use loaders::{LOADERS, Loader, Pick, Root};
+pub use programs::{OptionKind, Program, ProgramRole};
 pub use repository::{NATIVE_MODULES, Provider, Purpose, REPOSITORY, SystemNeeds, Tool, matches_any, matches_file};
+pub use runtimes::RUNTIMES;
 pub use symbols::SYMBOLS;
 
 /// Parses an embedded catalog. Duplicate rows need no check here, because TOML refuses a repeated key.

@@ -34,6 +34,9 @@ pub(super) struct Arguments {
     /// (repeatable). It needs no policy
     #[arg(long)]
     target: Vec<Target>,
+    /// The version of Node on each target, such as 22. Name each addon that is built for another version's ABI
+    #[arg(long, value_name = "VERSION", value_parser = Target::of_node)]
+    node: Option<Target>,
     /// The form of the answer. SARIF suits GitHub code scanning
     #[arg(long, value_enum, default_value = "text")]
     format: Format,
@@ -75,14 +78,26 @@ fn init(file: PathBuf, input: &Path, targets: &[Target]) -> Outcome {
 }
 
 pub(super) fn run(arguments: Arguments) -> Outcome {
-    let Arguments { input, policy, target, format, prefix, show, .. } = arguments;
-    let optional = policy.is_none() && !target.is_empty();
+    let Arguments { input, policy, mut target, node, format, prefix, show, .. } = arguments;
+    let optional = policy.is_none() && (!target.is_empty() || node.is_some());
     let file = policy.unwrap_or(POLICY.into());
+    if let Some(node) = &node {
+        target.iter_mut().for_each(|target| target.assume_node(node));
+    }
     if arguments.init {
+        if target.is_empty() {
+            target.extend(node);
+        }
         return init(file, &input, &target);
     }
     let screen = show.open()?;
-    let policy = read_policy(&file, optional)?;
+    let mut policy = read_policy(&file, optional)?;
+    if let Some(node) = node {
+        policy.assume_node(&node);
+        if target.is_empty() && policy.targets().next().is_none() {
+            target.push(node);
+        }
+    }
     let check = Check::new(source::inventory(&input)?, &policy, &target)?;
     match format {
         Format::Text => screen.view(&check, show::Format::Text),

@@ -13,6 +13,11 @@ pub struct Launch {
 }
 
 impl Launch {
+    /// Yields the name and the value of each environment variable that the image sets.
+    pub(crate) fn variables(&self) -> impl Iterator<Item = (&str, &str)> {
+        self.env.iter().flatten().filter_map(|setting| setting.split_once('='))
+    }
+
     /// Returns the value that the image gives to an environment variable, or `None` if it sets none.
     pub fn variable(&self, name: &str) -> Option<&str> {
         self.env.iter().flatten().find_map(|setting| setting.strip_prefix(name)?.strip_prefix('='))

@@ -26,6 +26,7 @@ pub struct Tree {
     problems: Vec<(String, Problem)>,
     pub(super) launch: Option<Launch>,
     pub(super) pnp: PnpTable,
+    is_package_tarball: bool,
 }
 
 /// What lies at a path of the tree.
@@ -44,6 +45,8 @@ pub(super) enum Item {
     /// The path of a link, and its target.
     Link(String, String),
     Problem(String, Problem),
+    /// A mark that the other items are those of a package's tarball.
+    PackageTarball,
 }
 
 impl Tree {
@@ -66,6 +69,7 @@ impl Tree {
                     tree.entries.insert(path, Entry::Link(target));
                 }
                 Item::Problem(path, problem) => tree.problems.push((path, problem)),
+                Item::PackageTarball => tree.is_package_tarball = true,
             }
         }
         // A name with the byte 0xff and one that spells `\xff` share a path; both are scanned.
@@ -94,7 +98,13 @@ impl Tree {
         self.problems
             .retain(|(_, problem)| !matches!(problem.code, Code::LinkBroken | Code::LinkLoop | Code::LinkOutside));
         items.extend(self.problems.into_iter().map(|(path, problem)| Item::Problem(path, problem)));
-        Self { launch: self.launch, pnp: self.pnp, ..Self::from_items(self.root, items) }
+        let is_package_tarball = self.is_package_tarball;
+        Self { launch: self.launch, pnp: self.pnp, is_package_tarball, ..Self::from_items(self.root, items) }
+    }
+
+    /// Returns whether the input is a package's tarball, as a registry serves it.
+    pub(crate) fn is_package_tarball(&self) -> bool {
+        self.is_package_tarball
     }
 
     /// Returns what a container starts, or `None` if the input is not an image.

@@ -214,6 +214,7 @@ vocabulary! {
         JsonTooDeep = "ERR_NODE_JSON_TOO_DEEP",
         YamlTooDeep = "ERR_NODE_YAML_TOO_DEEP",
         YamlAliases = "ERR_NODE_YAML_ALIASES",
+        CommandTooLong = "ERR_NODE_COMMAND_TOO_LONG",
     }
 }
 
@@ -256,6 +257,7 @@ impl Code {
             | Self::MapTooLarge
             | Self::MapInvalid
             | Self::MapNested
+            | Self::CommandTooLong
             | Self::LockfileMismatch => Reason::PartlyAnalyzed,
             _ => Reason::NotAnalyzed,
         }

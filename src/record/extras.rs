@@ -44,6 +44,8 @@ macro_rules! extras {
 extras! {
     /// On the summary: a number that rises with each release that sees more in the same bytes. Absent means 1.
     "analysis" => analysis: Option<u32>,
+    /// On a native component: the newest `GLIBCXX` version that a symbol asks of libstdc++.
+    "glibcxxMin" => glibcxx_min: Option<String>,
 }
 
 fn is_default<T: Default + PartialEq>(value: &T) -> bool {

@@ -26,5 +26,6 @@ mod query;
 mod real;
 mod resolve;
 mod signals;
+mod start;
 mod validate;
 mod views;

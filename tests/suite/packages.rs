@@ -200,6 +200,7 @@ fn install_scripts_lead_to_the_code_that_they_run() {
         ("node_modules/c/binding.gyp", ""),
         ("node_modules/d/package.json", &package("d", r#""gypfile":false"#)),
         ("node_modules/d/binding.gyp", ""),
+        ("node_modules/.package-lock.json", "{}"),
     ]);
     assert_eq!(
         scan.paths("package-install-script"),

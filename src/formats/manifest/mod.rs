@@ -39,7 +39,10 @@ pub struct Manifest {
     pub bins: Vec<(String, String)>,
     /// The folder `directories.bin`, in which every file is a command. It is ignored if `bin` lists any.
     pub bin_folder: Option<String>,
+    /// The scripts, in the order of the file.
     pub scripts: Entries<String>,
+    /// The indices into `scripts`, sorted by name.
+    scripts_by_name: Vec<usize>,
     pub dependencies: Vec<Dependency>,
     pub workspaces: Vec<String>,
     pub package_manager: Option<String>,
@@ -49,6 +52,8 @@ pub struct Manifest {
     pub is_platform_bound: bool,
     /// Whether it has `"gypfile": false`, which stops npm from building a `binding.gyp`.
     pub declines_gyp: bool,
+    /// The URL or repository that npm 6 and older fetched the package from.
+    pub resolved: Option<String>,
     /// The `binary` field of node-pre-gyp.
     pub binary: Entries<String>,
 }
@@ -80,6 +85,8 @@ struct RawManifest {
     os: Texts,
     cpu: Texts,
     gypfile: Lenient<bool>,
+    #[serde(rename = "_resolved")]
+    resolved: Lenient<String>,
     binary: Entries<String>,
     #[serde(flatten)]
     declared: Declared,
@@ -131,6 +138,13 @@ impl License {
 }
 
 impl Manifest {
+    /// Returns the command of a script, unless it is empty.
+    pub fn script(&self, name: &str) -> Option<&str> {
+        let scripts = &self.scripts.0;
+        let position = self.scripts_by_name.binary_search_by_key(&name, |&index| &scripts[index].0).ok()?;
+        Some(scripts[self.scripts_by_name[position]].1.as_str()).filter(|command| !command.is_empty())
+    }
+
     /// Returns the `test` script, unless it is blank or the placeholder of `npm init`.
     pub fn test_script(&self) -> Option<&str> {
         let command = self.scripts.get("test")?.trim();
@@ -160,11 +174,13 @@ impl Manifest {
             Some(Bin::Named(named)) => named.0,
             None => Vec::new(),
         };
+        let mut scripts_by_name: Vec<_> = (0..raw.scripts.0.len()).collect();
+        scripts_by_name.sort_by_key(|&index| &raw.scripts.0[index].0);
         Ok(Self {
             license: [raw.license, raw.licenses].into_iter().find_map(|license| cleaned(&license.0?.expression()?)),
             is_module: raw.r#type.0.as_deref() == Some("module"),
             is_private: raw.private.0,
-            is_mock: raw.mocked.0,
+            is_mock: raw.mocked.0 && raw.scripts.0.is_empty(),
             main: raw.main.text(),
             module: raw.module.text(),
             types: raw.types.text().or(raw.typings.text()),
@@ -172,6 +188,8 @@ impl Manifest {
             imports: raw.imports,
             bin_folder: if bins.is_empty() { raw.directories.get("bin").cloned() } else { None },
             scripts: raw.scripts,
+            scripts_by_name,
+            resolved: raw.resolved.0,
             dependencies: raw.declared.into_list(),
             workspaces,
             package_manager: raw.package_manager.0.as_deref().and_then(cleaned),

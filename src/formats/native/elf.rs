@@ -17,7 +17,7 @@ pub(super) fn read(bytes: &[u8]) -> goblin::error::Result<Slice> {
         ..Slice::default()
     };
     let platform = platform(&elf, bytes);
-    let glibc = glibc_min(&elf);
+    let glibc = newest_version(&elf, "GLIBC_");
     slice.header.arch = arch(&elf).map(str::to_owned);
     slice.header.platform = Some(platform.to_owned());
     slice.header.soname = elf.soname.map(str::to_owned);
@@ -25,6 +25,7 @@ pub(super) fn read(bytes: &[u8]) -> goblin::error::Result<Slice> {
         slice.header.libc = libc(&elf, glibc.is_some()).map(str::to_owned);
     }
     slice.header.glibc_min = glibc;
+    slice.glibcxx_min = newest_version(&elf, "GLIBCXX_");
     slice.header.needs = elf.libraries.iter().map(|&name| name.to_owned()).collect();
 
     let symbols = |defined: bool| {
@@ -91,14 +92,19 @@ fn libc(elf: &Elf, needs_glibc_version: bool) -> Option<&'static str> {
     }
 }
 
-/// Returns the highest `GLIBC_` symbol version that the file needs, which is the oldest glibc that can load it.
-fn glibc_min(elf: &Elf) -> Option<String> {
+/// Returns the highest symbol version with this prefix that the file needs, which is that of the oldest library that
+/// can serve it.
+fn newest_version(elf: &Elf, prefix: &str) -> Option<String> {
     let mut versions = Vec::new();
     for need in elf.verneed.as_ref()?.iter().take(1024) {
         // libgcc has a version `GLIBC_2.0` of its own, on musl too.
         if elf.dynstrtab.get_at(need.vn_file).is_some_and(|file| !file.starts_with("libgcc")) {
             let names = need.iter().take(1024).filter_map(|aux| elf.dynstrtab.get_at(aux.vna_name));
-            versions.extend(names.filter_map(|name| name.strip_prefix("GLIBC_")));
+            versions.extend(names.filter_map(|name| name.strip_prefix(prefix)).map(|version| match version {
+                // Packed relocations have a version without a number, which came with glibc 2.36.
+                "ABI_DT_RELR" => "2.36",
+                numbered => numbered,
+            }));
         }
     }
     let numbers = |version: &str| version.split('.').map(|part| part.parse::<u32>().ok()).collect::<Option<Vec<_>>>();

@@ -9,6 +9,8 @@ use crate::record::{NativeHeader, Reason};
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Slice {
     pub header: NativeHeader,
+    /// The newest `GLIBCXX` version that a symbol asks of libstdc++.
+    pub glibcxx_min: Option<String>,
     pub executable: bool,
     /// Whether it exports a function through which Node starts an addon.
     pub registers: bool,
@@ -39,6 +41,7 @@ impl Slice {
                 self.capabilities.push((reason, symbol.to_owned()));
             }
         }
+        let mut exports_napi = false;
         for symbol in exports {
             if let Some(version) = symbol.strip_prefix("node_register_module_v") {
                 // An addon that registers for one Node version loads in no other, even if it imports Node-API.
@@ -46,8 +49,12 @@ impl Slice {
                 self.header.abi = Some(version.to_owned());
             } else if symbol.starts_with("napi_register_module_v") {
                 self.registers = true;
-                self.header.abi.get_or_insert_with(|| "napi".into());
+                exports_napi = true;
             }
+        }
+        // Node falls back to this export where none has its own version.
+        if exports_napi {
+            self.header.abi = Some("napi".into());
         }
         if calls_register && !self.registers {
             self.header.abi = static_version().or(self.header.abi.take());

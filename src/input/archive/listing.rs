@@ -40,6 +40,8 @@ pub(super) struct Listing<'a> {
     pub layer: Option<usize>,
     /// The problems with the archive as a whole.
     pub problems: Vec<Problem>,
+    /// Whether the top folder of an npm tarball was dropped.
+    pub is_package: bool,
     spool: &'a Spool,
     entries_seen: usize,
     /// How many more bytes the archive may unpack to.
@@ -57,6 +59,7 @@ impl<'a> Listing<'a> {
             entries: BTreeMap::new(),
             layer: None,
             problems: Vec::new(),
+            is_package: false,
             spool,
             entries_seen: 0,
             bytes_left: allowed.min(limits::ARCHIVE_BYTES),
@@ -175,6 +178,7 @@ impl<'a> Listing<'a> {
         // npm writes no entries for folders. The `@types` packages have such entries, and another name.
         let is_from_npm = top == "/package" || !self.entries.contains_key(&top) || has("/index.d.ts");
         if is_from_npm && has("/package.json") && self.entries.keys().all(|path| path::below(&top, path).is_some()) {
+            self.is_package = true;
             let inner = std::mem::take(&mut self.entries).into_iter().filter(|(path, _)| *path != top);
             self.entries = inner.map(|(path, entry)| (path[top.len()..].to_owned(), entry)).collect();
         }
@@ -199,6 +203,9 @@ impl<'a> Listing<'a> {
                 Member::Link(target) => Item::Link(path, target),
                 Member::Unread(problem) => Item::Problem(path, problem),
             });
+        }
+        if self.is_package {
+            items.push(Item::PackageTarball);
         }
         Ok(items)
     }

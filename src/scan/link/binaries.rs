@@ -8,7 +8,7 @@ use crate::catalog::SYMBOLS;
 use crate::formats::native::{NativeFacts, Slice};
 use crate::formats::wasm::WasmFacts;
 use crate::record::{
-    Basis, Component, Confidence, Edge, Format, Native, Owner, Reason, Record, Step, Target, Trace, Wasm,
+    Basis, Component, Confidence, Edge, Extras, Format, Line, Native, Owner, Reason, Record, Step, Target, Trace, Wasm,
 };
 use crate::support::path::{self, Rooted};
 
@@ -45,7 +45,10 @@ impl Linker<'_, '_> {
                 owner: owner.clone(),
                 basis: Basis::new(reason, Confidence::CERTAIN, trace.clone()),
             };
-            self.emit(Record::Component(Component::Native(component)), output);
+            if self.extractor.options.phase22 {
+                let extras = Extras { glibcxx_min: slice.glibcxx_min.clone(), ..Extras::default() };
+                output.lines.push(Line::with_extras(&Record::Component(Component::Native(component)), &extras));
+            }
             for (reason, symbol) in &slice.capabilities {
                 edges.push(capability(path, *reason, symbol, owner, &trace));
             }

@@ -4,14 +4,12 @@
 //! on the image's `PATH`.
 
 use super::code::Unit;
-use super::entrypoints::{Start, or_no_file, through_scripts};
+use super::commands::Follower;
+use super::entrypoints::or_no_file;
 use super::{Linker, Output};
-use crate::formats::manifest::script;
 use crate::record::{Basis, Confidence, Entrypoint, Format, Reason, Record, Step, Trace};
 use crate::support::path::{self, Rooted};
 use crate::support::redact;
-
-const DEFAULT_PATH: &str = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin";
 
 impl Linker<'_, '_> {
     pub(super) fn container_command(&self, output: &mut Output) {
@@ -30,25 +28,11 @@ impl Linker<'_, '_> {
             }
         }
 
-        // An entrypoint script mostly ends by running its arguments, so they are read as a command too.
-        let options =
-            launch.variable("NODE_OPTIONS").map(|options| vec![format!("NODE_OPTIONS={options}")]).unwrap_or_default();
-        let commands = [&options, &words, &cmd];
-        let mut started = commands.iter().flat_map(|words| script::started_by_words(words)).collect();
-        if let Some(manifest) = self.resolver.manifests.get(folder) {
-            started = through_scripts(manifest, started);
-        }
+        let started = Follower::new(self).container(folder, launch);
         let holder = path::child(folder, "[command]");
         let mut unit = Unit::on_disk(&holder, self.packages.label(&holder));
-        let mut starts = self.started_files(&mut unit, folder, &trace, started, output);
+        let starts = self.started_files(&mut unit, &trace, started, output);
         self.finish(unit, output);
-        let search_path = launch.variable("PATH").unwrap_or(DEFAULT_PATH);
-        for program in [words.first(), cmd.first()].into_iter().flatten().filter(|program| !program.contains('/')) {
-            let find = |folder| self.tree.index_of(&path::join(&path::join("/", folder), program));
-            if let Some(index) = search_path.split(':').find_map(find).filter(|&index| self.code(index).is_some()) {
-                starts.push(Start { index, by_node: false });
-            }
-        }
 
         let quoted =
             |word: &String| if word.contains(char::is_whitespace) { format!("'{word}'") } else { word.clone() };

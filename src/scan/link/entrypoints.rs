@@ -8,33 +8,20 @@ use std::collections::BTreeMap;
 use rustc_hash::FxHashSet;
 
 use super::code::Unit;
-use super::{Linker, Output};
-use crate::formats::manifest::script::{self, Started};
+use super::commands::{Follower, Purpose, Start, Started};
+use super::{Linker, Output, hooks};
 use crate::formats::manifest::{Exports, Manifest};
 use crate::js::Dialect;
 use crate::record::{Basis, Confidence, Entrypoint, Format, Reason, Record, Resolution, Step, Trace};
 use crate::scan::facts::CodeFile;
 use crate::scan::packages::{Kind, Package};
-use crate::scan::resolve::{Found, Mode};
+use crate::scan::resolve::Mode;
 use crate::support::digest::Digest;
 use crate::support::path::{self, Rooted};
 use crate::support::redact;
 
-/// The scripts that `npm install` runs for every package.
-const INSTALL_SCRIPTS: [&str; 3] = ["preinstall", "install", "postinstall"];
-/// `npm install` runs these too, but only for the project itself.
-const PROJECT_INSTALL_SCRIPTS: [&str; 4] = ["prepublish", "preprepare", "prepare", "postprepare"];
-
 /// The entrypoints of one manifest, by file, reason and command.
 type Entries = BTreeMap<(String, Reason, Option<String>), (Format, Trace)>;
-
-/// A file that a command starts.
-#[derive(Clone, Copy, PartialEq)]
-pub(super) struct Start {
-    pub index: usize,
-    /// Whether the file is given to Node, and not run as a program of its own.
-    pub by_node: bool,
-}
 
 impl Linker<'_, '_> {
     /// Writes the records of a package, and the entrypoints that its manifest names.
@@ -73,19 +60,21 @@ impl Linker<'_, '_> {
             }
         }
         let mut unit = Unit::on_disk(file, &package.owner);
+        let mut follower = Follower::new(self);
+        let mut builds_with_gyp = None;
         for (name, command) in &manifest.scripts.0 {
-            let installs = INSTALL_SCRIPTS.contains(&name.as_str())
-                || is_project && PROJECT_INSTALL_SCRIPTS.contains(&name.as_str());
+            let installs = hooks::runs_at_install(self.resolver, &package.path, package.origin, name);
             if command.trim().is_empty() || !installs && !is_project {
                 continue;
             }
             let property = format!("scripts.{name}");
-            let mut started = script::started(command);
-            if installs {
-                started = through_scripts(manifest, started);
+            let purpose = if installs { Purpose::Install } else { Purpose::Script };
+            let started = follower.script(&package.path, command, purpose);
+            if installs && started.reads_gyp {
+                builds_with_gyp = Some((property.clone(), command.as_str()));
             }
             let trace = Trace::new(Step::Manifest, file).with(Step::Property, &property);
-            let starts = self.started_files(&mut unit, &package.path, &trace, started, output);
+            let starts = self.started_files(&mut unit, &trace, started, output);
             // An install script is reported even if it names no file.
             if installs || !starts.is_empty() {
                 let reason = if installs { Reason::PackageInstallScript } else { Reason::PackageScript };
@@ -94,10 +83,17 @@ impl Linker<'_, '_> {
                 }
             }
         }
-        self.finish(unit, output);
-        if self.implies_gyp(&package.path, manifest) {
-            add(None, Reason::PackageInstallScript, "binding.gyp", Some("node-gyp rebuild"), output);
+        if hooks::implies_gyp(self.resolver, &package.path, manifest) {
+            add(None, Reason::PackageInstallScript, "binding.gyp", Some(hooks::GYP_COMMAND), output);
+            builds_with_gyp = Some(("binding.gyp".to_owned(), hooks::GYP_COMMAND));
         }
+        if let Some((property, command)) = builds_with_gyp {
+            let trace = Trace::new(Step::Manifest, file).with(Step::Property, &property);
+            for start in self.started_files(&mut unit, &trace, follower.gyp(&package.path), output) {
+                add(Some(start), Reason::PackageInstallScript, &property, Some(command), output);
+            }
+        }
+        self.finish(unit, output);
 
         for ((path, reason, command), (format, trace)) in entries {
             let basis = Basis::new(reason, Confidence::CERTAIN, trace);
@@ -119,12 +115,6 @@ impl Linker<'_, '_> {
         } else {
             Format::Shell
         }
-    }
-
-    /// Returns the file that `node <specifier>` or `node -r <specifier>` loads in `folder`.
-    fn required(&self, folder: &str, specifier: &str) -> Option<usize> {
-        let find = |mode| self.resolver.resolve(&path::child(folder, "package.json"), specifier, mode).found;
-        if let Found::File(index) = find(Mode::Require).or_else(|| find(Mode::Import))? { Some(index) } else { None }
     }
 
     /// Returns the file of each command that a package offers, with the manifest property that names it.
@@ -181,54 +171,40 @@ impl Linker<'_, '_> {
         self.tree.indices_under(folder, true).filter(offered).collect()
     }
 
-    /// Returns the files behind what a command starts in `folder`. Its inline code is analysed as part of `unit`.
+    /// Returns the files behind what a command starts. Its inline code and its problems become part of `unit`.
     pub(super) fn started_files(
         &self,
         unit: &mut Unit,
-        folder: &str,
         trace: &Trace,
-        started: Vec<Started>,
+        started: Started,
         output: &mut Output,
     ) -> Vec<Start> {
         let by_node = |index| Start { index, by_node: true };
-        let mut starts = Vec::new();
-        for started in started {
-            match started {
-                Started::Node(file) | Started::Preloaded(file) => {
-                    starts.extend(self.required(folder, &file).map(by_node))
+        let mut starts = started.files;
+        unit.problems.extend(started.problems);
+        for (folder, code) in started.inline {
+            // The code finds its modules from the folder in which it runs.
+            let runs_in = path::child(&folder, path::name(unit.path));
+            let mut inline = Unit { trace: trace.clone(), ..Unit::on_disk(&runs_in, unit.owner) };
+            inline.matches_left = unit.matches_left;
+            let facts = self.extractor.memo.code(Digest::of(code.as_bytes()), Dialect::JavaScript, code.as_bytes());
+            self.add_code(&mut inline, &facts, output);
+            for edge in &mut inline.edges {
+                edge.from = Rooted::new(unit.path);
+                // The evidence counts lines in the inline code, which are not those of the manifest.
+                edge.evidence.clear();
+                if edge.resolution == Some(Resolution::File) && edge.basis.confidence == Confidence::CERTAIN {
+                    let loaded = self.tree.index_of(&edge.to);
+                    starts.extend(loaded.filter(|&index| self.code(index).is_some()).map(by_node));
                 }
-                Started::Program(file) => {
-                    if let Some(index) = path::join_within(folder, &file).and_then(|file| self.tree.index_of(&file)) {
-                        starts.push(Start { index, by_node: false });
-                    }
-                }
-                Started::Inline(code) => {
-                    let first = unit.edges.len();
-                    unit.trace = trace.clone();
-                    let facts =
-                        self.extractor.memo.code(Digest::of(code.as_bytes()), Dialect::JavaScript, code.as_bytes());
-                    self.add_code(unit, &facts, output);
-                    for edge in &mut unit.edges[first..] {
-                        // The evidence counts lines in the inline code, which are not those of the manifest.
-                        edge.evidence.clear();
-                        if edge.resolution == Some(Resolution::File) && edge.basis.confidence == Confidence::CERTAIN {
-                            let loaded = self.tree.index_of(&edge.to);
-                            starts.extend(loaded.filter(|&index| self.code(index).is_some()).map(by_node));
-                        }
-                    }
-                }
-                Started::Script(_) => {}
             }
+            unit.matches_left = inline.matches_left;
+            unit.edges.extend(inline.edges);
+            unit.problems.extend(inline.problems);
         }
+        starts.sort();
+        starts.dedup();
         starts
-    }
-
-    /// Returns whether npm runs `node-gyp rebuild` for a package, as it does for a `binding.gyp` without an install
-    /// script.
-    fn implies_gyp(&self, folder: &str, manifest: &Manifest) -> bool {
-        let has_script = |name| manifest.scripts.get(name).is_some_and(|command| !command.is_empty());
-        let scripted = has_script("install") || has_script("preinstall");
-        !scripted && !manifest.declines_gyp && self.tree.file(&path::child(folder, "binding.gyp")).is_some()
     }
 
     /// Returns whether a file belongs to a project, or lies outside every package and `node_modules`.
@@ -269,21 +245,4 @@ impl Linker<'_, '_> {
 /// Returns each start, or a single `None` if there is none, so that a command that names no file still gets a record.
 pub(super) fn or_no_file(starts: Vec<Start>) -> Vec<Option<Start>> {
     if starts.is_empty() { vec![None] } else { starts.into_iter().map(Some).collect() }
-}
-
-/// Adds to `started` what the package scripts that it names start in turn.
-pub(super) fn through_scripts(manifest: &Manifest, mut started: Vec<Started>) -> Vec<Started> {
-    const MAX_SCRIPTS: usize = 64;
-    let mut seen = FxHashSet::default();
-    let mut done = 0;
-    while let Some(next) = started.get(done) {
-        done += 1;
-        if let Started::Script(name) = next
-            && seen.len() < MAX_SCRIPTS
-            && seen.insert(name.clone())
-        {
-            started.extend(manifest.scripts.get(name).map(|command| script::started(command)).unwrap_or_default());
-        }
-    }
-    started
 }

@@ -78,7 +78,14 @@ impl<'a> Packages<'a> {
                 None
             } else if is_install_path(manifests, folder) {
                 let above = inner.rsplit_once("node_modules/").map_or("", |(above, _)| above);
-                if is_marker || parent.is_some() && is_fixture(above) { None } else { Some(Kind::Installed) }
+                // A bundled dependency needs no name for its scripts to run.
+                let installs = manifest.is_some_and(|manifest| !manifest.scripts.0.is_empty())
+                    || is_marker && tree.file(&path::child(folder, "binding.gyp")).is_some();
+                if is_marker && !installs || parent.is_some() && is_fixture(above) {
+                    None
+                } else {
+                    Some(Kind::Installed)
+                }
             } else if folder == "/" {
                 let is_project = !is_marker || manifest.is_some_and(offers_code) || has_own_install(resolver, folder);
                 is_project.then_some(Kind::Project)

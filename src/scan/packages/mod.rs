@@ -5,12 +5,15 @@
 
 mod discover;
 mod locks;
+mod origin;
 mod records;
 mod scopes;
 
 use std::collections::BTreeSet;
 
 use rustc_hash::FxHashMap;
+
+pub(super) use origin::{Origin, managers};
 
 use crate::formats::manifest::{Dependency, DependencyKind, Manifest, naming};
 use crate::record::{Owner, Problem};
@@ -37,6 +40,7 @@ pub(super) struct Package<'a> {
     /// The package's folder, or `<lockfile>!/<name>@<version>` if it is only locked.
     pub path: String,
     pub kind: Kind,
+    pub origin: Origin,
     pub manifest: Option<&'a Manifest>,
     pub name: Option<String>,
     pub version: Option<String>,
@@ -110,6 +114,7 @@ impl<'a> Packages<'a> {
         packages.merge_lockfiles(resolver);
         packages.link_workspaces();
         packages.assign_scopes();
+        packages.assign_origins(resolver);
         packages
     }
 
@@ -120,6 +125,7 @@ impl<'a> Packages<'a> {
             self.all.push(Package {
                 path: path.to_owned(),
                 kind,
+                origin: Origin::Tarball,
                 manifest: None,
                 name,
                 version,

@@ -73,8 +73,14 @@ impl Policy {
         Ok(Self { file: file.to_owned(), deny: rules(document.deny, false)?, allow: rules(document.allow, true)? })
     }
 
+    /// Gives the version of Node of `node` to each target in the rules that states none.
+    pub(crate) fn assume_node(&mut self, node: &Target) {
+        let named = self.deny.iter_mut().chain(&mut self.allow).flat_map(|rule| &mut rule.target);
+        named.filter_map(|target| target.0.as_mut()).for_each(|target| target.assume_node(node));
+    }
+
     /// Returns the targets that `[[deny]]` rules name.
-    pub(super) fn targets(&self) -> impl Iterator<Item = &Target> {
+    pub(crate) fn targets(&self) -> impl Iterator<Item = &Target> {
         self.deny.iter().flat_map(|rule| rule.target.iter()).filter_map(Any::one)
     }
 }
