@@ -57,7 +57,7 @@ pub const BINARY_BYTES: u64 = 2_048 * MIB;
 pub const MANIFEST_BYTES: u64 = 5 * MIB;
 /// The most bytes of scripts and words that are read to follow the commands of one manifest or image. A long
 /// entrypoint script has about 20 KiB.
-pub const COMMAND_BYTES: usize = 2_097_152;
+pub const COMMAND_BYTES: usize = 4_194_304;
 /// The most folders of an image's `PATH` in which a program is looked up. A real one has about ten.
 pub const COMMAND_FOLDERS: usize = 64;
 /// The most bytes in a lockfile.

@@ -18,8 +18,14 @@ pub fn commands(text: &str) -> Vec<String> {
             depth == 0
         });
         let (command, tail) = inside.split_at(end.unwrap_or(inside.len()));
-        commands.push(command.replace("\\\"", "\"").replace("\\'", "'"));
+        commands.push(unescape(command));
         rest = tail;
     }
     commands
+}
+
+/// Undoes the escapes of quotes and backslashes in a Python string, which is what a gyp file holds.
+fn unescape(text: &str) -> String {
+    let pieces: Vec<_> = text.split(r"\\").map(|piece| piece.replace("\\\"", "\"").replace("\\'", "'")).collect();
+    pieces.join("\\")
 }

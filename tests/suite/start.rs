@@ -174,6 +174,18 @@ fn the_commands_in_a_gyp_file_run_at_install() {
 }
 
 #[test]
+fn a_gyp_file_that_asks_for_headers_starts_no_other_package() {
+    let scan = scan(&[
+        ("node_modules/a/package.json", r#"{"name":"a"}"#),
+        ("node_modules/a/binding.gyp", r#"{"include_dirs": ["<!(node -p \"require(\\\"headers\\\").folder\")"]}"#),
+        ("node_modules/headers/package.json", r#"{"name":"headers"}"#),
+        ("node_modules/headers/index.js", ""),
+    ]);
+    assert_eq!(scan.paths("package-install-script"), ["/node_modules/a/package.json"]);
+    assert_eq!(scan.targets("/node_modules/a/package.json", EdgeType::Import), ["/node_modules/headers/index.js"]);
+}
+
+#[test]
 fn a_package_cannot_hide_its_scripts_by_posing_as_a_marker() {
     let scan = scan(&[
         ("node_modules/a/package.json", r#"{"scripts":{"install":"one"}}"#),

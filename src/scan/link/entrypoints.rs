@@ -89,7 +89,13 @@ impl Linker<'_, '_> {
         }
         if let Some((property, command)) = builds_with_gyp {
             let trace = Trace::new(Step::Manifest, file).with(Step::Property, &property);
-            for start in self.started_files(&mut unit, &trace, follower.gyp(&package.path), output) {
+            let started = follower.gyp(&package.path);
+            // Nearly every addon asks a dependency for its headers with `node -p`. The import edge says enough of that.
+            let mut starts = started.files.clone();
+            let loaded = self.started_files(&mut unit, &trace, started, output);
+            starts
+                .extend(loaded.into_iter().filter(|start| self.package_folder(self.path(start.index)) == package.path));
+            for start in starts {
                 add(Some(start), Reason::PackageInstallScript, &property, Some(command), output);
             }
         }

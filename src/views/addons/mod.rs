@@ -270,7 +270,10 @@ fn addons_by_package<'r>(inventory: &'r Inventory, loads: &Loads) -> BTreeMap<us
             let (reason, file) = (record.basis().reason, record.subject());
             let is_addon =
                 reason == Reason::NativeAddonFile || reason == Reason::NativeExecutableFile && dependents.is_some();
-            if is_addon && (loads.includes(file) || !is_in_tests(record, &package.id.path)) {
+            // The package's own build may have any name, such as `build/Release/example.node`.
+            let inner = path::below(&package.id.path, file).unwrap_or_default();
+            let is_own_build = inner.split_once('/').is_none_or(|(top, _)| matches!(top, "build" | "prebuilds"));
+            if is_addon && (is_own_build || loads.includes(file) || !is_in_tests(record, &package.id.path)) {
                 for &owner in dependents.map_or(&[index][..], Vec::as_slice) {
                     addons.entry(owner).or_default().entry(addon_name(file)).or_default().insert(file);
                 }

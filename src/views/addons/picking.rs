@@ -36,6 +36,11 @@ pub(super) fn picked<'r>(loader: &Loader, root: &str, candidates: &BTreeSet<&'r 
     }
     let Some(system) = target.system() else { return all().collect() };
 
+    let older = by_older_names(root, candidates, system, target);
+    if !older.is_empty() {
+        return older;
+    }
+
     // A folder for one processor is preferred to one for several.
     let folders = in_folder("prebuilds/*").map(path::parent);
     let folder = folders.filter_map(|folder| Some((processors(path::name(folder), system)?, folder))).min();
@@ -46,6 +51,29 @@ pub(super) fn picked<'r>(loader: &Loader, root: &str, candidates: &BTreeSet<&'r 
     }
     let ending = format!("-{}-{}", system.platform, system.arch);
     by_tags(all().filter(|file| path::parent(file).ends_with(&ending)), system, target)
+}
+
+/// Returns the prebuilds that node-gyp-build 3 takes. It has the libc in the folder's name, as in
+/// `linuxmusl-x64/node-napi.node`, and no tags.
+fn by_older_names<'r>(root: &str, candidates: &BTreeSet<&'r str>, system: &System, target: &Target) -> Vec<&'r str> {
+    let System { platform, arch, .. } = system;
+    let libc = if system.has_musl() { "musl" } else { "glibc" };
+    let mut picked = Vec::new();
+    for (libc, version) in [(libc, "-v*"), ("", "-v*"), (libc, ""), ("", "")] {
+        let start = path::join(root, &format!("prebuilds/{platform}{libc}-{arch}{version}/node-"));
+        let abi = target.abi().map_or("*".to_owned(), |abi| abi.to_string());
+        for name in [&*abi, "napi"] {
+            let glob = format!("{start}{name}.node");
+            picked.extend(candidates.iter().filter(|file| wildcard_matches(&glob, file)));
+            // Without a version of Node, the search ends only at a file that serves all.
+            if !picked.is_empty()
+                && (target.abi().is_some() || picked.iter().any(|file: &&str| file.ends_with("-napi.node")))
+            {
+                return picked;
+            }
+        }
+    }
+    picked
 }
 
 /// Returns how many processors a folder such as `darwin-x64+arm64` is for, or `None` if it is not for the system.

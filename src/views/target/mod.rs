@@ -196,7 +196,9 @@ impl Target {
     /// Returns whether a name has the target's operating system, and no processor but the target's.
     pub(super) fn may_be_in(&self, name: &str) -> bool {
         let Some(system) = &self.system else { return true };
-        let arches: Vec<_> = words(name).filter_map(|word| canonical(ARCHES, word)).collect();
+        // esbuild and Turborepo have written x64 as `64`.
+        let arch = |word| if word == "64" { Some("x64") } else { canonical(ARCHES, word) };
+        let arches: Vec<_> = words(name).filter_map(arch).collect();
         words(name).any(|word| canonical(PLATFORMS, word) == Some(system.platform))
             && (arches.is_empty() || arches.contains(&system.arch))
     }

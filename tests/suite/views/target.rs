@@ -196,9 +196,31 @@ fn the_tags_in_the_name_of_a_prebuild_decide() {
 }
 
 #[test]
+fn the_prebuilds_of_an_older_loader_have_the_libc_in_their_folder() {
+    let prebuilds = [
+        ("prebuilds/linux-x64/node-napi.node", musl()),
+        ("prebuilds/linuxglibc-x64/node-115.node", for_abi(115)),
+        ("prebuilds/linuxglibc-x64/node-napi.node", glibc("GLIBC_2.34")),
+    ];
+    table(
+        &[
+            ("linux-x64", &[]),
+            ("musl", &[]),
+            ("glibc-2.28-node-20", &[]),
+            ("glibc-2.28-node-22", &["Error a node-napi.node"]),
+        ],
+        |target| misfits(loading(GYP_BUILD, &prebuilds), target),
+    );
+}
+
+#[test]
 fn examples_and_fixtures_need_no_binary() {
     let example = |folder: &str| misfits(a("", "").file(&format!("node_modules/a/{folder}/use.js"), GYP_BUILD), "musl");
     table(&[("example", &[]), ("test", &[]), ("lib", &["Error a use.js"])], example);
+    assert_eq!(
+        misfits(loading("", &[("build/Release/example.node", ADDON.macho(7))]), "musl"),
+        ["Error a example.node"]
+    );
     let fixture = [("test/other.node", ADDON.macho(7))];
     assert_eq!(misfits(loading("", &fixture), "musl"), [""; 0]);
     assert_eq!(misfits(loading("require('./test/other.node')", &fixture), "musl"), ["Error a other.node"]);

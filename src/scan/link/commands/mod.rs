@@ -106,7 +106,7 @@ impl<'f, 'l, 'a> Follower<'f, 'l, 'a> {
     pub fn script(&mut self, folder: &str, line: &str, purpose: Purpose) -> Started {
         self.purpose = purpose;
         // The script's own text is always read, however much the scripts before it took.
-        self.bytes_left += 4 * (line.len() + folder.len());
+        self.bytes_left += 8 * (line.len() + folder.len());
         let shell = Shell { folder: folder.to_owned(), package: Some(folder.to_owned()), ..Shell::default() };
         self.queue(line.to_owned(), shell, None);
         self.finish()
@@ -139,7 +139,7 @@ impl<'f, 'l, 'a> Follower<'f, 'l, 'a> {
 
     fn finish(&mut self) -> Started {
         self.drain();
-        self.seen.clear();
+        self.seen = FxHashSet::default();
         if std::mem::take(&mut self.is_exhausted) {
             let message = format!(
                 "its commands lead to more than {} bytes of scripts, so some files that they start may be missing",
@@ -185,8 +185,10 @@ impl<'f, 'l, 'a> Follower<'f, 'l, 'a> {
         for item in &script.items {
             match item {
                 Item::Enter => {
-                    self.spend(shell.folder.len());
-                    outer_folders.push(if self.is_exhausted { String::new() } else { shell.folder.clone() });
+                    if !self.spend(shell.folder.len()) {
+                        return None;
+                    }
+                    outer_folders.push(shell.folder.clone());
                     printed = None;
                 }
                 Item::Leave(number) => {
@@ -217,9 +219,9 @@ impl<'f, 'l, 'a> Follower<'f, 'l, 'a> {
     /// Returns the words that `word` expands to, or `None` if the budget has ended.
     fn expand(&mut self, word: &Word, shell: &Shell, outputs: &FxHashMap<usize, String>) -> Option<Vec<String>> {
         self.used_arguments |= is_all_arguments(word);
-        let words = shell.expand(word, outputs, self.bytes_left);
-        let size = words.as_ref().map_or(usize::MAX, |words| words.iter().map(|word| 1 + word.len()).sum());
-        if self.spend(size) { words } else { None }
+        let words = shell.expand(word, outputs, &mut self.bytes_left);
+        self.is_exhausted |= words.is_none();
+        words
     }
 
     /// Follows one command that is not a builtin of the shell.

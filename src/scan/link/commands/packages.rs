@@ -22,6 +22,11 @@ impl<'f> Follower<'f, '_, '_> {
     }
 
     pub(super) fn manager(&mut self, call: &Call, shell: &Shell) {
+        // The scripts of workspaces have records of their own, and a large repository has many of both.
+        let has_arguments = matches!(&call.task, Task::Script(_, words) | Task::Exec(words) if !words.is_empty());
+        if self.purpose == Purpose::Script && !call.workspaces.is_empty() && !has_arguments {
+            return;
+        }
         let manifests = self.linker.resolver.manifests;
         // A folder that is not in the input may have a manifest of its own.
         let Some(folder) = self.linker.tree.folder(&shell.folder) else { return };

@@ -28,7 +28,7 @@ impl Follower<'_, '_, '_> {
         let above = shell.package.iter().flat_map(|package| path::ancestors(package));
         let mut commands = above.map(|folder| path::child(folder, "node_modules/.bin"));
         let search_path = shell.variables.get("PATH").map_or(DEFAULT_PATH, String::as_str);
-        let mut folders = search_path.split(':').take(limits::COMMAND_FOLDERS);
+        let mut folders = text::truncate(search_path, limits::PATH_BYTES).split(':').take(limits::COMMAND_FOLDERS);
         commands
             .find_map(|folder| self.file_at(&folder, name))
             .or_else(|| folders.find_map(|folder| self.file_at(&path::join(&shell.folder, folder), name)))

@@ -31,40 +31,43 @@ impl Shell {
         self.arguments.get(1..).unwrap_or_default()
     }
 
-    /// Returns the words that `word` expands to, or `None` if they would take more than `limit` bytes. `outputs` holds
+    /// Returns the words that `word` expands to, or `None` if that would read more than `bytes_left`. `outputs` holds
     /// what is known of the output of substitutions.
-    pub fn expand(&self, word: &Word, outputs: &FxHashMap<usize, String>, limit: usize) -> Option<Vec<String>> {
-        if word.is_quoted && is_all_arguments(word) {
-            return Some(self.operands().to_vec());
-        }
+    pub fn expand(
+        &self,
+        word: &Word,
+        outputs: &FxHashMap<usize, String>,
+        bytes_left: &mut usize,
+    ) -> Option<Vec<String>> {
         let mut text = String::new();
         let mut has_value = false;
         for part in &word.parts {
-            let (value, written) = match part {
-                Part::Text(written) => (None, written.as_str()),
-                Part::Variable(written) => (self.value(written), written.as_str()),
-                Part::Output(number) => (outputs.get(number).cloned(), "$()"),
+            let (mut value, operator, written) = match part {
+                Part::Text(written) => (None, "", written.as_str()),
+                Part::Variable(written) => {
+                    let (name, operator) = split_variable(written);
+                    (self.value(name), operator, written.as_str())
+                }
+                Part::Output(number) => (outputs.get(number).cloned(), "", "$()"),
             };
+            *bytes_left = bytes_left.checked_sub(1 + written.len() + value.as_ref().map_or(0, String::len))?;
+            value = apply(operator, value);
             has_value |= value.is_some();
             text += value.as_deref().unwrap_or(written);
-            if text.len() > limit {
-                return None;
-            }
         }
         let is_assignment = matches!(word.parts.first(), Some(Part::Text(start)) if start.contains('='));
-        if has_value && !word.is_quoted && !is_assignment {
+        if word.is_quoted && is_all_arguments(word) {
+            Some(self.operands().to_vec())
+        } else if has_value && !word.is_quoted && !is_assignment {
             Some(text.split_whitespace().map(str::to_owned).collect())
         } else {
             Some(vec![text])
         }
     }
 
-    /// Returns the value of a variable as it is written, such as `$A` or `${A:-default}`, if that is known.
-    fn value(&self, written: &str) -> Option<String> {
-        let inner = written.trim_start_matches(['$', '{']).trim_end_matches('}');
-        let is_in_name = |character: char| character.is_ascii_alphanumeric() || "_@*".contains(character);
-        let (name, operator) = inner.split_at(inner.find(|character| !is_in_name(character)).unwrap_or(inner.len()));
-        let value = match (name, name.parse::<usize>()) {
+    /// Returns the value of a variable, if it is known.
+    fn value(&self, name: &str) -> Option<String> {
+        match (name, name.parse::<usize>()) {
             (_, Ok(position)) => self.arguments.get(position).cloned(),
             ("@" | "*", _) => Some(self.operands().join(" ")),
             ("BASH_SOURCE", _) => self.arguments.first().cloned(),
@@ -73,15 +76,26 @@ impl Shell {
             ("NODE" | "npm_node_execpath", _) if !self.variables.contains_key(name) => Some("node".to_owned()),
             ("npm_execpath", _) => Some("npm".to_owned()),
             _ => self.variables.get(name).cloned(),
-        };
-        if let Some(default) = operator.trim_start_matches(':').strip_prefix(['-', '=']) {
-            return value.filter(|value| !value.is_empty()).or(Some(default.trim_matches(['"', '\'']).to_owned()));
         }
-        match operator {
-            "" | "[0]" => value,
-            "%/*" | "[0]%/*" => Some(value?.rsplit_once('/')?.0.to_owned()),
-            _ => None,
-        }
+    }
+}
+
+/// Splits a variable as it is written into its name and what follows that, such as the `:-80` of `${PORT:-80}`.
+fn split_variable(written: &str) -> (&str, &str) {
+    let inner = written.trim_start_matches(['$', '{']).trim_end_matches('}');
+    let is_in_name = |character: char| character.is_ascii_alphanumeric() || "_@*".contains(character);
+    inner.split_at(inner.find(|character| !is_in_name(character)).unwrap_or(inner.len()))
+}
+
+/// Returns what an operator makes of a variable's value, if that is known.
+fn apply(operator: &str, value: Option<String>) -> Option<String> {
+    if let Some(default) = operator.trim_start_matches(':').strip_prefix(['-', '=']) {
+        return value.filter(|value| !value.is_empty()).or(Some(default.trim_matches(['"', '\'']).to_owned()));
+    }
+    match operator.trim_start_matches("[0]") {
+        "" => value,
+        "%/*" => Some(value?.rsplit_once('/')?.0.to_owned()),
+        _ => None,
     }
 }
 
