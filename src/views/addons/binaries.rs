@@ -72,7 +72,13 @@ impl<'r> Binaries<'r> {
         let extras = self.inventory.extras();
         let glibcxx = extras[record].glibcxx_min.as_deref();
         let is_old_scan = extras.last().is_some_and(|summary| summary.analysis.is_none());
+        // musl answers to the name `libc.so.6` itself, so a library that asks nothing else of glibc can serve both.
+        let is_portable = self.inventory.records[record].basis().reason == Reason::NativeLibraryFile
+            && file.contains("musl")
+            && header.glibc_min.is_none()
+            && !header.needs.iter().any(|name| name.starts_with("ld-linux"));
         let needs = Needs {
+            is_portable,
             header,
             abi: header.abi.as_deref().and_then(|abi| abi.parse().ok()).or_else(|| named_abi(file)),
             glibcxx: if brings_its_own { None } else { glibcxx },

@@ -56,6 +56,8 @@ pub(super) struct Needs<'n> {
     pub glibcxx: Option<&'n str>,
     /// Whether it links to libstdc++, in a scan too old to say which version it needs.
     pub may_need_glibcxx: bool,
+    /// Whether it is a library that serves both C libraries, though it names glibc's.
+    pub is_portable: bool,
 }
 
 /// Why a binary does not load on a target. The variants are ordered from the nearest miss to the farthest.
@@ -121,6 +123,7 @@ impl System {
             return Some(Mismatch::Arch);
         }
         let (version, glibcxx) = match (&self.libc, header.libc.as_deref()) {
+            (Some(Libc::Musl), _) if needs.is_portable => return None,
             (Some(Libc::Musl), Some("glibc")) | (Some(Libc::Glibc { .. }), Some("musl")) => {
                 return Some(Mismatch::Libc);
             }

@@ -214,6 +214,17 @@ fn the_prebuilds_of_an_older_loader_have_the_libc_in_their_folder() {
 }
 
 #[test]
+fn a_library_shipped_for_musl_may_name_glibc_if_it_needs_no_version_of_it() {
+    let check = |versions| {
+        let addon = Library { needs: &["libb.so"], search: Some("$ORIGIN"), ..ADDON }.elf();
+        let library = Library { needs: &["libc.so.6"], versions, ..Library::default() }.elf();
+        misfits(loading("", &[("linuxmusl-x64/a.node", addon), ("linuxmusl-x64/libb.so", library)]), "musl")
+    };
+    assert_eq!(check(&[]), [""; 0]);
+    assert_eq!(check(&["GLIBC_2.17"]), ["Error a libb.so"]);
+}
+
+#[test]
 fn examples_and_fixtures_need_no_binary() {
     let example = |folder: &str| misfits(a("", "").file(&format!("node_modules/a/{folder}/use.js"), GYP_BUILD), "musl");
     table(&[("example", &[]), ("test", &[]), ("lib", &["Error a use.js"])], example);

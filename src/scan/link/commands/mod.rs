@@ -9,6 +9,7 @@ mod packages;
 mod programs;
 mod variables;
 
+use std::borrow::Cow;
 use std::collections::VecDeque;
 
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -227,11 +228,10 @@ impl<'f, 'l, 'a> Follower<'f, 'l, 'a> {
     /// Follows one command that is not a builtin of the shell.
     fn run(&mut self, words: &[String], shell: &Shell, input: Option<&Stream>) {
         // The shell is copied only for a command that has a folder or variables of its own.
-        let mut shell = std::borrow::Cow::Borrowed(shell);
+        let mut shell = Cow::Borrowed(shell);
         for action in script::actions(words) {
-            if matches!(action, Action::Assign(..) | Action::Folder(_) | Action::LocalCommands)
-                && !self.spend(shell.size())
-            {
+            let changes_shell = matches!(action, Action::Assign(..) | Action::Folder(_) | Action::LocalCommands);
+            if changes_shell && matches!(shell, Cow::Borrowed(_)) && !self.spend(shell.size()) {
                 return;
             }
             match action {
