@@ -29,6 +29,7 @@ pub struct Tree {
     problems: Vec<(String, Problem)>,
     pub(super) launch: Option<Launch>,
     pub(super) pnp: PnpTable,
+    is_package_tarball: bool,
 }
 
 /// What lies at a path of the tree.
@@ -51,6 +52,8 @@ pub(super) enum Item {
     /// The path of a repository's `.git`.
     Repository(String),
     Problem(String, Problem),
+    /// A mark that the other items are those of a package's tarball.
+    PackageTarball,
 }
 
 /// Returns the `.git` of a repository that a path is or lies in. In an installed package, that name means nothing.
@@ -85,6 +88,7 @@ impl Tree {
                     tree.repositories.push(path);
                 }
                 Item::Problem(path, problem) => tree.problems.push((path, problem)),
+                Item::PackageTarball => tree.is_package_tarball = true,
             }
         }
         // A name with the byte 0xff and one that spells `\xff` share a path; both are scanned.
@@ -114,7 +118,13 @@ impl Tree {
         self.problems
             .retain(|(_, problem)| !matches!(problem.code, Code::LinkBroken | Code::LinkLoop | Code::LinkOutside));
         items.extend(self.problems.into_iter().map(|(path, problem)| Item::Problem(path, problem)));
-        Self { launch: self.launch, pnp: self.pnp, ..Self::from_items(self.root, items) }
+        let is_package_tarball = self.is_package_tarball;
+        Self { launch: self.launch, pnp: self.pnp, is_package_tarball, ..Self::from_items(self.root, items) }
+    }
+
+    /// Returns whether the input is a package's tarball, as a registry serves it.
+    pub(crate) fn is_package_tarball(&self) -> bool {
+        self.is_package_tarball
     }
 
     /// Returns what a container starts, or `None` if the input is not an image.

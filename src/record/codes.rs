@@ -218,6 +218,7 @@ vocabulary! {
         LockfileIncomplete = "ERR_NODE_LOCKFILE_INCOMPLETE",
         ArchiveAmbiguous = "ERR_NODE_ARCHIVE_AMBIGUOUS",
         GitSkipped = "ERR_NODE_GIT_SKIPPED",
+        CommandTooLong = "ERR_NODE_COMMAND_TOO_LONG",
     }
 }
 
@@ -263,6 +264,7 @@ impl Code {
             | Self::MapNested
             | Self::ArchiveAmbiguous
             | Self::LockfileIncomplete
+            | Self::CommandTooLong
             | Self::LockfileMismatch => Reason::PartlyAnalyzed,
             _ => Reason::NotAnalyzed,
         }

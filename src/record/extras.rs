@@ -48,6 +48,8 @@ extras! {
     "fileSha256" => file_sha256: Option<String>,
     /// On a dependency: the files that its `main` or `exports` names although they are named as tests or examples.
     "offeredTestFiles" => offered_test_files: Vec<String>,
+    /// On a native component: the newest `GLIBCXX` version that a symbol asks of libstdc++.
+    "glibcxxMin" => glibcxx_min: Option<String>,
 }
 
 fn is_default<T: Default + PartialEq>(value: &T) -> bool {

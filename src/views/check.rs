@@ -82,7 +82,8 @@ struct Fact {
     inside: Option<usize>,
     /// The record that shows it. A missing binary has none.
     record: Option<usize>,
-    evidence: Evidence,
+    /// It has one item for each place at which the record has arguments, and is never empty.
+    evidence: Vec<Evidence>,
     /// Whether the fact deserves a warning at most.
     minor: bool,
 }
@@ -90,7 +91,7 @@ struct Fact {
 impl Fact {
     fn case<'c>(&'c self, inventory: &'c Inventory) -> Case<'c> {
         let id = |index: usize| &inventory.packages[index].id;
-        let path = self.evidence.bundle.as_deref().unwrap_or(&self.evidence.path);
+        let path = self.evidence[0].bundle.as_deref().unwrap_or(&self.evidence[0].path);
         Case { subject: &self.subject, package: id(self.package), inside: self.inside.map(id), path }
     }
 }
@@ -104,7 +105,7 @@ fn facts(inventory: &Inventory, targets: &[Target]) -> Vec<Fact> {
             subject,
             inside,
             record: Some(record),
-            evidence: inventory.evidence(record),
+            evidence: inventory.evidence_by_place(record),
             minor: false,
         };
         facts.extend(package.records.iter().map(|&record| fact(Subject::Package, None, record)));
@@ -226,7 +227,7 @@ impl Check {
                     reason: rule.and_then(|rule| rule.reason.clone()),
                     evidence: Vec::new(),
                 });
-            objection.evidence.push(fact.evidence.clone());
+            objection.evidence.extend_from_slice(&fact.evidence);
         }
 
         let diagnostics = inventory.diagnostics().into_iter().filter(|(record, _)| unjudged.contains(record));

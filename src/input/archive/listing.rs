@@ -54,6 +54,8 @@ pub(super) struct Listing<'a> {
     pub problems: Vec<Problem>,
     /// The problems with single paths, which may have an entry too.
     entry_problems: Vec<(String, Problem)>,
+    /// Whether the top folder of an npm tarball was dropped.
+    pub is_package: bool,
     spool: &'a Spool,
     entries_seen: usize,
     /// How many more bytes the archive may unpack to.
@@ -72,6 +74,7 @@ impl<'a> Listing<'a> {
             layer: None,
             problems: Vec::new(),
             entry_problems: Vec::new(),
+            is_package: false,
             spool,
             entries_seen: 0,
             bytes_left: allowed.min(limits::ARCHIVE_BYTES),
@@ -235,6 +238,9 @@ impl<'a> Listing<'a> {
                 Member::Repository => Item::Repository(path),
                 Member::Unread(problem) => Item::Problem(path, problem),
             });
+        }
+        if self.is_package {
+            items.push(Item::PackageTarball);
         }
         Ok(items)
     }

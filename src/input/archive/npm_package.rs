@@ -52,6 +52,7 @@ pub(super) fn apply(entries: Vec<TarEntry>, listing: &mut Listing) {
 
     if has_manifest && (has_usual_top || has_one_top && top != "/" && is_packed_by_npm() && listing.is_all_in(&top)) {
         unpacked.note_other_systems();
+        listing.is_package = true;
         listing.replace(unpacked.files, unpacked.differences);
     } else if has_manifest || has_usual_top && has_one_top {
         let is_shown = |(inner, member): (&String, &Member)| {

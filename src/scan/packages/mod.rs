@@ -7,12 +7,15 @@
 mod discover;
 mod gaps;
 mod locks;
+mod origin;
 mod records;
 mod scopes;
 
 use std::collections::BTreeSet;
 
 use rustc_hash::FxHashMap;
+
+pub(super) use origin::{Origin, managers};
 
 use crate::formats::manifest::{Dependency, DependencyKind, Manifest, naming};
 use crate::record::{Owner, Problem};
@@ -39,6 +42,7 @@ pub(super) struct Package<'a> {
     /// The package's folder, or `<lockfile>!/<name>@<version>` if it is only locked.
     pub path: String,
     pub kind: Kind,
+    pub origin: Origin,
     pub manifest: Option<&'a Manifest>,
     pub name: Option<String>,
     pub version: Option<String>,
@@ -117,6 +121,7 @@ impl<'a> Packages<'a> {
         packages.link_workspaces();
         packages.report_gaps(gaps);
         packages.assign_scopes();
+        packages.assign_origins(resolver);
         packages
     }
 
@@ -127,6 +132,7 @@ impl<'a> Packages<'a> {
             self.all.push(Package {
                 path: path.to_owned(),
                 kind,
+                origin: Origin::Tarball,
                 manifest: None,
                 name,
                 version,

@@ -220,8 +220,7 @@ impl<'r, 'a> Reader<'r, 'a> {
         // A solution file has no options of its own. It references other configurations, and those beside it cover its
         // folder.
         if self.open.len() == 1 && config.paths.is_none() && self.depth.is_none() {
-            let listed =
-                written.references.iter().map(|reference| path::join(folder, &reference.path));
+            let listed = written.references.iter().map(|reference| path::join(folder, &reference.path));
             for other in listed.filter(|other| path::parent(other) == folder && other.ends_with(".json")) {
                 let Some(other) = self.read(&other) else { continue };
                 config.root_dirs = config.root_dirs.or(other.root_dirs);

@@ -30,6 +30,7 @@ fn dependents(row: &Row, rows: &[Row]) -> Dependents {
         package: row.package.clone(),
         field: row.installer.as_ref().map(|parent| parent.field.clone()),
         wants: row.installer.as_ref().and_then(|parent| parent.wants.clone()),
+        omitted_before: 0,
     };
     let has_chain = row.installer.is_some() || row.package.origin == Origin::Project;
     Dependents {

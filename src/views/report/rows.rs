@@ -7,7 +7,6 @@ use rustc_hash::FxHashMap;
 use super::data::{Absent, Arrival, Dependency, Diagnostic, Proof, Route, Row, Step, Use};
 use crate::record::{Component, Record};
 use crate::views::graph::{Distance, LastStep};
-use crate::views::inventory::is_in_tests;
 use crate::views::package::Finding;
 use crate::views::why::Explainer;
 use crate::views::{Capability, Inventory, Need, Origin, Package};
@@ -94,11 +93,6 @@ impl<'r> RowWriter<'r> {
         Dependency { row: self.row_of[from], field: field.to_owned(), wants: wants.map(str::to_owned) }
     }
 
-    /// Returns whether a finding lies in the tests of its package. All of the page's marks for that come from here.
-    fn is_in_tests(&self, package: &Package, finding: &Finding) -> bool {
-        is_in_tests(&self.inventory.records[finding.record], &package.id.path)
-    }
-
     fn proof(&mut self, package: &Package, capability: Capability, findings: &[Finding]) -> Proof {
         let graph = &self.explainer.graph;
         let mut placed: Vec<_> =
@@ -106,7 +100,7 @@ impl<'r> RowWriter<'r> {
         placed.sort_by_key(|(_, node)| node.and_then(|node| graph.distance(node)).unwrap_or(Distance::FAR));
         let mut evidence = Vec::new();
         for (finding, _) in &placed {
-            let in_tests = self.is_in_tests(package, finding);
+            let in_tests = self.inventory.is_in_tests(finding.record);
             let places = self.inventory.evidence_by_place(finding.record);
             evidence.extend(places.into_iter().map(|evidence| Use { evidence, in_tests }));
         }

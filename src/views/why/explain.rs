@@ -80,11 +80,6 @@ impl<'r> Explainer<'r> {
         self.graph.files().any(|(node, ..)| self.graph.distance(node) == Some(Distance { round: 0, hops: 0 }))
     }
 
-    /// Returns all that is known about a package. Its chains are as long as they may be in an answer for every package.
-    pub fn whole(&self, package: usize) -> Answer {
-        self.package_answer(package, repeats_for(self.files.len()))
-    }
-
     /// Returns one answer for each package or file.
     pub(super) fn answers(&self, named: &Named) -> Vec<Answer> {
         match named {
@@ -198,7 +193,8 @@ impl<'r> Explainer<'r> {
                 records.map(|record| (record, self.graph.node_of(&inventory.records[record]))).collect();
             placed.sort_by_key(|(_, node)| node.and_then(|node| self.graph.distance(node)).unwrap_or(Distance::FAR));
             let route = self.route(&placed.iter().filter_map(|(_, node)| *node).collect::<Vec<_>>(), steps);
-            let mut evidence: Vec<_> = placed.iter().flat_map(|&(record, _)| inventory.evidence_by_place(record)).collect();
+            let mut evidence: Vec<_> =
+                placed.iter().flat_map(|&(record, _)| inventory.evidence_by_place(record)).collect();
             evidence.dedup();
             capabilities.push(Proof { capability, evidence, route });
         }
@@ -216,7 +212,10 @@ impl<'r> Explainer<'r> {
 
     /// Returns the route to whichever of `nodes` is nearest to an entrypoint.
     fn route(&self, nodes: &[usize], steps: usize) -> Route {
-        let nearest = nodes.iter().filter_map(|&node| Some((self.graph.distance(node)?, node))).min();
+        let nearest = nodes
+            .iter()
+            .filter_map(|&node| Some((self.graph.distance(node)?, node)))
+            .min_by_key(|(distance, _)| *distance);
         let chain = nearest.and_then(|(_, node)| self.graph.chain(node, steps));
         let (hidden_by_count, hidden_by) =
             if chain.is_some() { Default::default() } else { self.graph.openings_to(nodes, 3) };
