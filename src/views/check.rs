@@ -128,7 +128,7 @@ fn facts(inventory: &Inventory, targets: &[Target]) -> Vec<Fact> {
                 subject: Subject::Target(target.clone()),
                 inside: None,
                 record: None,
-                evidence,
+                evidence: vec![evidence],
                 minor,
             });
         }

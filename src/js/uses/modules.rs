@@ -270,7 +270,7 @@ impl Finder<'_, '_> {
             // `module.register` takes its parent as an argument or as an option.
             (Role::Import, &[_, parent, ..]) => {
                 let parent = self.tracker.values(parent, limits::VALUE_STEPS);
-                self.tracker.option(parent, "parentURL").present().patterns()
+                self.tracker.options(parent, &["parentURL"], limits::VALUE_STEPS).present().patterns()
             }
             _ => Vec::new(),
         };
@@ -299,7 +299,7 @@ impl Finder<'_, '_> {
     /// Returns the folders in the option `paths` of `require.resolve`, each with a `/` at its end.
     fn search_folders(&mut self, options: NodeId) -> Vec<Pattern> {
         let options = self.tracker.values(options, limits::VALUE_STEPS);
-        let lists = self.tracker.option(options, "paths");
+        let lists = self.tracker.options(options, &["paths"], limits::VALUE_STEPS);
         let [Value::Array(list)] = &lists[..] else { return Vec::new() };
         if !list.more.is_empty() {
             return Vec::new();

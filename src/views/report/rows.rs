@@ -9,7 +9,7 @@ use crate::record::{Component, Record};
 use crate::views::graph::{Distance, LastStep};
 use crate::views::package::Finding;
 use crate::views::why::Explainer;
-use crate::views::{Capability, Inventory, Need, Origin, Package};
+use crate::views::{Capability, Inventory, Need, Origin};
 
 /// How many of the places that could hide a chain are listed.
 const OPENINGS_SHOWN: usize = 3;
@@ -62,7 +62,7 @@ impl<'r> RowWriter<'r> {
             installer,
             needed_by,
             loaded: if package.id.origin == Origin::Locked { None } else { Some(self.route(&files)) },
-            capabilities: package.capabilities().map(|(name, findings)| self.proof(package, name, findings)).collect(),
+            capabilities: package.capabilities().map(|(name, findings)| self.proof(name, findings)).collect(),
             license,
             found: package.records.iter().map(|&record| inventory.evidence(record)).collect(),
             diagnostics: diagnostics.collect(),
@@ -93,7 +93,7 @@ impl<'r> RowWriter<'r> {
         Dependency { row: self.row_of[from], field: field.to_owned(), wants: wants.map(str::to_owned) }
     }
 
-    fn proof(&mut self, package: &Package, capability: Capability, findings: &[Finding]) -> Proof {
+    fn proof(&mut self, capability: Capability, findings: &[Finding]) -> Proof {
         let graph = &self.explainer.graph;
         let mut placed: Vec<_> =
             findings.iter().map(|finding| (finding, graph.node_of(&self.inventory.records[finding.record]))).collect();
