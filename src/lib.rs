@@ -9,6 +9,7 @@ pub mod cli;
 #[allow(unnameable_types, reason = "it is public for the benchmarks only, and is not part of the API")]
 pub mod js;
 pub mod limits;
+pub mod reach;
 pub mod record;
 pub mod views;
 

@@ -209,3 +209,18 @@ pub const FIX_LOCKFILE_NESTING: usize = 24;
 pub const FIX_PROBES: usize = 40;
 /// The most seconds for one run of npm, tsc or a script, unless `--step-seconds` says otherwise.
 pub const STEP_SECONDS: u64 = 600;
+
+/// The most functions and objects that `reach` tells apart in one variable or property. Further ones escape.
+pub const REACH_VALUES: usize = 64;
+/// The most variables and properties with more than four values that one value is followed into. Then it escapes.
+pub const REACH_SPREAD: u16 = 300;
+/// The number of steps after which `REACH_SPREAD` is halved. It is halved again after each further quarter of them.
+pub const REACH_FULL_SPREAD_STEPS: u64 = 8_000_000;
+/// The most strings and symbols that `reach` tells apart in one place. Further ones count as any string.
+pub const REACH_NAMES: u8 = 24;
+/// The most nested calls of helper functions that `reach` analyses apart for each caller.
+pub const REACH_HELPER_DEPTH: u8 = 3;
+/// The most steps that `reach` spends on separate copies of helper functions. After that their callers share one.
+pub const REACH_HELPER_STEPS: u64 = 400_000;
+/// The most steps of one call graph. Past it, every function of every file that may load counts as `possible`.
+pub const REACH_STEPS: u64 = 60_000_000;

@@ -5,6 +5,7 @@ mod floors;
 mod growth;
 mod measure;
 mod peers;
+mod reach;
 mod trees;
 
 use std::io;
@@ -35,6 +36,9 @@ struct Arguments {
     /// Only show how each command grows with the size of trees of these shapes, or of all shapes
     #[arg(long, value_name = "SHAPE", num_args = 0..)]
     growth: Option<Vec<String>>,
+    /// Only measure `reach`, from this entry of the tree
+    #[arg(long, value_name = "FILE")]
+    entry: Option<String>,
     /// For --growth: the size of the smaller trees
     #[arg(long, default_value_t = 1_000)]
     size: usize,
@@ -83,12 +87,15 @@ fn compare(table: &mut Table, baseline: &Path, folder: &Path, runs: usize, work:
 }
 
 fn main() -> io::Result<()> {
-    let Arguments { folder, runs, quick, baseline, growth, size, floor, threads, .. } = Arguments::parse();
+    let Arguments { folder, runs, quick, baseline, growth, entry, size, floor, threads, .. } = Arguments::parse();
     if let Some(floor) = floor {
         return floors::run(floor, &folder, threads);
     }
     if let Some(shapes) = growth {
         return growth::print(&shapes, size, runs);
+    }
+    if let Some(entry) = entry {
+        return reach::print(&folder.canonicalize()?, &entry, runs, quick);
     }
     let (folder, work) = (folder.canonicalize()?, tempfile::tempdir()?);
     let (cache, place) = (work.path().join("cache"), |name: &str| work.path().join(name));
@@ -176,7 +183,7 @@ fn main() -> io::Result<()> {
     if !quick {
         let few = runs.min(3);
         trees::tenth(&folder, &place("tenth"))?;
-        let tools = peers::install(&place("peers"))?;
+        let tools = peers::install(&place("peers"), &[peers::JS_X_RAY, peers::NFT])?;
         let [least, ours, theirs] = table.rounds(
             few,
             [

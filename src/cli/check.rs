@@ -5,7 +5,8 @@ use std::path::{Path, PathBuf};
 
 use super::output::Destination;
 use super::show::{self, Show};
-use super::{Failure, Outcome, Verdict, note, source};
+use super::source::{self, ReachFlags};
+use super::{Failure, Outcome, Verdict, note, scan};
 use crate::limits;
 use crate::support::text;
 use crate::views::{Check, Policy, Target};
@@ -28,7 +29,7 @@ pub(super) struct Arguments {
     #[arg(long, value_name = "FILE")]
     policy: Option<PathBuf>,
     /// Write a policy that the input passes, and check nothing. With --policy -, print it
-    #[arg(long, conflicts_with_all = ["format", "output", "prefix"])]
+    #[arg(long, conflicts_with_all = ["format", "output", "prefix", "reach", "entry"])]
     init: bool,
     /// Name each addon with no binary for this system, such as linux-x64-musl, linux-arm64-glibc-2.28 or darwin-arm64
     /// (repeatable). It needs no policy
@@ -43,6 +44,10 @@ pub(super) struct Arguments {
     /// For SARIF: where the scanned folder lies in the repository
     #[arg(long, value_name = "FOLDER")]
     prefix: Option<String>,
+    #[command(flatten)]
+    reach: ReachFlags,
+    #[command(flatten)]
+    flags: scan::Flags,
     #[command(flatten)]
     show: Show,
 }
@@ -62,13 +67,13 @@ fn read_policy(file: &Path, optional: bool) -> Result<Policy, Failure> {
 }
 
 /// Writes a policy that the input passes. It never overwrites one.
-fn init(file: PathBuf, input: &Path, targets: &[Target]) -> Outcome {
+fn init(file: PathBuf, input: &Path, flags: &scan::Flags, targets: &[Target]) -> Outcome {
     let destination = Destination::new(Some(file.clone()))?;
     if !destination.is_stdout() && file.symlink_metadata().is_ok() {
         let cure = "remove it first, or print a new one with --policy -";
         return Err(Failure(format!("{} exists, with its reasons; {cure}", file.display())));
     }
-    let policy = Policy::first(source::inventory(input)?, targets)?;
+    let policy = Policy::first(source::inventory(input, flags)?, targets)?;
     destination.text(&policy)?;
     if !destination.is_stdout() {
         let exceptions = text::count(policy.lines().filter(|line| *line == "[[allow]]").count(), "exception");
@@ -78,7 +83,7 @@ fn init(file: PathBuf, input: &Path, targets: &[Target]) -> Outcome {
 }
 
 pub(super) fn run(arguments: Arguments) -> Outcome {
-    let Arguments { input, policy, mut target, node, format, prefix, show, .. } = arguments;
+    let Arguments { input, policy, mut target, node, format, prefix, reach, flags, show, .. } = arguments;
     let optional = policy.is_none() && (!target.is_empty() || node.is_some());
     let file = policy.unwrap_or(POLICY.into());
     if let Some(node) = &node {
@@ -88,7 +93,7 @@ pub(super) fn run(arguments: Arguments) -> Outcome {
         if target.is_empty() {
             target.extend(node);
         }
-        return init(file, &input, &target);
+        return init(file, &input, &flags, &target);
     }
     let screen = show.open()?;
     let mut policy = read_policy(&file, optional)?;
@@ -98,7 +103,11 @@ pub(super) fn run(arguments: Arguments) -> Outcome {
             target.push(node);
         }
     }
-    let check = Check::new(source::inventory(&input)?, &policy, &target)?;
+    let mut source = source::load(&input, &flags)?;
+    if reach.is_set() || policy.uses_reach() && source.scanned.is_some() {
+        source = source.with_reach(if reach.entry.is_empty() { policy.entries() } else { &reach.entry })?;
+    }
+    let check = Check::new(&source.finish().inventory, &policy, &target)?;
     match format {
         Format::Text => screen.view(&check, show::Format::Text),
         Format::Json => screen.view(&check, show::Format::Json),

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use super::show::{self, Show};
-use super::{Failure, Outcome, Verdict, source};
+use super::{Failure, Outcome, Verdict, scan, source};
 use crate::views::Diff;
 
 #[derive(Clone, Copy, clap::ValueEnum)]
@@ -26,15 +26,17 @@ pub(super) struct Arguments {
     #[arg(long)]
     exit_code: bool,
     #[command(flatten)]
+    flags: scan::Flags,
+    #[command(flatten)]
     show: Show,
 }
 
-pub(super) fn run(Arguments { old, new, format, exit_code, show }: Arguments) -> Outcome {
+pub(super) fn run(Arguments { old, new, format, exit_code, flags, show }: Arguments) -> Outcome {
     if old == Path::new("-") && new == old {
         return Err(Failure("stdin holds one scan only; give the other as a file".into()));
     }
     let screen = show.open()?;
-    let diff = Diff::new(source::inventory(&old)?, source::inventory(&new)?)?;
+    let diff = Diff::new(source::inventory(&old, &flags)?, source::inventory(&new, &flags)?)?;
     match format {
         Format::Text => screen.view(&diff, show::Format::Text),
         Format::Json => screen.view(&diff, show::Format::Json),

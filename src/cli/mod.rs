@@ -9,6 +9,7 @@ mod manual;
 mod outcome;
 mod output;
 mod progress;
+mod reach;
 mod report;
 #[cfg_attr(not(feature = "repository"), path = "no_repository.rs")]
 mod repository;
@@ -54,8 +55,10 @@ enum Command {
     Scan(scan::Arguments),
     /// Show on one screen who can spawn, evaluate, connect, load native code or run at install
     Summary(summary::Arguments),
-    /// Show what installs a package, and the import chain to a capability or file
+    /// Show what installs a package, the import chain to a capability or file, or the calls to a function
     Why(why::Arguments),
+    /// Say which functions can run from the entries, and which packages never load
+    Reach(reach::Arguments),
     /// Show what an upgrade brings: new capabilities, install scripts, native files and bundled packages
     Diff(diff::Arguments),
     /// Hold an input against the policy in node-scan.toml, or its addons against a target system
@@ -103,6 +106,7 @@ pub fn main() -> ExitCode {
 fn run(command: Command) -> Outcome {
     match command {
         Command::Scan(arguments) => scan::run(arguments),
+        Command::Reach(arguments) => reach::run(arguments),
         Command::Summary(arguments) => summary::run(arguments),
         Command::Why(arguments) => why::run(arguments),
         Command::Diff(arguments) => diff::run(arguments),

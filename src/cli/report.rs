@@ -4,7 +4,8 @@ use std::io::IsTerminal;
 use std::path::PathBuf;
 
 use super::output::Destination;
-use super::{Failure, Outcome, Verdict, source};
+use super::source::{self, ReachFlags};
+use super::{Failure, Outcome, Verdict, scan};
 use crate::views::Report;
 
 #[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
@@ -24,14 +25,18 @@ pub(super) struct Arguments {
     /// Write the report to this file, whole or not at all
     #[arg(short, long, value_name = "FILE")]
     output: Option<PathBuf>,
+    #[command(flatten)]
+    reach: ReachFlags,
+    #[command(flatten)]
+    flags: scan::Flags,
 }
 
-pub(super) fn run(Arguments { input, format, output }: Arguments) -> Outcome {
+pub(super) fn run(Arguments { input, format, output, reach, flags }: Arguments) -> Outcome {
     if format == Format::Html && output.is_none() && std::io::stdout().is_terminal() {
         return Err(Failure("the report is a web page; add -o report.html, and open that".into()));
     }
     let destination = Destination::new(output)?;
-    let report = Report::new(source::inventory(&input)?)?;
+    let report = Report::new(&source::load(&input, &flags)?.with_flags(&reach)?.finish().inventory)?;
     match format {
         Format::Html => destination.text(&report.html())?,
         Format::Json => destination.json(&report)?,

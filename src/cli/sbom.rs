@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use super::output::Destination;
-use super::{Outcome, Verdict, source};
+use super::{Outcome, Verdict, scan, source};
 use crate::views::{Sbom, SpecVersion};
 
 #[derive(clap::Args)]
@@ -20,10 +20,12 @@ pub(super) struct Arguments {
     /// Write the bill to this file, whole or not at all
     #[arg(short, long, value_name = "FILE")]
     output: Option<PathBuf>,
+    #[command(flatten)]
+    flags: scan::Flags,
 }
 
-pub(super) fn run(Arguments { input, spec_version, output, .. }: Arguments) -> Outcome {
+pub(super) fn run(Arguments { input, spec_version, output, flags, .. }: Arguments) -> Outcome {
     let destination = Destination::new(output)?;
     let spec = if spec_version == "1.5" { SpecVersion::V1_5 } else { SpecVersion::V1_6 };
-    destination.json(&Sbom::new(source::inventory(&input)?, spec)?).map(|()| Verdict::Passed)
+    destination.json(&Sbom::new(source::inventory(&input, &flags)?, spec)?).map(|()| Verdict::Passed)
 }

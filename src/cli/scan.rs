@@ -37,12 +37,8 @@ pub(super) struct Arguments {
     /// Threads to use [default: one on each core]
     #[arg(short = 'j', long, value_name = "N", value_parser = clap::value_parser!(u16).range(0..=1024))]
     threads: Option<u16>,
-    /// Keep what is learnt about each piece of code in this folder, for later scans
-    #[arg(long, value_name = "FOLDER")]
-    cache: Option<PathBuf>,
-    /// The most that the cache may hold, in MiB
-    #[arg(long, value_name = "MIB", requires = "cache", default_value_t = limits::CACHE_BYTES >> 20)]
-    cache_size: u64,
+    #[command(flatten)]
+    flags: Flags,
     /// Exit with 1 if there is any diagnostic
     #[arg(long)]
     strict: bool,
@@ -52,6 +48,25 @@ pub(super) struct Arguments {
     /// Log each file to stderr
     #[arg(short, long)]
     verbose: bool,
+}
+
+/// The flags of every command that may scan an input.
+#[derive(Default, clap::Args)]
+pub(super) struct Flags {
+    /// Keep what is learnt about each piece of code in this folder, for later scans
+    #[arg(long, value_name = "FOLDER")]
+    cache: Option<PathBuf>,
+    /// The most that the cache may hold, in MiB
+    #[arg(long, value_name = "MIB", requires = "cache", default_value_t = limits::CACHE_BYTES >> 20)]
+    cache_size: u64,
+}
+
+impl Flags {
+    /// Returns the options for a scan of `input`.
+    pub fn options(&self, input: &Path) -> Result<Options, Failure> {
+        let cache = self.cache.as_ref().map(|folder| open_cache(folder, self.cache_size, input)).transpose()?;
+        Ok(Options { cache, ..Options::default() })
+    }
 }
 
 /// Parses a value of `--emit`, which may be in the plural.
@@ -87,13 +102,24 @@ pub(super) fn open(scanner: &Scanner, input: &Path) -> Result<Tree, Failure> {
     })
 }
 
+/// Returns whether a folder lies in the input. It may not exist yet, so the nearest one above it that does stands in for it.
+pub(super) fn lies_inside(folder: &Path, input: &Path) -> bool {
+    let absolute = std::path::absolute(folder).unwrap_or_default();
+    let existing = absolute.ancestors().find_map(|above| above.canonicalize().ok());
+    existing.zip(input.canonicalize().ok()).is_some_and(|(folder, input)| folder.starts_with(input))
+}
+
+/// Writes what a cache has gained. A failure costs only time in later scans, so it is no more than noted.
+pub(super) fn save_cache(cache: Option<&Cache>) {
+    if let Some(Err(error)) = cache.map(Cache::save) {
+        note(&format!("the scan is whole, but the cache could not be written: {error}"));
+    }
+}
+
 /// Opens the cache in a folder, which must lie outside the input.
 fn open_cache(folder: &Path, mebibytes: u64, input: &Path) -> Result<Arc<Cache>, Failure> {
     let shown = folder.display();
-    // The folder may not exist yet, so the nearest one above it that does stands in for it.
-    let absolute = std::path::absolute(folder).unwrap_or_default();
-    let existing = absolute.ancestors().find_map(|above| above.canonicalize().ok());
-    if existing.zip(input.canonicalize().ok()).is_some_and(|(cache, input)| cache.starts_with(input)) {
+    if lies_inside(folder, input) {
         let cause = format!("the cache {shown} lies inside the input, which a scan never writes to");
         return Err(Failure(format!("{cause}; put it elsewhere")));
     }
@@ -107,14 +133,13 @@ pub(super) fn run(arguments: Arguments) -> Outcome {
     progress::start_log(arguments.verbose);
     let destination = Destination::new(arguments.output)?;
     let input = arguments.input.unwrap_or_default();
-    let cache = arguments.cache.map(|folder| open_cache(&folder, arguments.cache_size, &input)).transpose()?;
     let scanner = scanner(Options {
-        cache: cache.clone(),
         threads: arguments.threads.map_or(0, usize::from),
         selection: Selection::new(&arguments.include, &arguments.exclude)
             .map_err(|error| Failure(format!("{error}; mend the glob")))?,
         emit: arguments.emit,
         phase22: arguments.feature.last().copied().unwrap_or(true),
+        ..arguments.flags.options(&input)?
     })?;
     let shown = !arguments.quiet && !arguments.verbose;
     let (stream, tree) =
@@ -123,9 +148,7 @@ pub(super) fn run(arguments: Arguments) -> Outcome {
     let mut is_complete = false;
     destination.write(|out| stream.write_to(out).inspect(|()| is_complete = true))?;
 
-    if let Some(Err(error)) = cache.map(|cache| cache.save()) {
-        note(&format!("the scan is whole, but the cache could not be written: {error}"));
-    }
+    save_cache(scanner.cache());
 
     let (summary, diagnostics) = (stream.summary(), stream.diagnostics());
     if is_complete && !arguments.quiet {

@@ -3,7 +3,8 @@
 use std::path::PathBuf;
 
 use super::show::{Format, Show};
-use super::{Outcome, Verdict, source};
+use super::source::{self, ReachFlags};
+use super::{Outcome, Verdict, scan};
 use crate::views::Summary;
 
 #[derive(clap::Args)]
@@ -15,10 +16,15 @@ pub(super) struct Arguments {
     #[arg(long, value_enum, default_value = "text")]
     format: Format,
     #[command(flatten)]
+    reach: ReachFlags,
+    #[command(flatten)]
+    flags: scan::Flags,
+    #[command(flatten)]
     show: Show,
 }
 
-pub(super) fn run(Arguments { input, format, show }: Arguments) -> Outcome {
+pub(super) fn run(Arguments { input, format, reach, flags, show }: Arguments) -> Outcome {
     let screen = show.open()?;
-    screen.view(&Summary::new(source::inventory(&input)?)?, format).map(|()| Verdict::Passed)
+    let source = source::load(&input, &flags)?.with_flags(&reach)?.finish();
+    screen.view(&Summary::new(&source.inventory)?, format).map(|()| Verdict::Passed)
 }

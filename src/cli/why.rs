@@ -1,15 +1,16 @@
-//! The `why` command. It shows what brings a package, capability or file into an input.
+//! The `why` command. It shows what brings a package, capability or file into an input, or what calls a function.
 
 use std::path::PathBuf;
 
 use super::show::{Format, Show};
-use super::{Outcome, Verdict, source};
-use crate::views::Why;
+use super::source::{self, ReachFlags};
+use super::{Outcome, Verdict, scan};
+use crate::views::{Why, WhyFunction};
 
 #[derive(clap::Args)]
 pub(super) struct Arguments {
-    /// A package (name or name@range), a capability (child-process, or an API such as child_process.exec), or a file.
-    /// Put package:, capability: or file: before a word that could be several
+    /// A package (name or name@range), a capability (child-process, or an API such as child_process.exec), a file, or a
+    /// function (lodash.template, lib/a.js#parse, lib/a.js#12). Put package:, capability:, file: or function: before a word that could be several
     what: String,
     /// A saved scan, - for one on stdin, or anything that can be scanned
     #[arg(default_value = ".")]
@@ -21,10 +22,25 @@ pub(super) struct Arguments {
     #[arg(long, value_enum, default_value = "text")]
     format: Format,
     #[command(flatten)]
+    reach: ReachFlags,
+    #[command(flatten)]
+    flags: scan::Flags,
+    #[command(flatten)]
     show: Show,
 }
 
-pub(super) fn run(Arguments { what, input, package, format, show }: Arguments) -> Outcome {
+pub(super) fn run(Arguments { what, input, package, format, reach, flags, show }: Arguments) -> Outcome {
     let screen = show.open()?;
-    screen.view(&Why::new(source::inventory(&input)?, &what, package.as_deref())?, format).map(|()| Verdict::Passed)
+    let source = source::load(&input, &flags)?;
+    let is_function = WhyFunction::is_asked(&source.inventory, &what);
+    // For a saved scan, `lodash.template` keeps its meaning of a package that is not there.
+    let is_function = is_function && (source.scanned.is_some() || what.starts_with("function:"));
+    let source = if is_function { source.with_reach(&reach.entry) } else { source.with_flags(&reach) }?.finish();
+    match source.lookup().filter(|_| is_function) {
+        Some(lookup) => {
+            screen.view(&WhyFunction::new(&source.inventory, lookup, &what, package.as_deref())?, format)?
+        }
+        None => screen.view(&Why::new(&source.inventory, &what, package.as_deref())?, format)?,
+    }
+    Ok(Verdict::Passed)
 }

@@ -233,6 +233,18 @@ impl Tree {
 
     /// Returns the real path and the entry that a path leads to, or the code that says why it leads nowhere.
     pub(super) fn follow(&self, path: &str) -> Result<(&str, &Entry), Code> {
+        self.follow_noting(path, |_| {})
+    }
+
+    /// Returns the real paths of the links that a normalised path passes through, or is.
+    pub(crate) fn links_on(&self, path: &str) -> Vec<&str> {
+        let mut links = Vec::new();
+        let is_whole = self.follow_noting(path, |link| links.push(link)).is_ok();
+        if is_whole { links } else { Vec::new() }
+    }
+
+    /// Does the same as [`Self::follow`], and calls `note` with the real path of each link on the way.
+    fn follow_noting<'t>(&'t self, path: &str, mut note: impl FnMut(&'t str)) -> Result<(&'t str, &'t Entry), Code> {
         // Most paths pass through no link, and are answered without a walk.
         match self.entries.get_key_value(path) {
             Some((_, Entry::Link(_) | Entry::Repository(_))) => {}
@@ -253,7 +265,8 @@ impl Tree {
                 ".." => real = path::parent(real),
                 _ => match self.entries.get_key_value(path::child(real, segment).as_str()).ok_or(Code::LinkBroken)? {
                     (_, Entry::Link(_)) if hops == limits::LINK_HOPS => return Err(Code::LinkLoop),
-                    (_, Entry::Link(target)) => {
+                    (link, Entry::Link(target)) => {
+                        note(link);
                         hops += 1;
                         if target.starts_with('/') {
                             real = "/";

@@ -54,6 +54,15 @@ pub fn lower(text: &str, dialect: Dialect, detail: Detail) -> Result<Ir, Problem
     whole(ir::lower(parse::parse(text, dialect, 0)?.program, text, dialect, detail))
 }
 
+/// Does the same as [`lower`], and also refuses code with a syntax error that the parser would read past by guessing.
+pub(super) fn lower_faultless(text: &str, dialect: Dialect, detail: Detail) -> Result<Ir, Problem> {
+    stack::mark_start();
+    allocator::freeing_in_order(|| {
+        let parsed = parse::parse(text, dialect, 0)?;
+        parsed.fault.map_or_else(|| whole(ir::lower(parsed.program, text, dialect, detail)), Err)
+    })
+}
+
 /// Refuses an IR that lacks the parts of the code which were nested too deep.
 fn whole(ir: Ir) -> Result<Ir, Problem> {
     if ir.too_deep { Err(Refusal::Nesting.problem()) } else { Ok(ir) }

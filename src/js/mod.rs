@@ -4,6 +4,7 @@
 //!
 //! - `analysis` makes the [`CodeFacts`] of a scan. `survey` looks over the IR for bundlers and embedded data, and
 //!   `uses` follows each API of the catalog through it, with the value tracking of `track`.
+//! - `summary` translates it to the steps from which `reach` builds a call graph.
 //! - `symbols` lists what a file declares, imports and exports, for `query refs` and `describe`.
 //!
 //! Call the functions of this module on a thread with a stack of [`crate::limits::WORKER_STACK_BYTES`].
@@ -21,6 +22,7 @@ mod module_tables;
 mod parse;
 mod positions;
 mod stack;
+pub mod summary;
 mod survey;
 pub mod symbols;
 mod track;

@@ -40,6 +40,8 @@ pub enum Kind {
     Command,
     /// Code together with the APIs that its imports lead to.
     WithImports,
+    /// The summary of some code for the call graph, together with its dialect.
+    Summary,
     Map,
 }
 

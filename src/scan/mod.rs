@@ -12,7 +12,7 @@ mod memo;
 mod options;
 mod packages;
 pub mod resolve;
-mod schedule;
+pub(crate) mod schedule;
 
 use std::io;
 use std::path::Path;
@@ -57,6 +57,11 @@ impl Scanner {
     /// Lists an input: a folder, one file, a tar, zip or asar archive, or a container image.
     pub fn open(&self, input: &Path) -> io::Result<Tree> {
         self.pool.install(|| Tree::from_path(input))
+    }
+
+    /// Returns the cache that this scanner's scans use.
+    pub(crate) fn cache(&self) -> Option<&cache::Cache> {
+        self.options.cache.as_deref()
     }
 
     /// Runs `work` on a worker thread, where the stack is deep enough to parse code.

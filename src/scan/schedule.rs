@@ -19,7 +19,7 @@ struct Queue<J> {
 }
 
 /// Runs `work` on each job and returns the results in no fixed order. `work` must neither panic nor use the pool.
-pub(super) fn run<J: Send, R: Send>(mut jobs: Vec<(u64, J)>, work: impl Fn(J) -> R + Sync) -> Vec<R> {
+pub(crate) fn run<J: Send, R: Send>(mut jobs: Vec<(u64, J)>, work: impl Fn(J) -> R + Sync) -> Vec<R> {
     jobs.sort_by_key(|(weight, _)| std::cmp::Reverse(*weight));
     let budget = WEIGHT_PER_THREAD * rayon::current_num_threads() as u64;
     let queue = Mutex::new(Queue { jobs: jobs.into(), in_flight: 0, waiting: 0 });

@@ -135,16 +135,24 @@ pub fn list_folder(folder: &Path) -> io::Result<(PathBuf, Vec<String>)> {
     Ok((real, files))
 }
 
-/// Replaces a folder with one that holds exactly `files`. The new folder is filled beside the old one and then renamed.
+/// Replaces a folder with one that holds exactly `files`.
 pub fn replace_folder(folder: &Path, files: &BTreeMap<String, Vec<u8>>) -> io::Result<()> {
+    replace_folder_with(folder, |new| {
+        for (name, bytes) in files {
+            fs::create_dir_all(folder_of(&new.join(name)))?;
+            fs::write(new.join(name), bytes)?;
+        }
+        Ok(())
+    })
+}
+
+/// Replaces a folder with one that `fill` creates. The new folder is filled beside the old one and then renamed.
+pub fn replace_folder_with(folder: &Path, fill: impl FnOnce(&Path) -> io::Result<()>) -> io::Result<()> {
     let real = list_folder(folder)?.0;
     fs::create_dir_all(folder_of(&real))?;
     let beside = tempfile::Builder::new().prefix(".node-scan-").tempdir_in(folder_of(&real))?;
     let (new, old) = (beside.path().join("new"), beside.path().join("old"));
-    for (name, bytes) in files {
-        fs::create_dir_all(folder_of(&new.join(name)))?;
-        fs::write(new.join(name), bytes)?;
-    }
+    fill(&new)?;
     if real.exists() {
         fs::rename(&real, &old)?;
     }

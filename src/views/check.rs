@@ -11,7 +11,9 @@ use super::addons::MissingBinary;
 use super::package::{Origin, PackageRef, title};
 use super::policy::{Case, RuleIndex, Usage, write};
 use super::unread::{Gap, UnreadFile, is_damage};
-use super::{Error, Evidence, Inventory, Look, Page, Policy, Subject, Target, Tone, Unread, View};
+use super::{
+    Error, Evidence, Inventory, Look, Page, Policy, Premises, Reachability, Subject, Target, Tone, Unread, View,
+};
 use crate::record::Record;
 use crate::support::text::count;
 
@@ -25,7 +27,7 @@ pub struct Check {
     /// The name of the policy file. It is empty if there is none.
     #[serde(skip_serializing_if = "String::is_empty")]
     pub policy: String,
-    /// One objection for each package and subject. Errors come first, and within them production packages.
+    /// One objection for each package and subject. Errors come first, and within them what is called, and then production.
     pub objections: Vec<Objection>,
     /// The exceptions that can be removed.
     pub unused: Vec<Unused>,
@@ -36,6 +38,12 @@ pub struct Check {
     /// All files, bundles and packages that those descriptions are about.
     #[serde(skip_serializing_if = "Unread::is_empty")]
     pub unread: Unread,
+    /// What the states of the objections rest on, if the inventory has the answer of `reach`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub reach: Option<Premises>,
+    /// The warnings behind `gaps`.
+    #[serde(skip)]
+    pub(super) warnings: Vec<Gap>,
 }
 
 /// How serious an objection is. Only an error fails the check.
@@ -62,6 +70,9 @@ pub struct Objection {
     pub reason: Option<String>,
     /// The places that show it. There is at least one.
     pub evidence: Vec<Evidence>,
+    /// The strongest state of what is objected to, if the inventory has the answer of `reach`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub reach: Option<Reachability>,
 }
 
 /// An exception, or a part of one, that excused nothing.
@@ -86,13 +97,15 @@ struct Fact {
     evidence: Vec<Evidence>,
     /// Whether the fact deserves a warning at most.
     minor: bool,
+    reach: Option<Reachability>,
 }
 
 impl Fact {
     fn case<'c>(&'c self, inventory: &'c Inventory) -> Case<'c> {
         let id = |index: usize| &inventory.packages[index].id;
         let path = self.evidence[0].bundle.as_deref().unwrap_or(&self.evidence[0].path);
-        Case { subject: &self.subject, package: id(self.package), inside: self.inside.map(id), path }
+        let reach = self.reach.unwrap_or(Reachability::Unknown);
+        Case { subject: &self.subject, package: id(self.package), inside: self.inside.map(id), path, reach }
     }
 }
 
@@ -100,13 +113,12 @@ impl Fact {
 fn facts(inventory: &Inventory, targets: &[Target]) -> Vec<Fact> {
     let mut facts = Vec::new();
     for (index, package) in inventory.packages.iter().enumerate() {
-        let fact = |subject, inside, record| Fact {
-            package: index,
-            subject,
-            inside,
-            record: Some(record),
-            evidence: inventory.evidence_by_place(record),
-            minor: false,
+        let fact = |subject, inside, record| {
+            let (evidence, reach) = match subject {
+                Subject::Package => (vec![inventory.evidence(record)], inventory.reach_of_package(index)),
+                _ => (inventory.evidence_by_place(record), inventory.reach_of(record)),
+            };
+            Fact { package: index, subject, inside, record: Some(record), evidence, minor: false, reach }
         };
         facts.extend(package.records.iter().map(|&record| fact(Subject::Package, None, record)));
         // The findings of a bundled package count for its host, which has them too.
@@ -130,6 +142,7 @@ fn facts(inventory: &Inventory, targets: &[Target]) -> Vec<Fact> {
                 record: None,
                 evidence: vec![evidence],
                 minor,
+                reach: inventory.reach_of_package(package),
             });
         }
     }
@@ -147,7 +160,8 @@ fn hiding_bundles(inventory: &Inventory, policy: &Policy, exceptions: &RuleIndex
         let folder = host.map_or("/", |host| &inventory.packages[host].id.path);
         let (origin, scope) = (Origin::Bundled, inventory.scope_of(host));
         let package = PackageRef { name: String::new(), version: None, path: folder.to_owned(), origin, scope };
-        let case = Case { subject: &Subject::Package, package: &package, inside: None, path: &bundle.path };
+        let reach = inventory.reach_of_file(&bundle.path, true).map_or(Reachability::Unknown, |(reach, _)| reach);
+        let case = Case { subject: &Subject::Package, package: &package, inside: None, path: &bundle.path, reach };
         let is_excused =
             || exceptions.candidates(&case).iter().any(|&(rule, through)| policy.allow[rule].allows(&case, through));
         if rules.values().any(|rule| rule.may_cover(&case)) && !is_excused() {
@@ -158,9 +172,18 @@ fn hiding_bundles(inventory: &Inventory, policy: &Policy, exceptions: &RuleIndex
 }
 
 /// Returns the warnings about what a check could not see.
-pub(super) fn gaps(unread: &Unread) -> impl Iterator<Item = Gap> {
+fn gaps(unread: &Unread, policy: &Policy, premises: Option<&Premises>) -> Vec<Gap> {
     let files = unread.files_gap().map(|gap| gap.with_cure("deny a diagnostic to fail on that"));
-    [unread.packages_gap(), files, unread.filter_gap(), unread.bundles_gap("a denied package")].into_iter().flatten()
+    let mut gaps = vec![unread.packages_gap(), files, unread.filter_gap(), unread.bundles_gap("a denied package")];
+    match premises {
+        _ if !policy.uses_reach() => {}
+        Some(premises) => gaps.extend([premises.budget_gap(), premises.openings_gap()]),
+        None => {
+            let gap = Gap::plain("a rule names a reach, which a saved scan cannot tell, so all code counts as called");
+            gaps.push(Some(gap.with_cure("check the tree itself")));
+        }
+    }
+    gaps.into_iter().flatten().collect()
 }
 
 impl Check {
@@ -226,7 +249,9 @@ impl Check {
                     rule_line: rule.map(|rule| rule.line),
                     reason: rule.and_then(|rule| rule.reason.clone()),
                     evidence: Vec::new(),
+                    reach: fact.reach,
                 });
+            objection.reach = objection.reach.min(fact.reach);
             objection.evidence.extend_from_slice(&fact.evidence);
         }
 
@@ -239,20 +264,30 @@ impl Check {
         };
         let mut unused = Vec::new();
         // Code that was not seen may need any of the exceptions, so they are only judged if all code was seen.
-        if unread.packages.is_empty() && !unread.filtered {
+        let lacks_reach = policy.uses_reach() && inventory.reach().is_none();
+        if unread.packages.is_empty() && !unread.filtered && !lacks_reach {
             for (exception, usage) in policy.allow.iter().zip(&usages) {
                 let line = exception.line;
                 unused.extend(exception.unused(usage, &checked).into_iter().map(|what| Unused { line, what }));
             }
         }
+        let mut objections: Vec<_> = objections.into_values().collect();
+        objections.sort_by_key(|objection| (objection.level, objection.reach));
+        for objection in &mut objections {
+            objection.evidence.sort_by_key(|evidence| evidence.reach);
+        }
+        let reach = inventory.reach().map(Premises::of);
+        let warnings = gaps(&unread, policy, reach.as_ref());
         Ok(Self {
-            passed: objections.keys().all(|(level, ..)| *level != Level::Error),
+            passed: objections.iter().all(|objection| objection.level != Level::Error),
             policy: policy.file.clone(),
             unused,
             excused: excused.len(),
-            gaps: gaps(&unread).map(|gap| gap.sentence()).collect(),
+            gaps: warnings.iter().map(Gap::sentence).collect(),
             unread,
-            objections: objections.into_values().collect(),
+            objections,
+            reach,
+            warnings,
         })
     }
 }
@@ -285,6 +320,9 @@ impl Objection {
         };
         page.text(": ").put(Tone::Strong, self.package.title()).text(format!(" {}", self.claim()));
         let denial = self.denial(policy).map(|denial| format!(", {denial}")).unwrap_or_default();
+        if let Some(reach) = self.reach {
+            page.text("  ").put(reach.tone(), reach.as_str());
+        }
         page.put(Tone::Faint, format!("  {}{denial}", self.package.scope.words())).end();
         let (shown, left) = page.some(&self.evidence, 3);
         for evidence in shown {
@@ -305,7 +343,7 @@ impl View for Check {
                 let note = format!(": {}:{line}: {what} excuses nothing; remove or mend it", self.policy);
                 page.put(Tone::Warning, "warning").text(note).end();
             }
-            for gap in gaps(&self.unread) {
+            for gap in &self.warnings {
                 gap.write(page);
             }
 

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::Serialize;
 
+use super::Reachability;
 use super::page::{Page, Tone};
 use crate::limits;
 use crate::record::{Component, Confidence, NativeHeader, Position, Reason, Record, Resolution, Step};
@@ -29,18 +30,21 @@ pub struct Evidence {
     pub arguments: Vec<String>,
     pub reason: Reason,
     pub confidence: Confidence,
+    /// Whether this place can run. Only a view that has the answer of `reach` says so.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub reach: Option<Reachability>,
 }
 
 impl Evidence {
     /// Returns the most telling evidence of a record: that of the first call with arguments, or else of its first place.
     pub(super) fn of(record: &Record) -> Self {
-        let mut all = Self::by_place(record);
+        let mut all = Self::by_place(record, false);
         all.swap_remove(all.iter().position(|evidence| !evidence.arguments.is_empty()).unwrap_or(0))
     }
 
     /// Returns the evidence of a record, which is never empty. An edge with arguments has one item for each place, with the
-    /// arguments that are given there.
-    pub(super) fn by_place(record: &Record) -> Vec<Self> {
+    /// arguments that are given there. With `every_place`, so has an edge without arguments.
+    pub(super) fn by_place(record: &Record, every_place: bool) -> Vec<Self> {
         let plain = Self::without_arguments(record);
         let Record::Edge(edge) = record else { return vec![plain] };
         let mut places: BTreeMap<Option<Position>, Vec<String>> = BTreeMap::new();
@@ -55,7 +59,7 @@ impl Evidence {
             let only = if let [only] = edge.evidence[..] { Some(only) } else { None };
             places.insert(only, edge.arguments.clone());
         }
-        if places.is_empty() {
+        if places.is_empty() && (!every_place || edge.evidence.is_empty()) {
             return vec![plain];
         }
         for &position in &edge.evidence {
@@ -90,7 +94,12 @@ impl Evidence {
             arguments: Vec::new(),
             reason: basis.reason,
             confidence: basis.confidence,
+            reach: None,
         }
+    }
+
+    pub(super) fn position(&self) -> Option<Position> {
+        self.line.zip(self.column).map(|(line, column)| Position { line, column })
     }
 
     /// Returns `file:line:column`, in the form that editors and terminals understand.
@@ -104,11 +113,14 @@ impl Evidence {
         format!("{}{}", self.detail, quoted.join(","))
     }
 
-    /// Writes the place, the words and the bundle, without ending the line.
+    /// Writes the place, the words, the bundle and the state, without ending the line.
     pub(super) fn write(&self, page: &mut Page) {
         page.put(Tone::Place, self.place()).text("  ").text(self.words());
         if let Some(bundle) = &self.bundle {
             page.put(Tone::Faint, format!("  (in {})", relative(bundle)));
+        }
+        if let Some(reach) = self.reach {
+            page.text("  ").put(reach.tone(), reach.as_str());
         }
     }
 }

@@ -8,7 +8,7 @@ use super::policy::write::{exception, list};
 use super::{Check, Error, Inventory, Policy, Target};
 
 const RULES: &str = r#"# `node-scan check` fails on whatever fits a [[deny]] rule and no [[allow]] rule.
-# Keys: capability, diagnostic, target, package (name or name@range), scope, path, reason.
+# Keys: capability, diagnostic, target, package (name or name@range), scope, path, reach, reason.
 version = 1
 
 [[deny]]

@@ -8,8 +8,9 @@ use rustc_hash::FxHashMap;
 use super::evidence::recovered_from;
 use super::gather::gather;
 use super::package::{Finding, Need, Origin, Package};
-use super::{Error, Evidence, test_files};
-use crate::record::{self, Extras, FeatureState, PHASE22, Record, RecordType, Step, Stream};
+use super::{Error, Evidence, Reachability, test_files};
+use crate::reach::Reach;
+use crate::record::{self, Extras, FeatureState, PHASE22, Reason, Record, RecordType, Step, Stream};
 use crate::support::path;
 
 /// The records of one scan, grouped by package. Every view is made from an inventory.
@@ -26,6 +27,20 @@ pub struct Inventory {
     in_tests: Vec<bool>,
     /// The index of the package at each path. Bundled and loose packages are not in here.
     by_path: FxHashMap<String, usize>,
+    /// The package that stands for the files outside any package, if some record is about one.
+    pub(super) outside: Option<usize>,
+    pub(super) reached: Option<Reached>,
+}
+
+/// The answer of `reach`, with what follows from it for the packages of one inventory.
+pub(super) struct Reached {
+    pub reach: Reach,
+    /// The state of each package, at the package's index.
+    pub packages: Vec<Reachability>,
+    /// For each package, the index in the answer of its file that is nearest to an entry.
+    pub first_files: Vec<Option<usize>>,
+    /// The strongest state of a bundle's own edges of one reason, by the bundle's path.
+    pub in_bundles: FxHashMap<(String, Reason), Reachability>,
 }
 
 /// The place of a package on its shortest dependency chain, so that nobody has to walk the chain to learn it.
@@ -59,7 +74,8 @@ impl Inventory {
             });
         }
         let (installer, descent) = installers(&packages, &records);
-        Self { records, extras, packages, installer, descent, in_tests, by_path }
+        let outside = packages.iter().position(|package| package.id.origin == Origin::Loose && package.id.name == "/");
+        Self { records, extras, packages, installer, descent, in_tests, by_path, outside, reached: None }
     }
 
     /// Returns the records in the order of the scan, with the summary last.
@@ -105,9 +121,12 @@ impl Inventory {
         Evidence::of(&self.records[record])
     }
 
-    /// Returns one piece of evidence for each place at which an edge is given arguments; see [`Evidence::by_place`].
+    /// Returns one piece of evidence for each place at which an edge is given arguments; see [`Evidence::by_place`]. With
+    /// the answer of `reach`, every place is listed with its state.
     pub(super) fn evidence_by_place(&self, record: usize) -> Vec<Evidence> {
-        Evidence::by_place(&self.records[record])
+        let mut evidence = Evidence::by_place(&self.records[record], self.reached.is_some());
+        self.add_reach(record, &mut evidence);
+        evidence
     }
 
     /// Returns the package whose path is exactly `folder`.

@@ -1,10 +1,13 @@
-//! Answers that are made from the records of a scan alone. No view reads a file of the input.
+//! Answers that are made from the records of a scan, and from the answer of `reach` where there is one. No view reads a
+//! file of the input.
 //!
 //! Start with an [`Inventory`], which groups the records by package. [`Summary`], [`Why`], [`Diff`] and [`Check`] are
 //! made from it. Each is a [`View`], which gives text for a person and JSON through serde. [`Sbom`] and [`Report`] give
-//! a bill of materials and an HTML page.
+//! a bill of materials and an HTML page. After [`Inventory::with_reach`] they also say what can run, and
+//! [`ReachOverview`] and [`WhyFunction`] can be made.
 
 mod addons;
+mod calls;
 mod capability;
 mod check;
 mod diff;
@@ -17,6 +20,8 @@ mod inventory;
 mod package;
 mod page;
 mod policy;
+mod reach;
+mod reachability;
 mod report;
 mod sarif;
 mod sbom;
@@ -26,7 +31,9 @@ mod target;
 mod test_files;
 mod unread;
 mod why;
+mod with_reach;
 
+pub use calls::Premises;
 pub use capability::Capability;
 pub use check::{Check, Level, Objection, Unused};
 pub use diff::{Analyses, Change, ChangeKind, Diff, VersionChange};
@@ -41,6 +48,8 @@ pub use page::{Look, View};
 pub(crate) use page::{Page, Tone};
 pub(crate) use policy::PackagePattern;
 pub use policy::Policy;
+pub use reach::{Borrowed, CapabilityReach, CapabilityUse, PackageReach, ReachOverview};
+pub use reachability::Reachability;
 pub use report::Report;
 pub(crate) use sbom::Listed;
 pub use sbom::{Sbom, SpecVersion};
@@ -49,7 +58,7 @@ pub use summary::{Holder, Summary};
 pub use target::Target;
 pub(crate) use target::is_for_one_system;
 pub use unread::{Unread, UnreadFile};
-pub use why::{Answer, Dependent, Proof, Route, Why};
+pub use why::{Answer, Dependent, FunctionAnswer, Proof, Route, Why, WhyFunction};
 
 /// Returns how many steps of a chain, or versions of a package, each of that many entries of an answer may list.
 fn repeats_for(entries: usize) -> usize {

@@ -109,6 +109,13 @@ impl Page {
         self.end();
     }
 
+    /// Does the same as [`Self::names`], and first writes their number.
+    pub fn counted_names(&mut self, indent: usize, names: &[impl AsRef<str>]) {
+        let tone = if names.is_empty() { Tone::Faint } else { Tone::Strong };
+        self.put(tone, format!("{:>5}", names.len())).text(if names.is_empty() { "" } else { "  " });
+        self.names(indent + 7, names);
+    }
+
     /// Returns the first `most` items, or all if the look asks for that, and the number of items left out.
     pub fn some<'i, T>(&self, items: &'i [T], most: usize) -> (&'i [T], usize) {
         let shown = if self.look.all { items.len() } else { items.len().min(most) };

@@ -6,7 +6,6 @@ use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde::Serialize;
 use serde_json::{Value, json};
 
-use super::check::gaps;
 use super::unread::Gap;
 use super::{Check, Evidence, Level, Objection, Subject, Unused};
 use crate::limits;
@@ -131,7 +130,7 @@ impl Check {
             results.push(result);
         }
 
-        let mut notes: Vec<_> = gaps(&self.unread).collect();
+        let mut notes = self.warnings.clone();
         let left_out = self.objections.len() + self.unused.len() - results.len();
         if left_out > 0 {
             let count = text::count(left_out, "more result");

@@ -6,7 +6,7 @@ use serde::Serialize;
 
 use super::package::{Need, Origin, Package, PackageRef, title};
 use super::page::{Look, Page, Tone, View};
-use super::{Capability, Error, Evidence, Inventory};
+use super::{Capability, Error, Evidence, Inventory, Premises, Reachability};
 use crate::record::{Code, Record};
 use crate::support::path::relative;
 use crate::support::text::count;
@@ -40,6 +40,9 @@ pub struct Summary {
     pub filtered: bool,
     /// The diagnostics, by their code.
     pub not_analysed: BTreeMap<Code, Vec<Evidence>>,
+    /// What the states of the holders rest on, if the inventory has the answer of `reach`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub reach: Option<Premises>,
 }
 
 /// A package that has a capability.
@@ -52,6 +55,9 @@ pub struct Holder {
     /// Whether all evidence lies in files that are named as tests, examples or benchmarks, and that no other code loads.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub only_in_tests: bool,
+    /// The strongest state of its evidence, if the inventory has the answer of `reach`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub reach: Option<Reachability>,
 }
 
 impl Summary {
@@ -78,6 +84,7 @@ impl Summary {
             unmapped_bundles: inventory.unmapped_bundles().iter().map(|(bundle, _)| bundle.path.to_string()).collect(),
             filtered: inventory.summary().filtered,
             not_analysed: BTreeMap::new(),
+            reach: inventory.reach().map(Premises::of),
         };
         for package in present().filter(|package| !package.records.is_empty()) {
             *summary.packages.entry(package.id.scope).or_default() += 1;
@@ -100,10 +107,14 @@ fn holders<'p>(
     let mut holders: BTreeMap<_, _> = Capability::ALL.iter().map(|&capability| (capability, Vec::new())).collect();
     for package in packages {
         for (capability, findings) in package.capabilities() {
-            // Findings in tests sort last, so the first one decides.
-            let only_in_tests = inventory.is_in_tests(findings[0].record);
-            holders.entry(capability).or_default().push(Holder { package: package.id.clone(), only_in_tests });
+            let only_in_tests = findings.iter().all(|finding| inventory.is_in_tests(finding.record));
+            let holder =
+                Holder { package: package.id.clone(), only_in_tests, reach: inventory.reach_of(findings[0].record) };
+            holders.entry(capability).or_default().push(holder);
         }
+    }
+    for holders in holders.values_mut() {
+        holders.sort_by_key(|holder| holder.reach);
     }
     holders
 }
@@ -122,9 +133,21 @@ fn row(page: &mut Page, label: &str, names: impl Iterator<Item = String>) {
     let mut seen = BTreeSet::new();
     let names: Vec<_> = names.filter(|name| seen.insert(name.clone())).collect();
     let start = format!("  {label:<21}");
-    let tone = if names.is_empty() { Tone::Faint } else { Tone::Strong };
-    page.text(&start).put(tone, format!("{:>5}", names.len())).text(if names.is_empty() { "" } else { "  " });
-    page.names(start.len() + 7, &names);
+    page.text(&start).counted_names(start.len(), &names);
+}
+
+/// Writes the label of a capability, and under it a row for each state in which some package has it.
+fn rows_by_reach<'h>(page: &mut Page, label: &str, holders: impl Iterator<Item = &'h Holder> + Clone) {
+    page.text(format!("  {label}")).end();
+    let mut seen = BTreeSet::new();
+    for (words, states) in Reachability::ROWS {
+        let holders = holders.clone().filter(|holder| holder.reach.is_some_and(|reach| states.contains(&reach)));
+        let names = holders.map(|holder| title(&holder.package.name, None));
+        let names: Vec<_> = names.filter(|name| seen.insert(name.clone())).collect();
+        if !names.is_empty() {
+            page.text("    ").put(states[0].tone(), format!("{words:<19}")).counted_names(23, &names);
+        }
+    }
 }
 
 /// Writes a row of packages for each capability. Returns whether any name got a star, which needs a footnote.
@@ -134,6 +157,10 @@ fn capability_rows(page: &mut Page, heading: &str, holders: &BTreeMap<Capability
     let mut has_star = false;
     for capabilities in rows {
         let in_row = || capabilities.iter().flat_map(|capability| &holders[capability]);
+        if in_row().any(|holder| holder.reach.is_some()) {
+            rows_by_reach(page, capabilities[0].phrase(), in_row());
+            continue;
+        }
         let name = |holder: &Holder| title(&holder.package.name, None);
         let plain: Vec<_> = in_row().filter(|holder| !holder.only_in_tests).map(name).collect();
         let unstarred: BTreeSet<_> = plain.iter().collect();
@@ -152,6 +179,9 @@ impl View for Summary {
             self.write_capabilities(page);
             self.write_bundled(page);
             self.write_gaps(page);
+            if let Some(premises) = &self.reach {
+                premises.write(page.end());
+            }
         })
     }
 }

@@ -44,6 +44,7 @@ fn the_page_of_a_command_has_every_flag() {
     let pages = [
         ("usage", &["scan", "resolve"][..]),
         ("views", &["summary", "why", "diff", "sbom"]),
+        ("reach", &["reach"]),
         ("report", &["report"]),
         ("policy", &["check"]),
         ("context", &["context"]),

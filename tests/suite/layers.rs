@@ -12,7 +12,7 @@ const ROWS: &[&[&str]] = &[
     &["cli"],
     &["repo"],
     &["views"],
-    &["advisory"],
+    &["advisory", "reach"],
     &["scan"],
     &["js"],
     &["formats"],

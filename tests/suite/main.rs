@@ -28,6 +28,7 @@ mod objects;
 mod packages;
 mod properties;
 mod query;
+mod reach;
 mod real;
 mod reexports;
 mod resolve;

@@ -126,7 +126,7 @@ pub(super) fn run(Arguments { engine, repo, write, verify, format, running }: Ar
             npm::fix(&repo, request, &running.settings(), verify)?
         }
         Engine::BaseImage { old, new, file, scan, target } => {
-            let scan = scan.map(|input| source::inventory(&input)).transpose()?;
+            let scan = scan.map(|input| source::inventory(&input, &Default::default())).transpose()?;
             image::fix(&repo, &image::Request { old, new, files: file, scan, target }, verify)?
         }
     };

@@ -13,6 +13,9 @@ pub enum Detail {
     /// lowered in place.
     #[default]
     Values,
+    /// Also what a call graph needs: `await`, a node for each primitive result, so that no node always means an unknown value, and
+    /// the read in `a.b += c`.
+    Calls,
     /// Also every mention of a name, in tests and types too, and where each name is written.
     Names,
     /// Also conditions, operators, throws and the shapes of types. The nodes then form a tree that mirrors the syntax.
@@ -41,6 +44,8 @@ pub struct Ir {
     pub exports: Vec<NodeId>,
     /// The calls of `eval` and `Function` whose code is part of this IR.
     pub inlined: Vec<NodeId>,
+    /// With [`Detail::Calls`]: the branches that never run under Node's CommonJS loader, such as those of a UMD header.
+    pub dead: Vec<Range<NodeId>>,
     /// For each node, the offset of the name that it reads or writes. Empty with [`Detail::Values`].
     pub(super) name_offsets: Vec<u32>,
     /// For each node, the first node of its subtree. Filled only with [`Detail::Full`].
@@ -264,9 +269,11 @@ pub enum Kind {
     /// Its operand goes where the IR does not follow it: into a `throw`, a `with` or a JSX element.
     Escape(NodeId),
 
+    /// It appears only with [`Detail::Calls`] and [`Detail::Full`].
+    Await(NodeId),
+
     // The remaining kinds appear only with `Detail::Full`.
     Null,
-    Await(NodeId),
     Unary {
         op: UnaryOp,
         operand: NodeId,

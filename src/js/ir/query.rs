@@ -99,6 +99,32 @@ impl Ir {
         })
     }
 
+    /// Returns whether a function's `this` is the global object: it is not in strict mode, and every call of it is a plain one.
+    pub fn has_global_this(&self, func: FuncId) -> bool {
+        let function = &self[func];
+        if function.is_strict || function.this.is_none_or(|this| self[this].last_read == NodeId::NONE) {
+            return false;
+        }
+        let write = self[function.node].parent;
+        let Kind::Write { var, .. } = *self.kind(write) else { return self.is_called_plainly(function.node) };
+        let is_only_stored = !self.is_used(write) && self[var].last_read != NodeId::NONE;
+        self[var].writes.len() == 1
+            && (is_only_stored || self.is_called_plainly(write))
+            && self.reads(var).all(|read| self.is_called_plainly(read))
+    }
+
+    /// Returns whether a node is called without a receiver: as `f()`, or by `call` or `apply` with no value for `this`.
+    fn is_called_plainly(&self, node: NodeId) -> bool {
+        let user = self[node].parent;
+        match self.kind(user) {
+            Kind::Call { callee, is_new, .. } => *callee == node && !is_new,
+            Kind::Member { name, .. } if name == "call" || name == "apply" => {
+                self.call_of(user).is_some_and(|(_, args)| self.argument(args, 0) == NodeId::UNDEFINED)
+            }
+            _ => false,
+        }
+    }
+
     /// Returns the reads of `this` in a function and in the arrow functions inside it.
     pub fn this_reads(&self, func: FuncId) -> impl Iterator<Item = NodeId> {
         let Function { this, start, node, .. } = self[func];

@@ -78,6 +78,11 @@ impl<'a> Survey<'a> {
         survey
     }
 
+    /// Returns whether the code keeps modules in a table, under their ids.
+    pub fn has_module_table(&self) -> bool {
+        !self.tables.dependents.is_empty() || self.tables.has_loader() || self.tables.is_chunk()
+    }
+
     /// Notes a string that may be embedded data, a manifest or the name of a module.
     fn string(&mut self, node: NodeId, text: &str) {
         let data = text.strip_prefix("data:").and_then(|rest| rest.split_once(',')).map_or(text, |(_, data)| data);

@@ -4,7 +4,7 @@
 use super::{Finder, TrackedApi};
 use crate::catalog::{self, APIS, ApiId};
 use crate::js::facts::Access;
-use crate::js::ir::{FuncId, Ir, Kind, NodeId, VarId};
+use crate::js::ir::{FuncId, VarId};
 use crate::js::parse::Dialect;
 use crate::js::track::FlowState;
 
@@ -38,7 +38,7 @@ impl Finder<'_, '_> {
         for &node in &self.survey.function_constructors {
             self.enqueue(TrackedApi::new(APIS.named("Function")), FlowState::at(node));
         }
-        for func in (1..ir.functions.len() as u32).map(FuncId).filter(|&func| has_global_this(ir, func)) {
+        for func in (1..ir.functions.len() as u32).map(FuncId).filter(|&func| ir.has_global_this(func)) {
             for read in ir.this_reads(func) {
                 self.enqueue(TrackedApi::new(APIS.named("globalThis")), FlowState::at(read));
             }
@@ -49,31 +49,5 @@ impl Finder<'_, '_> {
     pub(super) fn global(&self, name: &str) -> Option<ApiId> {
         let is_module = self.setting.dialect == Dialect::Command && catalog::builtin(name).is_some();
         APIS.global(name).or_else(|| APIS.module(name).filter(|_| is_module))
-    }
-}
-
-/// Returns whether a function's `this` is the global object: it is not in strict mode, and every call of it is a plain one.
-fn has_global_this(ir: &Ir, func: FuncId) -> bool {
-    let function = &ir[func];
-    if function.is_strict || function.this.is_none_or(|this| ir[this].last_read == NodeId::NONE) {
-        return false;
-    }
-    let write = ir[function.node].parent;
-    let Kind::Write { var, .. } = *ir.kind(write) else { return is_called_plainly(ir, function.node) };
-    let is_only_stored = !ir.is_used(write) && ir[var].last_read != NodeId::NONE;
-    ir[var].writes.len() == 1
-        && (is_only_stored || is_called_plainly(ir, write))
-        && ir.reads(var).all(|read| is_called_plainly(ir, read))
-}
-
-/// Returns whether a node is called without a receiver: as `f()`, or by `call` or `apply` with no value for `this`.
-fn is_called_plainly(ir: &Ir, node: NodeId) -> bool {
-    let user = ir[node].parent;
-    match ir.kind(user) {
-        Kind::Call { callee, is_new, .. } => *callee == node && !is_new,
-        Kind::Member { name, .. } if name == "call" || name == "apply" => {
-            ir.call_of(user).is_some_and(|(_, args)| ir.argument(args, 0) == NodeId::UNDEFINED)
-        }
-        _ => false,
     }
 }

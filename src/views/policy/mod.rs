@@ -13,8 +13,8 @@ use toml::Spanned;
 
 pub(super) use index::RuleIndex;
 pub(super) use rule::{Case, Rule, Usage};
-use selectors::Any;
 pub(crate) use selectors::PackagePattern;
+use selectors::{Any, one_or_many};
 
 use super::{Error, Target};
 use crate::limits;
@@ -27,6 +27,7 @@ pub struct Policy {
     pub(super) file: String,
     pub(super) deny: Vec<Rule>,
     pub(super) allow: Vec<Rule>,
+    entries: Vec<String>,
 }
 
 /// The policy file as TOML. The spans give each rule its line.
@@ -34,6 +35,8 @@ pub struct Policy {
 #[serde(default, deny_unknown_fields)]
 struct Document {
     version: Option<Spanned<i64>>,
+    #[serde(deserialize_with = "one_or_many")]
+    entry: Vec<String>,
     deny: Vec<Spanned<Rule>>,
     allow: Vec<Spanned<Rule>>,
 }
@@ -73,7 +76,18 @@ impl Policy {
             }
             Ok(rules)
         };
-        Ok(Self { file: file.to_owned(), deny: rules(document.deny, false)?, allow: rules(document.allow, true)? })
+        let (deny, allow) = (rules(document.deny, false)?, rules(document.allow, true)?);
+        Ok(Self { file: file.to_owned(), deny, allow, entries: document.entry })
+    }
+
+    /// Returns whether a rule has the key `reach`, so that a check needs the answer of `reach`.
+    pub fn uses_reach(&self) -> bool {
+        self.deny.iter().chain(&self.allow).any(|rule| !rule.reach.is_empty())
+    }
+
+    /// Returns the entries that the policy names with its key `entry`.
+    pub fn entries(&self) -> &[String] {
+        &self.entries
     }
 
     /// Gives the version of Node of `node` to each target in the rules that states none.

@@ -1,7 +1,7 @@
 //! One `[[deny]]` or `[[allow]]` rule, and how it is matched against what a scan found.
 //!
-//! The two kinds treat unknowns differently, so that a check errs on the side of failing: an unknown version or scope
-//! counts as a match for a `[[deny]]` rule, and as no match for an `[[allow]]` rule.
+//! The two kinds treat unknowns differently, so that a check errs on the side of failing: an unknown version, scope
+//! or reach counts as a match for a `[[deny]]` rule, and as no match for an `[[allow]]` rule.
 
 use std::collections::BTreeSet;
 
@@ -9,7 +9,7 @@ use serde::Deserialize;
 
 use super::selectors::{Any, PackagePattern, PathPattern, ScopeWord, one_or_many};
 use crate::record::Code;
-use crate::views::{Capability, Origin, PackageRef, Subject, Target};
+use crate::views::{Capability, Origin, PackageRef, Reachability, Subject, Target};
 
 /// A rule matches if all of its keys do, and a key matches if any of its values does.
 #[derive(Default, Deserialize)]
@@ -27,6 +27,8 @@ pub struct Rule {
     scope: Vec<ScopeWord>,
     #[serde(deserialize_with = "one_or_many")]
     pub(super) path: Vec<PathPattern>,
+    #[serde(deserialize_with = "one_or_many")]
+    pub reach: Vec<Reachability>,
     pub reason: Option<String>,
     /// The line of the policy file on which the rule starts.
     #[serde(skip)]
@@ -41,6 +43,7 @@ pub struct Case<'c> {
     pub inside: Option<&'c PackageRef>,
     /// The file in the input. For a recovered module, this is its bundle.
     pub path: &'c str,
+    pub reach: Reachability,
 }
 
 /// The one value of a rule's `package` or `path` key through which the rule is tried on a case, by its index.
@@ -71,6 +74,18 @@ fn absent_or_any<T>(values: &[T], matches: impl Fn(&T) -> bool) -> bool {
     values.is_empty() || values.iter().any(matches)
 }
 
+/// Returns whether a finding is known to have the reach that a rule names. What cannot load is also unreached.
+fn has(found: Reachability, named: Reachability) -> bool {
+    found == named || (found, named) == (Reachability::NotLoaded, Reachability::Unreached)
+}
+
+/// Returns whether a finding may have the reach that a rule names. What is called is also possible.
+fn may_have(found: Reachability, named: Reachability) -> bool {
+    has(found, named)
+        || found == Reachability::Unknown
+        || (found, named) == (Reachability::Called, Reachability::Possible)
+}
+
 impl Case<'_> {
     /// Returns the packages that a rule's `package` key may match: the owner, and the bundled package if there is one.
     pub(super) fn packages(&self) -> impl Iterator<Item = &PackageRef> {
@@ -86,8 +101,10 @@ impl Rule {
 
     /// Returns the message for a rule that is well-formed TOML but makes no sense, or `None` if the rule is valid.
     pub(super) fn mistake(&self, is_exception: bool) -> Option<&'static str> {
-        if !self.has_subject() && self.package.is_empty() && self.scope.is_empty() && self.path.is_empty() {
-            Some("this rule names nothing; give it a capability, diagnostic, target, package, scope or path")
+        let selects_all =
+            self.package.is_empty() && self.scope.is_empty() && self.path.is_empty() && self.reach.is_empty();
+        if !self.has_subject() && selects_all {
+            Some("this rule names nothing; give it a capability, diagnostic, target, package, scope, path or reach")
         } else if is_exception && self.reason.as_ref().is_none_or(|reason| reason.trim().is_empty()) {
             Some("an exception needs a reason; add reason = \"…\"")
         } else if !is_exception && self.target.iter().any(|target| target.one().is_none()) {
@@ -145,6 +162,7 @@ impl Rule {
         subject_matches
             && absent_or_any(packages, |pattern| case.packages().any(|package| pattern.may_match(package)))
             && absent_or_any(&self.scope, |scope| scope.may_match(case.package.scope))
+            && absent_or_any(&self.reach, |&reach| may_have(case.reach, reach))
             && absent_or_any(paths, |pattern| pattern.matches(case.path, &case.package.path))
     }
 
@@ -154,6 +172,7 @@ impl Rule {
         (!self.has_subject() || self.names_subject(case.subject))
             && absent_or_any(packages, |pattern| case.packages().any(|package| pattern.matches(package)))
             && absent_or_any(&self.scope, |scope| scope.matches(case.package.scope))
+            && absent_or_any(&self.reach, |&reach| has(case.reach, reach))
             && absent_or_any(paths, |pattern| pattern.matches(case.path, &case.package.path))
     }
 

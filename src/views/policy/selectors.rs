@@ -13,7 +13,7 @@ use serde::de::{self, Deserializer, SeqAccess, Visitor};
 use crate::formats::manifest::range;
 use crate::record::Code;
 use crate::support::path;
-use crate::views::{Capability, Error, Need, PackageRef, Target};
+use crate::views::{Capability, Error, Need, PackageRef, Reachability, Target};
 
 /// The reason why a string is not a valid value of its key.
 #[derive(Debug, thiserror::Error)]
@@ -24,6 +24,8 @@ pub(super) enum SelectorError {
     Diagnostic(String),
     #[error("unknown scope \"{0}\", expected production, runtime, optional, dev or unknown")]
     Scope(String),
+    #[error("unknown reach \"{0}\", expected called, possible, unreached or not-loaded")]
+    Reach(String),
     #[error("\"{0}\" is no package; write name or name@range, and several as a list")]
     Package(String),
     #[error("\"{word}\" is only a scope; write \"{scope}/*\"")]
@@ -119,6 +121,12 @@ impl<T: Selector> Selector for Any<T> {
     }
 }
 
+impl Selector for String {
+    fn from_word(word: &str) -> Result<Self, SelectorError> {
+        Ok(word.to_owned())
+    }
+}
+
 impl Selector for Capability {
     fn from_word(word: &str) -> Result<Self, SelectorError> {
         Self::named(word).ok_or_else(|| SelectorError::Capability(word.to_owned()))
@@ -128,6 +136,12 @@ impl Selector for Capability {
 impl Selector for Code {
     fn from_word(word: &str) -> Result<Self, SelectorError> {
         Self::parse(word).ok_or_else(|| SelectorError::Diagnostic(word.to_owned()))
+    }
+}
+
+impl Selector for Reachability {
+    fn from_word(word: &str) -> Result<Self, SelectorError> {
+        Self::parse(word).filter(|state| *state != Self::Unknown).ok_or_else(|| SelectorError::Reach(word.to_owned()))
     }
 }
 

@@ -8,8 +8,11 @@ use std::collections::BTreeSet;
 
 use serde::Serialize;
 
+use crate::reach;
 use crate::record::{Code, MapStatus};
-use crate::views::{Capability, Chain, Dependent, Evidence, Hop, Need, PackageRef, Start};
+use crate::views::{
+    Capability, Chain, Dependent, Evidence, Hop, Need, PackageRef, Premises, Reachability, Start, calls,
+};
 
 #[derive(Clone, Debug, Serialize)]
 pub(super) struct Data {
@@ -23,6 +26,27 @@ pub(super) struct Data {
     pub bundles: Vec<Bundle>,
     /// The steps of all import chains.
     pub steps: Vec<Step>,
+    /// What the states rest on, if the inventory has the answer of `reach`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub reach: Option<Premises>,
+}
+
+/// One hop of a path of calls, in the words that `why` gives it.
+#[derive(Clone, Debug, Serialize)]
+pub(super) struct Call {
+    pub place: String,
+    pub words: String,
+    pub known: bool,
+}
+
+impl Call {
+    pub fn path(hops: &[reach::Hop]) -> Vec<Self> {
+        let call = |hop: &reach::Hop| {
+            let (place, words) = calls::describe(hop);
+            Self { place, words, known: hop.known }
+        };
+        hops.iter().map(call).collect()
+    }
 }
 
 /// A capability, which is a column of the matrix.
@@ -52,6 +76,11 @@ pub(super) struct Row {
     /// The records that show that the package is there.
     pub found: Vec<Evidence>,
     pub diagnostics: Vec<Diagnostic>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub reach: Option<Reachability>,
+    /// The shortest path of calls that loads it.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub calls: Vec<Call>,
 }
 
 /// What [`Row::installer`] and [`Row::needed_by`] lead to, as `why` gives it. The page does without it.
@@ -95,6 +124,9 @@ pub(super) struct Proof {
     pub only_in_tests: bool,
     /// The route to the first evidence.
     pub route: Route,
+    /// The shortest path of calls to the first evidence.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub calls: Vec<Call>,
 }
 
 /// One place that shows a capability.

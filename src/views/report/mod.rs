@@ -11,7 +11,7 @@ mod rows;
 use base64::Engine;
 use serde::{Serialize, Serializer};
 
-use super::{Capability, Error, Inventory};
+use super::{Capability, Error, Inventory, Premises};
 use crate::support::digest::Digest;
 use data::{Column, Data};
 use rows::RowWriter;
@@ -66,6 +66,7 @@ impl Report {
             absent: writer.absent(&order),
             bundles: bundles::bundles(inventory, &row_of),
             steps: writer.into_steps(),
+            reach: inventory.reach().map(Premises::of),
         };
         Ok(Self { data })
     }

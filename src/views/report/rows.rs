@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use rustc_hash::FxHashMap;
 
-use super::data::{Absent, Arrival, Dependency, Diagnostic, Proof, Route, Row, Step, Use};
+use super::data::{Absent, Arrival, Call, Dependency, Diagnostic, Proof, Route, Row, Step, Use};
 use crate::record::{Component, Record};
 use crate::views::graph::{Distance, LastStep};
 use crate::views::package::Finding;
@@ -66,6 +66,8 @@ impl<'r> RowWriter<'r> {
             license,
             found: package.records.iter().map(|&record| inventory.evidence(record)).collect(),
             diagnostics: diagnostics.collect(),
+            reach: inventory.reach_of_package(index),
+            calls: Call::path(&inventory.calls_to_package(index)),
         }
     }
 
@@ -105,9 +107,11 @@ impl<'r> RowWriter<'r> {
             evidence.extend(places.into_iter().map(|evidence| Use { evidence, in_tests }));
         }
         evidence.dedup();
+        evidence.sort_by_key(|place| place.evidence.reach);
+        let calls = Call::path(&self.inventory.calls_to(&evidence[0].evidence));
         let only_in_tests = evidence.iter().all(|place| place.in_tests);
         let nodes: Vec<_> = placed.iter().filter_map(|(_, node)| *node).collect();
-        Proof { capability, evidence, only_in_tests, route: self.route(&nodes) }
+        Proof { capability, evidence, only_in_tests, route: self.route(&nodes), calls }
     }
 
     /// Returns the route to the first of those `nodes` that are nearest to an entrypoint.

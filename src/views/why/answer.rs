@@ -2,8 +2,9 @@
 
 use serde::Serialize;
 
+use crate::reach;
 use crate::views::graph::is_zero;
-use crate::views::{Capability, Chain, Evidence, Need, Origin, PackageRef};
+use crate::views::{Capability, Chain, Evidence, Need, Origin, PackageRef, Reachability};
 
 /// How one copy of a package comes to be installed and loaded, and what it can do.
 #[derive(Clone, Debug, Serialize)]
@@ -23,6 +24,12 @@ pub struct Answer {
     pub loaded: Option<Route>,
     /// The capabilities that the query is about.
     pub capabilities: Vec<Proof>,
+    /// The state of the package, file or capability, if the inventory has the answer of `reach`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub reach: Option<Reachability>,
+    /// The shortest path of calls that loads the package or file, if the inventory has the answer of `reach`.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub calls: Vec<reach::Hop>,
 }
 
 /// One link of a dependency chain.
@@ -49,6 +56,9 @@ pub struct Proof {
     pub evidence: Vec<Evidence>,
     /// The route to the first evidence.
     pub route: Route,
+    /// The shortest path of calls to the first evidence, if the inventory has the answer of `reach`.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub calls: Vec<reach::Hop>,
 }
 
 /// The import chain from an entrypoint to a file, or else the places that could hide such a chain.
@@ -78,13 +88,15 @@ impl Answer {
             omitted_dependents: 0,
             loaded: None,
             capabilities: Vec::new(),
+            reach: None,
+            calls: Vec::new(),
         }
     }
 
-    /// Returns a key that puts production first, and within it what the project's own entrypoints reach.
+    /// Returns a key that puts what is called first, then production, and within it what the project's own entrypoints reach.
     pub(super) fn sort_key(&self) -> impl Ord {
         let route = self.loaded.as_ref().or(self.capabilities.first().map(|proof| &proof.route));
         let own = route.and_then(|route| route.chain.as_ref()).map(|chain| chain.entrypoint.own);
-        (!self.package.scope.is_production(), std::cmp::Reverse(own), self.package.origin, &self.package)
+        (self.reach, !self.package.scope.is_production(), std::cmp::Reverse(own), self.package.origin, &self.package)
     }
 }

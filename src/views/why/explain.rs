@@ -35,6 +35,8 @@ pub(super) enum Named<'r> {
 pub(super) struct File<'r> {
     node: usize,
     pub path: &'r str,
+    /// The file on disk, which is the bundle for a recovered module.
+    shipped: &'r str,
     package: Option<usize>,
 }
 
@@ -98,7 +100,8 @@ impl<'r> Explainer<'r> {
         let package = &self.inventory.packages[index];
         let loaded =
             if package.id.origin == Origin::Locked { None } else { Some(self.route(&self.files[index], steps)) };
-        Answer { loaded, ..self.answer(index, &package.findings, steps, usize::MAX) }
+        let (reach, calls) = (self.inventory.reach_of_package(index), self.inventory.calls_to_package(index));
+        Answer { loaded, reach, calls, ..self.answer(index, &package.findings, steps, usize::MAX) }
     }
 
     fn file_answers(&self, files: &[File]) -> Vec<Answer> {
@@ -116,7 +119,8 @@ impl<'r> Explainer<'r> {
                 let own = findings.get(&(package, Some(file.node))).map_or(&[][..], Vec::as_slice);
                 self.answer(package, own, steps, steps)
             });
-            Answer { loaded: Some(self.route(&[file.node], steps)), ..plain }
+            let (reach, calls) = self.inventory.reach_of_file(file.shipped, file.shipped != file.path).unzip();
+            Answer { loaded: Some(self.route(&[file.node], steps)), reach, calls: calls.unwrap_or_default(), ..plain }
         };
         files.iter().map(answer).collect()
     }
@@ -166,7 +170,8 @@ impl<'r> Explainer<'r> {
         let files =
             self.graph.files().filter(|(_, _, path)| if exists { *path == wanted } else { path.ends_with(&wanted) });
         let loose = self.inventory.packages.iter().position(|package| package.id.origin == Origin::Loose);
-        let file = |(node, shipped, path)| File { node, path, package: self.inventory.holder(shipped).or(loose) };
+        let file =
+            |(node, shipped, path)| File { node, path, shipped, package: self.inventory.holder(shipped).or(loose) };
         non_empty(files.map(file).collect()).map(Named::Files)
     }
 
@@ -196,8 +201,10 @@ impl<'r> Explainer<'r> {
             let mut evidence: Vec<_> =
                 placed.iter().flat_map(|&(record, _)| inventory.evidence_by_place(record)).collect();
             evidence.dedup();
-            capabilities.push(Proof { capability, evidence, route });
+            evidence.sort_by_key(|place| place.reach);
+            capabilities.push(Proof { capability, calls: inventory.calls_to(&evidence[0]), evidence, route });
         }
+        capabilities.sort_by_key(|proof| proof.evidence[0].reach);
         let listed = self.dependents[index].iter().take(most_dependents);
         let dependents: BTreeSet<_> = listed.map(|&other| inventory.packages[other].id.title()).collect();
         Answer {
@@ -206,6 +213,8 @@ impl<'r> Explainer<'r> {
             dependents: dependents.into_iter().collect(),
             omitted_dependents: self.dependents[index].len().saturating_sub(most_dependents),
             loaded: None,
+            reach: capabilities.first().and_then(|proof| proof.evidence[0].reach),
+            calls: Vec::new(),
             capabilities,
         }
     }

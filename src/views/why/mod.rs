@@ -5,6 +5,7 @@
 
 mod answer;
 mod explain;
+mod function;
 mod text;
 mod unseen;
 
@@ -14,10 +15,11 @@ use serde::Serialize;
 
 pub use answer::{Answer, Dependent, Proof, Route};
 pub(super) use explain::Explainer;
+pub use function::{FunctionAnswer, WhyFunction};
 
 use super::policy::PackagePattern;
 use super::unread::Gap;
-use super::{Error, Inventory, Unread};
+use super::{Error, Inventory, Premises, Unread};
 use explain::Named;
 
 /// The result of one `why` query.
@@ -39,6 +41,9 @@ pub struct Why {
     /// What was not read, and could change the answer.
     #[serde(skip_serializing_if = "Unread::is_empty")]
     pub unread: Unread,
+    /// What the states in the answers rest on, if the inventory has the answer of `reach`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub reach: Option<Premises>,
 }
 
 /// The ways to read a query, in the order in which they are tried.
@@ -74,7 +79,12 @@ impl Why {
         let (kind, named, see_also) = if let Some((kind, named)) = readings.next() {
             // A package can have the name of a capability, as `eval` does.
             let as_package = readings.filter(|(kind, _)| *kind == "package");
-            (kind, Some(named), as_package.map(|_| format!("package:{word}")).collect())
+            let mut see_also: Vec<_> = as_package.map(|_| format!("package:{word}")).collect();
+            // A package can also have the name of another's function, as `lodash.template` does.
+            if kind == "package" && stated_kind.is_none() && function::in_package(inventory, word).is_some() {
+                see_also.push(format!("function:{word}"));
+            }
+            (kind, Some(named), see_also)
         } else {
             let guess = if word.starts_with(['.', '/']) { "file" } else { "package" };
             (stated_kind.unwrap_or(guess), None, explainer.similar(word))
@@ -93,7 +103,8 @@ impl Why {
             answers = explainer.answers(&named);
         }
         answers.sort_by(|a, b| a.sort_key().cmp(&b.sort_key()));
-        Ok(Self { query: word.to_owned(), kind, answers, see_also, has_entrypoint: explainer.has_entrypoint(), unread })
+        let (has_entrypoint, reach) = (explainer.has_entrypoint(), inventory.reach().map(Premises::of));
+        Ok(Self { query: word.to_owned(), kind, answers, see_also, has_entrypoint, unread, reach })
     }
 
     /// Returns the warnings about what was not read.

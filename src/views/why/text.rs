@@ -6,10 +6,10 @@ use crate::support::path::relative;
 use crate::support::text;
 use crate::views::evidence::place;
 use crate::views::page::{Look, Page, Tone, View};
-use crate::views::{Capability, Chain, Hop, Origin};
+use crate::views::{Capability, Chain, Hop, Origin, Reachability, calls};
 
 /// The width of the column of labels.
-const LABEL: usize = 16;
+pub(super) const LABEL: usize = 16;
 
 const NO_ENTRYPOINT: &str =
     "The project has no entrypoint, so chains start only at install scripts and commands of dependencies.";
@@ -41,7 +41,7 @@ impl View for Why {
                 let rest: Vec<_> = self.answers[shown.len()..].iter().map(|answer| answer.package.title()).collect();
                 page.names(2, &rest);
             }
-            if !self.has_entrypoint && !shown.is_empty() {
+            if !self.has_entrypoint && self.reach.is_none() && !shown.is_empty() {
                 page.end().put(Tone::Faint, NO_ENTRYPOINT).end();
             }
             if !self.see_also.is_empty() {
@@ -49,6 +49,9 @@ impl View for Why {
             }
             if !self.unread.is_empty() && !shown.is_empty() {
                 page.end();
+            }
+            if let Some(premises) = &self.reach {
+                premises.write(if self.unread.is_empty() { page.end() } else { page });
             }
             for gap in self.gaps() {
                 gap.write(page);
@@ -86,11 +89,19 @@ impl Answer {
         if self.omitted_dependents > 0 {
             label(page, "").put(Tone::Faint, format!("and {} more", self.omitted_dependents)).end();
         }
-        if let Some(loaded) = &self.loaded {
-            loaded.write(page, "loaded from");
+        match (&self.loaded, self.reach) {
+            (Some(_), Some(Reachability::NotLoaded)) => {
+                label(page, "loaded from").put(Tone::Good, "nowhere").text(": no code that can run loads it").end();
+            }
+            (Some(_), Some(_)) => calls::write_path(page, "loaded from", LABEL, &self.calls),
+            (Some(loaded), None) => loaded.write(page, "loaded from"),
+            (None, _) => {}
         }
         for proof in &self.capabilities {
-            if self.loaded.is_none() {
+            let has_reach = proof.evidence[0].reach.is_some();
+            if self.loaded.is_none() && has_reach {
+                calls::write_path(page, "reached from", LABEL, &proof.calls);
+            } else if self.loaded.is_none() {
                 proof.route.write(page, "reached from");
             }
             let (shown, left) = page.some(&proof.evidence, if self.loaded.is_none() { 3 } else { 1 });
@@ -102,7 +113,7 @@ impl Answer {
                 let more = if is_last && left > 0 { format!("  and {left} more") } else { String::new() };
                 page.put(Tone::Faint, more).end();
             }
-            if let Some(loaded) = &self.loaded {
+            if let Some(loaded) = self.loaded.as_ref().filter(|_| self.reach.is_none()) {
                 proof.route.write_beyond(page, loaded);
             }
         }

@@ -3,6 +3,7 @@
 mod archives;
 mod baseline;
 mod builtins;
+mod coverage;
 mod described;
 mod fix;
 mod formats;

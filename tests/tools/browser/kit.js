@@ -28,13 +28,26 @@ export function browse(name, body) {
   });
 }
 
-/** Scans files with some flags, and returns the URL of the report. A file that is no string is written as JSON. */
-export function reportOf(files, ...flags) {
+/** Writes files into `app` in a new folder, and returns that folder. A file that is no string is written as JSON. */
+function folderWith(files) {
   const cwd = mkdtempSync(join(scratch, "tree-"));
   for (const [path, content] of Object.entries(files)) {
     mkdirSync(dirname(join(cwd, "app", path)), { recursive: true });
     writeFileSync(join(cwd, "app", path), typeof content === "string" ? content : JSON.stringify(content));
   }
+  return cwd;
+}
+
+/** Returns the URL of a report that is made from the files themselves, with some flags of `report`. */
+export function reportOfTree(files, ...flags) {
+  const cwd = folderWith(files);
+  execFileSync("node-scan", ["report", "app", "--output", "report.html", ...flags], { cwd, stdio: "pipe" });
+  return pathToFileURL(join(cwd, "report.html")).href;
+}
+
+/** Scans files with some flags, and returns the URL of the report of that scan. */
+export function reportOf(files, ...flags) {
+  const cwd = folderWith(files);
   execFileSync("node-scan", ["scan", "app", "--output", "scan.ndjson", ...flags], { cwd, stdio: "pipe" });
   execFileSync("node-scan", ["report", "scan.ndjson", "--output", "report.html"], { cwd });
   return pathToFileURL(join(cwd, "report.html")).href;

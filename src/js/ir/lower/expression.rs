@@ -62,6 +62,9 @@ impl Lowering<'_> {
             Expr::Cond(conditional) => self.conditional(conditional),
             Expr::Seq(sequence) => self.sequence(sequence),
             Expr::Unary(unary) => self.unary(unary),
+            Expr::Update(UpdateExpr { arg, span, .. }) if self.is_for_calls() => {
+                self.compound_assignment(*arg, BinaryOp::Sub, Expr::Invalid(Invalid { span }), span)
+            }
             Expr::Update(UpdateExpr { arg, span, .. }) => self.group(Kind::Unknown, span, |this| {
                 let changed = this.unknown(span);
                 this.assign(*arg, changed, span);
@@ -82,8 +85,16 @@ impl Lowering<'_> {
                 let meta = self.global(&atom!("import.meta"));
                 self.read(meta, span)
             }
-            Expr::Yield(YieldExpr { arg: Some(value), span, .. }) => {
-                let value = self.value(*value);
+            // `new.target` is the class of the object that is being made.
+            Expr::MetaProp(MetaPropExpr { span, .. }) if self.is_for_calls() => {
+                let object = self.this(span);
+                self.member(object, atom!("constructor"), span, span)
+            }
+            Expr::Yield(YieldExpr { arg: Some(value), span, delegate }) => {
+                let mut value = self.value(*value);
+                if delegate && self.is_for_calls() {
+                    value = self.add_over(Kind::Element(value), span, [value]);
+                }
                 self.add_over(Kind::Yield(value), span, [value])
             }
             Expr::SuperProp(SuperPropExpr { obj, prop, span }) => {
@@ -108,9 +119,11 @@ impl Lowering<'_> {
                 self.mention_names(&type_args);
                 self.value(*expr)
             }
-            // For the flow of values, a promise stands for what it resolves to.
-            Expr::Await(AwaitExpr { arg: inner, .. })
-            | Expr::Paren(ParenExpr { expr: inner, .. })
+            Expr::Await(AwaitExpr { arg, span }) => {
+                let value = self.value(*arg);
+                self.awaited(value, span)
+            }
+            Expr::Paren(ParenExpr { expr: inner, .. })
             | Expr::TsNonNull(TsNonNullExpr { expr: inner, .. })
             | Expr::TsConstAssertion(TsConstAssertion { expr: inner, .. }) => self.value(*inner),
             Expr::Yield(_)
@@ -223,7 +236,7 @@ impl Lowering<'_> {
             // The template stays in one piece, so that it can be quoted.
             let texts = self.group(Kind::Unknown, tpl.span, |this| this.effect(Expr::Tpl(*tpl)));
             self.list_items.push(texts);
-        } else if tpl.exprs.is_empty() {
+        } else if tpl.exprs.is_empty() && !self.is_for_calls() {
             self.push_value(Expr::Tpl(*tpl));
         } else {
             self.list_items.push(NodeId::NONE);
@@ -236,8 +249,12 @@ impl Lowering<'_> {
 
     fn conditional(&mut self, CondExpr { test, cons, alt, span }: CondExpr) -> NodeId {
         let start = self.next_node();
+        let outcome = self.known_outcome(&test);
         let test = self.operand(*test);
-        let (then, otherwise) = self.alternatives(|this| this.value(*cons), |this| this.value(*alt));
+        let (then, otherwise) = self.alternatives(
+            |this| this.dead_if(outcome == Some(false), |this| this.value(*cons)),
+            |this| this.dead_if(outcome == Some(true), |this| this.value(*alt)),
+        );
         let node = self.either(then, otherwise, span, Kind::If { test, then, otherwise });
         self.enclose(start, node);
         node
@@ -260,7 +277,13 @@ impl Lowering<'_> {
         // Minifiers write `undefined` as `void 0` and `false` as `!1`.
         let is_nothing = op == UnaryOp::Void || op == UnaryOp::Bang && number(&arg) == Some(1.0);
         let node = self.detail(span, |this| Kind::Unary { op, operand: this.operand(*arg) });
-        if node == NodeId::NONE && is_nothing { NodeId::UNDEFINED } else { node }
+        if node == NodeId::NONE && is_nothing {
+            NodeId::UNDEFINED
+        } else if op == UnaryOp::TypeOf && self.is_for_calls() {
+            self.add_list(self.list_items.len(), span, |parts| Kind::Concat { parts, form: ConcatForm::Template })
+        } else {
+            self.or_number(node, span)
+        }
     }
 
     fn binary(&mut self, binary: BinExpr) -> NodeId {
@@ -281,7 +304,10 @@ impl Lowering<'_> {
                 let right = self.branch(|this| this.value(*binary.right));
                 self.either(left, right, span, Kind::Binary { op, left, right })
             }
-            _ => self.arithmetic(binary),
+            _ => {
+                let result = self.arithmetic(binary);
+                self.or_number(result, span)
+            }
         }
     }
 

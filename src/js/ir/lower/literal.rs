@@ -22,6 +22,9 @@ impl Lowering<'_> {
                 .add(Kind::Regex { source: exp, global: flags.contains('g'), ignore_case: flags.contains('i') }, span),
             Lit::Null(null) => self.nothing(Kind::Null, null.span),
             Lit::Bool(Bool { value: false, span }) => self.nothing(Kind::Bool(false), span),
+            Lit::Bool(Bool { span, .. }) | Lit::BigInt(BigInt { span, .. }) if self.is_for_calls() => {
+                self.or_number(NodeId::NONE, span)
+            }
             Lit::Bool(Bool { value: true, span }) => self.detail(span, |_| Kind::Bool(true)),
             other => self.unknown(other.span()),
         }

@@ -5,6 +5,7 @@
 //! lowered all the same.
 
 mod class;
+mod dead;
 mod eval;
 mod expression;
 mod function;
@@ -41,6 +42,8 @@ struct Lowering<'a> {
     arguments_owner: FuncId,
     /// The variable that `this` means here. It is made at the first use, unless several functions share it.
     this: Option<VarId>,
+    /// Whether the file has no `import` or `export`.
+    is_script: bool,
     /// Whether the code that is being lowered is in strict mode.
     is_strict: bool,
     /// The variable that holds the superclass of the innermost class.
@@ -65,6 +68,7 @@ pub(in crate::js) fn lower(program: Program, text: &str, dialect: Dialect, detai
         stack: StackLimit::new(2 * limits::PARSE_STACK_BYTES),
         arguments_owner: FuncId::TOP_LEVEL,
         this: None,
+        is_script: program.is_script(),
         is_strict: matches!(program, Program::Module(_)),
         superclass: None,
         list_items: Vec::new(),
@@ -90,7 +94,21 @@ impl Lowering<'_> {
     }
 
     fn is_values_only(&self) -> bool {
-        self.ir.detail == Detail::Values
+        matches!(self.ir.detail, Detail::Values | Detail::Calls)
+    }
+
+    fn is_for_calls(&self) -> bool {
+        self.ir.detail == Detail::Calls
+    }
+
+    /// Returns `node`, which is the result of an operator. With [`Detail::Calls`] it returns a node for any number or boolean.
+    fn or_number(&mut self, node: NodeId, span: Span) -> NodeId {
+        if self.is_for_calls() { self.add(Kind::Number(f64::NAN), span) } else { node }
+    }
+
+    /// With [`Detail::Calls`], returns a node that awaits `value`. Otherwise a promise stands for what it resolves to.
+    fn awaited(&mut self, value: NodeId, span: Span) -> NodeId {
+        if self.is_for_calls() { self.add_over(Kind::Await(value), span, [value]) } else { value }
     }
 
     /// Converts a span of swc, which counts from 1, to byte offsets in the file.

@@ -29,16 +29,38 @@ impl Lowering<'_> {
     }
 
     /// Lowers `target op= right`.
-    fn compound_assignment(&mut self, target: Expr, op: BinaryOp, right: Expr, span: Span) -> NodeId {
+    pub(super) fn compound_assignment(&mut self, target: Expr, op: BinaryOp, right: Expr, span: Span) -> NodeId {
+        // A call graph needs the read of a property too, and can use the nodes of its object and key twice.
+        if self.is_for_calls()
+            && let Expr::Member(member) = target
+        {
+            let (object, key) = (self.value(*member.obj), self.member_key(member.prop));
+            let old = self.index(object, key, span, span);
+            let store =
+                |this: &mut Self, value| this.add_over(Kind::Store { object, key, value }, span, [object, key, value]);
+            return self.combine(old, op, right, [span; 2], store);
+        }
         // Only a plain name can be read a second time without lowering its parts twice.
         let old = match target.as_ident() {
             Some(name) => self.identifier(name),
             None => self.unknown(target.span()),
         };
+        self.combine(old, op, right, [span, target.span()], |this, value| this.assign(target, value, span))
+    }
+
+    /// Lowers `old op right`, and has `assign` store the result. The spans are those of the assignment and of its target.
+    fn combine(
+        &mut self,
+        old: NodeId,
+        op: BinaryOp,
+        right: Expr,
+        [span, target_span]: [Span; 2],
+        assign: impl FnOnce(&mut Self, NodeId) -> NodeId,
+    ) -> NodeId {
         if op.may_short_circuit() {
             let new = self.branch(|this| {
                 let value = this.value(right);
-                this.assign(target, value, span)
+                assign(this, value)
             });
             return self.either(old, new, span, Kind::Binary { op, left: old, right: new });
         }
@@ -48,9 +70,14 @@ impl Lowering<'_> {
             self.push_value(right);
             self.add_list(mark, span, |parts| Kind::Concat { parts, form: ConcatForm::Append })
         } else {
-            self.detail(span, |this| Kind::Binary { op, left: this.unknown(target.span()), right: this.operand(right) })
+            let result = self.detail(span, |this| Kind::Binary {
+                op,
+                left: this.unknown(target_span),
+                right: this.operand(right),
+            });
+            self.or_number(result, span)
         };
-        self.assign(target, value, span)
+        assign(self, value)
     }
 
     /// Assigns `value` to a variable or a property, and returns the node of that assignment.

@@ -98,10 +98,10 @@ impl Lowering<'_> {
             }
             Stmt::For(statement) => self.in_loop(statement.span, |this| this.for_statement(statement)),
             Stmt::ForIn(ForInStmt { left, right, body, span }) => {
-                self.in_loop(span, |this| this.for_each(left, *right, *body, Kind::Key))
+                self.in_loop(span, |this| this.for_each(left, *right, *body, Kind::Key, false))
             }
-            Stmt::ForOf(ForOfStmt { left, right, body, span, .. }) => {
-                self.in_loop(span, |this| this.for_each(left, *right, *body, Kind::Element))
+            Stmt::ForOf(ForOfStmt { left, right, body, span, is_await }) => {
+                self.in_loop(span, |this| this.for_each(left, *right, *body, Kind::Element, is_await))
             }
             Stmt::Return(_) | Stmt::Empty(_) | Stmt::Debugger(_) | Stmt::Break(_) | Stmt::Continue(_) => {}
         }
@@ -113,14 +113,20 @@ impl Lowering<'_> {
     }
 
     fn if_statement(&mut self, IfStmt { test, cons, alt, span }: IfStmt) {
-        let arm = |this: &mut Self, body: Stmt| this.group(Kind::Block, body.span(), |this| this.statement(body));
+        let arm = |this: &mut Self, body: Stmt, is_dead: bool| {
+            this.dead_if(is_dead, |this| this.group(Kind::Block, body.span(), |this| this.statement(body)))
+        };
         self.detail(span, |this| {
             let only_if_undefined = this.tested_for_undefined(&test);
+            let outcome = this.known_outcome(&test);
             let test = this.operand(*test);
             let then_region = RegionId(this.ir.regions.len() as u32);
             let (then, otherwise) = match alt {
-                Some(alt) => this.alternatives(|this| arm(this, *cons), |this| arm(this, *alt)),
-                None => (this.branch(|this| arm(this, *cons)), NodeId::NONE),
+                Some(alt) => this.alternatives(
+                    |this| arm(this, *cons, outcome == Some(false)),
+                    |this| arm(this, *alt, outcome == Some(true)),
+                ),
+                None => (this.branch(|this| arm(this, *cons, outcome == Some(false))), NodeId::NONE),
             };
             this.ir[then_region].only_if_undefined = only_if_undefined;
             Kind::If { test, then, otherwise }
@@ -216,7 +222,7 @@ impl Lowering<'_> {
     }
 
     /// Lowers `for … in` and `for … of`. `item_kind` makes the node for what the loop takes from its source.
-    fn for_each(&mut self, head: ForHead, source: Expr, body: Stmt, item_kind: fn(NodeId) -> Kind) {
+    fn for_each(&mut self, head: ForHead, source: Expr, body: Stmt, item_kind: fn(NodeId) -> Kind, is_await: bool) {
         let (head_span, source_span) = (head.span(), source.span());
         let source = self.value(source);
         let (pattern, is_lexical) = match head {
@@ -231,6 +237,7 @@ impl Lowering<'_> {
                         this.declare_pattern(&pattern);
                     }
                     let item = this.add_over(item_kind(source), source_span, [source]);
+                    let item = if is_await { this.awaited(item, source_span) } else { item };
                     this.bind(pattern, item, head_span);
                 }
                 this.statement(body);

@@ -37,11 +37,36 @@ function gapSection(heading, name, items, draw) {
   return items.length > 0 && section([heading, tag(items.length.toLocaleString("en"))], name, lines(items, draw, 10));
 }
 
+const OPENINGS = {
+  load: "loads a name that is not known",
+  evaluate: "evaluates text that is not known",
+  "not-analysed": "loads, but cannot be analysed",
+};
+
+/** @param {Opening} opening */
+function openingLine(opening) {
+  return [place(opening), OPENINGS[opening.kind], reachTag(opening.state)];
+}
+
+/** Says where the states of a report with reach come from. */
+function reachNote() {
+  const entries = report.reach?.entries.map((entry) => relative(entry.path) + (entry.export ? `#${entry.export}` : ""));
+  const more = entries && entries.length > 3 ? ` and ${entries.length - 3} more` : "";
+  const cut = report.reach?.cutShort ? "; the program was too large, so all that may load is possible" : "";
+  return entries && faint(`reach from ${entries.slice(0, 3).join(", ")}${more}${cut}`);
+}
+
 function gapsPage() {
   const byCode = [...groupBy(allDiagnostics, ({ evidence }) => evidence.code ?? "")];
   const sections = [
     report.filtered &&
       section("Left out of the scan", "filtered", el("p", {}, "What --include or --exclude left out.")),
+    gapSection(
+      "Openings, which could lead to what is out of reach",
+      "openings",
+      report.reach?.openings ?? [],
+      openingLine,
+    ),
     gapSection("Declared, not there", "absent", absentRows, unreadLine),
     gapSection("Locked, not installed", "locked", lockedRows, unreadLine),
     ...byCode.map(([code, items]) => {

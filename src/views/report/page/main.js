@@ -17,6 +17,7 @@ function drawHeader() {
   fill(header, [
     el("b", {}, report.title),
     faint(`${count(report.files, "file")}, ${packages}, ${from("bundled").toLocaleString("en")} more in bundles`),
+    reachNote(),
     el("nav", {}, [...tabs.values()]),
     theme,
   ]);

@@ -12,18 +12,35 @@ const ORIGINS = {
   project: "project",
 };
 
+const REACHES = { "": "any", called: "called", possible: "called or possible" };
+
+/**
+ * Returns whether a cell passes the filter on reach. What has no state, such as an install script, always does.
+ * @param {Cell} cell
+ * @param {string} wanted
+ */
+function hasReach({ reach }, wanted) {
+  return !wanted || !reach || reach === "called" || (wanted === "possible" && !isOutOfReach(reach));
+}
+
 /** Each package with its cells by column, and its sort weight. */
 const entries = rows.map((row) => {
   /** @type {Map<string, Cell>} */
   const cells = new Map();
   for (const { capability, evidence, onlyInTests } of row.capabilities) {
-    cells.set(capability, { findings: evidence.length, onlyInTests });
+    cells.set(capability, { findings: evidence.length, onlyInTests, reach: evidence[0]?.reach });
   }
   if (row.diagnostics.length || isUnread(row)) cells.set(UNREAD, { findings: row.diagnostics.length });
   // The columns run from the strongest capability to the weakest, so this sorts the strongest packages first. What a
   // package does only in its tests does not count.
-  const counts = (/** @type {string} */ name) => cells.has(name) && !cells.get(name)?.onlyInTests;
-  const weight = report.capabilities.reduce((sum, { name }) => sum * 2 + Number(counts(name)), 0);
+  // Where reach is known, what is called outweighs what is possible, and that outweighs the rest.
+  let weight = 0;
+  for (const wanted of report.reach ? ["called", "possible", ""] : [""]) {
+    for (const { name } of report.capabilities) {
+      const cell = cells.get(name);
+      weight = weight * 2 + Number(cell !== undefined && !cell.onlyInTests && hasReach(cell, wanted));
+    }
+  }
   return { row, cells, weight };
 });
 
@@ -39,6 +56,7 @@ function readFilter(query) {
   return {
     scope: chosen("scope", SCOPES),
     origin: chosen("found", ORIGINS),
+    reach: report.reach ? chosen("reach", REACHES) : "",
     showsAll: query.has("all"),
     hidesTests: query.has("no-tests"),
     columns: new Set(columns.map(({ name }) => name).filter((name) => named.includes(name))),
@@ -52,6 +70,7 @@ function writeFilter(filter) {
     can: [...filter.columns].join(" "),
     scope: filter.scope,
     found: filter.origin,
+    reach: filter.reach,
     all: filter.showsAll ? "1" : "",
     "no-tests": filter.hidesTests ? "1" : "",
   });
@@ -75,7 +94,9 @@ function filtered(filter) {
   const isSearch = search.terms.length > 0;
   const found = [];
   for (const { row, cells: all, weight } of entries) {
-    const cells = filter.hidesTests ? new Map([...all].filter(([, cell]) => !cell.onlyInTests)) : all;
+    const isShown = (/** @type {Cell} */ cell) =>
+      !(filter.hidesTests && cell.onlyInTests) && hasReach(cell, filter.reach);
+    const cells = new Map([...all].filter(([, cell]) => isShown(cell)));
     const isDev = row.package.scope === "dev";
     const passes =
       // A search looks at every package, so that one without a capability is still found.
@@ -94,27 +115,29 @@ function filtered(filter) {
  * @param {string} name The name of the column.
  * @param {Cell} cell
  */
-function matrixCell(row, name, { findings, onlyInTests }) {
+function matrixCell(row, name, { findings, onlyInTests, reach }) {
   let look = STRONG.has(name) ? "strong" : "mild";
   if (name === UNREAD) look = "unread";
   if (onlyInTests) look = "in-tests";
+  if (reach) look += ` ${reach}`;
   const amount = findings ? count(findings, "finding") : "all of its code";
   const attributes = {
     href: packageAddress(row, { q: search.text, at: name }),
     tabindex: "-1",
-    title: `${name}: ${amount}${onlyInTests ? `, ${ONLY_IN_TESTS}` : ""}`,
+    title: `${name}: ${amount}${reach ? `, ${reach}` : ""}${onlyInTests ? `, ${ONLY_IN_TESTS}` : ""}`,
     class: `cell ${look}`,
     "data-name": name.replace("-", " "),
   };
-  return el("a", attributes, findings ? String(findings) : "all", onlyInTests && "*");
+  return el("a", attributes, findings ? String(findings) : "all", reach === "possible" && "?", onlyInTests && "*");
 }
 
 /** @param {{ row: Row, cells: Map<string, Cell> }} entry */
 function matrixRow({ row, cells }) {
   const host = row.package.origin === "bundled" && rowAt(row.installer?.row);
   const note = copyNote(row) || (host && faint(` in ${host.package.name}`));
+  const idle = row.reach === "not-loaded" && reachTag(row.reach);
   const match = bestMatch(() => indexOfRow(row));
-  const head = el("th", { scope: "row" }, packageLink(row, search.text), tags(row.package), note, match);
+  const head = el("th", { scope: "row" }, packageLink(row, search.text), tags(row.package), idle, note, match);
   const drawn = columns.map(({ name }) => {
     const cell = cells.get(name);
     return el("td", {}, cell && matrixCell(row, name, cell));
@@ -125,7 +148,7 @@ function matrixRow({ row, cells }) {
 /**
  * Returns a labelled drop-down list that sets one key of the filter.
  * @param {Filter} filter
- * @param {"scope" | "origin"} key
+ * @param {"scope" | "origin" | "reach"} key
  * @param {string} label
  * @param {Record<string, string>} choices
  */
@@ -175,6 +198,7 @@ function matrixPage(query) {
       status,
       `${found.length.toLocaleString("en")} of ${count(entries.length, "package")}. `,
       "A number counts findings. Choose a capability to filter by it.",
+      report.reach && " A plain number is called, ? is possible, and what is struck out is out of reach.",
       hasStar && ` * ${ONLY_IN_TESTS}`,
     );
     for (const { name, button, total } of heads) {
@@ -190,6 +214,7 @@ function matrixPage(query) {
     searchBox('Search names, files, APIs, commands, "exact"'),
     choice(filter, "scope", "Scope", SCOPES),
     choice(filter, "origin", "Found", ORIGINS),
+    report.reach && choice(filter, "reach", "Reach", REACHES),
     checkbox(filter, "hidesTests", "hide test-only"),
     checkbox(filter, "showsAll", "also those without a capability"),
   );

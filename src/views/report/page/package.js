@@ -48,6 +48,24 @@ function routeView({ step, hiddenByCount, hiddenBy }) {
   return el("details", {}, el("summary", {}, words), lines(hiddenBy, evidenceLine));
 }
 
+/**
+ * Draws a path of calls, or says that there is none.
+ * @param {Call[] | undefined} calls
+ * @param {Reach} reach
+ */
+function callsView(calls, reach) {
+  const line = (/** @type {Call} */ call) => [
+    place({ path: call.place }),
+    ` ${call.words}`,
+    !call.known && " (perhaps)",
+  ];
+  if (calls) return chainView(calls, line);
+  if (!isOutOfReach(reach)) return el("p", { class: "faint" }, "No path of calls is known.");
+  const openings = report.reach?.openings.length ?? 0;
+  const link = el("a", { href: `#${UNREAD}?at=openings` }, count(openings, "opening"));
+  return el("p", { class: "faint" }, "No code that can run gets here", openings > 0 && [", but for ", link], ".");
+}
+
 /** @param {Row} row */
 function installerSection(row) {
   const chain = installChain(row);
@@ -67,13 +85,14 @@ function installerSection(row) {
 }
 
 /** @param {Proof} proof */
-function proofSection({ capability, evidence, onlyInTests, route }) {
+function proofSection({ capability, evidence, onlyInTests, route, calls }) {
+  const reach = evidence[0]?.reach;
   return section(
-    [capabilityHeading(capability), onlyInTests && tag(ONLY_IN_TESTS)],
+    [capabilityHeading(capability), onlyInTests && tag(ONLY_IN_TESTS), reachTag(reach)],
     capability,
     lines(evidence, evidenceLine),
-    el("h3", {}, "Chain to the first of these"),
-    routeView(route),
+    el("h3", {}, `${reach ? "Calls" : "Chain"} to the first of these`),
+    reach ? callsView(calls, reach) : routeView(route),
   );
 }
 
@@ -128,11 +147,12 @@ function packagePage(row) {
   const bundles = bundlesOfRow.get(row) ?? [];
   const copies = (rowsByName.get(id.name) ?? []).filter((other) => other !== row);
   return [
-    el("h1", {}, marked(title(id)), tags(id), row.license && tag(marked(row.license))),
+    el("h1", {}, marked(title(id)), tags(id), reachTag(row.reach), row.license && tag(marked(row.license))),
     lines(row.found, evidenceLine, 5),
     matchesSection(() => indexOfRow(row)),
     id.origin !== "project" && installerSection(row),
-    row.loaded && section("Loaded from", undefined, routeView(row.loaded)),
+    row.loaded &&
+      section("Loaded from", undefined, row.reach ? callsView(row.calls, row.reach) : routeView(row.loaded)),
     row.capabilities.map(proofSection),
     !row.capabilities.length && section("Capabilities", undefined, el("p", { class: "faint" }, whyNoCapability(row))),
     unreadSection(row),

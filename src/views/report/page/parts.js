@@ -51,6 +51,16 @@ function tag(words) {
   return el("span", { class: "tag" }, words);
 }
 
+/** @param {Reach | undefined} reach */
+function reachTag(reach) {
+  return reach && el("span", { class: `tag ${reach}` }, reach.replace("-", " "));
+}
+
+/** @param {Reach | undefined} reach */
+function isOutOfReach(reach) {
+  return reach === "unreached" || reach === "not-loaded";
+}
+
 /** @type {Partial<Record<PackageRef["origin"], string>>} */
 const ORIGIN_TAGS = { project: "project", bundled: "bundled", locked: "not installed", absent: "not there" };
 
@@ -84,6 +94,7 @@ function evidenceLine(evidence) {
     evidence.confidence < 0.9 && faint(`confidence ${evidence.confidence}`),
     evidence.code && faint(marked(evidence.code)),
     evidence.inTests && tag("in tests"),
+    reachTag(evidence.reach),
   ];
 }
 

@@ -9,6 +9,21 @@ interface ScanReport {
   absent: Absent[];
   bundles: Bundle[];
   steps: Step[];
+  reach?: { entries: { path: string; export?: string }[]; openings: Opening[]; cutShort?: boolean };
+}
+
+type Reach = "called" | "possible" | "unknown" | "unreached" | "not-loaded";
+
+interface Opening extends Place {
+  state: Reach;
+  kind: "load" | "evaluate" | "not-analysed";
+}
+
+/** One hop of a path of calls. */
+interface Call {
+  place: string;
+  words: string;
+  known: boolean;
 }
 
 interface PackageRef {
@@ -29,6 +44,8 @@ interface Row {
   loaded?: Route;
   capabilities: Proof[];
   diagnostics: Evidence[];
+  reach?: Reach;
+  calls?: Call[];
 }
 
 interface Dependency {
@@ -48,6 +65,7 @@ interface Proof {
   evidence: Evidence[];
   onlyInTests?: boolean;
   route: Route;
+  calls?: Call[];
 }
 
 interface Place {
@@ -63,6 +81,7 @@ interface Evidence extends Place {
   confidence: number;
   code?: string;
   inTests?: boolean;
+  reach?: Reach;
 }
 
 interface Route {
@@ -113,6 +132,7 @@ interface Finding {
 /** A cell of the matrix. A package whose code was not there at all has no findings in its last column. */
 interface Cell {
   findings: number;
+  reach?: Reach;
   onlyInTests?: boolean;
 }
 
@@ -122,6 +142,7 @@ interface Filter {
   origin: string;
   showsAll: boolean;
   hidesTests: boolean;
+  reach: string;
   columns: Set<string>;
 }
 

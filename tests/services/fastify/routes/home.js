@@ -1,0 +1,3 @@
+export default async function home(app) {
+  app.get("/", (_request, reply) => reply.viewAsync("home.hbs", { titles: app.shelf.titles }));
+}
