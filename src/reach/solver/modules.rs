@@ -20,16 +20,20 @@ impl Solver<'_> {
     pub fn start(&mut self, entry: &Entry) -> Option<SetId> {
         let module = self.load(entry.file, OUTSIDE, HopKind::Entry);
         let exports = self[module].exports;
-        let (model, arg) = match &entry.start {
+        let (model, args) = match &entry.start {
             Start::Run => return None,
-            Start::AllExports => ("$library", exports),
+            Start::AllExports => {
+                // Unlike an unknown name, the empty prefix gives every property in the first phase.
+                let every_name = self.name(&PREFIX.to_string());
+                ("$library", vec![exports, self.alone(every_name)])
+            }
             Start::Export(name) => {
                 let name = self.name(name);
-                ("$handler", self.alone(name))
+                ("$handler", vec![self.alone(name)])
             }
         };
         let result = self.new_set();
-        let (model, call) = (self.host_object(model), self.new_call(&[arg], NOTHING, result, OUTSIDE, HopKind::Call));
+        let (model, call) = (self.host_object(model), self.new_call(&args, NOTHING, result, OUTSIDE, HopKind::Call));
         self.invoke(call, model, exports);
         if entry.start == Start::AllExports { None } else { Some(result) }
     }

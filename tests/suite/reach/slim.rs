@@ -31,7 +31,6 @@ fn the_needed_files_are_code_manifests_assets_and_the_links_to_them() {
         "README.md",
         "idle.txt",
         "etc/other.yml",
-        "mail/notes.txt",
         "node_modules/.pnpm/a@1/node_modules/a/README.md",
         "node_modules/.pnpm/b@1/node_modules/b/index.js",
     ];

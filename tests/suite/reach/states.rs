@@ -72,7 +72,7 @@ fn every_called_function_has_a_path_of_known_calls_from_the_entry() {
 
 #[test]
 fn only_the_openings_in_code_that_may_run_are_listed() {
-    let code = "require(process.argv[2]);\neval(process.argv[3]);\nrequire('./broken');\n\
+    let code = "require(process.argv[2]);\nnew Function(process.argv[3]);\nrequire('./broken');\n\
                 function idle() { require(process.argv[4]); new Function(process.argv[5]); }\nnew Function('return 1')();";
     let reach =
         analyse(&tree(&[("a.js", code), ("broken.js", "let let let"), ("other.js", "")]).build(), &["a.js"]).unwrap();

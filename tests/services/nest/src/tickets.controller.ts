@@ -14,7 +14,7 @@ import {
   UseInterceptors,
 } from "@nestjs/common";
 import { map, type Observable } from "rxjs";
-import type { Order, Ticket, TicketsService } from "./tickets.service";
+import { Order, type Ticket, TicketsService } from "./tickets.service";
 
 @Injectable()
 class DeskGuard implements CanActivate {
