@@ -29,7 +29,7 @@ pub use repo::fix;
 #[doc(hidden)]
 pub use repo::fuzzing;
 pub use scan::cache::Cache;
-pub use scan::{Options, Progress, Scanner};
+pub use scan::{Index, IndexBuilder, IndexError, Options, Progress, Scanner};
 pub use support::allocator::Allocator;
 pub use support::digest::Digest;
 pub use support::path::Rooted;

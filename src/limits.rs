@@ -61,6 +61,15 @@ pub const MAP_SOURCES: usize = 100_000;
 /// The most bundles that modules are recovered for from one source map. A real map serves one bundle.
 pub const MAP_BUNDLES: usize = 16;
 
+/// The most bytes in an index of fingerprints. One of 1,000 packages has about 4 MiB.
+pub const PACKAGE_INDEX_BYTES: u64 = 1_024 * MIB;
+/// The most bytes in a JSON file of a package whose fingerprints are taken.
+pub const DATA_BYTES: u64 = 8 * MIB;
+/// The most packages that may share a fingerprint. One that more have proves nothing, and is not looked at.
+pub const PRINT_PACKAGES: u32 = 12;
+/// The most different files, in all versions of all packages, that may share a fingerprint which is looked at.
+pub const PRINT_FILES: usize = 256;
+
 /// The most bytes in a native or WASM file. CUDA libraries come near 1 GiB.
 pub const BINARY_BYTES: u64 = 2_048 * MIB;
 /// The most bytes in a `package.json`, a `tsconfig.json` or a licence file.
@@ -96,6 +105,8 @@ pub const CACHE_BYTES: u64 = 512 * MIB;
 
 /// The most positions in an edge's `evidence`, and values in its `arguments`. The record contract sets this value.
 pub const EDGE_ITEMS: usize = 8;
+/// The most places of one API or import in a bundle that are traced to the packages in it.
+pub const FACT_PLACES: usize = 1_000;
 /// The most characters in one value of `arguments`. The record contract sets this value.
 pub const ARGUMENT_CHARS: usize = 200;
 /// The most distinct values in the `argumentSites` of one API in one piece of code. Real code has a few dozen at most.

@@ -5,6 +5,7 @@
 
 mod check;
 mod diff;
+mod index;
 mod manual;
 mod outcome;
 mod output;
@@ -67,6 +68,8 @@ enum Command {
     Sbom(sbom::Arguments),
     /// Write one HTML file to browse packages, evidence and bundles offline
     Report(report::Arguments),
+    /// Write the fingerprints of packages, by which --index recognises them in minified bundles
+    Index(index::Arguments),
     #[command(flatten)]
     Repository(repository::Command),
     /// Show which file an import means, and the steps that decide it
@@ -113,6 +116,7 @@ fn run(command: Command) -> Outcome {
         Command::Check(arguments) => check::run(arguments),
         Command::Sbom(arguments) => sbom::run(arguments),
         Command::Report(arguments) => report::run(arguments),
+        Command::Index(arguments) => index::run(arguments),
         Command::Completions(arguments) => manual::completions(arguments),
         Command::Man(arguments) => manual::man(arguments),
         Command::Resolve(arguments) => resolve::run(arguments),

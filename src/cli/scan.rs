@@ -11,7 +11,8 @@ use crate::input::{Selection, Tree};
 use crate::limits;
 use crate::record::{PHASE22, RecordType};
 use crate::scan::cache::Cache;
-use crate::scan::{Options, Scanner};
+use crate::scan::{Index, Options, Scanner};
+use crate::support::store;
 use crate::support::text::count;
 
 #[derive(clap::Args)]
@@ -59,14 +60,25 @@ pub(super) struct Flags {
     /// The most that the cache may hold, in MiB
     #[arg(long, value_name = "MIB", requires = "cache", default_value_t = limits::CACHE_BYTES >> 20)]
     cache_size: u64,
+    /// Also recognise the packages in this file from `node-scan index` (repeatable)
+    #[arg(long, value_name = "FILE")]
+    index: Vec<PathBuf>,
 }
 
 impl Flags {
     /// Returns the options for a scan of `input`.
     pub fn options(&self, input: &Path) -> Result<Options, Failure> {
         let cache = self.cache.as_ref().map(|folder| open_cache(folder, self.cache_size, input)).transpose()?;
-        Ok(Options { cache, ..Options::default() })
+        let indexes = self.index.iter().map(|file| read_index(file).map(Arc::new)).collect::<Result<_, _>>()?;
+        Ok(Options { cache, indexes, ..Options::default() })
     }
+}
+
+/// Reads an index of fingerprints, or explains why it cannot be used.
+pub(super) fn read_index(file: &Path) -> Result<Index, Failure> {
+    let bytes = store::read(file, limits::PACKAGE_INDEX_BYTES);
+    let bytes = bytes.map_err(|error| Failure::cannot("read the index", file, error, "check the path"))?;
+    Index::read(bytes).map_err(|error| Failure(format!("cannot use the index {}: {error}", file.display())))
 }
 
 /// Parses a value of `--emit`, which may be in the plural.

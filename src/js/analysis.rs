@@ -8,7 +8,7 @@ use super::parse::{self, Dialect, Parsed};
 use super::survey::Survey;
 use super::track::Tracker;
 use super::uses::Setting;
-use super::{comments, fallback, literals, stack, uses};
+use super::{comments, fallback, literals, prints, stack, uses};
 use crate::record::{Format, Problem};
 use crate::support::allocator;
 
@@ -93,6 +93,9 @@ fn analyse_parsed(parsed: Parsed, text: &str, setting: Setting) -> Findings {
     findings.bundler = survey.bundler.map(str::to_owned);
     findings.trailer = comments::trailer(&comments);
     findings.packages = survey.packages(&mut tracker, &comments);
+    if setting.depth == 0 {
+        findings.fingerprint = prints::of_code(&ir, text);
+    }
     findings
 }
 

@@ -3,6 +3,7 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::prints::Fingerprint;
 use crate::catalog::ApiId;
 use crate::formats::wasm::WasmFacts;
 use crate::record::{Confidence, Format, Position, Problem, Reason};
@@ -25,6 +26,7 @@ pub struct CodeFacts {
     pub trailer: Option<Trailer>,
     /// The packages that appear to be bundled into it.
     pub packages: Vec<Mention>,
+    pub fingerprint: Fingerprint,
     pub problems: Vec<Problem>,
 }
 
@@ -76,7 +78,7 @@ pub enum Trailer {
 /// The evidence for one load or capability: where it occurs, with which arguments, and how certain it is.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Evidence {
-    /// The first places at which it occurs, in the order of the text.
+    /// The first [`crate::limits::FACT_PLACES`] places at which it occurs, in the order of the text.
     pub evidence: Vec<Position>,
     /// The commands, paths and URLs that its calls are given, each with the place of the call, in the order of the text.
     pub arguments: Vec<(Pattern, Position)>,
@@ -152,6 +154,8 @@ pub enum Clue {
     InlinedManifest,
     LicenseBanner,
     LicenseFile,
+    Fingerprint,
+    VersionConstant,
 }
 
 impl Clue {
@@ -165,6 +169,8 @@ impl Clue {
             Self::InlinedManifest => "inlined-manifest",
             Self::LicenseBanner => "license-banner",
             Self::LicenseFile => "license-file",
+            Self::Fingerprint => "fingerprint",
+            Self::VersionConstant => "version-constant",
         }
     }
 
@@ -172,7 +178,7 @@ impl Clue {
         match self {
             Self::MapSources | Self::VendoredManifest => Confidence::HIGH,
             Self::ModuleId | Self::PathComment => Confidence::STRONG,
-            Self::DependencyTable | Self::InlinedManifest => Confidence::LIKELY,
+            Self::DependencyTable | Self::InlinedManifest | Self::Fingerprint | Self::VersionConstant => Confidence::LIKELY,
             Self::LicenseBanner | Self::LicenseFile => Confidence::WEAK,
         }
     }

@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::facts::{Capability, CodeFacts, Evidence, ExportedApi, Load, LoadKind, Mention, Trailer};
 use super::positions;
+use super::prints::Fingerprint;
 use crate::formats::wasm::WasmFacts;
 use crate::limits;
 use crate::record::{Code, Confidence, Format, Problem};
@@ -19,30 +20,31 @@ pub(super) struct Findings {
     pub exported_apis: BTreeSet<ExportedApi>,
     pub wasm: Vec<WasmFacts>,
     pub problems: Vec<Problem>,
-    // These four concern the code as a whole; see [`CodeFacts`].
+    // These five concern the code as a whole; see [`CodeFacts`].
     pub format: Option<Format>,
     pub bundler: Option<String>,
     pub trailer: Option<Trailer>,
     pub packages: Vec<Mention>,
+    pub fingerprint: Fingerprint,
 }
 
 /// The occurrences of one fact.
 struct Occurrences {
-    offsets: FirstPlaces<u32>,
+    offsets: FirstPlaces<u32, { limits::FACT_PLACES }>,
     /// For each value: the offsets of the calls that are given it, each with its index among that call's values.
-    arguments: BTreeMap<Pattern, FirstPlaces<(u32, usize)>>,
+    arguments: BTreeMap<Pattern, FirstPlaces<(u32, usize), { limits::EDGE_ITEMS }>>,
     confidence: Confidence,
 }
 
-/// The earliest [`limits::EDGE_ITEMS`] places, sorted.
+/// The earliest `MOST` places, sorted.
 #[derive(Default)]
-struct FirstPlaces<T>(Vec<T>);
+struct FirstPlaces<T, const MOST: usize>(Vec<T>);
 
-impl<T: Ord> FirstPlaces<T> {
+impl<T: Ord, const MOST: usize> FirstPlaces<T, MOST> {
     fn add(&mut self, place: T) {
         if let Err(index) = self.0.binary_search(&place) {
             self.0.insert(index, place);
-            self.0.truncate(limits::EDGE_ITEMS);
+            self.0.truncate(MOST);
         }
     }
 }
@@ -173,6 +175,7 @@ impl Findings {
             bundler: self.bundler,
             trailer: self.trailer,
             packages: self.packages,
+            fingerprint: self.fingerprint,
         }
     }
 }

@@ -4,6 +4,7 @@
 //!
 //! - `analysis` makes the [`CodeFacts`] of a scan. `survey` looks over the IR for bundlers and embedded data, and
 //!   `uses` follows each API of the catalog through it, with the value tracking of `track`.
+//! - `prints` hashes what survives a minifier, so that packages can be recognised in a bundle.
 //! - `summary` translates it to the steps from which `reach` builds a call graph.
 //! - `symbols` lists what a file declares, imports and exports, for `query refs` and `describe`.
 //!
@@ -21,6 +22,7 @@ mod literals;
 mod module_tables;
 mod parse;
 mod positions;
+pub mod prints;
 mod stack;
 pub mod summary;
 mod survey;

@@ -13,6 +13,8 @@ use serde::de::value::{BorrowedStrDeserializer, MapAccessDeserializer, StringDes
 use serde::de::{DeserializeSeed, MapAccess, Visitor};
 use serde::{Deserialize, Deserializer, Serialize};
 
+use super::Position;
+
 /// Defines [`Extras`] from rows of the form `"jsonKey" => field: Type`.
 macro_rules! extras {
     ($($(#[$doc:meta])* $key:literal => $field:ident: $type:ty,)*) => {
@@ -50,6 +52,59 @@ extras! {
     "offeredTestFiles" => offered_test_files: Vec<String>,
     /// On a native component: the newest `GLIBCXX` version that a symbol asks of libstdc++.
     "glibcxxMin" => glibcxx_min: Option<String>,
+    /// On a bundled package without `version`: the versions of the reference that fit its code best, the lowest first.
+    "versions" => versions: Vec<String>,
+    /// On a package that is known by its code: the reference that knows it, which is `installed`, `index` or `built-in`.
+    "reference" => reference: Option<String>,
+    /// On a package that is known by its code: the number of bytes in its `parts`.
+    "bundledBytes" => bundled_bytes: Option<u64>,
+    /// On a package that is known by its code: where that code lies in the bundle, in the order of the text.
+    "parts" => parts: Vec<Span>,
+    /// On a package that is known by its code: the packages that its own published build holds, and that so came with it.
+    "embeds" => embeds: Vec<Embedded>,
+    /// On a bundle: its size in bytes.
+    "fileBytes" => file_bytes: Option<u64>,
+    /// On a bundle: the share of its bytes that lie in the `parts` of some package, from 0 to 1.
+    "accountedShare" => accounted_share: Option<f64>,
+    /// On an edge from a bundle: the bundled packages in whose code it lies.
+    "inPackages" => in_packages: Vec<InPackage>,
+    /// On an edge with `inPackages`: the first of its places that lie in none of them.
+    "ownEvidence" => own_evidence: Vec<Position>,
+}
+
+/// A range of a file's text. The end is exclusive.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
+pub struct Span {
+    pub start: Position,
+    pub end: Position,
+}
+
+impl Span {
+    /// Returns whether one of some spans, which are sorted and do not overlap, holds a position.
+    pub fn any_holds(spans: &[Self], position: Position) -> bool {
+        spans.get(spans.partition_point(|span| span.end <= position)).is_some_and(|span| span.start <= position)
+    }
+}
+
+/// A package inside the build of a bundled package.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[non_exhaustive]
+pub struct Embedded {
+    pub name: String,
+    /// The versions of the reference that fit its code best.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub versions: Vec<String>,
+}
+
+/// A bundled package in whose code an edge lies.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[non_exhaustive]
+pub struct InPackage {
+    pub name: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub version: Option<String>,
+    /// The first places of the edge that lie in the package's `parts`.
+    pub evidence: Vec<Position>,
 }
 
 fn is_default<T: Default + PartialEq>(value: &T) -> bool {

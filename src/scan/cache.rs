@@ -43,6 +43,8 @@ pub enum Kind {
     /// The summary of some code for the call graph, together with its dialect.
     Summary,
     Map,
+    /// The fingerprints of a JSON file.
+    Data,
 }
 
 type Key = [u8; KEY_BYTES];

@@ -12,7 +12,7 @@ use super::memo::{Memo, contained};
 use super::options::{Options, Progress};
 use super::schedule;
 use crate::formats::{native, wasm};
-use crate::input::{File, Opened, Tree};
+use crate::input::{Bytes, File, Opened, Tree};
 use crate::js::{self, CodeFacts, Dialect, ImportedApi, Mention};
 use crate::limits;
 use crate::record::{Code, Problem};
@@ -127,15 +127,18 @@ impl<'a> Extractor<'a> {
     /// Analyses a code file again, now that its imports are known to lead to these APIs. Returns `None` if the file has changed
     /// or can no longer be read, in which case its first facts stand.
     pub fn analyse_again(&self, file: &File, code: &CodeFile, imported: &[ImportedApi]) -> Option<Arc<CodeFacts>> {
-        let bytes = self.tree.read(file, limits::CODE_BYTES, Code::FileTooLarge).ok()?;
-        if Digest::of(&bytes) != code.sha256 {
-            return None;
-        }
+        let bytes = self.read_again(file, code)?;
         if code.is_component {
             let (scripts, dialect) = scripts_of(&bytes);
             return Some(self.memo.code_with(Digest::of(scripts.as_bytes()), dialect, scripts.as_bytes(), imported));
         }
         Some(self.memo.code_with(code.sha256, code.dialect, &bytes, imported))
+    }
+
+    /// Returns the bytes of a code file, unless it has changed or can no longer be read.
+    pub fn read_again(&self, file: &File, code: &CodeFile) -> Option<Bytes> {
+        let bytes = self.tree.read(file, limits::CODE_BYTES, Code::FileTooLarge).ok()?;
+        if Digest::of(&bytes) == code.sha256 { Some(bytes) } else { None }
     }
 
     /// Returns the packages named in the licence file that a bundler writes beside a bundle.

@@ -10,6 +10,7 @@ use rustc_hash::FxHashMap;
 
 use super::cache::{Cache, Kind};
 use super::facts::{BundleMap, MapFacts};
+use crate::js::prints::{self, Fingerprint};
 use crate::js::{self, CodeFacts, Dialect, ImportedApi};
 use crate::record::{Code, Problem};
 use crate::support::digest::Digest;
@@ -60,6 +61,12 @@ impl<'a> Memo<'a> {
             Some(cache) => cache.get_or_put(Digest::of(bytes), Kind::Map, read),
             None => read(),
         }
+    }
+
+    /// Returns the fingerprints of a JSON file.
+    pub fn data(&self, bytes: &[u8]) -> Fingerprint {
+        let read = || Ok(prints::of_json(&crate::support::text::decode(bytes)));
+        self.cache.map_or_else(read, |cache| cache.get_or_put(Digest::of(bytes), Kind::Data, read)).unwrap_or_default()
     }
 
     /// Returns the facts of some code. `digest` must be the digest of `bytes`.

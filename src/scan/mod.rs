@@ -1,11 +1,13 @@
 //! Runs a scan, which turns a file tree into records.
 //!
 //! `extract` turns the bytes of each file into facts, on all threads. Meanwhile `packages` builds the package graph
-//! from manifests and lockfiles. `link` then combines the two, with the help of `resolve`, and writes the records.
+//! from manifests and lockfiles. `link` then combines the two, with the help of `resolve` and `fingerprints`, and writes the records.
 
 pub mod cache;
 mod extract;
 mod facts;
+mod fingerprints;
+mod indexing;
 mod link;
 mod maps;
 mod memo;
@@ -23,6 +25,7 @@ use crate::record::{Format, Stream};
 use extract::Extractor;
 use resolve::{Manifests, Resolver};
 
+pub use fingerprints::{Index, IndexBuilder, IndexError};
 pub(crate) use memo::{KnownCode, contained};
 pub use options::{Options, Progress};
 pub(crate) use packages::{Layout, layout};

@@ -4,6 +4,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use super::cache::Cache;
+use super::fingerprints::Index;
 use crate::input::Selection;
 use crate::record::RecordType;
 
@@ -21,11 +22,13 @@ pub struct Options {
     pub phase22: bool,
     /// A cache of facts from earlier scans. Call [`Cache::save`] after the scan to keep what it adds.
     pub cache: Option<Arc<Cache>>,
+    /// Further packages to recognise by their code, beside the installed and the built-in ones.
+    pub indexes: Vec<Arc<Index>>,
 }
 
 impl Default for Options {
     fn default() -> Self {
-        Self { threads: 0, selection: Selection::default(), emit: Vec::new(), phase22: true, cache: None }
+        Self { threads: 0, selection: Selection::default(), emit: Vec::new(), phase22: true, cache: None, indexes: Vec::new() }
     }
 }
 

@@ -108,7 +108,7 @@ pub(super) fn describe(hop: &Hop) -> (String, String) {
         HopKind::Start => format!("starts {target}"),
         HopKind::Call => format!("calls {target}"),
         HopKind::Accessor => format!("runs the accessor {target}"),
-        HopKind::Callback => format!("has Node call {target}"),
+        HopKind::Callback => format!("passes {target} as a callback"),
         HopKind::Implicit => format!("makes an object whose {target} the language may call"),
         HopKind::Escape if hop.start.is_none() => format!("names {target}"),
         HopKind::Escape => format!("lets {target} get to code that is not understood"),

@@ -113,23 +113,31 @@ impl Fact {
 fn facts(inventory: &Inventory, targets: &[Target]) -> Vec<Fact> {
     let mut facts = Vec::new();
     for (index, package) in inventory.packages.iter().enumerate() {
-        let fact = |subject, inside, record| {
+        let fact = |subject, record| {
             let (evidence, reach) = match subject {
                 Subject::Package => (vec![inventory.evidence(record)], inventory.reach_of_package(index)),
                 _ => (inventory.evidence_by_place(record), inventory.reach_of(record)),
             };
-            Fact { package: index, subject, inside, record: Some(record), evidence, minor: false, reach }
+            Fact { package: index, subject, inside: None, record: Some(record), evidence, minor: false, reach }
         };
-        facts.extend(package.records.iter().map(|&record| fact(Subject::Package, None, record)));
+        facts.extend(package.records.iter().map(|&record| fact(Subject::Package, record)));
         // The findings of a bundled package count for its host, which has them too.
         if package.host.is_none() {
-            for finding in &package.findings {
-                facts.push(fact(Subject::Capability(finding.capability), finding.inside, finding.record));
+            for finding in package.findings.iter().flat_map(|finding| inventory.shares(finding)) {
+                facts.push(Fact {
+                    package: index,
+                    subject: Subject::Capability(finding.capability),
+                    inside: finding.inside,
+                    record: Some(finding.record),
+                    evidence: inventory.evidence_of_finding(finding),
+                    minor: false,
+                    reach: inventory.reach_of_finding(finding),
+                });
             }
         }
         for &record in &package.diagnostics {
             if let Record::Diagnostic(diagnostic) = &inventory.records[record] {
-                facts.push(fact(Subject::Diagnostic(diagnostic.code), None, record));
+                facts.push(fact(Subject::Diagnostic(diagnostic.code), record));
             }
         }
     }
@@ -159,7 +167,7 @@ fn hiding_bundles(inventory: &Inventory, policy: &Policy, exceptions: &RuleIndex
         // This stands for a package in the bundle of which only the place is known.
         let folder = host.map_or("/", |host| &inventory.packages[host].id.path);
         let (origin, scope) = (Origin::Bundled, inventory.scope_of(host));
-        let package = PackageRef { name: String::new(), version: None, path: folder.to_owned(), origin, scope };
+        let package = PackageRef::new(String::new(), None, folder.to_owned(), origin, scope);
         let reach = inventory.reach_of_file(&bundle.path, true).map_or(Reachability::Unknown, |(reach, _)| reach);
         let case = Case { subject: &Subject::Package, package: &package, inside: None, path: &bundle.path, reach };
         let is_excused =
@@ -184,6 +192,22 @@ fn gaps(unread: &Unread, policy: &Policy, premises: Option<&Premises>) -> Vec<Ga
         }
     }
     gaps.into_iter().flatten().collect()
+}
+
+/// Returns the warning about bundled packages that pass a `[[deny]]` rule only by versions which are not certain.
+fn unsure_versions(cases: &[Case], policy: &Policy, denials: &RuleIndex) -> Option<Gap> {
+    let is_denied = |case: &Case| {
+        denials.candidates(case).into_iter().any(|(rule, through)| policy.deny[rule].denies(case, through))
+    };
+    let mut paths = Vec::new();
+    for case in cases.iter().filter(|case| *case.subject == Subject::Package && !case.package.versions.is_empty()) {
+        let any_version = PackageRef { versions: Vec::new(), ..case.package.clone() };
+        if !is_denied(case) && is_denied(&Case { package: &any_version, ..*case }) {
+            paths.push(&case.package.path);
+        }
+    }
+    let claim = |packages: &str| format!("a denied version is unlikely, but not ruled out, for {packages} known only by code");
+    Gap::about(paths.into_iter(), "package", claim).map(|gap| gap.with_cure("give --index an index that has the denied version"))
 }
 
 impl Check {
@@ -277,7 +301,8 @@ impl Check {
             objection.evidence.sort_by_key(|evidence| evidence.reach);
         }
         let reach = inventory.reach().map(Premises::of);
-        let warnings = gaps(&unread, policy, reach.as_ref());
+        let mut warnings = gaps(&unread, policy, reach.as_ref());
+        warnings.extend(unsure_versions(&cases, policy, &denials));
         Ok(Self {
             passed: objections.iter().all(|objection| objection.level != Level::Error),
             policy: policy.file.clone(),
@@ -297,6 +322,7 @@ impl Objection {
     /// (child-process)".
     pub(super) fn claim(&self) -> String {
         match &self.subject {
+            Subject::Package if !self.package.versions.is_empty() => "is there, likely in that version".to_owned(),
             Subject::Package if self.package.version.is_none() && self.package.origin == Origin::Bundled => {
                 "is there, in an unknown version".to_owned()
             }

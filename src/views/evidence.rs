@@ -23,6 +23,9 @@ pub struct Evidence {
     /// The bundle whose source map holds `path`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub bundle: Option<String>,
+    /// The bundled package in whose code the place lies, if that is known by its fingerprints.
+    #[serde(rename = "inPackage", skip_serializing_if = "Option::is_none")]
+    pub in_package: Option<String>,
     /// What was found: the API, the command, the loaded file or the diagnostic's message.
     pub detail: String,
     /// The commands, paths or URLs that are given to the API at this place. A `*` may stand for a part that is not known.
@@ -90,6 +93,7 @@ impl Evidence {
             line: place.map(|place| place.line),
             column: place.map(|place| place.column),
             bundle: recovered_from(record).map(str::to_owned),
+            in_package: None,
             detail: detail(record),
             arguments: Vec::new(),
             reason: basis.reason,
@@ -118,6 +122,9 @@ impl Evidence {
         page.put(Tone::Place, self.place()).text("  ").text(self.words());
         if let Some(bundle) = &self.bundle {
             page.put(Tone::Faint, format!("  (in {})", relative(bundle)));
+        }
+        if let Some(package) = &self.in_package {
+            page.put(Tone::Faint, format!("  (code of {package})"));
         }
         if let Some(reach) = self.reach {
             page.text("  ").put(reach.tone(), reach.as_str());

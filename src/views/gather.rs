@@ -7,14 +7,22 @@ use rustc_hash::FxHashMap;
 
 use super::Capability;
 use super::evidence::recovered_from;
-use super::package::{Finding, Need, Origin, Package, PackageRef};
+use super::package::{Finding, Need, Origin, Package, PackageRef, Places};
 use crate::formats::manifest::naming;
-use crate::record::{self, Component, EdgeType, Owner, Reason, Record, Resolution, Step};
+use crate::record::{self, Component, EdgeType, Embedded, Extras, InPackage, Owner, Reason, Record, Resolution, Span, Step};
 use crate::support::path;
 
-/// Returns the packages of a scan, and the index of the package at each path.
-pub(super) fn gather(records: &[Record]) -> (Vec<Package>, FxHashMap<String, usize>) {
-    let mut gatherer = Gatherer::default();
+/// The packages of a scan.
+pub(super) struct Gathered {
+    pub packages: Vec<Package>,
+    /// The index of the package at each path.
+    pub by_path: FxHashMap<String, usize>,
+    /// For each edge with `inPackages`, by the index of its record: one finding for each package that it has places in.
+    pub shares: FxHashMap<usize, Vec<Finding>>,
+}
+
+pub(super) fn gather(records: &[Record], extras: &[Extras]) -> Gathered {
+    let mut gatherer = Gatherer { extras, ..Gatherer::default() };
     for (index, record) in records.iter().enumerate() {
         if let Record::Component(Component::Pkg(package)) = record
             && !package.from_bundle
@@ -47,12 +55,17 @@ pub(super) fn gather(records: &[Record]) -> (Vec<Package>, FxHashMap<String, usi
             _ => gatherer.add_finding_or_diagnostic(index, record),
         }
     }
-    (gatherer.packages, gatherer.by_path)
+    Gathered { packages: gatherer.packages, by_path: gatherer.by_path, shares: gatherer.shares }
 }
+
+/// The name of a bundled package, its version, and the versions that are likely if it has none.
+type Identity<'r> = (&'r str, Option<&'r str>, &'r [String]);
 
 /// The packages that were found so far, with the tables that lead from a record to the index of its package.
 #[derive(Default)]
 struct Gatherer<'r> {
+    extras: &'r [Extras],
+    shares: FxHashMap<usize, Vec<Finding>>,
     packages: Vec<Package>,
     /// The label of each package: the `name@version` that records have in their `package` field.
     labels: Vec<Option<&'r str>>,
@@ -61,10 +74,12 @@ struct Gatherer<'r> {
     loose: FxHashMap<Option<&'r str>, usize>,
     /// The package that ships each bundle, by the bundle's path.
     bundle_owners: FxHashMap<&'r str, usize>,
-    /// The bundled packages, by their host, name and version.
-    bundled: FxHashMap<(usize, &'r str, Option<&'r str>), usize>,
-    /// The copies of each bundled package, by the bundle's path and the package's name.
-    in_bundle: FxHashMap<(&'r str, &'r str), Vec<usize>>,
+    /// The bundled packages, by their host and identity.
+    bundled: FxHashMap<(usize, Identity<'r>), usize>,
+    /// The number of bundled packages whose first record has each path.
+    with_path: FxHashMap<String, usize>,
+    /// The copies of each bundled package with their records, by the bundle's path and the package's name.
+    in_bundle: FxHashMap<(&'r str, &'r str), Vec<(usize, usize)>>,
     /// The bundled packages, by the bundle's path and the package's name and version.
     by_version: FxHashMap<(&'r str, &'r str, Option<&'r str>), usize>,
     /// The bundled packages whose records name the folders that they had, by the bundle's path and the folder.
@@ -89,7 +104,7 @@ impl<'r> Gatherer<'r> {
             Origin::Installed
         };
         let name = package.name.clone().filter(|name| !name.is_empty()).unwrap_or_else(|| package.path.to_string());
-        let id = PackageRef { name, version: package.version.clone(), path: package.path.to_string(), origin, scope };
+        let id = PackageRef::new(name, package.version.clone(), package.path.to_string(), origin, scope);
         let index = self.push(id, package.owner.package.as_deref());
         self.packages[index].records.push(record);
         self.by_path.insert(package.path.to_string(), index);
@@ -99,20 +114,37 @@ impl<'r> Gatherer<'r> {
     fn add_bundled(&mut self, record: usize, package: &'r record::Package, name: &'r str) {
         let bundle = package.basis.resolver_trace.value(Step::Bundle).unwrap_or(&package.path);
         let host = self.owner(bundle, package.owner.package.as_deref(), Some(&package.owner));
-        let key = (host, name, package.version.as_deref());
-        let index = self.bundled.get(&key).copied().unwrap_or_else(|| {
-            let (version, path) = (package.version.clone(), package.path.to_string());
-            let scope = self.packages[host].id.scope;
-            self.push(PackageRef { name: name.to_owned(), version, path, origin: Origin::Bundled, scope }, None)
-        });
-        self.bundled.insert(key, index);
-        self.in_bundle.entry((bundle, name)).or_default().push(index);
-        self.by_version.insert((bundle, name, package.version.as_deref()), index);
+        let extras = &self.extras[record];
+        let index = self.bundled_package(host, &package.path, (name, package.version.as_deref(), &extras.versions));
+        for Embedded { name, versions, .. } in &extras.embeds {
+            let embedded = self.bundled_package(host, &format!("{bundle}!/{name}"), (name, None, versions));
+            self.packages[embedded].records.push(record);
+        }
+        self.in_bundle.entry((bundle, name)).or_default().push((index, record));
+        // A copy whose record names its folders is found by those.
+        if package.version.is_some() || package.basis.resolver_trace.value(Step::Target).is_none() {
+            self.by_version.insert((bundle, name, package.version.as_deref()), index);
+        }
         for folder in package.basis.resolver_trace.values(Step::Target) {
             self.in_folder.insert((bundle, folder), index);
         }
-        self.packages[index].host = Some(host);
         self.packages[index].records.push(record);
+    }
+
+    /// Returns the package of this name, version and likely versions in the bundles of a host. A new one gets `path`.
+    fn bundled_package(&mut self, host: usize, path: &str, identity: Identity<'r>) -> usize {
+        if let Some(&index) = self.bundled.get(&(host, identity)) {
+            return index;
+        }
+        // Two copies without a certain version have records with one path, but the views tell packages apart by it.
+        let count = *self.with_path.entry(path.to_owned()).and_modify(|count| *count += 1).or_insert(1);
+        let path = if count == 1 { path.to_owned() } else { format!("{path}~{count}") };
+        let ((name, version, versions), scope) = (identity, self.packages[host].id.scope);
+        let id = PackageRef::new(name.to_owned(), version.map(str::to_owned), path, Origin::Bundled, scope);
+        let index = self.push(PackageRef { versions: versions.to_vec(), ..id }, None);
+        self.packages[index].host = Some(host);
+        self.bundled.insert((host, identity), index);
+        index
     }
 
     /// Gives a record to its package if it shows a capability or is a diagnostic. Other records are ignored.
@@ -135,7 +167,9 @@ impl<'r> Gatherer<'r> {
         let package = bundle_owner.unwrap_or_else(|| self.owner(file, label.as_deref(), owner));
         if let Some(capability) = capability {
             let copy = self.bundled_copy_of(record);
-            let finding = Finding { capability, record: index, inside: copy.or_else(|| self.first_copy_of(record)) };
+            let inside = copy.or_else(|| self.first_copy_of(record));
+            let finding = Finding { capability, record: index, inside, places: Places::All };
+            self.add_shares(finding, record.subject());
             self.packages[package].findings.push(finding);
             if let Some(bundled) = copy {
                 self.packages[bundled].findings.push(finding);
@@ -143,6 +177,33 @@ impl<'r> Gatherer<'r> {
         } else {
             self.packages[package].diagnostics.push(index);
         }
+    }
+
+    /// Gives an edge of a bundle to each package in whose code it has places.
+    fn add_shares(&mut self, whole: Finding, bundle: &'r str) {
+        let Extras { in_packages, own_evidence, .. } = &self.extras[whole.record];
+        if in_packages.is_empty() {
+            return;
+        }
+        let mut shares = Vec::new();
+        let mut has_own = !own_evidence.is_empty();
+        for (entry, InPackage { name, evidence, .. }) in in_packages.iter().enumerate() {
+            let holds_it = |&&(_, component): &&(usize, usize)| {
+                evidence.first().is_some_and(|&place| Span::any_holds(&self.extras[component].parts, place))
+            };
+            let copies = self.in_bundle.get(&(bundle, name.as_str()));
+            let Some(&(copy, component)) = copies.and_then(|copies| copies.iter().find(holds_it)) else {
+                has_own = true;
+                continue;
+            };
+            let share = Finding { inside: Some(copy), places: Places::InPackage { entry, component }, ..whole };
+            self.packages[copy].findings.push(share);
+            shares.push(share);
+        }
+        if has_own {
+            shares.push(Finding { places: Places::Own, ..whole });
+        }
+        self.shares.insert(whole.record, shares);
     }
 
     /// Returns the bundled package that a recovered module comes from, judging by the module's path. It is `None` if that
@@ -156,9 +217,9 @@ impl<'r> Gatherer<'r> {
             return Some(copy);
         }
         // A bundle may hold another version of its own package, beside its own code.
-        let is_own_name = self.packages[copies[0]].host.is_some_and(|host| self.packages[host].id.name == name);
+        let is_own_name = self.packages[copies[0].0].host.is_some_and(|host| self.packages[host].id.name == name);
         if version.is_none() && copies.len() == 1 && !is_own_name {
-            return Some(copies[0]);
+            return Some(copies[0].0);
         }
         self.by_version.get(&(bundle, name.as_str(), version.as_deref())).copied()
     }
@@ -168,7 +229,7 @@ impl<'r> Gatherer<'r> {
     fn first_copy_of(&self, record: &Record) -> Option<usize> {
         let (name, _) = naming::package_in_path(record.subject())?;
         let copies = self.in_bundle.get(&(recovered_from(record)?, name.as_str()))?;
-        if copies.len() > 1 { copies.first().copied() } else { None }
+        if copies.len() > 1 { Some(copies[0].0) } else { None }
     }
 
     fn add_dependency(&mut self, index: usize, edge: &'r record::Edge) {
@@ -176,7 +237,7 @@ impl<'r> Gatherer<'r> {
             // A lockfile without a manifest beside it implies a project.
             let path = edge.from.to_string();
             let (origin, scope) = (Origin::Project, Need::Runtime);
-            let id = PackageRef { name: path.clone(), version: None, path: path.clone(), origin, scope };
+            let id = PackageRef::new(path.clone(), None, path.clone(), origin, scope);
             let project = self.push(id, None);
             self.by_path.insert(path, project);
             project
@@ -200,13 +261,7 @@ impl<'r> Gatherer<'r> {
         });
         let folder = path::ancestors(file).find(|folder| label.is_some() && folder.ends_with(name)).unwrap_or("/");
         let scope = owner.map_or(Need::Unknown, |owner| Need::of(&owner.scopes));
-        let id = PackageRef {
-            name: name.to_owned(),
-            version: version.map(str::to_owned),
-            path: folder.to_owned(),
-            origin: Origin::Loose,
-            scope,
-        };
+        let id = PackageRef::new(name.to_owned(), version.map(str::to_owned), folder.to_owned(), Origin::Loose, scope);
         let index = self.push(id, label);
         self.loose.insert(label, index);
         index

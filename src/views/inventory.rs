@@ -6,7 +6,7 @@ use std::collections::{BTreeSet, VecDeque};
 use rustc_hash::FxHashMap;
 
 use super::evidence::recovered_from;
-use super::gather::gather;
+use super::gather::{Gathered, gather};
 use super::package::{Finding, Need, Origin, Package};
 use super::{Error, Evidence, Reachability, test_files};
 use crate::reach::Reach;
@@ -27,6 +27,8 @@ pub struct Inventory {
     in_tests: Vec<bool>,
     /// The index of the package at each path. Bundled and loose packages are not in here.
     by_path: FxHashMap<String, usize>,
+    /// The findings into which an edge of a bundle divides, by the index of its record.
+    pub(super) shares: FxHashMap<usize, Vec<Finding>>,
     /// The package that stands for the files outside any package, if some record is about one.
     pub(super) outside: Option<usize>,
     pub(super) reached: Option<Reached>,
@@ -66,7 +68,7 @@ impl Inventory {
         // Unlike `unzip`, this reuses the memory of `lines` for the records, which can be hundreds of megabytes.
         let extras: Vec<_> = lines.iter_mut().map(|(_, extras)| std::mem::take(extras)).collect();
         let records: Vec<_> = lines.into_iter().map(|(record, _)| record).collect();
-        let (mut packages, by_path) = gather(&records);
+        let Gathered { mut packages, by_path, shares } = gather(&records, &extras);
         let in_tests = test_files::in_tests(&records, &extras, &by_path);
         for Package { findings, .. } in &mut packages {
             findings.sort_by_cached_key(|&Finding { capability, record, .. }| {
@@ -75,7 +77,7 @@ impl Inventory {
         }
         let (installer, descent) = installers(&packages, &records);
         let outside = packages.iter().position(|package| package.id.origin == Origin::Loose && package.id.name == "/");
-        Self { records, extras, packages, installer, descent, in_tests, by_path, outside, reached: None }
+        Self { records, extras, packages, installer, descent, in_tests, by_path, shares, outside, reached: None }
     }
 
     /// Returns the records in the order of the scan, with the summary last.
@@ -125,8 +127,14 @@ impl Inventory {
     /// the answer of `reach`, every place is listed with its state.
     pub(super) fn evidence_by_place(&self, record: usize) -> Vec<Evidence> {
         let mut evidence = Evidence::by_place(&self.records[record], self.reached.is_some());
-        self.add_reach(record, &mut evidence);
+        self.add_reach(self.reach_of(record), &mut evidence);
         evidence
+    }
+
+    /// Returns whether a package is known only from the `embeds` of another's record.
+    pub(super) fn is_embedded(&self, package: &Package) -> bool {
+        let names_it = |&record: &usize| self.extras[record].embeds.iter().any(|inner| inner.name == package.id.name);
+        package.records.first().is_some_and(names_it)
     }
 
     /// Returns the package whose path is exactly `folder`.

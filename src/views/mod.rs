@@ -25,6 +25,7 @@ mod reachability;
 mod report;
 mod sarif;
 mod sbom;
+mod shares;
 mod subject;
 mod summary;
 mod target;

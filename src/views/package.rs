@@ -61,15 +61,28 @@ pub struct PackageRef {
     pub name: String,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub version: Option<String>,
+    /// For a bundled package without `version`: the versions that fit its code best.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub versions: Vec<String>,
     pub path: String,
     pub origin: Origin,
     pub scope: Need,
 }
 
 impl PackageRef {
-    /// Returns `name@version`, or the name alone if there is no version.
+    /// Returns a package of which no other version is in question.
+    pub(super) fn new(name: String, version: Option<String>, path: String, origin: Origin, scope: Need) -> Self {
+        Self { name, version, versions: Vec::new(), path, origin, scope }
+    }
+
+    /// Returns `name@version`, or the name alone if there is no version. Versions that are only likely end in `?`.
     pub fn title(&self) -> String {
-        title(&self.name, self.version.as_deref())
+        let likely = match &self.versions[..] {
+            [] => None,
+            [first, _, _, .., last] => Some(format!("{first}…{last}?")),
+            few => Some(format!("{}?", few.join("|"))),
+        };
+        title(&self.name, self.version.as_deref().or(likely.as_deref()))
     }
 
     /// Describes the package's scope and location, as in `runtime, node_modules/a`.
@@ -116,9 +129,20 @@ pub(crate) struct Package {
 pub(crate) struct Finding {
     pub capability: Capability,
     pub record: usize,
-    /// The bundled package that the code comes from, if a source map tells. That package has the finding too, unless
+    /// The bundled package that the code comes from, if a source map or its fingerprints tell. That package has the finding too, unless
     /// the bundle holds several versions of it and the scan does not say which one this is.
     pub inside: Option<usize>,
+    pub places: Places,
+}
+
+/// The places of a record that a finding is about. One edge of a bundle may have places in several packages.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Places {
+    All,
+    /// Those that lie in no bundled package.
+    Own,
+    /// Those in one entry of the edge's `inPackages`, with the index of that package's record.
+    InPackage { entry: usize, component: usize },
 }
 
 impl Package {

@@ -71,7 +71,10 @@ impl Summary {
         let from = |origin| all().map(|package| &package.id).filter(move |id| id.origin == origin);
         let listed = all().map(|package| &package.id).filter(|id| id.origin != Origin::Bundled);
         let listed: BTreeSet<_> = listed.flat_map(|id| [(&id.name, None), (&id.name, id.version.as_ref())]).collect();
-        let is_listed = |id: &PackageRef| listed.contains(&(&id.name, id.version.as_ref()));
+        let is_listed = |id: &PackageRef| match &id.versions[..] {
+            [] => listed.contains(&(&id.name, id.version.as_ref())),
+            likely => likely.iter().any(|version| listed.contains(&(&id.name, Some(version)))),
+        };
         let mut summary = Self {
             project: inventory.root().map(|root| inventory.packages[root].id.clone()),
             files: inventory.summary().files,
@@ -109,7 +112,7 @@ fn holders<'p>(
         for (capability, findings) in package.capabilities() {
             let only_in_tests = findings.iter().all(|finding| inventory.is_in_tests(finding.record));
             let holder =
-                Holder { package: package.id.clone(), only_in_tests, reach: inventory.reach_of(findings[0].record) };
+                Holder { package: package.id.clone(), only_in_tests, reach: inventory.reach_of_finding(&findings[0]) };
             holders.entry(capability).or_default().push(holder);
         }
     }

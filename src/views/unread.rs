@@ -8,7 +8,7 @@ use serde::Serialize;
 use super::evidence::recovered_from;
 use super::page::{Page, Tone};
 use super::{Inventory, Need, Origin};
-use crate::record::{Bundle, Code, Component, EdgeType, MapStatus, Record};
+use crate::record::{Bundle, Code, Component, EdgeType, MapStatus, Record, Step};
 use crate::support::path::{self, relative};
 use crate::support::text::count;
 
@@ -153,7 +153,7 @@ pub(super) fn is_damage(code: Code, path: &str) -> bool {
 fn may_hide_packages(bundle: &Bundle) -> bool {
     match bundle.map_status {
         MapStatus::Loaded => false,
-        MapStatus::NoContent | MapStatus::Absent => bundle.bundler != "unknown",
+        MapStatus::NoContent | MapStatus::Absent => bundle.basis.resolver_trace.value(Step::Signature).is_some(),
         _ => true,
     }
 }

@@ -7,7 +7,7 @@ use super::inventory::Reached;
 use super::{Error, Evidence, Inventory, Origin, Reachability};
 use crate::limits;
 use crate::reach::{self, Reach, State};
-use crate::record::{Edge, Position, Reason, Record, Step};
+use crate::record::{Edge, Position, Reason, Record, Span, Step};
 
 impl Inventory {
     /// Adds the answer of `reach` for the same input. The views then say what can run, and put what is called first.
@@ -41,7 +41,7 @@ impl Inventory {
         let findings = |package: usize| self.packages[package].findings.clone();
         let mut sorted: Vec<_> = (0..self.packages.len()).map(findings).collect();
         for findings in &mut sorted {
-            findings.sort_by_cached_key(|finding| (finding.capability, self.reach_of(finding.record)));
+            findings.sort_by_cached_key(|finding| (finding.capability, self.reach_of_finding(finding)));
         }
         for (package, findings) in self.packages.iter_mut().zip(sorted) {
             package.findings = findings;
@@ -72,6 +72,11 @@ impl Inventory {
     /// Returns the shortest path from an entry to a file of a package, or nothing if there is none.
     pub(super) fn calls_to_package(&self, package: usize) -> Vec<reach::Hop> {
         let Some(Reached { reach, first_files, .. }) = &self.reached else { return Vec::new() };
+        for &record in &self.packages[package].records {
+            if let Some((bundle, function)) = self.bundle_of(reach, record).zip(self.called_in_parts(reach, record).next()) {
+                return reach.path(bundle, Some(function));
+            }
+        }
         let bundle = self.packages[package].records.iter().find_map(|&record| self.bundle_of(reach, record));
         let first = first_files[package].map(|file| &reach.files()[file]).or(bundle);
         first.map_or_else(Vec::new, |file| reach.path(file, None))
@@ -113,9 +118,9 @@ impl Inventory {
         })
     }
 
-    /// Gives each piece of a record's evidence its state, and puts the strongest first.
-    pub(super) fn add_reach(&self, index: usize, evidence: &mut Vec<Evidence>) {
-        let (Some(reach), Some(overall)) = (self.reach(), self.reach_of(index)) else { return };
+    /// Gives each piece of a record's evidence its state, and puts the strongest first. `overall` is the state of them all.
+    pub(super) fn add_reach(&self, overall: Option<Reachability>, evidence: &mut Vec<Evidence>) {
+        let (Some(reach), Some(overall)) = (self.reach(), overall) else { return };
         let file = evidence.first().filter(|first| first.bundle.is_none()).and_then(|first| reach.file(&first.path));
         for place in evidence.iter_mut() {
             let own = file.zip(place.position()).map(|(file, position)| file.state_at(position).into());
@@ -143,7 +148,22 @@ impl Inventory {
 
     /// Returns the state of a bundled package in the bundle that one of its records is about.
     fn state_of_bundled(&self, reach: &Reach, record: usize) -> Reachability {
-        if self.bundle_of(reach, record).is_some() { Reachability::Possible } else { Reachability::NotLoaded }
+        match (self.bundle_of(reach, record), self.called_in_parts(reach, record).next()) {
+            (None, _) => Reachability::NotLoaded,
+            (Some(_), Some(_)) => Reachability::Called,
+            // The parts may not be all of its code, so nothing in a bundle that loads is ruled out.
+            (Some(_), None) => Reachability::Possible,
+        }
+    }
+
+    /// Yields the called functions in the parts that the record of a bundled package has.
+    fn called_in_parts<'r>(&'r self, reach: &'r Reach, record: usize) -> impl Iterator<Item = &'r reach::Function> {
+        let functions = self.bundle_of(reach, record).map_or(&[][..], |bundle| &bundle.functions);
+        let inside = move |part: &'r Span| {
+            let from = &functions[functions.partition_point(|function| function.start < part.start)..];
+            from.iter().take_while(|function| function.start < part.end)
+        };
+        self.extras()[record].parts.iter().flat_map(inside).filter(|function| function.state == State::Called)
     }
 
     /// Returns the bundle that the record of a bundled package is about, if that can load.
@@ -153,7 +173,7 @@ impl Inventory {
 }
 
 /// Returns the strongest state of the places of an edge.
-fn state_of_edge(reach: &Reach, edge: &Edge) -> Reachability {
+pub(super) fn state_of_edge(reach: &Reach, edge: &Edge) -> Reachability {
     let Some(file) = reach.file(&edge.from) else { return Reachability::NotLoaded };
     let sites = edge.argument_sites.iter().filter_map(|site| site.position);
     let places: Vec<Position> = edge.evidence.iter().copied().chain(sites).collect();

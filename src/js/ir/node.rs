@@ -2,6 +2,7 @@
 
 use std::ops::{Index, IndexMut, Range};
 
+use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 use swc_atoms::Atom;
 use swc_ecma_ast::{BinaryOp, UnaryOp};
@@ -46,6 +47,8 @@ pub struct Ir {
     pub inlined: Vec<NodeId>,
     /// With [`Detail::Calls`]: the branches that never run under Node's CommonJS loader, such as those of a UMD header.
     pub dead: Vec<Range<NodeId>>,
+    /// With [`Detail::Values`]: the branches that run only for some values of a variable.
+    pub guards: FxHashMap<VarId, Vec<Guard>>,
     /// For each node, the offset of the name that it reads or writes. Empty with [`Detail::Values`].
     pub(super) name_offsets: Vec<u32>,
     /// For each node, the first node of its subtree. Filled only with [`Detail::Full`].
@@ -459,4 +462,34 @@ pub struct Region {
     pub repeats: bool,
     /// The region runs only where this variable is `undefined`.
     pub only_if_undefined: Option<VarId>,
+}
+
+/// A branch of a function that runs only if a test of a string variable has this outcome.
+#[derive(Debug)]
+pub struct Guard {
+    pub nodes: Range<NodeId>,
+    pub func: FuncId,
+    pub test: TextTest,
+    pub outcome: bool,
+}
+
+#[derive(Clone, Debug)]
+pub enum TextTest {
+    Equals(Atom),
+    StartsWith(Atom),
+    EndsWith(Atom),
+    Contains(Atom),
+}
+
+impl Guard {
+    /// Returns whether the branch runs when the variable has this value.
+    pub fn admits(&self, value: &str) -> bool {
+        let outcome = match &self.test {
+            TextTest::Equals(text) => value == &**text,
+            TextTest::StartsWith(text) => value.starts_with(&**text),
+            TextTest::EndsWith(text) => value.ends_with(&**text),
+            TextTest::Contains(text) => value.contains(&**text),
+        };
+        outcome == self.outcome
+    }
 }

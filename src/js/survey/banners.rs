@@ -91,6 +91,13 @@ pub(super) fn read(comment: &Comment, in_bundle: bool, clue: Clue, mentions: &mu
     }
 }
 
+/// Returns the package of a banner that is written as two line comments: `//! name` and `//! version : 1.2.3`.
+pub(super) fn of_two_lines(title: &Comment, next: &Comment) -> Option<Mention> {
+    let version = version(next.text.strip_prefix("! version : ")?.trim())?.to_owned();
+    let name = package(title.text.strip_prefix('!')?.trim())?.to_owned();
+    Some(Mention { name, version: Some(version), clue: Clue::LicenseBanner })
+}
+
 /// Returns a line of a banner without its asterisks and its `@license` or `@preserve` tag.
 fn undecorated(line: &str) -> &str {
     let line = line.trim_start_matches(['!', '*', ' ', '\t']).trim_end_matches(['*', ' ', '\t']);

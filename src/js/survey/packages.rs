@@ -59,6 +59,7 @@ impl Survey<'_> {
         for comment in comments {
             banners::read(comment, self.bundler.is_some(), Clue::LicenseBanner, &mut mentions);
         }
+        mentions.extend(comments.array_windows().filter_map(|[title, next]| banners::of_two_lines(title, next)));
         if self.bundler.is_some() {
             let paths = comments.iter().filter_map(path_in_comment);
             mentions.extend(paths.filter_map(|path| Mention::from_path(path, Clue::PathComment)));

@@ -201,7 +201,22 @@ impl Tracker<'_> {
         } else if values.is_empty() {
             values.insert(if ir[var].shared { Value::Unknown } else { Value::Nothing });
         }
+        let values = self.admitted(values, read, var);
         self.with_mutations(values, var, env)
+    }
+
+    /// Removes the strings for which the branches around a read do not run. If that is all of them, nothing is known of the value,
+    /// because a dead branch gives its edges too.
+    fn admitted(&self, values: Values, read: NodeId, var: VarId) -> Values {
+        let ir = self.ir;
+        let Some(guards) = ir.guards.get(&var).filter(|_| ir[var].writes.len() == 1) else { return values };
+        let around = || guards.iter().filter(|guard| guard.nodes.contains(&read) && guard.func == ir[read].function);
+        let is_admitted = |value: &Value| match value {
+            Value::Text(pattern) => pattern.as_text().is_none_or(|text| around().all(|guard| guard.admits(text))),
+            _ => true,
+        };
+        let admitted: Values = values.into_iter().filter(is_admitted).collect();
+        if admitted.is_empty() { Value::Unknown.into() } else { admitted }
     }
 
     /// Runs `ask` for the call of `func` that `env` has a frame for, or else for every call of it, and unites the

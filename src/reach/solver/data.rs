@@ -451,6 +451,7 @@ pub enum Derived {
     Constructed,
     Exported,
     ForeignCall,
+    Imported,
     Inherited,
     Instance,
     ObjectOfFile,

@@ -4,7 +4,7 @@
 //! All it has is summed up in the token [`UNKNOWN`]. Escapes take effect in the second phase only.
 
 use super::data::*;
-use crate::js::summary::ReadMode;
+use crate::js::summary::{HIDDEN, ReadMode};
 use crate::reach::answer::{HopKind, OpeningKind};
 
 impl Solver<'_> {
@@ -118,6 +118,12 @@ impl Solver<'_> {
         self[token].is_inspected = true;
         for name in self.host.when_inspected.clone() {
             self.call_implicit(token, name);
+        }
+        // These hold what is in a map, a set or a promise.
+        for hidden in ["key", "value"] {
+            let name = self.name(&format!("{HIDDEN}{hidden}"));
+            let held = self.values(token, name);
+            self.constrain(held, Constraint::Inspect);
         }
         let keys = self.values(token, ALL_KEYS);
         self.constrain(keys, Constraint::InspectedKey(token));

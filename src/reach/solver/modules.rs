@@ -7,7 +7,7 @@
 use std::sync::Arc;
 
 use super::data::*;
-use crate::js::summary::{ModuleSummary, OTHER_TEXT, ObjectKind, PREFIX, WriteMode, slot};
+use crate::js::summary::{ModuleSummary, OTHER_TEXT, ObjectKind, PREFIX, ReadMode, WriteMode, slot};
 use crate::reach::answer::{HopKind, OpeningKind, State};
 use crate::reach::content::Content;
 use crate::reach::entries::{Entry, Start};
@@ -138,8 +138,9 @@ impl Solver<'_> {
             let value = self.alone(value);
             self.write(description, key, value, mode, origin);
         }
-        let current = self.values(description, keys[0]);
-        self.flow(current, self[module].exports);
+        let (objects, key) = (self.alone(description), self.alone(keys[0]));
+        let action = Action::Read { to: self[module].exports, mode: ReadMode::Normal };
+        self.access(objects, Access { key, action, origin });
         if summary.is_module {
             self.add(self[module].namespace, exports);
         }
@@ -358,6 +359,12 @@ impl Solver<'_> {
         let Call { origin, result, .. } = self[call];
         self.linked.insert((from, file));
         let module = self.load(file, origin, HopKind::Load);
+        let is_commonjs = self[module].summary.as_ref().is_some_and(|summary| !summary.is_module);
+        if is_import && is_commonjs && self.is_first(Derived::Imported, module.0, 0) {
+            // Node reads the properties of the exports to make a namespace of them, which runs their getters.
+            let (key, action) = (self.alone(ANY_STRING), Action::Read { to: NOTHING, mode: ReadMode::Normal });
+            self.access(self[module].exports, Access { key, action, origin });
+        }
         self.flow(if is_import { self[module].namespace } else { self[module].exports }, result);
     }
 

@@ -1,50 +1,22 @@
 //! Writes the records of a bundle: the bundle itself, the modules recovered from its map, and the packages inside it.
 //!
-//! A recovered module is linked like a file at its original path. Bundled packages are known from mentions in banners,
-//! paths and source maps.
+//! A recovered module is linked like a file at its original path. `contents` works out which packages the bundle holds.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 
 use super::code::Unit;
+use super::contents::{Contents, Held};
 use super::{Linker, Output};
 use crate::formats::manifest::naming;
 use crate::formats::sourcemap;
 use crate::js::{Clue, Mention, Trailer};
 use crate::record::{
-    Basis, Bundle, Code, Component, Confidence, Format, MapStatus, Package, Problem, Reason, Record, Step, Trace,
+    Basis, Bundle, Code, Component, Confidence, Extras, Format, MapStatus, Package, Problem, Reason, Record, Step, Trace,
 };
 use crate::scan::facts::{BundleMap, CodeFile, Recovered};
 use crate::scan::packages::{Kind, Vendored};
 use crate::scan::resolve::Mode;
 use crate::support::path::{self, Rooted};
-
-/// The folders in which a bundle's map has one package, each with the version of that copy where it is known.
-type Copies<'m> = BTreeMap<String, Option<&'m str>>;
-
-/// Returns the copies of each package among a map's modules, whose original paths are `paths`.
-fn copies_by_name<'m>(paths: &[String], modules: &'m [Recovered]) -> BTreeMap<&'m str, Copies<'m>> {
-    let mut copies = BTreeMap::<_, Copies>::new();
-    for (path, module) in paths.iter().zip(modules) {
-        if let Some(package) = &module.package
-            && let Some(folder) = naming::copy_folder(path, &package.name)
-        {
-            let version = copies.entry(package.name.as_str()).or_default().entry(folder).or_default();
-            *version = version.or(package.version.as_deref());
-        }
-    }
-    copies
-}
-
-/// Gives the one copy without a version the one among `versions` that no other copy has, such as that of a banner.
-/// With more of either, nothing says which belongs to which.
-fn settle_last_copy<'m>(copies: &mut Copies<'m>, versions: impl Iterator<Item = &'m str>) {
-    let taken: BTreeSet<&str> = copies.values().flatten().copied().collect();
-    let free: Vec<&str> = versions.filter(|version| !taken.contains(version)).collect();
-    let mut unknown: Vec<_> = copies.values_mut().filter(|version| version.is_none()).collect();
-    if let ([copy], [version]) = (&mut unknown[..], &free[..]) {
-        **copy = Some(version);
-    }
-}
 
 impl Linker<'_, '_> {
     /// Returns the original path of each module in a bundle's map, in order. One without a usable name is numbered.
@@ -66,23 +38,31 @@ impl Linker<'_, '_> {
         map.map(|map| self.module_paths(self.path(index), map)).unwrap_or_default()
     }
 
-    /// Writes the packages that a code file mentions and, if the file is a bundle, its component and recovered modules.
-    pub(super) fn bundle(&self, path: &str, code: &CodeFile, output: &mut Output) {
-        let from_map = code.map.iter().flat_map(|map| &map.contents.packages);
-        let mentions = code.facts.packages.iter().chain(&code.license_mentions).chain(from_map);
+    /// Writes the packages that a code file holds and, if the file is a bundle, its component and recovered modules, whose original
+    /// paths are `paths`.
+    pub(super) fn bundle(&self, index: usize, code: &CodeFile, paths: Vec<String>, contents: Contents, output: &mut Output) {
+        let (path, size) = (self.path(index), self.tree.files()[index].size);
         let location = code.map.as_ref().and_then(|map| map.location.as_deref());
-        let detail =
-            |clue, trace: Trace| if clue == Clue::MapSources { trace.with_some(Step::Map, location) } else { trace };
-        let paths = code.map.as_ref().map(|map| self.module_paths(path, map)).unwrap_or_default();
-        let copies = code.map.as_ref().map(|map| copies_by_name(&paths, &map.contents.modules)).unwrap_or_default();
-        self.bundled_packages(path, mentions, copies, detail, output);
-        let Some(map) = &code.map else { return };
+        // Several packages in one file are a signature too.
+        let recognised = (contents.recognised() > 1).then(|| BundleMap::unread(MapStatus::Absent, None));
+        let mut extras = Extras::default();
+        let has_modules = code.map.as_ref().is_some_and(|map| map.status == MapStatus::Loaded);
+        if contents.accounted_bytes > 0 || !has_modules {
+            let percent = (contents.accounted_bytes * 100 / size.max(1)).min(100);
+            (extras.file_bytes, extras.accounted_share) = (Some(size), Some(percent as f64 / 100.0));
+        }
+        for held in contents.held {
+            let map = location.filter(|_| held.clues.iter().chain(&held.general_clues).any(|&clue| clue == Clue::MapSources));
+            self.bundled_package(path, held, Trace::new(Step::Bundle, path).with_some(Step::Map, map), output);
+        }
+        let Some(map) = code.map.as_ref().or(recognised.as_ref()) else { return };
 
         let owner = self.packages.label(path);
         let trace = Trace::new(Step::Bundle, path).with_some(Step::Map, location);
         let mut names = map.contents.modules.iter().filter_map(|module| module.name.as_deref());
         let named_by_map = || names.any(|name| name.starts_with("webpack://")).then_some("webpack");
         let bundler = code.facts.bundler.as_deref().or_else(named_by_map);
+        let signature = if code.map.is_some() { bundler } else { Some(Clue::Fingerprint.as_str()) };
         let confidence = match map.status {
             MapStatus::Loaded => Confidence::HIGH,
             MapStatus::TooLarge => Confidence::UNREAD_MAP,
@@ -96,9 +76,9 @@ impl Linker<'_, '_> {
             map_status: map.status,
             sha256: code.sha256.hex(),
             owner: owner.without_scopes(),
-            basis: Basis::new(reason, confidence, trace.clone().with_some(Step::Signature, bundler)),
+            basis: Basis::new(reason, confidence, trace.clone().with_some(Step::Signature, signature)),
         };
-        self.emit(Record::Component(Component::Bundle(component)), output);
+        self.emit_with(Record::Component(Component::Bundle(component)), &extras, output);
         if let Some(problem) = &map.contents.problem {
             self.emit(problem.at(map.path().unwrap_or(path), owner.package.clone(), trace.clone()), output);
         }
@@ -147,63 +127,30 @@ impl Linker<'_, '_> {
         self.finish(unit, output);
     }
 
-    /// Writes one record for each name and version among `mentions`. `detail` adds to the trace where a clue came from.
-    fn bundled_packages<'m>(
-        &self,
-        bundle: &str,
-        mentions: impl Iterator<Item = &'m Mention>,
-        mut copies_by_name: BTreeMap<&str, Copies<'m>>,
-        detail: impl Fn(Clue, Trace) -> Trace,
-        output: &mut Output,
-    ) {
-        let mut by_name: BTreeMap<&str, BTreeMap<Option<&str>, Vec<Clue>>> = BTreeMap::new();
-        for mention in mentions {
-            by_name.entry(&mention.name).or_default().entry(mention.version.as_deref()).or_default().push(mention.clue);
-        }
-        if by_name.is_empty() {
-            return;
-        }
-        let holder = self.packages.owner(bundle);
-        let own = holder.and_then(|holder| holder.name.as_deref());
-        for (name, mut versions) in by_name {
-            let mut copies = copies_by_name.remove(name).unwrap_or_default();
-            settle_last_copy(&mut copies, versions.keys().flatten().copied());
-            // A clue without a version adds to those that have one, unless the map has a copy of an unknown version.
-            let is_general = versions.len() > 1 && copies.values().all(Option::is_some);
-            let general = if is_general { versions.remove(&None).unwrap_or_default() } else { Vec::new() };
-            // Where the name alone does not say which copy a module belongs to, the trace names each version's folders.
-            let mut folders = BTreeMap::<_, Vec<&str>>::new();
-            if copies.len() > 1 || own == Some(name) {
-                for (folder, version) in copies.iter().filter(|(_, version)| version.is_some()) {
-                    folders.entry(*version).or_default().push(folder);
-                }
-            }
-            for (version, mut clues) in versions {
-                // A mention of the bundle's own package is not a bundled package, unless a path shows another version
-                // of it.
-                let other_version = version.is_some() && version != holder.and_then(|holder| holder.version.as_deref());
-                if own == Some(name) && !(other_version && clues.iter().any(|clue| *clue <= Clue::PathComment)) {
-                    continue;
-                }
-                let confidence = clues.iter().map(|clue| clue.confidence()).max().unwrap_or(Confidence::WEAK);
-                clues.extend(&general);
-                let trace = clues.iter().fold(Trace::new(Step::Bundle, bundle), |trace, &clue| {
-                    detail(clue, trace.with(Step::Signature, clue.as_str()))
-                });
-                let folders = folders.remove(&version).unwrap_or_default();
-                let trace = folders.into_iter().fold(trace, |trace, folder| trace.with(Step::Target, folder));
-                let path = Rooted::inside(bundle, &naming::label(name, version));
-                let basis = Basis::new(Reason::BundledPackage, confidence, trace);
-                let package = Package {
-                    name: Some(name.to_owned()),
-                    version: version.map(str::to_owned),
-                    purl: Some(naming::purl(name, version, None)),
-                    from_bundle: true,
-                    ..Package::new(path, Format::Unknown, self.packages.label(bundle).clone(), basis)
-                };
-                self.emit(Record::Component(Component::Pkg(package)), output);
-            }
-        }
+    /// Writes the record of one package in a bundle. `trace` says where its clues came from.
+    fn bundled_package(&self, bundle: &str, held: Held, trace: Trace, output: &mut Output) {
+        let confidence = held.clues.iter().map(|clue| clue.confidence()).max().unwrap_or(Confidence::WEAK);
+        let clues = held.clues.iter().chain(&held.general_clues);
+        let trace = clues.fold(trace, |trace, clue| trace.with(Step::Signature, clue.as_str()));
+        let trace = held.folders.iter().fold(trace, |trace, folder| trace.with(Step::Target, folder));
+        let path = Rooted::inside(bundle, &naming::label(&held.name, held.version.as_deref()));
+        let basis = Basis::new(Reason::BundledPackage, confidence, trace);
+        let package = Package {
+            purl: Some(naming::purl(&held.name, held.version.as_deref(), None)),
+            name: Some(held.name),
+            version: held.version,
+            from_bundle: true,
+            ..Package::new(path, Format::Unknown, self.packages.label(bundle).clone(), basis)
+        };
+        let extras = Extras {
+            versions: held.versions,
+            reference: held.source.map(|source| source.as_str().to_owned()),
+            bundled_bytes: Some(held.bytes).filter(|&bytes| bytes > 0),
+            parts: held.parts,
+            embeds: held.embeds,
+            ..Extras::default()
+        };
+        self.emit_with(Record::Component(Component::Pkg(package)), &extras, output);
     }
 
     /// Writes a vendored copy as a package that is bundled into its own main file.
@@ -214,8 +161,10 @@ impl Linker<'_, '_> {
         let version = vendored.version.filter(|version| naming::is_version(version)).map(str::to_owned);
         let mention = Mention { name: vendored.name.to_owned(), version, clue: Clue::VendoredManifest };
         if self.is_selected(holder) {
-            let detail = |_, trace: Trace| trace.with(Step::Manifest, &manifest);
-            self.bundled_packages(holder, [&mention].into_iter(), BTreeMap::new(), detail, output);
+            for held in self.mentioned_in(holder, [&mention].into_iter()) {
+                let trace = Trace::new(Step::Bundle, holder).with(Step::Manifest, &manifest);
+                self.bundled_package(holder, held, trace, output);
+            }
         }
     }
 }

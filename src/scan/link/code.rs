@@ -2,10 +2,14 @@
 //!
 //! A [`Unit`] collects the edges of the code while each of its loads is linked. Repeated edges are merged at the end.
 
+use std::collections::BTreeMap;
+
 use super::budget::PatternUse;
+use super::contents::Contents;
 use super::{Linker, Output};
 use crate::js::{Capability, CodeFacts, Evidence, Load, LoadKind};
-use crate::record::{ArgumentSite, Basis, Confidence, Edge, Owner, Problem, Reason, Record, Step, Target, Trace};
+use crate::limits;
+use crate::record::{ArgumentSite, Basis, Confidence, Edge, Extras, InPackage, Owner, Position, Problem, Reason, Record, Step, Target, Trace};
 use crate::scan::facts::CodeFile;
 use crate::support::path::{self, Rooted};
 use crate::support::pattern::{Anchor, Pattern};
@@ -24,7 +28,37 @@ pub(super) struct Unit<'u> {
     /// What its patterns have used of their limits.
     pub patterns: PatternUse,
     pub edges: Vec<Edge>,
+    /// The packages that are known by their code in the unit, if there are any.
+    pub contents: Option<&'u Contents>,
+    /// With `contents`: all places of the edges, by [`place_key`]. An edge itself keeps only the first.
+    pub places: BTreeMap<PlaceKey, Vec<Position>>,
     pub problems: Vec<Problem>,
+}
+
+/// What tells the edges of one unit apart: the target, the reason and the specifier.
+type PlaceKey = (String, Reason, Option<String>);
+
+fn place_key(edge: &Edge) -> PlaceKey {
+    (edge.to.clone(), edge.basis.reason, edge.basis.resolver_trace.value(Step::Specifier).map(str::to_owned))
+}
+
+/// Returns the fields that say in which bundled packages the places of an edge lie.
+fn trace_to_packages(contents: &Contents, mut places: Vec<Position>) -> Extras {
+    places.sort_unstable();
+    places.dedup();
+    let mut by_owner = BTreeMap::<_, Vec<Position>>::new();
+    for place in places {
+        let own = by_owner.entry(contents.owner_at(place)).or_default();
+        if own.len() < limits::EDGE_ITEMS {
+            own.push(place);
+        }
+    }
+    let own_evidence = by_owner.remove(&None).filter(|_| !by_owner.is_empty()).unwrap_or_default();
+    let in_package = |(owner, evidence): (Option<usize>, _)| {
+        let held = &contents.held[owner?];
+        Some(InPackage { name: held.name.clone(), version: held.version.clone(), evidence })
+    };
+    Extras { in_packages: by_owner.into_iter().filter_map(in_package).collect(), own_evidence, ..Extras::default() }
 }
 
 /// Something that a unit loads, with the places in the code that load it.
@@ -44,6 +78,8 @@ impl<'u> Unit<'u> {
             is_recovered: false,
             patterns: PatternUse::default(),
             edges: Vec::new(),
+            contents: None,
+            places: BTreeMap::new(),
             problems: Vec::new(),
         }
     }
@@ -58,8 +94,14 @@ impl<'u> Unit<'u> {
         let trace = self.trace.clone().with_some(Step::Specifier, specifier.as_deref());
         let trace = trace.with_decisions(steps).with_some(Step::Use, load.api.as_deref());
         let basis = Basis::new(reason, confidence.min(sighting.confidence), trace);
-        let mut edge = Edge::new(self.path, target, self.owner, basis);
-        edge.add_evidence(&sighting.evidence);
+        self.push(Edge::new(self.path, target, self.owner, basis), &sighting.evidence);
+    }
+
+    fn push(&mut self, mut edge: Edge, places: &[Position]) {
+        edge.add_evidence(&places[..places.len().min(limits::EDGE_ITEMS)]);
+        if self.contents.is_some() {
+            self.places.entry(place_key(&edge)).or_default().extend(places);
+        }
         self.edges.push(edge);
     }
 
@@ -77,7 +119,6 @@ impl<'u> Unit<'u> {
         let trace = self.trace.clone().with_some(Step::Specifier, capability.specifier.as_deref());
         let basis = Basis::new(capability.reason, sighting.confidence, trace.with(Step::Use, &capability.api));
         let mut edge = Edge::new(self.path, Target::Api(capability.api.clone()), self.owner, basis);
-        edge.add_evidence(&sighting.evidence);
         let sites = sighting.arguments.iter().map(|(value, position)| {
             let file = match value.anchor() {
                 Anchor::File => Some(self.runs_in.to_owned()),
@@ -88,17 +129,20 @@ impl<'u> Unit<'u> {
             ArgumentSite::new(&shown.to_string(), value.is_dynamic(), file, *position)
         });
         edge.add_argument_sites(sites.collect());
-        self.edges.push(edge);
+        self.push(edge, &sighting.evidence);
     }
 }
 
 impl Linker<'_, '_> {
     /// Writes all records of a code file.
-    pub(super) fn code_file(&self, path: &str, code: &CodeFile, output: &mut Output) {
+    pub(super) fn code_file(&self, index: usize, code: &CodeFile, output: &mut Output) {
+        let (path, original_paths) = (self.path(index), self.original_paths(index));
+        let contents = self.contents(index, code, &original_paths);
         let mut unit = Unit::on_disk(path, self.packages.label(path));
+        unit.contents = Some(&contents).filter(|contents| contents.has_parts());
         self.add_code(&mut unit, &code.facts, output);
         self.finish(unit, output);
-        self.bundle(path, code, output);
+        self.bundle(index, code, original_paths, contents, output);
         if code.shebang {
             self.shebang(path, code, output);
         }
@@ -144,8 +188,13 @@ impl Linker<'_, '_> {
     }
 
     /// Writes the edges and problems of a unit.
-    pub(super) fn finish(&self, unit: Unit, output: &mut Output) {
-        self.emit_edges(unit.edges, output);
+    pub(super) fn finish(&self, mut unit: Unit, output: &mut Output) {
+        Edge::merge_repeats(&mut unit.edges);
+        for edge in unit.edges {
+            let trace = |contents| Some(trace_to_packages(contents, unit.places.remove(&place_key(&edge))?));
+            let extras = unit.contents.and_then(trace).unwrap_or_default();
+            self.emit_with(Record::Edge(edge), &extras, output);
+        }
         for problem in &unit.problems {
             let trace = if unit.is_recovered { unit.trace.clone() } else { Trace::new(Step::File, unit.path) };
             self.emit(problem.at(unit.path, unit.owner.package.clone(), trace), output);

@@ -11,6 +11,7 @@ mod bundles;
 mod code;
 mod commands;
 mod container;
+mod contents;
 mod entrypoints;
 mod exported;
 mod extras;
@@ -25,12 +26,13 @@ use rustc_hash::FxHashSet;
 
 use super::extract::Extractor;
 use super::facts::{CodeFile, Facts};
+use super::fingerprints::{self, Index, IndexBuilder};
 use super::maps::{ASSETS, parse_failed};
 use super::memo::OnceMap;
 use super::packages::{Kind, Packages};
 use crate::input::Tree;
 use crate::js;
-use crate::record::{Line, Problem, Record, Step, Target, Trace};
+use crate::record::{Extras, Line, Problem, Record, Step, Target, Trace};
 use crate::scan::resolve::Resolver;
 use crate::support::digest::Digest;
 use crate::support::path::{self, Rooted};
@@ -47,6 +49,8 @@ struct Linker<'l, 'a> {
     facts: Vec<Facts>,
     /// The original path of every module that was recovered from a source map.
     recovered: FxHashSet<String>,
+    /// The fingerprints of the installed packages, unless bundles are not looked at.
+    installed: Option<Index>,
     search: PathSearch<'a>,
     budget: PatternBudget,
     /// The digests of files that were not analysed, by index.
@@ -84,6 +88,7 @@ pub(super) fn link<'a>(
         resolver,
         packages,
         extractor,
+        installed: if extractor.options.phase22 { index_installed(extractor, packages, &facts) } else { None },
         facts,
         recovered: FxHashSet::default(),
         search: PathSearch::new(resolver.tree),
@@ -118,6 +123,14 @@ pub(super) fn link<'a>(
     output.lines
 }
 
+/// Returns the index of the packages that are installed in the input.
+fn index_installed(extractor: &Extractor, packages: &Packages, facts: &[Facts]) -> Option<Index> {
+    let installed = packages.all.iter().filter(|package| package.kind == Kind::Installed);
+    let mut builder = IndexBuilder::default();
+    fingerprints::add_packages(&mut builder, extractor, &fingerprints::reference_files(extractor.tree, installed), facts);
+    builder.build().inspect_err(|error| log::warn!("the installed packages give no index: {error}")).ok()
+}
+
 impl<'a> Linker<'_, 'a> {
     /// Calls `link` for each item, on all threads, and joins the outputs.
     fn each<T: Sync>(&self, items: &[T], link: impl Fn(&Self, &T, &mut Output) + Sync) -> Output {
@@ -149,8 +162,14 @@ impl<'a> Linker<'_, 'a> {
 
     /// Writes a record, unless its feature is turned off.
     fn emit(&self, record: Record, output: &mut Output) {
+        let extras = self.extras(&record);
+        self.emit_with(record, &extras, output);
+    }
+
+    /// Does the same as [`Self::emit`] for a record whose extras are known.
+    fn emit_with(&self, record: Record, extras: &Extras, output: &mut Output) {
         if self.extractor.options.phase22 || !record.is_phase22() {
-            output.lines.push(Line::with_extras(&record, &self.extras(&record)));
+            output.lines.push(Line::with_extras(&record, extras));
         }
     }
 
@@ -165,7 +184,7 @@ impl<'a> Linker<'_, 'a> {
         let linked = super::memo::contained(|| {
             match &self.facts[index] {
                 Facts::None => {}
-                Facts::Code(code) => self.code_file(path, code, output),
+                Facts::Code(code) => self.code_file(index, code, output),
                 Facts::Native(native) => self.native_file(path, native, output),
                 Facts::Wasm(wasm) => self.wasm_file(path, wasm, output),
                 Facts::Failed(problem) => return Err(problem.clone()),

@@ -313,12 +313,16 @@ impl PackagePattern {
     }
 
     /// Returns whether the package may match. Beyond [`Self::matches`], this accepts a name in other letter case, an
-    /// unknown version, and a prerelease within the range.
+    /// unknown version, any of the versions that fit a bundled package's code, and a prerelease within the range.
     pub fn may_match(&self, package: &PackageRef) -> bool {
-        let may_be_in_range = |range: &Range| {
-            let Some(version) = version_of(package) else { return true };
+        let fits = |range: &Range, version: &str| {
+            let Ok(version) = Version::parse(version) else { return true };
             range.satisfies(&version)
                 || version.is_prerelease() && Range::parse(version.to_string()).is_ok_and(|one| range.allows_any(&one))
+        };
+        let may_be_in_range = |range: &Range| {
+            let mut versions = package.version.iter().chain(&package.versions).peekable();
+            versions.peek().is_none() || versions.any(|version| fits(range, version))
         };
         self.matches_name(&package.name, true) && self.range.as_ref().is_none_or(may_be_in_range)
     }

@@ -40,7 +40,7 @@ impl<'r> Borrowings<'r> {
         for (index, package) in inventory.packages.iter().enumerate().filter(|(_, package)| package.is_present()) {
             for finding in package.findings.iter().filter(|finding| finding.capability == capability) {
                 let called = |place: &Evidence| place.reach == Some(Reachability::Called) && place.line.is_some();
-                let places = inventory.evidence_by_place(finding.record).into_iter().filter(called);
+                let places = inventory.evidence_of_finding(finding).into_iter().filter(called);
                 uses.extend(places.map(|place| (index, place)));
             }
         }

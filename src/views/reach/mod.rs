@@ -95,7 +95,7 @@ impl<'r> ReachOverview<'r> {
                 packages.push(PackageReach { package: package.id.clone(), reach });
             }
             for (capability, findings) in package.capabilities() {
-                let evidence = inventory.evidence_by_place(findings[0].record).swap_remove(0);
+                let evidence = inventory.evidence_of_finding(&findings[0]).swap_remove(0);
                 if let Some(reach) = evidence.reach {
                     let used = CapabilityUse { package: package.id.clone(), reach, evidence };
                     capabilities.entry(capability).or_default().uses.push(used);

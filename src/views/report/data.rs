@@ -205,6 +205,23 @@ pub(super) struct Bundle {
     /// The capabilities of the bundle's own text and of its recovered modules.
     pub capabilities: BTreeSet<Capability>,
     pub modules: Vec<Module>,
+    /// Its size, and the share of that which lies in the code of some package.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub bytes: Option<u64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub accounted_share: Option<f64>,
+    /// The packages that are known by their code.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub recognised: Vec<Recognised>,
+}
+
+/// The code of one package in a bundle.
+#[derive(Clone, Debug, Serialize)]
+pub(super) struct Recognised {
+    /// The row of the package.
+    pub package: usize,
+    pub bytes: u64,
+    pub capabilities: BTreeSet<Capability>,
 }
 
 /// A module that was recovered from a bundle's source map.

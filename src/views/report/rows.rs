@@ -103,7 +103,7 @@ impl<'r> RowWriter<'r> {
         let mut evidence = Vec::new();
         for (finding, _) in &placed {
             let in_tests = self.inventory.is_in_tests(finding.record);
-            let places = self.inventory.evidence_by_place(finding.record);
+            let places = self.inventory.evidence_of_finding(finding);
             evidence.extend(places.into_iter().map(|evidence| Use { evidence, in_tests }));
         }
         evidence.dedup();

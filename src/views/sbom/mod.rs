@@ -13,6 +13,7 @@ use super::evidence::built_for;
 use super::package::{Need, Origin, Package};
 use super::{Error, Inventory};
 use crate::formats::encoding;
+use crate::formats::manifest::naming;
 use crate::record::{self, EdgeType, Reason, Record, RecordType, Resolution};
 use crate::support::digest::Digest;
 use crate::support::{path, text};
@@ -125,6 +126,7 @@ impl<'r> Writer<'r> {
         let first = package.records.first().map(|&record| &inventory.records[record]);
         let Some(Record::Component(record::Component::Pkg(record))) = first else { return };
         let mut properties = vec![property("origin", id.origin)];
+        properties.extend(id.versions.iter().map(|version| property("likely-version", version)));
         properties.extend(record.owner.scopes.iter().map(|scope| property("scope", scope)));
         properties.extend(package.capabilities().map(|(capability, _)| property("capability", capability)));
         let component = Component {
@@ -136,7 +138,7 @@ impl<'r> Writer<'r> {
             scope: scope(id.scope),
             hashes: record.integrity.as_deref().map(hashes).unwrap_or_default(),
             licenses: record.license.as_deref().map(|license| [licensing(license)]),
-            purl: record.purl.clone(),
+            purl: if inventory.is_embedded(package) { Some(naming::purl(&id.name, None, None)) } else { record.purl.clone() },
             evidence: self.evidence(if record.purl.is_some() { "purl" } else { "name" }, &package.records),
             properties,
         };

@@ -80,7 +80,7 @@ impl Answer {
     /// Returns an empty answer for a file that belongs to no package.
     pub(super) fn outside() -> Self {
         let (origin, scope) = (Origin::Loose, Need::Unknown);
-        let package = PackageRef { name: "/".into(), version: None, path: "/".into(), origin, scope };
+        let package = PackageRef::new("/".into(), None, "/".into(), origin, scope);
         Self {
             package,
             installed_by: Vec::new(),

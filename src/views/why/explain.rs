@@ -193,13 +193,12 @@ impl<'r> Explainer<'r> {
         let mut capabilities = Vec::new();
         for findings in findings.chunk_by(|a, b| a.capability == b.capability) {
             let capability = findings[0].capability;
-            let records = findings.iter().map(|finding| finding.record);
             let mut placed: Vec<_> =
-                records.map(|record| (record, self.graph.node_of(&inventory.records[record]))).collect();
+                findings.iter().map(|finding| (finding, self.graph.node_of(&inventory.records[finding.record]))).collect();
             placed.sort_by_key(|(_, node)| node.and_then(|node| self.graph.distance(node)).unwrap_or(Distance::FAR));
             let route = self.route(&placed.iter().filter_map(|(_, node)| *node).collect::<Vec<_>>(), steps);
             let mut evidence: Vec<_> =
-                placed.iter().flat_map(|&(record, _)| inventory.evidence_by_place(record)).collect();
+                placed.iter().flat_map(|&(finding, _)| inventory.evidence_of_finding(finding)).collect();
             evidence.dedup();
             evidence.sort_by_key(|place| place.reach);
             capabilities.push(Proof { capability, calls: inventory.calls_to(&evidence[0]), evidence, route });

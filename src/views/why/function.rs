@@ -124,7 +124,7 @@ impl View for WhyFunction {
         Page::fill(look, |page| {
             let (shown, left) = page.some(&self.answers, 3);
             for answer in shown {
-                answer.write(page);
+                answer.write(page, &self.query);
                 page.end();
             }
             page.more(0, left);
@@ -140,9 +140,9 @@ impl View for WhyFunction {
 }
 
 impl FunctionAnswer {
-    fn write(&self, page: &mut Page) {
+    fn write(&self, page: &mut Page, query: &str) {
         let Definition { path, name, start, state, file_loads, calls } = &self.definition;
-        page.put(Tone::Strong, name.as_deref().unwrap_or("A function without a name")).text(" is ");
+        page.put(Tone::Strong, name.as_deref().unwrap_or(query)).text(" is ");
         page.put(Reachability::from(*state).tone(), state.as_str()).text("  ");
         page.put(Tone::Place, calls::place_at(path, Some(*start)));
         page.put(Tone::Faint, self.package.as_ref().map(|id| format!("  {}", id.title())).unwrap_or_default()).end();

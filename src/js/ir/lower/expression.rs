@@ -17,8 +17,6 @@ impl Lowering<'_> {
     /// Lowers an expression whose value is only tested or computed with. No value flows on from there, so
     /// `Detail::Values` needs no node for it, only for the calls and assignments inside it.
     pub(super) fn operand(&mut self, expression: Expr) -> NodeId {
-        /// A shorter string cannot be a bundler's signature or hold WASM.
-        const SHORTEST_TELLING_STRING: usize = 9;
         match expression {
             _ if !self.is_values_only() => self.value(expression),
             // TypeScript drops an import whose names are never mentioned as values.
@@ -27,7 +25,8 @@ impl Lowering<'_> {
                 self.ir[var].mentioned = true;
                 NodeId::NONE
             }
-            Expr::Lit(Lit::Str(text)) if text.value.len() >= SHORTEST_TELLING_STRING => self.string(text),
+            // A string counts for the signatures of bundlers, and for fingerprints.
+            Expr::Lit(Lit::Str(text)) => self.string(text),
             Expr::Ident(_) | Expr::Lit(_) | Expr::This(_) => NodeId::NONE,
             Expr::Paren(inner) => self.operand(*inner.expr),
             Expr::Bin(binary) if !binary.op.may_short_circuit() => self.arithmetic(binary),
@@ -250,11 +249,12 @@ impl Lowering<'_> {
     fn conditional(&mut self, CondExpr { test, cons, alt, span }: CondExpr) -> NodeId {
         let start = self.next_node();
         let outcome = self.known_outcome(&test);
+        let condition = self.text_condition(&test);
+        let arm = |this: &mut Self, value: Expr, holds: bool| {
+            this.dead_if(outcome == Some(!holds), |this| this.guarded(&condition, holds, |this| this.value(value)))
+        };
         let test = self.operand(*test);
-        let (then, otherwise) = self.alternatives(
-            |this| this.dead_if(outcome == Some(false), |this| this.value(*cons)),
-            |this| this.dead_if(outcome == Some(true), |this| this.value(*alt)),
-        );
+        let (then, otherwise) = self.alternatives(|this| arm(this, *cons, true), |this| arm(this, *alt, false));
         let node = self.either(then, otherwise, span, Kind::If { test, then, otherwise });
         self.enclose(start, node);
         node

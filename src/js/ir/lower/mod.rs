@@ -9,6 +9,7 @@ mod dead;
 mod eval;
 mod expression;
 mod function;
+mod guards;
 mod jsx;
 mod literal;
 mod module;

@@ -113,20 +113,18 @@ impl Lowering<'_> {
     }
 
     fn if_statement(&mut self, IfStmt { test, cons, alt, span }: IfStmt) {
-        let arm = |this: &mut Self, body: Stmt, is_dead: bool| {
-            this.dead_if(is_dead, |this| this.group(Kind::Block, body.span(), |this| this.statement(body)))
+        let (outcome, condition) = (self.known_outcome(&test), self.text_condition(&test));
+        let arm = |this: &mut Self, body: Stmt, holds: bool| {
+            let lower = |this: &mut Self| this.group(Kind::Block, body.span(), |this| this.statement(body));
+            this.dead_if(outcome == Some(!holds), |this| this.guarded(&condition, holds, lower))
         };
         self.detail(span, |this| {
             let only_if_undefined = this.tested_for_undefined(&test);
-            let outcome = this.known_outcome(&test);
             let test = this.operand(*test);
             let then_region = RegionId(this.ir.regions.len() as u32);
             let (then, otherwise) = match alt {
-                Some(alt) => this.alternatives(
-                    |this| arm(this, *cons, outcome == Some(false)),
-                    |this| arm(this, *alt, outcome == Some(true)),
-                ),
-                None => (this.branch(|this| arm(this, *cons, outcome == Some(false))), NodeId::NONE),
+                Some(alt) => this.alternatives(|this| arm(this, *cons, true), |this| arm(this, *alt, false)),
+                None => (this.branch(|this| arm(this, *cons, true)), NodeId::NONE),
             };
             this.ir[then_region].only_if_undefined = only_if_undefined;
             Kind::If { test, then, otherwise }

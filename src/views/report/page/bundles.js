@@ -50,6 +50,10 @@ function bundlesPage() {
 /** @param {Bundle} bundle */
 function legendOf(bundle) {
   if (bundle.modules.length) return "An area is the size of a source in the map. A striped one has a capability.";
+  if (bundle.recognised) {
+    const share = bundle.accountedShare === undefined ? "" : ` That is ${Math.round(bundle.accountedShare * 100)}% of the file.`;
+    return `An area is the size of the code that was recognised as a package's.${share}`;
+  }
   const untraced = "so its capabilities cannot be traced to the packages in it.";
   if (bundle.holds.length)
     return `No source map gives its sources, ${untraced} Each that was recognised has the same area.`;
@@ -96,16 +100,11 @@ function bundlePage(bundle) {
     matchesSection(() => indexOfBundle(bundle)),
     parts.length > 0 && [
       treemap(parts),
-      table(["Package", "Modules", "Size", "Capabilities"], parts, ({ name, row, modules }) => [
+      table(["Package", "Modules", "Size", "Capabilities"], parts, ({ name, row, modules, size, capabilities }) => [
         row ? packageLink(row) : name,
         modules.length > 0 && String(modules.length),
-        sizeOf(modules),
-        modules.length
-          ? chips(
-              modules.flatMap((module) => module.capabilities),
-              bundle,
-            )
-          : faint("not traced"),
+        size,
+        capabilities ? chips(capabilities, bundle) : faint("not traced"),
       ]),
     ],
     bundleCapabilities(bundle),

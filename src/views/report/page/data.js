@@ -11,6 +11,10 @@ function relative(path) {
 /** @param {PackageRef} id */
 function title(id) {
   if (id.name === "/") return "(root)";
+  if (id.versions) {
+    const likely = id.versions.length > 3 ? `${id.versions[0]}…${id.versions.at(-1)}` : id.versions.join("|");
+    return `${id.name}@${likely}?`;
+  }
   return id.version ? `${id.name}@${id.version}` : id.name;
 }
 

@@ -94,6 +94,7 @@ function evidenceLine(evidence) {
     evidence.confidence < 0.9 && faint(`confidence ${evidence.confidence}`),
     evidence.code && faint(marked(evidence.code)),
     evidence.inTests && tag("in tests"),
+    evidence.inPackage && faint(` code of ${evidence.inPackage}`),
     reachTag(evidence.reach),
   ];
 }

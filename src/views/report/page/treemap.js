@@ -8,20 +8,34 @@ function weightOf(modules) {
   return modules.reduce((sum, module) => sum + Math.max(module.bytes ?? 1, 1), 0);
 }
 
+/** @param {number} bytes */
+function sizeText(bytes) {
+  return bytes < 1000 ? `${bytes} B` : `${Math.round(bytes / 1000).toLocaleString("en")} kB`;
+}
+
 /**
  * Returns the total size of the modules as text, or the empty string if it is not known.
  * @param {Module[]} modules
  */
 function sizeOf(modules) {
-  if (modules[0]?.bytes === undefined) return "";
-  const bytes = weightOf(modules);
-  return bytes < 1000 ? `${bytes} B` : `${Math.round(bytes / 1000).toLocaleString("en")} kB`;
+  return modules[0]?.bytes === undefined ? "" : sizeText(weightOf(modules));
 }
 
 /**
- * Groups a bundle's modules by package and version, the largest first. Without a source map, every package has the
- * same weight.
+ * @typedef {object} Part The share of one package in a bundle.
+ * @property {string} name
+ * @property {Row | undefined} row
+ * @property {Module[]} modules
+ * @property {number} weight
+ * @property {string} size
+ * @property {string[] | undefined} capabilities They are undefined if the package's code is not known.
+ */
+
+/**
+ * Divides a bundle among its packages, the largest first: by the modules of its map, or else by the code that was
+ * recognised. Without either, every package has the same weight.
  * @param {Bundle} bundle
+ * @returns {Part[]}
  */
 function partsOf(bundle) {
   // A module that is known by a package's name alone is grouped by that name.
@@ -29,11 +43,21 @@ function partsOf(bundle) {
   for (const index of bundle.holds) {
     if (!groups.has(index)) groups.set(index, []);
   }
+  const recognised = new Map(bundle.modules.length ? [] : bundle.recognised?.map((code) => [code.package, code]));
   const parts = [...groups].map(([key, modules]) => {
     const row = typeof key === "number" ? rowAt(key) : undefined;
+    const code = typeof key === "number" ? recognised.get(key) : undefined;
     const name = row ? title(row.package) : String(key);
-    return { name, row, modules, weight: bundle.modules.length ? weightOf(modules) : 1 };
+    if (code) return { name, row, modules, weight: code.bytes, size: sizeText(code.bytes), capabilities: code.capabilities };
+    const capabilities = modules.length ? modules.flatMap((module) => module.capabilities) : undefined;
+    const weight = bundle.modules.length || recognised.size ? weightOf(modules) : 1;
+    return { name, row, modules, weight, size: sizeOf(modules), capabilities };
   });
+  const rest = (bundle.bytes ?? 0) - parts.reduce((sum, part) => sum + part.weight, 0);
+  if (recognised.size && rest > 0) {
+    const name = "its own or unknown code";
+    parts.push({ name, row: undefined, modules: [], weight: rest, size: sizeText(rest), capabilities: undefined });
+  }
   return parts.sort((a, b) => b.weight - a.weight);
 }
 
@@ -73,7 +97,7 @@ function positioned(element, { x, y, width, height }) {
 
 /**
  * Draws a box for each package, and within it a tile for each module.
- * @param {ReturnType<typeof partsOf>} parts
+ * @param {Part[]} parts
  */
 function treemap(parts) {
   const [whole, aspect] = [{ x: 0, y: 0, width: 100, height: 100 }, 2.4];
@@ -97,7 +121,7 @@ function treemap(parts) {
           inner,
         );
       });
-    const hint = `${part.name} ${sizeOf(part.modules)}`;
+    const hint = `${part.name} ${part.size}`;
     return positioned(
       el(
         "div",

@@ -29,6 +29,7 @@ interface Call {
 interface PackageRef {
   name: string;
   version?: string;
+  versions?: string[];
   path: string;
   /** Only the rows that the page makes of `ScanReport.absent` are `absent`. */
   origin: "project" | "installed" | "bundled" | "locked" | "loose" | "absent";
@@ -75,6 +76,7 @@ interface Place {
 }
 
 interface Evidence extends Place {
+  inPackage?: string;
   bundle?: string;
   detail: string;
   arguments?: string[];
@@ -103,6 +105,9 @@ interface Bundle {
   holds: number[];
   capabilities: string[];
   modules: Module[];
+  bytes?: number;
+  accountedShare?: number;
+  recognised?: { package: number; bytes: number; capabilities: string[] }[];
 }
 
 interface Module {
