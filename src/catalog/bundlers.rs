@@ -13,6 +13,7 @@ pub static BUNDLERS: LazyLock<Bundlers> = LazyLock::new(|| super::load(include_s
 #[serde(deny_unknown_fields)]
 pub struct Bundlers {
     interop: Vec<String>,
+    compiler_helpers: Vec<String>,
     export_all: Vec<String>,
     export_getters: Vec<String>,
     pub type_checks: Vec<String>,
@@ -27,6 +28,11 @@ impl Bundlers {
     /// Returns whether `name` is a helper that returns its first argument in another module format.
     pub fn is_interop(&self, name: &str) -> bool {
         contains_renamed(&self.interop, name)
+    }
+
+    /// Returns whether `name` is a function that a compiler copies into many files.
+    pub fn is_compiler_helper(&self, name: &str) -> bool {
+        contains_renamed(&self.compiler_helpers, name)
     }
 
     /// Returns whether `name` is a helper that passes all exports of a module on.

@@ -47,7 +47,7 @@ pub(in crate::js) fn of_code(ir: &Ir, text: &str) -> Fingerprint {
         walker.end_function(FuncId::TOP_LEVEL, &(0..text.len() as u32));
     }
     let lines = 1 + memchr::memchr_iter(b'\n', text.as_bytes()).count();
-    Fingerprint { is_minified: text.len() > lines * MINIFIED_LINE, ..walker.collector.finish() }
+    Fingerprint { is_minified: text.len() > lines * MINIFIED_LINE, is_module: ir.is_module, ..walker.collector.finish() }
 }
 
 /// Says for each variable what it holds of another module.
@@ -179,7 +179,10 @@ impl<'a> Walker<'a> {
         while let Some((_, token)) = self.open.pop_if(|(owner, _)| *owner >= function) {
             self.tokens.push(token);
         }
-        self.collector.function(&mut self.tokens, span);
+        match &self.ir[function].name {
+            Some(name) if catalog::BUNDLERS.is_compiler_helper(name) => self.collector.forget(span),
+            _ => self.collector.function(&mut self.tokens, span),
+        }
     }
 }
 

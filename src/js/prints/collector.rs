@@ -34,6 +34,8 @@ pub struct Fingerprint {
     pub versions: Vec<(String, u32)>,
     /// Whether the lines of the text are as long as a minifier makes them.
     pub is_minified: bool,
+    /// Whether the file is an ES module.
+    pub is_module: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -41,6 +43,8 @@ pub struct Print {
     pub hash: u64,
     /// How much text it stands for. A function with too few tokens has the weight 0, and is listed only for its span.
     pub weight: u8,
+    /// Whether it is the print of a function, and not of data.
+    pub is_function: bool,
     /// The byte offsets of its code.
     pub start: u32,
     pub end: u32,
@@ -49,7 +53,8 @@ pub struct Print {
 /// Writes prints as one base64 string, which the cache reads much faster than a list of objects.
 fn pack<S: Serializer>(prints: &[Print], serializer: S) -> Result<S::Ok, S::Error> {
     let words = prints.iter().flat_map(|print| {
-        [print.hash << 8 | u64::from(print.weight), u64::from(print.start) << 32 | u64::from(print.end)]
+        let first = print.hash << 9 | u64::from(print.is_function) << 8 | u64::from(print.weight);
+        [first, u64::from(print.start) << 32 | u64::from(print.end)]
     });
     serializer.serialize_str(&STANDARD.encode(words.flat_map(u64::to_le_bytes).collect::<Vec<_>>()))
 }
@@ -58,7 +63,8 @@ fn unpack<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Vec<Print>, D::E
     let bytes = STANDARD.decode(String::deserialize(deserializer)?).map_err(serde::de::Error::custom)?;
     let print = |words: &[[u8; 8]; 2]| {
         let [first, second] = words.map(u64::from_le_bytes);
-        Print { hash: first >> 8, weight: first as u8, start: (second >> 32) as u32, end: second as u32 }
+        let (start, end) = ((second >> 32) as u32, second as u32);
+        Print { hash: first >> 9, is_function: first >> 8 & 1 == 1, weight: first as u8, start, end }
     };
     Ok(bytes.as_chunks().0.as_chunks().0.iter().map(print).collect())
 }
@@ -91,7 +97,7 @@ fn is_version(text: &str) -> bool {
 }
 
 /// What a set of tokens was taken from. Equal sets from different things have different hashes.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 enum Shape {
     Function,
     Text,
@@ -141,10 +147,16 @@ impl Collector {
         }
     }
 
+    /// Removes the prints inside the code that has just ended.
+    pub fn forget(&mut self, span: &Range<u32>) {
+        while self.fingerprint.prints.pop_if(|last| last.start >= span.start).is_some() {}
+    }
+
     fn add(&mut self, shape: Shape, tokens: &[Token], span: &Range<u32>) {
         let sum = tokens.iter().fold(0, |sum: u64, token| sum.wrapping_add(token.0));
         let hash = xxh3_64_with_seed(&sum.to_le_bytes(), shape as u64) >> (64 - PRINT_BITS);
-        self.fingerprint.prints.push(Print { hash, weight: weight_of(tokens), start: span.start, end: span.end });
+        let is_function = shape == Shape::Function;
+        self.fingerprint.prints.push(Print { hash, is_function, weight: weight_of(tokens), start: span.start, end: span.end });
     }
 
     pub fn finish(mut self) -> Fingerprint {

@@ -38,7 +38,8 @@ impl UnitPrints {
         let weight = prints.iter().map(|&(_, weight)| u32::from(weight)).sum();
         let stated = &fingerprint.versions;
         let states_version = !stated.is_empty() && stated.iter().all(|(text, _)| text == version) && is_telling(version);
-        let unit = Unit { weight, is_bundle: kind == FileKind::Bundle, is_data: kind == FileKind::Data, states_version };
+        let (is_bundle, is_data) = (kind == FileKind::Bundle, kind == FileKind::Data);
+        let unit = Unit { weight, is_bundle, is_data, states_version, is_module: fingerprint.is_module };
         if prints.is_empty() { None } else { Some(Self(unit, prints.into_iter().map(|(hash, _)| hash).collect())) }
     }
 }

@@ -46,12 +46,20 @@ impl Claim {
         self.runs.iter().flatten().copied()
     }
 
-    fn score(&self, reference: &Reference) -> u64 {
-        let preference = match reference.source(self.unit) {
+    fn score(&self, reference: &Reference, code: &Code, host: &Host) -> u64 {
+        let mut preference = match reference.source(self.unit) {
             Source::Installed => 1.1,
             Source::Given => 1.05,
             Source::BuiltIn => 1.0,
         };
+        // Twins such as lodash and lodash-es differ only in their kind of module.
+        if reference.unit(self.unit).is_module != code.is_wrapped(&self.runs[0]) {
+            preference *= knob("TW", 1.02);
+        }
+        // What the host's own package has in its sources is its own, whoever else has it too.
+        if Some(reference.release(self.unit).name.as_str()) == host.name {
+            preference *= knob("OWN", 1000.0);
+        }
         (self.tally.weight as f32 * self.coverage * preference * 1_000.0) as u64
     }
 
@@ -61,9 +69,10 @@ impl Claim {
         }
         let is_telling = |run: &Run| {
             let tally = code.tally(run.iter().copied());
-            tally.prints as f32 >= knob("RP", 4.0) && tally.evidence >= knob("RE", RUN_EVIDENCE) && density(run) >= 0.3
+            tally.prints as f32 >= knob("RP", 4.0) && tally.evidence >= knob("RE", RUN_EVIDENCE) && tally.code_evidence >= knob("RC", 4.0) && density(run) >= 0.3
         };
-        self.coverage >= knob("EB", ENOUGH_IN_A_BUNDLE) || self.runs.iter().any(is_telling)
+        let is_together = self.tally.code_evidence >= knob("TC", 4.0) || self.runs.first().is_some_and(|run| density(run) >= knob("TD", 0.3) && run.len() * 2 >= self.tally.prints as usize);
+        self.coverage >= knob("EB", ENOUGH_IN_A_BUNDLE) && is_together || self.runs.iter().any(is_telling)
     }
 }
 
@@ -83,7 +92,7 @@ impl Claims {
         };
         // Of placements that are equally good, that of the smaller package wins, because the larger is more likely to have a copy.
         let entry = |claim: &Claim, number: usize| {
-            (claim.score(reference), Reverse(reference.release(claim.unit).weight), Reverse(number))
+            (claim.score(reference, code, host), Reverse(reference.release(claim.unit).weight), Reverse(number))
         };
         let first = |(number, placement)| Some(entry(&judge(&claims, placement)?, number));
         let mut queue: BinaryHeap<_> = placements.iter().enumerate().filter_map(first).collect();
@@ -97,7 +106,7 @@ impl Claims {
             // A minor file that two packages share goes to the one that has been seen already.
             let name = reference.release(claim.unit).name.as_str();
             let is_doubtful = !names.contains(name) && !reference.is_major(claim.unit);
-            let score = claim.score(reference).saturating_sub(is_doubtful.into());
+            let score = claim.score(reference, code, host).saturating_sub(is_doubtful.into());
             if score < queued {
                 queue.push((score, size, Reverse(number)));
             } else {

@@ -94,7 +94,7 @@ impl<'i> Fit<'i> {
     /// package, so there a difference more likely means another version than the work of a minifier.
     fn plausible(&self) -> Vec<String> {
         let share = self.highest() as f32 / self.total.max(1) as f32;
-        let fits = |version: &&str| share >= if self.versions[version].1 == Source::BuiltIn { 0.95 } else { 0.5 };
+        let fits = |version: &&str| share >= if self.versions[version].1 == Source::BuiltIn { 0.95 } else { 0.4 };
         let best = self.best();
         let mut versions: Vec<_> = best.iter().map(|&version| version.to_owned()).collect();
         versions.sort_by_cached_key(|version| node_semver::Version::parse(version).ok());
@@ -166,7 +166,16 @@ impl<'r, 'i> Recogniser<'r, 'i> {
         let first = copy.claims[0].unit;
         let share = if self.reference.unit(first).is_data { 0.0 } else { tally.weight as f32 / self.reference.release(first).weight.max(1) as f32 };
         if std::env::var_os("FP").is_some() {
-            eprintln!("CP {} e {:.1} share {:.2} n {} claims {} cov {:.2}", self.name(copy.claims[0]), tally.evidence, share, tally.prints, copy.claims.len(), copy.claims[0].coverage);
+            eprintln!("CP {} ce {:.1} e {:.1} share {:.2} n {} claims {} cov {:.2}", self.name(copy.claims[0]), tally.code_evidence, tally.evidence, share, tally.prints, copy.claims.len(), copy.claims[0].coverage);
+        }
+        let is_data = self.reference.unit(first).is_data;
+        if !is_data && share < knob("DS", 0.25) && tally.code_evidence < knob("DC", 4.0) * factor {
+            return false;
+        }
+        let name = self.name(copy.claims[0]);
+        let is_undeclared = self.host.installed_with.is_some_and(|all| !all.iter().any(|dependency| dependency.name == name));
+        if is_undeclared && Some(name) != self.host.name && !is_data && share < knob("US", 0.15) && tally.code_evidence < knob("UE", 60.0) {
+            return false;
         }
         [(knob("E1", STRONG_EVIDENCE), 0.0), (knob("E2", 7.0), knob("S2", 0.08)), (knob("E3", 3.0), knob("S3", 0.25))].iter().any(|&(evidence, least)| tally.evidence >= evidence * factor && share >= least)
     }

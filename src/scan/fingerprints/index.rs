@@ -69,6 +69,8 @@ pub(super) struct Unit {
     pub is_data: bool,
     /// Its only string that is a version is the version of its package.
     pub states_version: bool,
+    /// It is an ES module.
+    pub is_module: bool,
 }
 
 /// The rows of an index that is being written.
@@ -98,7 +100,8 @@ impl Rows {
 impl Tables {
     /// Adds a unit that these releases have, which are all of one package.
     pub fn add_unit(&mut self, unit: Unit, releases: impl Iterator<Item = u32>) {
-        let flags = u32::from(unit.is_bundle) | u32::from(unit.is_data) << 1 | u32::from(unit.states_version) << 2;
+        let bits = [unit.is_bundle, unit.is_data, unit.states_version, unit.is_module];
+        let flags = (0..).zip(bits).map(|(bit, is_set)| u32::from(is_set) << bit).sum();
         self.units.add([unit.weight, flags].into_iter().chain(releases));
     }
 
@@ -246,7 +249,8 @@ impl Index {
     pub(super) fn unit(&self, number: u32) -> (Unit, impl Iterator<Item = u32> + Clone) {
         let row = self.row(UNITS, number).expect("the index is consistent");
         let (weight, flags) = (u32::from_le_bytes(row[0]), u32::from_le_bytes(row[1]));
-        (Unit { weight, is_bundle: flags & 1 != 0, is_data: flags & 2 != 0, states_version: flags & 4 != 0 }, numbers(&row[2..]))
+        let [is_bundle, is_data, states_version, is_module] = [0, 1, 2, 3].map(|bit| flags >> bit & 1 == 1);
+        (Unit { weight, is_bundle, is_data, states_version, is_module }, numbers(&row[2..]))
     }
 
     /// Returns the units that have a print.

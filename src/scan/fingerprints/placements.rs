@@ -50,6 +50,8 @@ pub(super) struct Tally {
     pub weight: u32,
     /// The weight, with that of each print divided among the packages that have it.
     pub evidence: f32,
+    /// The share of the evidence that comes from functions. Many packages have the same table of data without a common origin.
+    pub code_evidence: f32,
 }
 
 impl Code<'_> {
@@ -68,10 +70,25 @@ impl Code<'_> {
             tally.prints += 1;
             tally.weight += u32::from(weight);
             if let Sharing::Among(packages) = self.sharing[place as usize] {
-                tally.evidence += f32::from(weight) / (packages.max(1) as f32).powf(std::env::var("PW").ok().and_then(|v| v.parse().ok()).unwrap_or(1.0));
+                let evidence = f32::from(weight) / packages.max(1) as f32;
+                tally.evidence += evidence;
+                if self.print(place).is_function {
+                    tally.code_evidence += evidence;
+                }
             }
         }
         tally
+    }
+
+    /// Returns whether a run lies in a function that holds little else, as bundlers wrap a CommonJS module.
+    pub fn is_wrapped(&self, run: &Run) -> bool {
+        const NEARBY_PRINTS: usize = 8;
+        const SLACK_BYTES: u32 = 600;
+        let last = run[run.len() - 1];
+        let start = run.iter().map(|&place| self.print(place).start).min().unwrap_or(0);
+        let longest = 2 * (self.print(last).end - start) + SLACK_BYTES;
+        let mut following = self.prints[last as usize + 1..].iter().take(NEARBY_PRINTS);
+        following.any(|print| print.is_function && print.start <= start && print.end - print.start <= longest)
     }
 
     /// Splits the places of one unit's prints into runs.
