@@ -3,6 +3,7 @@
 // The lower layers have helpers that only the repository commands use.
 #![cfg_attr(not(feature = "repository"), allow(dead_code, unused_imports))]
 
+pub mod advisory;
 #[doc(hidden)]
 pub mod cli;
 #[doc(hidden)]
@@ -13,7 +14,6 @@ pub mod reach;
 pub mod record;
 pub mod views;
 
-mod advisory;
 mod catalog;
 mod formats;
 mod input;

@@ -141,6 +141,15 @@ pub const SARIF_RESULTS: usize = 5_000;
 /// The most bytes of results in a SARIF log. GitHub accepts 10 MB after compression.
 pub const SARIF_BYTES: u64 = 9 * MIB;
 
+/// The most bytes in one file of advisories. One advisory has a few KiB.
+pub const ADVISORY_BYTES: u64 = 64 * MIB;
+/// The most names in the text of one advisory that are looked up as functions.
+pub const ADVISORY_MENTIONS: usize = 24;
+/// The most bytes that `audit --update` fetches.
+pub const DOWNLOAD_BYTES: u64 = 4_096 * MIB;
+/// The most seconds that `audit --update` may take.
+pub const DOWNLOAD_SECONDS: u64 = 1_800;
+
 /// The most bytes in a YAML file or Jenkinsfile that a probe reads.
 pub const YAML_BYTES: u64 = 10_000_000;
 /// The most bytes in a Dockerfile.

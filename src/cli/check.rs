@@ -1,17 +1,14 @@
 //! The `check` command. It checks an input against a policy and target systems, or writes a first policy.
 
-use std::io::{ErrorKind, Read};
 use std::path::{Path, PathBuf};
 
 use super::output::Destination;
+use super::policy::{POLICY, read_policy};
 use super::show::{self, Show};
 use super::source::{self, ReachFlags};
 use super::{Failure, Outcome, Verdict, note, scan};
-use crate::limits;
 use crate::support::text;
 use crate::views::{Check, Policy, Target};
-
-const POLICY: &str = "node-scan.toml";
 
 #[derive(Clone, Copy, clap::ValueEnum)]
 enum Format {
@@ -50,20 +47,6 @@ pub(super) struct Arguments {
     flags: scan::Flags,
     #[command(flatten)]
     show: Show,
-}
-
-/// Reads a policy. If it is `optional`, a missing file stands for the empty policy.
-fn read_policy(file: &Path, optional: bool) -> Result<Policy, Failure> {
-    let mut bytes = Vec::new();
-    match std::fs::File::open(file).and_then(|file| file.take(limits::POLICY_BYTES + 1).read_to_end(&mut bytes)) {
-        Ok(_) => Ok(Policy::parse(&bytes, &file.to_string_lossy())?),
-        Err(error) if error.kind() == ErrorKind::NotFound && optional => Ok(Policy::default()),
-        Err(error) if error.kind() == ErrorKind::NotFound => {
-            let cure = "write one with check --init, or name one with --policy";
-            Err(Failure(format!("there is no {}; {cure}", file.display())))
-        }
-        Err(error) => Err(Failure::cannot("read", file, error.kind(), "name another with --policy")),
-    }
 }
 
 /// Writes a policy that the input passes. It never overwrites one.

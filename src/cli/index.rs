@@ -40,7 +40,9 @@ pub(super) fn run(Arguments { input: inputs, output }: Arguments) -> Outcome {
         } else {
             let add = || scan::open(&scanner, input).map(|tree| scanner.index(&tree, &mut builder));
             let problems = progress::show(scanner.progress(), true, add)?;
-            unread.extend(problems.into_iter().map(|(path, problem)| format!("{}{path}: {}", input.display(), problem.message)));
+            unread.extend(
+                problems.into_iter().map(|(path, problem)| format!("{}{path}: {}", input.display(), problem.message)),
+            );
         }
         if builder.files_added() == before {
             let cause = "it holds no code of a package that has a name and a version, and is not private";
@@ -54,7 +56,8 @@ pub(super) fn run(Arguments { input: inputs, output }: Arguments) -> Outcome {
         note(&format!("left out {problem}"));
     }
     let (packages, size) = (count(index.packages().len(), "package"), index.bytes().len() as f64 / 1e6);
-    let left_out = if unread.is_empty() { String::new() } else { format!("; {} left out", count(unread.len(), "file")) };
+    let left_out =
+        if unread.is_empty() { String::new() } else { format!("; {} left out", count(unread.len(), "file")) };
     note(&format!("indexed {packages} in {size:.1} MB{left_out}"));
     Ok(Verdict::Passed)
 }

@@ -3,12 +3,15 @@
 //! Each command has a file with its `Arguments` and a `run` function. The doc comments on the clap types are the text
 //! of `--help`.
 
+mod advisories;
+mod audit;
 mod check;
 mod diff;
 mod index;
 mod manual;
 mod outcome;
 mod output;
+mod policy;
 mod progress;
 mod reach;
 mod report;
@@ -56,10 +59,12 @@ enum Command {
     Scan(scan::Arguments),
     /// Show on one screen who can spawn, evaluate, connect, load native code or run at install
     Summary(summary::Arguments),
-    /// Show what installs a package, the import chain to a capability or file, or the calls to a function
+    /// Show what installs a package, the import chain to a capability or file, the calls to a function, or whether an advisory applies
     Why(why::Arguments),
     /// Say which functions can run from the entries, and which packages never load
     Reach(reach::Arguments),
+    /// Say which advisories apply, also inside bundles, and which of them can run
+    Audit(audit::Arguments),
     /// Show what an upgrade brings: new capabilities, install scripts, native files and bundled packages
     Diff(diff::Arguments),
     /// Hold an input against the policy in node-scan.toml, or its addons against a target system
@@ -110,6 +115,7 @@ fn run(command: Command) -> Outcome {
     match command {
         Command::Scan(arguments) => scan::run(arguments),
         Command::Reach(arguments) => reach::run(arguments),
+        Command::Audit(arguments) => audit::run(arguments),
         Command::Summary(arguments) => summary::run(arguments),
         Command::Why(arguments) => why::run(arguments),
         Command::Diff(arguments) => diff::run(arguments),

@@ -57,7 +57,9 @@ pub(super) fn run(Arguments { input, entry, files, copy, format, flags, show }: 
     let unknown_loads = reach.openings().iter().filter(|opening| opening.kind != OpeningKind::Evaluate).count();
     if unknown_loads > 0 {
         let places = count(unknown_loads, "place");
-        note(&format!("of the openings, {places} may load files that are not known; `reach` lists them, and --entry adds a file"));
+        note(&format!(
+            "of the openings, {places} may load files that are not known; `reach` lists them, and --entry adds a file"
+        ));
     }
     Ok(Verdict::Passed)
 }

@@ -3,10 +3,11 @@
 use std::io::IsTerminal;
 use std::path::PathBuf;
 
+use super::advisories::AdvisoryFlags;
 use super::output::Destination;
 use super::source::{self, ReachFlags};
 use super::{Failure, Outcome, Verdict, scan};
-use crate::views::Report;
+use crate::views::{Audit, Report};
 
 #[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
 enum Format {
@@ -25,18 +26,29 @@ pub(super) struct Arguments {
     /// Write the report to this file, whole or not at all
     #[arg(short, long, value_name = "FILE")]
     output: Option<PathBuf>,
+    /// Add a page with the findings of `audit`. --db does so too
+    #[arg(long)]
+    audit: bool,
+    #[command(flatten)]
+    advisories: AdvisoryFlags,
     #[command(flatten)]
     reach: ReachFlags,
     #[command(flatten)]
     flags: scan::Flags,
 }
 
-pub(super) fn run(Arguments { input, format, output, reach, flags }: Arguments) -> Outcome {
+pub(super) fn run(Arguments { input, format, output, audit, advisories, reach, flags }: Arguments) -> Outcome {
     if format == Format::Html && output.is_none() && std::io::stdout().is_terminal() {
         return Err(Failure("the report is a web page; add -o report.html, and open that".into()));
     }
     let destination = Destination::new(output)?;
-    let report = Report::new(&source::load(&input, &flags)?.with_flags(&reach)?.finish().inventory)?;
+    let report = if audit || advisories.db.is_some() {
+        let loaded = advisories.load(&input, &reach.entry, &flags)?;
+        let inventory = &loaded.source.inventory;
+        Report::new(inventory)?.with_audit(&Audit::new(inventory, &loaded.database, &loaded.options())?)
+    } else {
+        Report::new(&source::load(&input, &flags)?.with_flags(&reach)?.finish().inventory)?
+    };
     match format {
         Format::Html => destination.text(&report.html())?,
         Format::Json => destination.json(&report)?,

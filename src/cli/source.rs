@@ -7,7 +7,7 @@ use std::path::Path;
 use super::{Failure, progress, scan};
 use crate::input::Tree;
 use crate::js::Dialect;
-use crate::reach::{Lookup, Reach};
+use crate::reach::{EntryError, Lookup, Reach};
 use crate::scan::Scanner;
 use crate::views::Inventory;
 use crate::{limits, record};
@@ -47,6 +47,18 @@ impl Source {
         };
         let reach = Reach::new(scanner, tree, self.inventory.records(), entries).map_err(Failure::new)?;
         self.inventory = self.inventory.with_reach(reach);
+        Ok(self)
+    }
+
+    /// Adds the answer of `reach` if the input is a tree that has default entries.
+    pub fn with_default_reach(mut self) -> Result<Self, Failure> {
+        if let Some((scanner, tree)) = &self.scanned {
+            match Reach::new(scanner, tree, self.inventory.records(), &[]) {
+                Ok(reach) => self.inventory = self.inventory.with_reach(reach),
+                Err(EntryError::NoneFound) => {}
+                Err(error) => return Err(Failure::new(error)),
+            }
+        }
         Ok(self)
     }
 

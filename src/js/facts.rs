@@ -178,7 +178,9 @@ impl Clue {
         match self {
             Self::MapSources | Self::VendoredManifest => Confidence::HIGH,
             Self::ModuleId | Self::PathComment => Confidence::STRONG,
-            Self::DependencyTable | Self::InlinedManifest | Self::Fingerprint | Self::VersionConstant => Confidence::LIKELY,
+            Self::DependencyTable | Self::InlinedManifest | Self::Fingerprint | Self::VersionConstant => {
+                Confidence::LIKELY
+            }
             Self::LicenseBanner | Self::LicenseFile => Confidence::WEAK,
         }
     }

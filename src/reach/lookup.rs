@@ -48,30 +48,42 @@ impl<'a> Lookup<'a> {
     /// Returns the functions that are declared or exported under a name, the strongest state first. `place` is the rooted path of a
     /// file, or of a package's folder, whose `node_modules` are then left out.
     pub fn named(&self, place: &str, name: &str) -> Vec<Definition> {
-        let has_name = |function: &&Function| function.name.as_deref() == Some(name);
-        let mut found = Vec::new();
-        let mut idle_files = Vec::new();
-        for index in self.files_at(place) {
-            let path = &self.tree.files()[index].path;
-            if let Some(file) = self.reach.file(path) {
-                found.extend(file.functions.iter().filter(has_name).map(|function| self.definition(file, function)));
-                let exported = self.reach.exported(file, name);
-                found.extend(exported.map(|(file, function)| self.definition(file, function)));
-            } else if is_code(path) {
-                idle_files.push(index);
-            }
-        }
+        self.each_named(place, &[name]).swap_remove(0)
+    }
+
+    /// Does the same as [`Self::named`] for each of several names, and reads each file only once.
+    pub fn each_named(&self, place: &str, names: &[&str]) -> Vec<Vec<Definition>> {
+        let path = |index: usize| &self.tree.files()[index].path;
+        let (loading, idle): (Vec<_>, Vec<_>) =
+            self.files_at(place).into_iter().partition(|&index| self.reach.file(path(index)).is_some());
         let idle: Vec<File> = self.scanner.on_worker(|| {
-            let mentioning = idle_files.into_par_iter().filter(|&index| self.mentions(index, name));
+            let mentioning = idle.into_par_iter().filter(|&index| is_code(path(index)) && self.mentions(index, names));
             mentioning.map(|index| self.idle_file(index)).collect()
         });
-        for file in &idle {
-            found.extend(file.functions.iter().filter(has_name).map(|function| self.definition(file, function)));
+        let files: Vec<&File> =
+            loading.into_iter().filter_map(|index| self.reach.file(path(index))).chain(&idle).collect();
+        names.iter().map(|name| self.definitions(&files, name)).collect()
+    }
+
+    fn definitions(&self, files: &[&File], name: &str) -> Vec<Definition> {
+        let mut found = Vec::new();
+        for file in files {
+            let declared = file.functions.iter().filter(|function| function.name.as_deref() == Some(name));
+            found.extend(declared.map(|function| self.definition(file, function)));
+            found.extend(self.reach.exported(file, name).map(|(file, function)| self.definition(file, function)));
         }
         let order = |found: &Definition| (found.state, !found.file_loads, found.path.clone(), found.start);
         found.sort_by_cached_key(order);
         found.dedup_by_key(|found| order(found));
         found
+    }
+
+    /// Returns whether a file that can load at a place is minified, so that its functions may have lost their names.
+    pub(crate) fn loads_minified(&self, place: &str) -> bool {
+        const LONGEST_WRITTEN_LINE: u32 = 400;
+        let mut files =
+            self.files_at(place).into_iter().filter_map(|index| self.reach.file(&self.tree.files()[index].path));
+        files.any(|file| file.functions.iter().any(|function| function.start.column > LONGEST_WRITTEN_LINE))
     }
 
     /// Returns the first function that starts on a line of a file, or else the innermost one around that line.
@@ -106,10 +118,12 @@ impl<'a> Lookup<'a> {
         }
     }
 
-    /// Returns whether a file may hold a name. It saves parsing most files.
-    fn mentions(&self, index: usize, name: &str) -> bool {
-        let bytes = self.tree.read(&self.tree.files()[index], limits::CODE_BYTES, Code::FileTooLarge);
-        bytes.is_ok_and(|bytes| memmem::find(text::decode(&bytes).as_bytes(), name.as_bytes()).is_some())
+    /// Returns whether a file may hold one of some names. It saves parsing most files.
+    fn mentions(&self, index: usize, names: &[&str]) -> bool {
+        self.tree.read(&self.tree.files()[index], limits::CODE_BYTES, Code::FileTooLarge).is_ok_and(|bytes| {
+            let text = text::decode(&bytes);
+            names.iter().any(|name| memmem::find(text.as_bytes(), name.as_bytes()).is_some())
+        })
     }
 
     /// Lists the functions of a file that cannot load.

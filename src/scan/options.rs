@@ -28,7 +28,14 @@ pub struct Options {
 
 impl Default for Options {
     fn default() -> Self {
-        Self { threads: 0, selection: Selection::default(), emit: Vec::new(), phase22: true, cache: None, indexes: Vec::new() }
+        Self {
+            threads: 0,
+            selection: Selection::default(),
+            emit: Vec::new(),
+            phase22: true,
+            cache: None,
+            indexes: Vec::new(),
+        }
     }
 }
 

@@ -3,6 +3,8 @@
 pub mod affixes;
 pub mod allocator;
 pub mod digest;
+#[cfg(feature = "network")]
+pub mod http;
 pub mod path;
 pub mod pattern;
 pub mod redact;

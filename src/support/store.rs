@@ -22,7 +22,7 @@ pub fn replace(path: &Path, durable: bool, write: impl FnOnce(&mut dyn Write) ->
 }
 
 /// Writes a temporary file in the folder of `path`, with the mode and owner of the file that it will replace.
-fn write_beside(
+pub fn write_beside(
     path: &Path,
     durable: bool,
     write: impl FnOnce(&mut dyn Write) -> io::Result<()>,

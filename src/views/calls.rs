@@ -7,7 +7,7 @@ use super::page::{Page, Tone};
 use super::unread::Gap;
 use crate::reach::{Entry, Hop, HopKind, Opening, OpeningKind, Reach, Start};
 use crate::record::Position;
-use crate::support::path::relative;
+use crate::support::path::{is_installed, relative};
 use crate::support::text::count;
 
 /// What the states in an answer rest on.
@@ -50,10 +50,15 @@ impl Premises {
         Gap::about(places.iter(), "opening", |openings| format!("{openings} could lead to what is out of reach"))
     }
 
-    /// Writes the entries on one line, and then the warnings.
-    pub(super) fn write(&self, page: &mut Page) {
+    /// Writes the entries on one line.
+    pub(super) fn write_entries(&self, page: &mut Page) {
         const LABEL: &str = "Reach is from ";
         page.put(Tone::Faint, LABEL).names(LABEL.len(), &self.entry_names());
+    }
+
+    /// Writes the entries, and then the warnings.
+    pub(super) fn write(&self, page: &mut Page) {
+        self.write_entries(page);
         for gap in self.budget_gap().into_iter().chain(self.openings_gap()) {
             gap.write(page);
         }
@@ -123,5 +128,18 @@ pub(super) fn write_path(page: &mut Page, label: &str, indent: usize, hops: &[Ho
         page.put(Tone::Faint, format!("  {:<1$}", if index == 0 { label } else { "" }, indent - 2));
         page.put(Tone::Place, place).text(format!("  {words}"));
         page.put(Tone::Faint, if hop.known { "" } else { "  (perhaps)" }).end();
+    }
+}
+
+/// Does the same as [`write_path`], but of each long stretch inside dependencies it writes only the last hop.
+pub(super) fn write_short_path(page: &mut Page, label: &str, indent: usize, hops: &[Hop]) {
+    let is_foreign = |hop: &Hop| hop.from.as_deref().is_some_and(is_installed);
+    for (index, stretch) in hops.chunk_by(|a, b| is_foreign(a) == is_foreign(b)).enumerate() {
+        let left_out =
+            if is_foreign(&stretch[0]) && stretch.len() > 3 && !page.look.all { stretch.len() - 1 } else { 0 };
+        if left_out > 0 {
+            page.text(" ".repeat(indent)).put(Tone::Faint, format!("{left_out} steps inside dependencies")).end();
+        }
+        write_path(page, if index == 0 { label } else { "" }, indent, &stretch[left_out..]);
     }
 }

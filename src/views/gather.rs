@@ -9,7 +9,9 @@ use super::Capability;
 use super::evidence::recovered_from;
 use super::package::{Finding, Need, Origin, Package, PackageRef, Places};
 use crate::formats::manifest::naming;
-use crate::record::{self, Component, EdgeType, Embedded, Extras, InPackage, Owner, Reason, Record, Resolution, Span, Step};
+use crate::record::{
+    self, Component, EdgeType, Embedded, Extras, InPackage, Owner, Reason, Record, Resolution, Span, Step,
+};
 use crate::support::path;
 
 /// The packages of a scan.

@@ -4,9 +4,10 @@
 //! Start with an [`Inventory`], which groups the records by package. [`Summary`], [`Why`], [`Diff`] and [`Check`] are
 //! made from it. Each is a [`View`], which gives text for a person and JSON through serde. [`Sbom`] and [`Report`] give
 //! a bill of materials and an HTML page. After [`Inventory::with_reach`] they also say what can run, and
-//! [`ReachOverview`] and [`WhyFunction`] can be made.
+//! [`ReachOverview`] and [`WhyFunction`] can be made. [`Audit`] and [`WhyAdvisory`] also take a database of advisories.
 
 mod addons;
+mod audit;
 mod calls;
 mod capability;
 mod check;
@@ -16,7 +17,9 @@ mod evidence;
 mod first_policy;
 mod gather;
 mod graph;
+mod installers;
 mod inventory;
+mod markdown;
 mod package;
 mod page;
 mod policy;
@@ -34,6 +37,9 @@ mod unread;
 mod why;
 mod with_reach;
 
+pub use audit::{
+    AdvisoryFinding, AdvisoryText, Audit, AuditOptions, Doubt, Excuse, FailOn, FunctionState, WhyAdvisory,
+};
 pub use calls::Premises;
 pub use capability::Capability;
 pub use check::{Check, Level, Objection, Unused};
@@ -42,6 +48,7 @@ pub use error::Error;
 pub use evidence::Evidence;
 pub(crate) use evidence::place;
 pub use graph::{Chain, Hop, Start};
+pub use installers::Dependent;
 pub use inventory::Inventory;
 pub(crate) use package::Package;
 pub use package::{Need, Origin, PackageRef};
@@ -59,7 +66,7 @@ pub use summary::{Holder, Summary};
 pub use target::Target;
 pub(crate) use target::is_for_one_system;
 pub use unread::{Unread, UnreadFile};
-pub use why::{Answer, Dependent, FunctionAnswer, Proof, Route, Why, WhyFunction};
+pub use why::{Answer, FunctionAnswer, Proof, Route, Why, WhyFunction};
 
 /// Returns how many steps of a chain, or versions of a package, each of that many entries of an answer may list.
 fn repeats_for(entries: usize) -> usize {

@@ -142,7 +142,10 @@ pub(crate) enum Places {
     /// Those that lie in no bundled package.
     Own,
     /// Those in one entry of the edge's `inPackages`, with the index of that package's record.
-    InPackage { entry: usize, component: usize },
+    InPackage {
+        entry: usize,
+        component: usize,
+    },
 }
 
 impl Package {

@@ -44,6 +44,14 @@ pub(crate) enum Tone {
     Bad,
 }
 
+/// The width of a column of labels.
+pub(super) const LABEL: usize = 16;
+
+/// Starts a row with its label.
+pub(super) fn label<'p>(page: &'p mut Page, words: &str) -> &'p mut Page {
+    page.put(Tone::Faint, format!("  {words:<0$}", LABEL - 2))
+}
+
 /// Text that is being written. Most methods return the page, so that calls can be chained.
 pub(crate) struct Page {
     pub look: Look,

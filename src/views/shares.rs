@@ -55,7 +55,9 @@ impl Inventory {
         };
         let places_at = |position: Option<Position>| {
             let holds = |places: &Places| match (places, position) {
-                (Places::InPackage { component, .. }, Some(at)) => Span::any_holds(&self.extras()[*component].parts, at),
+                (Places::InPackage { component, .. }, Some(at)) => {
+                    Span::any_holds(&self.extras()[*component].parts, at)
+                }
                 _ => false,
             };
             shares.iter().map(|share| share.places).find(holds).unwrap_or(Places::Own)

@@ -72,14 +72,18 @@ impl Inventory {
     /// Returns the shortest path from an entry to a file of a package, or nothing if there is none.
     pub(super) fn calls_to_package(&self, package: usize) -> Vec<reach::Hop> {
         let Some(Reached { reach, first_files, .. }) = &self.reached else { return Vec::new() };
-        for &record in &self.packages[package].records {
-            if let Some((bundle, function)) = self.bundle_of(reach, record).zip(self.called_in_parts(reach, record).next()) {
-                return reach.path(bundle, Some(function));
-            }
+        let records = self.packages[package].records.iter().copied();
+        match (first_files[package], records.min_by_key(|&record| self.state_of_bundled(reach, record))) {
+            (Some(file), _) => reach.path(&reach.files()[file], None),
+            (None, Some(record)) => self.calls_to_bundled(reach, record),
+            (None, None) => Vec::new(),
         }
-        let bundle = self.packages[package].records.iter().find_map(|&record| self.bundle_of(reach, record));
-        let first = first_files[package].map(|file| &reach.files()[file]).or(bundle);
-        first.map_or_else(Vec::new, |file| reach.path(file, None))
+    }
+
+    /// Returns the shortest path from an entry into the code of a bundled package, in the bundle that one of its records is about.
+    pub(super) fn calls_to_bundled(&self, reach: &Reach, record: usize) -> Vec<reach::Hop> {
+        let bundle = self.bundle_of(reach, record);
+        bundle.map_or_else(Vec::new, |bundle| reach.path(bundle, self.called_in_parts(reach, record).next()))
     }
 
     /// Returns the state of a file, or of a module inside it, with the shortest path that loads the file.
@@ -147,7 +151,7 @@ impl Inventory {
     }
 
     /// Returns the state of a bundled package in the bundle that one of its records is about.
-    fn state_of_bundled(&self, reach: &Reach, record: usize) -> Reachability {
+    pub(super) fn state_of_bundled(&self, reach: &Reach, record: usize) -> Reachability {
         match (self.bundle_of(reach, record), self.called_in_parts(reach, record).next()) {
             (None, _) => Reachability::NotLoaded,
             (Some(_), Some(_)) => Reachability::Called,

@@ -145,10 +145,10 @@ fn each_power_has_its_owner() {
         ("swc_", &["js"]),
         ("goblin", &["formats::native"]),
         ("wasmparser", &["formats::wasm"]),
-        ("std::fs", &["input", "scan::cache", "support::store", "cli"]),
+        ("std::fs", &["input", "scan::cache", "support::store", "advisory::source", "cli"]),
         ("Command::new", &["repo::jail"]),
         ("std::net", &[]),
-        ("ureq", &["repo::model"]),
+        ("ureq", &["support::http", "advisory::download", "repo::model"]),
     ];
     let modules = modules();
     for (power, owners) in powers {

@@ -37,8 +37,13 @@ struct Walker<'a> {
 }
 
 pub(in crate::js) fn of_code(ir: &Ir, text: &str) -> Fingerprint {
-    let mut walker =
-        Walker { ir, imported: imported_variables(ir), collector: Collector::default(), open: Vec::new(), tokens: Vec::new() };
+    let mut walker = Walker {
+        ir,
+        imported: imported_variables(ir),
+        collector: Collector::default(),
+        open: Vec::new(),
+        tokens: Vec::new(),
+    };
     for (node, kind) in ir.all() {
         walker.visit(node, kind);
     }
@@ -47,7 +52,11 @@ pub(in crate::js) fn of_code(ir: &Ir, text: &str) -> Fingerprint {
         walker.end_function(FuncId::TOP_LEVEL, &(0..text.len() as u32));
     }
     let lines = 1 + memchr::memchr_iter(b'\n', text.as_bytes()).count();
-    Fingerprint { is_minified: text.len() > lines * MINIFIED_LINE, is_module: ir.is_module, ..walker.collector.finish() }
+    Fingerprint {
+        is_minified: text.len() > lines * MINIFIED_LINE,
+        is_module: ir.is_module,
+        ..walker.collector.finish()
+    }
 }
 
 /// Says for each variable what it holds of another module.
@@ -135,7 +144,9 @@ impl<'a> Walker<'a> {
             Imported::Namespace => false,
             // Compilers write the call of an imported function as `(0, module.name)(…)`.
             _ => !ir.call_of(member).is_some_and(|(call, _)| {
-                ir[call].start < ir[member].start && matches!(ir.kind(call), Kind::Call { is_new: false, .. }) && ir.var(object).is_some()
+                ir[call].start < ir[member].start
+                    && matches!(ir.kind(call), Kind::Call { is_new: false, .. })
+                    && ir.var(object).is_some()
             }),
         }
     }

@@ -156,7 +156,13 @@ impl Collector {
         let sum = tokens.iter().fold(0, |sum: u64, token| sum.wrapping_add(token.0));
         let hash = xxh3_64_with_seed(&sum.to_le_bytes(), shape as u64) >> (64 - PRINT_BITS);
         let is_function = shape == Shape::Function;
-        self.fingerprint.prints.push(Print { hash, is_function, weight: weight_of(tokens), start: span.start, end: span.end });
+        self.fingerprint.prints.push(Print {
+            hash,
+            is_function,
+            weight: weight_of(tokens),
+            start: span.start,
+            end: span.end,
+        });
     }
 
     pub fn finish(mut self) -> Fingerprint {

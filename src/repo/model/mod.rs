@@ -1,19 +1,17 @@
-//! Asks a language model over HTTP, and retries after a passing failure. No other module opens a socket.
+//! Asks a language model over HTTP, and retries after a passing failure.
 
 mod protocol;
 
-use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
 use schemars::JsonSchema;
 use serde::Serialize;
 use ureq::http::{HeaderMap, Uri};
-use ureq::tls::{RootCerts, TlsConfig};
 
 pub use protocol::{Protocol, Question, Reply};
 
 use crate::limits;
-use crate::support::{redact, text};
+use crate::support::{http, redact, text};
 
 /// A model, and the server that offers it.
 pub struct Model {
@@ -54,24 +52,15 @@ pub enum ConfigError {
 
 /// Returns an HTTP client for the server at `uri`, with a time limit for each request.
 fn http_agent(uri: &Uri, seconds: u64) -> ureq::Agent {
-    #[allow(deprecated, reason = "the other provider adds a long C build for one optional feature")]
-    let provider = Arc::new(rustls::crypto::ring::default_provider());
-    let tls = TlsConfig::builder().root_certs(RootCerts::PlatformVerifier).unversioned_rustls_crypto_provider(provider);
     let is_local = matches!(uri.host(), Some("localhost" | "127.0.0.1" | "[::1]"));
-    let config = ureq::Agent::config_builder()
-        .tls_config(tls.build())
-        // A redirect would take the key to another host.
-        .max_redirects(0)
-        .http_status_as_error(false)
-        .proxy(if is_local { None } else { ureq::Proxy::try_from_env() })
-        .timeout_connect(Some(Duration::from_secs(5)))
-        .timeout_global(Some(Duration::from_secs(seconds)));
-    config.build().into()
+    let proxy = if is_local { None } else { ureq::Proxy::try_from_env() };
+    // A redirect would take the key to another host.
+    http::settings(seconds).max_redirects(0).proxy(proxy).build().into()
 }
 
 impl Model {
     /// Returns the model that the `MODEL_*` variables describe, or `None` if none of them is set.
-    /// The caller is_temporary the value of `MODEL_KEY`, which it has wiped from the environment.
+    /// The caller passes the value of `MODEL_KEY`, which it has wiped from the environment.
     pub fn from_environment(key: Option<String>, seconds: u64) -> Result<Option<Self>, ConfigError> {
         let non_empty =
             |value: Option<String>| value.map(|text| text.trim().to_owned()).filter(|text| !text.is_empty());

@@ -13,6 +13,8 @@ use crate::js::prints::Fingerprint;
 pub struct IndexBuilder {
     /// The units of each package, each with the versions that have it.
     packages: BTreeMap<String, BTreeMap<UnitPrints, BTreeSet<String>>>,
+    /// The dependencies of each release, by its name and version.
+    needs: BTreeMap<(String, String), BTreeSet<u32>>,
     files_added: usize,
 }
 
@@ -31,13 +33,18 @@ pub(super) enum FileKind {
 impl UnitPrints {
     /// Returns the unit of a file of a package of this version, unless the file has no prints.
     pub fn new(fingerprint: &Fingerprint, version: &str, kind: FileKind) -> Option<Self> {
-        let mut prints: Vec<_> =
-            fingerprint.prints.iter().filter(|print| print.weight > 0).map(|print| (print.hash, print.weight)).collect();
+        let mut prints: Vec<_> = fingerprint
+            .prints
+            .iter()
+            .filter(|print| print.weight > 0)
+            .map(|print| (print.hash, print.weight))
+            .collect();
         prints.sort_unstable();
         prints.dedup_by_key(|(hash, _)| *hash);
         let weight = prints.iter().map(|&(_, weight)| u32::from(weight)).sum();
         let stated = &fingerprint.versions;
-        let states_version = !stated.is_empty() && stated.iter().all(|(text, _)| text == version) && is_telling(version);
+        let states_version =
+            !stated.is_empty() && stated.iter().all(|(text, _)| text == version) && is_telling(version);
         let (is_bundle, is_data) = (kind == FileKind::Bundle, kind == FileKind::Data);
         let unit = Unit { weight, is_bundle, is_data, states_version, is_module: fingerprint.is_module };
         if prints.is_empty() { None } else { Some(Self(unit, prints.into_iter().map(|(hash, _)| hash).collect())) }
@@ -55,6 +62,11 @@ impl IndexBuilder {
         self.packages.entry(name.to_owned()).or_default().entry(unit).or_default().insert(version.to_owned());
     }
 
+    /// Adds dependencies of a release, as the hashes of their names.
+    pub(super) fn add_needs(&mut self, name: &str, version: &str, needs: impl Iterator<Item = u32>) {
+        self.needs.entry((name.to_owned(), version.to_owned())).or_default().extend(needs);
+    }
+
     /// Returns the number of files whose fingerprints have been added so far.
     pub fn files_added(&self) -> usize {
         self.files_added
@@ -62,6 +74,9 @@ impl IndexBuilder {
 
     /// Adds all packages of another index.
     pub fn add_index(&mut self, index: &Index) {
+        for release in &index.releases {
+            self.add_needs(&release.name, &release.version, release.needs.iter().copied());
+        }
         let mut hashes = vec![Vec::new(); index.unit_count()];
         for (hash, list) in index.prints() {
             for unit in list.units() {
@@ -84,10 +99,14 @@ impl IndexBuilder {
         for (package, (name, units)) in self.packages.into_iter().enumerate() {
             let first = tables.releases.len();
             let versions: Vec<_> = units.values().flatten().cloned().collect::<BTreeSet<_>>().into_iter().collect();
-            let release = |version: &String| Release { name: name.clone(), version: version.clone(), weight: 0, heaviest: 0 };
+            let release = |version: &String| {
+                let needs = self.needs.get(&(name.clone(), version.clone())).into_iter().flatten().copied().collect();
+                Release { name: name.clone(), version: version.clone(), weight: 0, heaviest: 0, needs }
+            };
             tables.releases.extend(versions.iter().map(release));
             for (UnitPrints(unit, hashes), own) in units {
-                let numbers: Vec<_> = own.iter().map(|version| first + versions.partition_point(|other| other < version)).collect();
+                let numbers: Vec<_> =
+                    own.iter().map(|version| first + versions.partition_point(|other| other < version)).collect();
                 for &number in numbers.iter().filter(|_| !unit.is_data) {
                     let release = &mut tables.releases[number];
                     release.weight = release.weight.saturating_add(unit.weight);

@@ -15,9 +15,13 @@ use super::reference::{Reference, Source, UnitId};
 const ENOUGH_IN_A_BUNDLE: f32 = 0.3;
 /// The same for a unit that is a bundle itself, and for any unit in a host that is none.
 const MOST_OF_A_UNIT: f32 = 0.55;
-/// Tree shaking may leave any smaller share of a unit. Then one run must have this many prints, and this much evidence.
+/// Tree shaking may leave any smaller share of a unit. Then one dense run must have this many prints, and this much evidence.
 const RUN_PRINTS: u32 = 4;
 const RUN_EVIDENCE: f32 = 8.0;
+/// A run is dense if this share of the prints from its start to its end are in it.
+const DENSE: f32 = 0.3;
+/// The evidence from functions that shows code, and not only a table that many packages have.
+pub(super) const CODE_EVIDENCE: f32 = 4.0;
 
 /// A placement that was accepted, with the prints that were left to it.
 pub(super) struct Claim {
@@ -54,25 +58,29 @@ impl Claim {
         };
         // Twins such as lodash and lodash-es differ only in their kind of module.
         if reference.unit(self.unit).is_module != code.is_wrapped(&self.runs[0]) {
-            preference *= knob("TW", 1.02);
+            preference *= 1.02;
         }
         // What the host's own package has in its sources is its own, whoever else has it too.
         if Some(reference.release(self.unit).name.as_str()) == host.name {
-            preference *= knob("OWN", 1000.0);
+            preference *= 1_000.0;
         }
         (self.tally.weight as f32 * self.coverage * preference * 1_000.0) as u64
     }
 
     fn is_acceptable(&self, reference: &Reference, code: &Code, host: &Host) -> bool {
         if !host.is_bundle || reference.unit(self.unit).is_bundle {
-            return self.coverage >= knob("MU", MOST_OF_A_UNIT);
+            return self.coverage >= MOST_OF_A_UNIT;
         }
         let is_telling = |run: &Run| {
             let tally = code.tally(run.iter().copied());
-            tally.prints as f32 >= knob("RP", 4.0) && tally.evidence >= knob("RE", RUN_EVIDENCE) && tally.code_evidence >= knob("RC", 4.0) && density(run) >= 0.3
+            let is_enough =
+                tally.prints >= RUN_PRINTS && tally.evidence >= RUN_EVIDENCE && tally.code_evidence >= CODE_EVIDENCE;
+            is_enough && density(run) >= DENSE
         };
-        let is_together = self.tally.code_evidence >= knob("TC", 4.0) || self.runs.first().is_some_and(|run| density(run) >= knob("TD", 0.3) && run.len() * 2 >= self.tally.prints as usize);
-        self.coverage >= knob("EB", ENOUGH_IN_A_BUNDLE) && is_together || self.runs.iter().any(is_telling)
+        // Data that is scattered over the host is a coincidence.
+        let is_together = |run: &Run| density(run) >= DENSE && run.len() * 2 >= self.tally.prints as usize;
+        let is_coherent = self.tally.code_evidence >= CODE_EVIDENCE || self.runs.first().is_some_and(is_together);
+        self.coverage >= ENOUGH_IN_A_BUNDLE && is_coherent || self.runs.iter().any(is_telling)
     }
 }
 
@@ -143,10 +151,10 @@ impl Claims {
                 && owner.tally.weight > 2 * claim.tally.weight
                 && reference.release(owner.unit).name != reference.release(claim.unit).name
         };
-        let is_inside = |place: u32| self.owners[place as usize].is_none_or(|owner| is_around(&self.all[owner as usize]));
+        let is_inside =
+            |place: u32| self.owners[place as usize].is_none_or(|owner| is_around(&self.all[owner as usize]));
         let is_whole = claim.coverage >= MOST_OF_A_UNIT && density(&claim.runs[0]) >= 0.6;
         let outer = claim.places().find_map(|place| self.owners[place as usize])? as usize;
         if is_whole && claim.places().all(is_inside) { Some((claim, outer)) } else { None }
     }
 }
-pub(super) fn knob(n: &str, d: f32) -> f32 { std::env::var(n).ok().and_then(|v| v.parse().ok()).unwrap_or(d) }

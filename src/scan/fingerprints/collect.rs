@@ -3,7 +3,8 @@
 use rayon::prelude::*;
 
 use super::builder::{FileKind, IndexBuilder, UnitPrints};
-use crate::formats::manifest::naming;
+use super::index::name_hash;
+use crate::formats::manifest::{Dependency, DependencyKind, naming};
 use crate::input::Tree;
 use crate::js::Dialect;
 use crate::limits;
@@ -21,6 +22,7 @@ pub(in crate::scan) struct ReferenceFile<'p> {
     pub index: usize,
     name: &'p str,
     version: &'p str,
+    dependencies: &'p [Dependency],
 }
 
 /// Returns the JavaScript and JSON files of packages that a bundler may have taken. Tests and examples are left out.
@@ -34,11 +36,12 @@ pub(in crate::scan) fn reference_files<'p, 'a: 'p>(
         if !naming::is_name(name) || !naming::is_version(version) {
             continue;
         }
+        let dependencies = package.manifest.map_or(&[][..], |manifest| &manifest.dependencies);
         for index in tree.indices_under(&package.path, true) {
             let inner = path::below(&package.path, &tree.files()[index].path).unwrap_or_default();
             let is_bundled_kind = Dialect::of(inner) == Some(Dialect::JavaScript) || is_data(inner);
             if is_bundled_kind && !path::is_named_as_test(inner) {
-                files.push(ReferenceFile { index, name, version });
+                files.push(ReferenceFile { index, name, version, dependencies });
             }
         }
     }
@@ -65,7 +68,7 @@ pub(in crate::scan) fn add_packages(
     facts: &[Facts],
 ) {
     let tree = extractor.tree;
-    let unit = |&ReferenceFile { index, name, version }: &ReferenceFile| {
+    let unit = |&ReferenceFile { index, name, version, .. }: &ReferenceFile| {
         let file = &tree.files()[index];
         match &facts[index] {
             Facts::Code(code) => UnitPrints::new(&code.facts.fingerprint, version, kind_of(code, file.size, name)),
@@ -77,6 +80,10 @@ pub(in crate::scan) fn add_packages(
         }
     };
     let units: Vec<_> = files.par_iter().map(unit).collect();
+    for same in files.chunk_by(|a, b| std::ptr::eq(a.name, b.name)) {
+        let needed = same[0].dependencies.iter().filter(|dependency| dependency.kind == DependencyKind::Normal);
+        builder.add_needs(same[0].name, same[0].version, needed.map(|dependency| name_hash(&dependency.name)));
+    }
     for (file, unit) in files.iter().zip(units) {
         if let Some(unit) = unit {
             builder.add_unit(file.name, file.version, unit);

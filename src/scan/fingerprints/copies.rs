@@ -8,17 +8,13 @@ use rustc_hash::FxHashSet;
 
 use super::builder::is_telling;
 use super::claims::{Claim, Claims};
+use super::index::name_hash;
 use super::parts::{self, Extents};
 use super::placements::{self, Code, Host};
-use super::reference::{Reference, Sharing, Source};
-use crate::js::prints::{Fingerprint, Print};
-
-/// The evidence that names a package, whichever of its files it comes from.
-const STRONG_EVIDENCE: f32 = 16.0;
-/// The evidence that names a package if it is most of that package's main file.
-const WHOLE_EVIDENCE: f32 = 5.0;
-/// In a file that is no bundle, this many times as much is needed.
-const PLAIN_FILE_FACTOR: f32 = 3.0;
+use super::proof::{self, Proof};
+use super::reference::{Reference, Source};
+use super::versions::Fit;
+use crate::js::prints::Fingerprint;
 
 /// One copy of a package in a host.
 pub(in crate::scan) struct Recognised {
@@ -32,86 +28,6 @@ pub(in crate::scan) struct Recognised {
     pub parts: Vec<Range<u32>>,
     /// The packages that its own published build holds, each with the versions that fit.
     pub embeds: Vec<(String, Vec<String>)>,
-}
-
-/// How well each version of one package explains some prints.
-#[derive(Default)]
-struct Fit<'i> {
-    /// The weight of the prints that each version has, and the best index that knows the version.
-    versions: BTreeMap<&'i str, (u32, Source)>,
-    /// The weight of all the prints but the common ones.
-    total: u32,
-}
-
-impl<'i> Fit<'i> {
-    fn new(reference: &Reference<'i>, name: &str, prints: impl Iterator<Item = Print>) -> Self {
-        let (mut fit, mut units, mut seen) = (Self::default(), Vec::new(), FxHashSet::default());
-        for print in prints.filter(|print| print.weight > 0 && seen.insert(print.hash)) {
-            if reference.find(print.hash, &mut units) == Sharing::Common {
-                continue;
-            }
-            let own = units.iter().filter(|&&unit| reference.release(unit).name == name);
-            let mut having: Vec<_> = own
-                .flat_map(|&unit| reference.releases(unit).map(move |release| (&*release.version, reference.source(unit))))
-                .collect();
-            having.sort_unstable();
-            having.dedup_by_key(|(version, _)| *version);
-            fit.total += u32::from(print.weight);
-            for (version, source) in having {
-                fit.add(version, print.weight.into(), source);
-            }
-        }
-        fit
-    }
-
-    fn add(&mut self, version: &'i str, weight: u32, source: Source) {
-        let entry = self.versions.entry(version).or_insert((0, source));
-        *entry = (entry.0 + weight, entry.1.min(source));
-    }
-
-    fn merge(&mut self, other: Self) {
-        self.total += other.total;
-        for (version, (weight, source)) in other.versions {
-            self.add(version, weight, source);
-        }
-    }
-
-    fn highest(&self) -> u32 {
-        self.versions.values().map(|&(weight, _)| weight).max().unwrap_or(0)
-    }
-
-    fn best(&self) -> BTreeSet<&'i str> {
-        let highest = self.highest();
-        self.versions.iter().filter(|(_, (weight, _))| *weight == highest).map(|(&version, _)| version).collect()
-    }
-
-    /// Returns the highest weight that one of some versions has.
-    fn of(&self, versions: &BTreeSet<&str>) -> u32 {
-        versions.iter().filter_map(|&version| self.versions.get(version)).map(|&(weight, _)| weight).max().unwrap_or(0)
-    }
-
-    /// Returns the best versions, or none if too much of the code is in no version. The built-in index has few versions of each
-    /// package, so there a difference more likely means another version than the work of a minifier.
-    fn plausible(&self) -> Vec<String> {
-        let share = self.highest() as f32 / self.total.max(1) as f32;
-        let fits = |version: &&str| share >= if self.versions[version].1 == Source::BuiltIn { 0.95 } else { 0.4 };
-        let best = self.best();
-        let mut versions: Vec<_> = best.iter().map(|&version| version.to_owned()).collect();
-        versions.sort_by_cached_key(|version| node_semver::Version::parse(version).ok());
-        if best.iter().any(fits) { versions } else { Vec::new() }
-    }
-}
-
-/// Returns the versions of a package that fit the sources which a map has of it, and the best index that knows them.
-pub(in crate::scan) fn versions_of_sources<'f>(
-    reference: &Reference,
-    name: &str,
-    sources: impl Iterator<Item = &'f Fingerprint>,
-) -> Option<(Vec<String>, Source)> {
-    let fit = Fit::new(reference, name, sources.flat_map(|source| source.prints.iter().copied()));
-    let versions = fit.plausible();
-    let source = versions.iter().map(|version| fit.versions[version.as_str()].1).min()?;
-    Some((versions, source))
 }
 
 /// The claims that make up one copy of a package.
@@ -159,25 +75,12 @@ impl<'r, 'i> Recogniser<'r, 'i> {
         Copy { claims: vec![claim], hashes: claim.places().map(|place| self.code.print(place).hash).collect(), fit }
     }
 
+    fn proof(&self, copy: &Copy) -> Proof {
+        proof::judge(self.reference, self.code, self.host, &copy.claims)
+    }
+
     fn is_proven(&self, copy: &Copy) -> bool {
-        use super::claims::knob;
-        let factor = if self.host.is_bundle { 1.0 } else { knob("PF", PLAIN_FILE_FACTOR) };
-        let tally = self.code.tally(copy.claims.iter().flat_map(|claim| claim.places()));
-        let first = copy.claims[0].unit;
-        let share = if self.reference.unit(first).is_data { 0.0 } else { tally.weight as f32 / self.reference.release(first).weight.max(1) as f32 };
-        if std::env::var_os("FP").is_some() {
-            eprintln!("CP {} ce {:.1} e {:.1} share {:.2} n {} claims {} cov {:.2}", self.name(copy.claims[0]), tally.code_evidence, tally.evidence, share, tally.prints, copy.claims.len(), copy.claims[0].coverage);
-        }
-        let is_data = self.reference.unit(first).is_data;
-        if !is_data && share < knob("DS", 0.25) && tally.code_evidence < knob("DC", 4.0) * factor {
-            return false;
-        }
-        let name = self.name(copy.claims[0]);
-        let is_undeclared = self.host.installed_with.is_some_and(|all| !all.iter().any(|dependency| dependency.name == name));
-        if is_undeclared && Some(name) != self.host.name && !is_data && share < knob("US", 0.15) && tally.code_evidence < knob("UE", 60.0) {
-            return false;
-        }
-        [(knob("E1", STRONG_EVIDENCE), 0.0), (knob("E2", 7.0), knob("S2", 0.08)), (knob("E3", 3.0), knob("S3", 0.25))].iter().any(|&(evidence, least)| tally.evidence >= evidence * factor && share >= least)
+        self.proof(copy) == Proof::Enough
     }
 
     /// Returns the copies that the claims of one package make up. Copies that cannot be told apart by version are one.
@@ -201,8 +104,23 @@ impl<'r, 'i> Recogniser<'r, 'i> {
                 None => distinct.push(copy),
             }
         }
-        distinct.retain(|copy| self.is_proven(copy));
         distinct
+    }
+
+    /// Keeps the copies that are proven, and those with less evidence that one of the kept ones depends on.
+    fn keep_proven(&self, copies: Vec<Copy<'r, 'i>>) -> Vec<Copy<'r, 'i>> {
+        let (mut kept, mut doubtful): (Vec<_>, Vec<_>) = copies.into_iter().partition(|copy| self.is_proven(copy));
+        let names: FxHashSet<_> = kept.iter().map(|copy| self.name(copy.claims[0])).collect();
+        doubtful
+            .retain(|copy| self.proof(copy) == Proof::EnoughIfExpected && !names.contains(self.name(copy.claims[0])));
+        let mut next = 0;
+        while let Some(dependent) = kept.get(next).filter(|_| !doubtful.is_empty()) {
+            let needs = &self.reference.release(dependent.claims[0].unit).needs;
+            kept.extend(doubtful.extract_if(.., |copy| needs.contains(&name_hash(self.name(copy.claims[0])))));
+            next += 1;
+        }
+        kept.sort_by_key(|copy| self.name(copy.claims[0]));
+        kept
     }
 
     /// Returns the packages inside the files of a copy that are bundles themselves.
@@ -246,19 +164,15 @@ pub(in crate::scan) fn recognise(reference: &Reference, fingerprint: &Fingerprin
     for claim in &claims.all {
         by_name.entry(recogniser.name(claim)).or_default().push(claim);
     }
-    if std::env::var_os("FP").is_some() {
-        for (name, all) in &by_name {
-            for c in all {
-                eprintln!("FP {name} {} cov {:.2} n {} w {} e {:.1} runs {} at {} major {} bundle {} {:?}", reference.release(c.unit).version, c.coverage, c.tally.prints, c.tally.weight, c.tally.evidence, c.runs.len(), code.print(c.runs[0][0]).start, reference.is_major(c.unit), reference.unit(c.unit).is_bundle, reference.source(c.unit));
-            }
-        }
-    }
     let copies: Vec<_> = by_name.into_values().flat_map(|claims| recogniser.copies(claims)).collect();
+    let copies = recogniser.keep_proven(copies);
 
     let extents = Extents::new(&code);
     let mut ranges = Vec::new();
     for (number, copy) in copies.iter().enumerate() {
-        ranges.extend(copy.claims.iter().flat_map(|claim| recogniser.ranges(claim, &extents)).map(|range| (range, number)));
+        ranges.extend(
+            copy.claims.iter().flat_map(|claim| recogniser.ranges(claim, &extents)).map(|range| (range, number)),
+        );
     }
     let parts = parts::flatten(&ranges);
     let mut strings = vec![Vec::new(); copies.len()];

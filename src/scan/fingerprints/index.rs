@@ -56,6 +56,14 @@ pub(super) struct Release {
     /// The weight of all its code, and that of its heaviest file.
     pub weight: u32,
     pub heaviest: u32,
+    /// The hashes of the names of its dependencies, sorted.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub needs: Vec<u32>,
+}
+
+/// Returns the hash of a package's name in [`Release::needs`].
+pub(super) fn name_hash(name: &str) -> u32 {
+    xxhash_rust::xxh3::xxh3_64(name.as_bytes()) as u32
 }
 
 /// What is known of a unit besides its prints.
@@ -117,7 +125,8 @@ impl Tables {
 
     pub fn finish(self) -> Result<Index, IndexError> {
         let releases = serde_json::to_vec(&self.releases).expect("releases are plain data");
-        let sections = [&releases, &self.units.ends, &self.units.words, &self.lists.ends, &self.lists.words, &self.prints];
+        let sections =
+            [&releases, &self.units.ends, &self.units.words, &self.lists.ends, &self.lists.words, &self.prints];
         let size = HEADER_BYTES + sections.iter().map(|section| 4 + section.len()).sum::<usize>();
         if self.lists.ends.len() / 4 > 1 << LIST_BITS || size as u64 > crate::limits::PACKAGE_INDEX_BYTES {
             return Err(IndexError::TooLarge);

@@ -40,9 +40,8 @@ impl<'c> Extents<'c> {
     fn of_run(&self, run: &Run, allowance: u32) -> Option<Range<u32>> {
         let (prints, first, last) = (self.code.prints, run[0] as usize, run[run.len() - 1] as usize);
         // The weight of the prints that start after an offset, and come before the run.
-        let ahead = |start: u32| {
-            self.before[first] - self.before[prints[..first].partition_point(|print| print.end <= start)]
-        };
+        let ahead =
+            |start: u32| self.before[first] - self.before[prints[..first].partition_point(|print| print.end <= start)];
         let spans = run.iter().map(|&place| self.code.print(place));
         let mut spans = spans.filter(|print| print.start >= prints[first].end || ahead(print.start) <= allowance);
         let mut range = spans.next().map(|print| print.start..print.end)?;
@@ -61,8 +60,11 @@ impl<'c> Extents<'c> {
 
 /// Divides the text among ranges that each have an owner. Where they overlap, the shorter one wins. The result is sorted.
 pub(super) fn flatten(ranges: &[(Range<u32>, usize)]) -> Vec<(Range<u32>, usize)> {
-    let mut events: Vec<(u32, usize)> =
-        ranges.iter().enumerate().flat_map(|(number, (range, _))| [(range.start, number), (range.end, number)]).collect();
+    let mut events: Vec<(u32, usize)> = ranges
+        .iter()
+        .enumerate()
+        .flat_map(|(number, (range, _))| [(range.start, number), (range.end, number)])
+        .collect();
     events.sort_unstable();
     let mut open = BTreeSet::new();
     let mut parts: Vec<(Range<u32>, usize)> = Vec::new();

@@ -117,7 +117,8 @@ impl Code<'_> {
 
     /// Groups the runs of one unit. A run joins a placement if most of its prints are new there.
     fn placements(&self, unit: UnitId, places: &[u32]) -> Vec<Placement> {
-        let mut runs: Vec<_> = self.runs(places).into_iter().map(|run| (self.tally(run.iter().copied()), run)).collect();
+        let mut runs: Vec<_> =
+            self.runs(places).into_iter().map(|run| (self.tally(run.iter().copied()), run)).collect();
         runs.sort_by_key(|(tally, _)| Reverse(tally.weight));
         let mut placements: Vec<(Placement, FxHashSet<u64>)> = Vec::new();
         for (tally, run) in runs {

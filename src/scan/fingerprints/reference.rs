@@ -45,7 +45,9 @@ impl<'i> Reference<'i> {
     pub(super) fn find(&self, hash: u64, units: &mut Vec<UnitId>) -> Sharing {
         units.clear();
         let mut packages = 0;
-        for (index, list) in (0..).zip(&self.indexes).filter_map(|(number, (_, index))| Some((number, index.find(hash)?))) {
+        for (index, list) in
+            (0..).zip(&self.indexes).filter_map(|(number, (_, index))| Some((number, index.find(hash)?)))
+        {
             if list.packages() > limits::PRINT_PACKAGES || list.units().len() > limits::PRINT_FILES {
                 units.clear();
                 return Sharing::Common;

@@ -11,7 +11,8 @@ use crate::formats::manifest::naming;
 use crate::formats::sourcemap;
 use crate::js::{Clue, Mention, Trailer};
 use crate::record::{
-    Basis, Bundle, Code, Component, Confidence, Extras, Format, MapStatus, Package, Problem, Reason, Record, Step, Trace,
+    Basis, Bundle, Code, Component, Confidence, Extras, Format, MapStatus, Package, Problem, Reason, Record, Step,
+    Trace,
 };
 use crate::scan::facts::{BundleMap, CodeFile, Recovered};
 use crate::scan::packages::{Kind, Vendored};
@@ -40,7 +41,14 @@ impl Linker<'_, '_> {
 
     /// Writes the packages that a code file holds and, if the file is a bundle, its component and recovered modules, whose original
     /// paths are `paths`.
-    pub(super) fn bundle(&self, index: usize, code: &CodeFile, paths: Vec<String>, contents: Contents, output: &mut Output) {
+    pub(super) fn bundle(
+        &self,
+        index: usize,
+        code: &CodeFile,
+        paths: Vec<String>,
+        contents: Contents,
+        output: &mut Output,
+    ) {
         let (path, size) = (self.path(index), self.tree.files()[index].size);
         let location = code.map.as_ref().and_then(|map| map.location.as_deref());
         // Several packages in one file are a signature too.
@@ -52,7 +60,8 @@ impl Linker<'_, '_> {
             (extras.file_bytes, extras.accounted_share) = (Some(size), Some(percent as f64 / 100.0));
         }
         for held in contents.held {
-            let map = location.filter(|_| held.clues.iter().chain(&held.general_clues).any(|&clue| clue == Clue::MapSources));
+            let map =
+                location.filter(|_| held.clues.iter().chain(&held.general_clues).any(|&clue| clue == Clue::MapSources));
             self.bundled_package(path, held, Trace::new(Step::Bundle, path).with_some(Step::Map, map), output);
         }
         let Some(map) = code.map.as_ref().or(recognised.as_ref()) else { return };

@@ -9,7 +9,10 @@ use super::contents::Contents;
 use super::{Linker, Output};
 use crate::js::{Capability, CodeFacts, Evidence, Load, LoadKind};
 use crate::limits;
-use crate::record::{ArgumentSite, Basis, Confidence, Edge, Extras, InPackage, Owner, Position, Problem, Reason, Record, Step, Target, Trace};
+use crate::record::{
+    ArgumentSite, Basis, Confidence, Edge, Extras, InPackage, Owner, Position, Problem, Reason, Record, Step, Target,
+    Trace,
+};
 use crate::scan::facts::CodeFile;
 use crate::support::path::{self, Rooted};
 use crate::support::pattern::{Anchor, Pattern};

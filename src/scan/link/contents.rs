@@ -135,7 +135,9 @@ impl Linker<'_, '_> {
     fn reference(&self) -> Reference<'_> {
         let given = self.extractor.options.indexes.iter().map(|index| (Source::Given, &**index));
         let installed = self.installed.iter().map(|index| (Source::Installed, index));
-        Reference { indexes: installed.chain(given).chain([(Source::BuiltIn, fingerprints::Index::built_in())]).collect() }
+        Reference {
+            indexes: installed.chain(given).chain([(Source::BuiltIn, fingerprints::Index::built_in())]).collect(),
+        }
     }
 
     /// Returns the packages in a code file. `paths` are the original paths of the modules in its map.
@@ -195,13 +197,17 @@ impl Linker<'_, '_> {
         let found = fingerprints::recognise(&self.reference(), &facts.fingerprint, &host);
 
         let others = found.iter().filter(|copy| Some(copy.name.as_str()) != host.name);
-        let mut offsets: Vec<u32> = others.flat_map(|copy| &copy.parts).flat_map(|part| [part.start, part.end]).collect();
+        let mut offsets: Vec<u32> =
+            others.flat_map(|copy| &copy.parts).flat_map(|part| [part.start, part.end]).collect();
         offsets.sort_unstable();
         let bytes = if offsets.is_empty() { None } else { self.extractor.read_again(file, code) };
         let positions = bytes.map(|bytes| js::locate(&text::decode(&bytes), &offsets)).unwrap_or_default();
         let position = |offset: u32| positions.get(offsets.binary_search(&offset).ok()?).copied();
         let with_spans = |copy: Recognised| {
-            let spans = copy.parts.iter().filter_map(|part| Some(Span { start: position(part.start)?, end: position(part.end)? }));
+            let spans = copy
+                .parts
+                .iter()
+                .filter_map(|part| Some(Span { start: position(part.start)?, end: position(part.end)? }));
             let spans = spans.collect();
             (copy, spans)
         };
@@ -269,7 +275,11 @@ impl Linker<'_, '_> {
             let mut groups = BTreeMap::<Vec<String>, Held>::new();
             for (folder, copy) in copies.iter().filter(|(_, copy)| copy.version == version) {
                 let sources = copy.modules.iter().filter_map(|(_, module)| Some(&module.facts.as_ref()?.fingerprint));
-                let fitting = if version.is_none() { fingerprints::versions_of_sources(&self.reference(), name, sources) } else { None };
+                let fitting = if version.is_none() {
+                    fingerprints::versions_of_sources(&self.reference(), name, sources)
+                } else {
+                    None
+                };
                 let (fitting, source) = fitting.unzip();
                 let group = groups.entry(fitting.unwrap_or_default()).or_insert_with(held);
                 group.source = group.source.or(source).or(copy.source);
@@ -296,8 +306,10 @@ impl Linker<'_, '_> {
             Some(index) => self.code(index).map(|code| code.sha256 == module.sha256),
             None => None,
         };
-        let compared: Vec<bool> = copy.modules.iter().filter(|(path, _)| path::extension(path) != "json").filter_map(is_same).collect();
-        let is_identical = installed.name.as_deref() == Some(name) && !compared.is_empty() && !compared.contains(&false);
+        let compared: Vec<bool> =
+            copy.modules.iter().filter(|(path, _)| path::extension(path) != "json").filter_map(is_same).collect();
+        let is_identical =
+            installed.name.as_deref() == Some(name) && !compared.is_empty() && !compared.contains(&false);
         installed.version.as_deref().filter(|version| is_identical && naming::is_version(version))
     }
 }

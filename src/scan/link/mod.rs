@@ -127,7 +127,12 @@ pub(super) fn link<'a>(
 fn index_installed(extractor: &Extractor, packages: &Packages, facts: &[Facts]) -> Option<Index> {
     let installed = packages.all.iter().filter(|package| package.kind == Kind::Installed);
     let mut builder = IndexBuilder::default();
-    fingerprints::add_packages(&mut builder, extractor, &fingerprints::reference_files(extractor.tree, installed), facts);
+    fingerprints::add_packages(
+        &mut builder,
+        extractor,
+        &fingerprints::reference_files(extractor.tree, installed),
+        facts,
+    );
     builder.build().inspect_err(|error| log::warn!("the installed packages give no index: {error}")).ok()
 }
 

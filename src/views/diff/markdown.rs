@@ -4,25 +4,16 @@
 
 use super::Diff;
 use super::change::{Change, by_package};
-use crate::limits;
-use crate::support::text::{code_span as code, count, truncate};
+use crate::support::text::code_span as code;
+use crate::views::markdown::{push_folded_list, push_list, push_warnings};
 use crate::views::unread::Gap;
-
-/// The bytes that a list leaves free for the titles and closing lines of the lists after it.
-const RESERVED_BYTES: usize = 2_000;
-/// The most characters of the name that a warning gives as its example.
-const EXAMPLE_CHARS: usize = 300;
 
 impl Diff {
     /// Returns the diff as Markdown. The warnings and gains come first, and the other lists are folded. Lists are cut to the length
     /// that a GitHub comment may have, and say how many lines that left out.
     pub fn markdown(&self) -> String {
         let mut out = format!("### node-scan: {}\n", self.headline());
-        // The warnings come before the lists, so that no length of those can push them out.
-        for warning in &self.warnings {
-            out +=
-                &format!("\n> **Warning:** {}.\n", warning.sentence_with(|name| code(truncate(name, EXAMPLE_CHARS))));
-        }
+        push_warnings(&mut out, &self.warnings);
         if !self.gains.is_empty() {
             push_list(&mut out, &change_lines(&self.gains));
         }
@@ -55,22 +46,4 @@ fn change_lines(changes: &[Change]) -> Vec<String> {
         }
     }
     lines
-}
-
-fn push_folded_list(out: &mut String, title: &str, lines: &[String]) {
-    *out += &format!("\n<details><summary>{title}</summary>\n");
-    push_list(out, lines);
-    *out += "\n</details>\n";
-}
-
-/// Appends as many of the lines as the comment has room for.
-fn push_list(out: &mut String, lines: &[String]) {
-    out.push('\n');
-    for (index, line) in lines.iter().enumerate() {
-        if out.len() + line.len() + RESERVED_BYTES > limits::MARKDOWN_BYTES {
-            *out += &format!("- and {} that `--format json` has\n", count(lines.len() - index, "more line"));
-            break;
-        }
-        *out += &format!("{line}\n");
-    }
 }

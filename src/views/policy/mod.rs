@@ -3,19 +3,24 @@
 //! `selectors` parses the values in a rule, `rule` matches a rule against a finding, `index` finds the rules to try, and
 //! `write` produces TOML.
 
+mod day;
 mod index;
 mod rule;
 mod selectors;
 pub(super) mod write;
 
+use std::time::SystemTime;
+
 use serde::Deserialize;
 use toml::Spanned;
 
+use day::Day;
 pub(super) use index::RuleIndex;
-pub(super) use rule::{Case, Rule, Usage};
+pub(super) use rule::{Case, Rule, Through, Usage};
 pub(crate) use selectors::PackagePattern;
 use selectors::{Any, one_or_many};
 
+use super::unread::Gap;
 use super::{Error, Target};
 use crate::limits;
 use crate::support::text;
@@ -27,7 +32,26 @@ pub struct Policy {
     pub(super) file: String,
     pub(super) deny: Vec<Rule>,
     pub(super) allow: Vec<Rule>,
+    /// The exceptions that name advisories. They are for `audit` alone, and no other exception excuses a finding of it.
+    pub(super) allowed_advisories: Vec<Rule>,
+    /// The exceptions that have expired.
+    expired: Vec<Rule>,
+    pub(super) functions: Vec<AffectedFunctions>,
     entries: Vec<String>,
+}
+
+/// The functions that the user knows an advisory to be about.
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields, expecting = "a table under [[advisory]]")]
+pub(super) struct AffectedFunctions {
+    pub id: String,
+    #[serde(deserialize_with = "one_or_many")]
+    pub functions: Vec<String>,
+    #[serde(default, deserialize_with = "one_or_many")]
+    pub package: Vec<PackagePattern>,
+    /// It is for the reader of the file.
+    #[serde(default, rename = "reason")]
+    _reason: String,
 }
 
 /// The policy file as TOML. The spans give each rule its line.
@@ -39,11 +63,12 @@ struct Document {
     entry: Vec<String>,
     deny: Vec<Spanned<Rule>>,
     allow: Vec<Spanned<Rule>>,
+    advisory: Vec<AffectedFunctions>,
 }
 
 impl Policy {
     /// Parses a policy. `file` is the name that errors and results use for it. An error in the text starts with that
-    /// name and the line.
+    /// name and the line. Exceptions that have expired by today excuse nothing.
     pub fn parse(bytes: &[u8], file: &str) -> Result<Self, Error> {
         if bytes.len() as u64 > limits::POLICY_BYTES {
             return Err(Error(format!("{file} is over the limit of {} bytes; use wider rules", limits::POLICY_BYTES)));
@@ -76,8 +101,31 @@ impl Policy {
             }
             Ok(rules)
         };
-        let (deny, allow) = (rules(document.deny, false)?, rules(document.allow, true)?);
-        Ok(Self { file: file.to_owned(), deny, allow, entries: document.entry })
+        let (deny, exceptions) = (rules(document.deny, false)?, rules(document.allow, true)?);
+        let (allow, allowed_advisories) = exceptions.into_iter().partition(|rule| rule.advisory.is_empty());
+        let (functions, entries) = (document.advisory, document.entry);
+        let policy =
+            Self { file: file.to_owned(), deny, allow, allowed_advisories, expired: Vec::new(), functions, entries };
+        Ok(policy.on(SystemTime::now()))
+    }
+
+    /// Sets aside the exceptions that have expired by a time.
+    fn on(mut self, now: SystemTime) -> Self {
+        let has_expired =
+            |rule: &mut Rule| rule.expires.is_some_and(|day| Day::of(now).is_none_or(|today| day <= today));
+        self.expired.extend(self.allow.extract_if(.., has_expired));
+        self.expired.extend(self.allowed_advisories.extract_if(.., has_expired));
+        self
+    }
+
+    /// Returns a warning for each expired exception of `audit`, or for each of `check`.
+    pub(super) fn expiries(&self, of_audit: bool) -> impl Iterator<Item = Gap> {
+        let own = self.expired.iter().filter(move |rule| rule.advisory.is_empty() != of_audit);
+        own.filter_map(|rule| {
+            let gap =
+                Gap::plain(format!("the exception on line {} of the policy expired on {}", rule.line, rule.expires?));
+            Some(gap.with_cure("renew or remove it"))
+        })
     }
 
     /// Returns whether a rule has the key `reach`, so that a check needs the answer of `reach`.

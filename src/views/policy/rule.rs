@@ -7,6 +7,7 @@ use std::collections::BTreeSet;
 
 use serde::Deserialize;
 
+use super::day::Day;
 use super::selectors::{Any, PackagePattern, PathPattern, ScopeWord, one_or_many};
 use crate::record::Code;
 use crate::views::{Capability, Origin, PackageRef, Reachability, Subject, Target};
@@ -29,7 +30,11 @@ pub struct Rule {
     pub(super) path: Vec<PathPattern>,
     #[serde(deserialize_with = "one_or_many")]
     pub reach: Vec<Reachability>,
+    #[serde(deserialize_with = "one_or_many")]
+    pub advisory: Vec<Any<String>>,
     pub reason: Option<String>,
+    /// The first day on which an exception no longer holds.
+    pub expires: Option<Day>,
     /// The line of the policy file on which the rule starts.
     #[serde(skip)]
     pub line: usize,
@@ -103,7 +108,11 @@ impl Rule {
     pub(super) fn mistake(&self, is_exception: bool) -> Option<&'static str> {
         let selects_all =
             self.package.is_empty() && self.scope.is_empty() && self.path.is_empty() && self.reach.is_empty();
-        if !self.has_subject() && selects_all {
+        if !is_exception && (!self.advisory.is_empty() || self.expires.is_some()) {
+            Some("only an exception can have advisory or expires; start this rule with [[allow]]")
+        } else if self.has_subject() && !self.advisory.is_empty() {
+            Some("an exception for an advisory cannot also name a capability, diagnostic or target; write two")
+        } else if !self.has_subject() && self.advisory.is_empty() && selects_all {
             Some("this rule names nothing; give it a capability, diagnostic, target, package, scope, path or reach")
         } else if is_exception && self.reason.as_ref().is_none_or(|reason| reason.trim().is_empty()) {
             Some("an exception needs a reason; add reason = \"…\"")

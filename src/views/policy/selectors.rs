@@ -102,7 +102,7 @@ impl<'de, T: Selector> Visitor<'de> for Many<T> {
 }
 
 /// One value, or `None` for `*`, which matches all values.
-pub(super) struct Any<T>(pub Option<T>);
+pub struct Any<T>(pub Option<T>);
 
 impl<T: PartialEq> Any<T> {
     /// Returns the value, or `None` for `*`.

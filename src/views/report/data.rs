@@ -11,7 +11,8 @@ use serde::Serialize;
 use crate::reach;
 use crate::record::{Code, MapStatus};
 use crate::views::{
-    Capability, Chain, Dependent, Evidence, Hop, Need, PackageRef, Premises, Reachability, Start, calls,
+    AdvisoryFinding, Capability, Chain, Dependent, Evidence, Hop, Need, PackageRef, Premises, Reachability, Start,
+    calls,
 };
 
 #[derive(Clone, Debug, Serialize)]
@@ -29,6 +30,32 @@ pub(super) struct Data {
     /// What the states rest on, if the inventory has the answer of `reach`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub reach: Option<Premises>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub audit: Option<Findings>,
+}
+
+/// The answer of `audit`.
+#[derive(Clone, Debug, Serialize)]
+pub(super) struct Findings {
+    pub headline: String,
+    pub gaps: Vec<String>,
+    pub findings: Vec<Finding>,
+}
+
+/// A finding of `audit`, with the words that its text has.
+#[derive(Clone, Debug, Serialize)]
+pub(super) struct Finding {
+    #[serde(flatten)]
+    pub finding: AdvisoryFinding,
+    /// The row of its package.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub row: Option<usize>,
+    pub rating: &'static str,
+    pub advice: String,
+    #[serde(rename = "doubtWords", skip_serializing_if = "Option::is_none")]
+    pub doubt_words: Option<&'static str>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub steps: Vec<Call>,
 }
 
 /// One hop of a path of calls, in the words that `why` gives it.

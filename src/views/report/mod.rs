@@ -6,12 +6,13 @@
 mod bundles;
 mod chains;
 mod data;
+mod findings;
 mod rows;
 
 use base64::Engine;
 use serde::{Serialize, Serializer};
 
-use super::{Capability, Error, Inventory, Premises};
+use super::{Audit, Capability, Error, Inventory, Premises};
 use crate::support::digest::Digest;
 use data::{Column, Data};
 use rows::RowWriter;
@@ -39,6 +40,7 @@ const SCRIPT: &str = concat!(
     include_str!("page/facts.js"),
     include_str!("page/matrix.js"),
     include_str!("page/package.js"),
+    include_str!("page/findings.js"),
     include_str!("page/treemap.js"),
     include_str!("page/bundles.js"),
     include_str!("page/gaps.js"),
@@ -67,8 +69,15 @@ impl Report {
             bundles: bundles::bundles(inventory, &row_of),
             steps: writer.into_steps(),
             reach: inventory.reach().map(Premises::of),
+            audit: None,
         };
         Ok(Self { data })
+    }
+
+    /// Adds a page with the findings of an audit of the same inventory.
+    pub fn with_audit(mut self, audit: &Audit) -> Self {
+        self.data.audit = Some(findings::findings(audit, &self.data.packages));
+        self
     }
 
     /// Returns the whole page. Its content security policy lets it fetch nothing and run no script but its own.

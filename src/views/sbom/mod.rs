@@ -138,7 +138,11 @@ impl<'r> Writer<'r> {
             scope: scope(id.scope),
             hashes: record.integrity.as_deref().map(hashes).unwrap_or_default(),
             licenses: record.license.as_deref().map(|license| [licensing(license)]),
-            purl: if inventory.is_embedded(package) { Some(naming::purl(&id.name, None, None)) } else { record.purl.clone() },
+            purl: if inventory.is_embedded(package) {
+                Some(naming::purl(&id.name, None, None))
+            } else {
+                record.purl.clone()
+            },
             evidence: self.evidence(if record.purl.is_some() { "purl" } else { "name" }, &package.records),
             properties,
         };
@@ -306,7 +310,7 @@ impl Sbom {
 }
 
 /// Returns a name-based UUID of the content. Some consumers refuse a bill without a serial number.
-fn serial_number(content: &[u8]) -> String {
+pub(super) fn serial_number(content: &[u8]) -> String {
     let mut digest = Digest::of(content);
     // Set the bits of the UUID's version, 5, and of its variant.
     digest.0[6] = digest.0[6] & 0x0f | 0x50;

@@ -4,7 +4,7 @@ use serde::Serialize;
 
 use crate::reach;
 use crate::views::graph::is_zero;
-use crate::views::{Capability, Chain, Evidence, Need, Origin, PackageRef, Reachability};
+use crate::views::{Capability, Chain, Dependent, Evidence, Need, Origin, PackageRef, Reachability};
 
 /// How one copy of a package comes to be installed and loaded, and what it can do.
 #[derive(Clone, Debug, Serialize)]
@@ -30,22 +30,6 @@ pub struct Answer {
     /// The shortest path of calls that loads the package or file, if the inventory has the answer of `reach`.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub calls: Vec<reach::Hop>,
-}
-
-/// One link of a dependency chain.
-#[derive(Clone, Debug, Serialize)]
-#[non_exhaustive]
-pub struct Dependent {
-    pub package: PackageRef,
-    /// How the package before it in the chain asks for it: a field of `package.json`, or `bundled`.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub field: Option<String>,
-    /// The version range or other reference that is asked for.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub wants: Option<String>,
-    /// The number of links before this one that are left out, because the answer has many long chains.
-    #[serde(rename = "omittedBefore", skip_serializing_if = "is_zero")]
-    pub omitted_before: usize,
 }
 
 /// A capability with its evidence. The evidence that is nearest to an entrypoint comes first.

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use rustc_hash::FxHashMap;
 
-use super::answer::{Answer, Dependent, Proof, Route};
+use super::answer::{Answer, Proof, Route};
 use crate::formats::manifest::naming;
 use crate::record::{Record, Step};
 use crate::support::path;
@@ -193,8 +193,10 @@ impl<'r> Explainer<'r> {
         let mut capabilities = Vec::new();
         for findings in findings.chunk_by(|a, b| a.capability == b.capability) {
             let capability = findings[0].capability;
-            let mut placed: Vec<_> =
-                findings.iter().map(|finding| (finding, self.graph.node_of(&inventory.records[finding.record]))).collect();
+            let mut placed: Vec<_> = findings
+                .iter()
+                .map(|finding| (finding, self.graph.node_of(&inventory.records[finding.record])))
+                .collect();
             placed.sort_by_key(|(_, node)| node.and_then(|node| self.graph.distance(node)).unwrap_or(Distance::FAR));
             let route = self.route(&placed.iter().filter_map(|(_, node)| *node).collect::<Vec<_>>(), steps);
             let mut evidence: Vec<_> =
@@ -208,7 +210,7 @@ impl<'r> Explainer<'r> {
         let dependents: BTreeSet<_> = listed.map(|&other| inventory.packages[other].id.title()).collect();
         Answer {
             package: package.id.clone(),
-            installed_by: self.installed_by(index, steps),
+            installed_by: self.inventory.installed_by(index, steps),
             dependents: dependents.into_iter().collect(),
             omitted_dependents: self.dependents[index].len().saturating_sub(most_dependents),
             loaded: None,
@@ -228,29 +230,6 @@ impl<'r> Explainer<'r> {
         let (hidden_by_count, hidden_by) =
             if chain.is_some() { Default::default() } else { self.graph.openings_to(nodes, 3) };
         Route { chain, hidden_by_count, hidden_by }
-    }
-
-    /// Returns the dependency chain from a project to a package, or an empty list if nothing is known to install it. Of a
-    /// longer chain it lists the project, its direct dependency, and the last `steps` links.
-    fn installed_by(&self, index: usize, steps: usize) -> Vec<Dependent> {
-        let inventory = self.inventory;
-        let mut chain = Vec::new();
-        let mut next = Some(index);
-        while let Some(index) = next {
-            let package = &inventory.packages[index];
-            let (parent, edge) = inventory.installer[index].unzip();
-            // The project has the depth 0, and its direct dependency the depth 1.
-            let omitted_before = if chain.len() + 1 == steps { inventory.depth(index).saturating_sub(2) } else { 0 };
-            chain.push(Dependent {
-                package: package.id.clone(),
-                field: edge.map(|edge| inventory.field(edge)).or(package.host.map(|_| "bundled")).map(str::to_owned),
-                wants: edge.and_then(|edge| inventory.range(edge)).map(str::to_owned),
-                omitted_before,
-            });
-            next = if omitted_before > 0 { inventory.direct_dependency(index) } else { package.host.or(parent) };
-        }
-        chain.reverse();
-        if chain.len() == 1 && chain[0].package.origin != Origin::Project { Vec::new() } else { chain }
     }
 }
 

@@ -3,11 +3,10 @@
 use serde::Serialize;
 
 use super::explain::Explainer;
-use super::text::LABEL;
 use crate::reach::{Definition, Lookup, State};
 use crate::support::path;
 use crate::views::calls::{self, Premises};
-use crate::views::page::{Look, Page, Tone, View};
+use crate::views::page::{LABEL, Look, Page, Tone, View};
 use crate::views::policy::PackagePattern;
 use crate::views::{Error, Inventory, PackageRef, Reachability, Unread, reach};
 

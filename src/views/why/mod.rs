@@ -13,7 +13,7 @@ use std::collections::BTreeSet;
 
 use serde::Serialize;
 
-pub use answer::{Answer, Dependent, Proof, Route};
+pub use answer::{Answer, Proof, Route};
 pub(super) use explain::Explainer;
 pub use function::{FunctionAnswer, WhyFunction};
 

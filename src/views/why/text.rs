@@ -5,19 +5,11 @@ use crate::record::Reason;
 use crate::support::path::relative;
 use crate::support::text;
 use crate::views::evidence::place;
-use crate::views::page::{Look, Page, Tone, View};
-use crate::views::{Capability, Chain, Hop, Origin, Reachability, calls};
-
-/// The width of the column of labels.
-pub(super) const LABEL: usize = 16;
+use crate::views::page::{LABEL, Look, Page, Tone, View, label};
+use crate::views::{Capability, Chain, Dependent, Hop, Origin, Reachability, calls};
 
 const NO_ENTRYPOINT: &str =
     "The project has no entrypoint, so chains start only at install scripts and commands of dependencies.";
-
-/// Starts a row with its label.
-fn label<'p>(page: &'p mut Page, words: &str) -> &'p mut Page {
-    page.put(Tone::Faint, format!("  {words:<0$}", LABEL - 2))
-}
 
 impl View for Why {
     fn text(&self, look: Look) -> String {
@@ -65,20 +57,7 @@ impl Answer {
         page.put(Tone::Strong, self.package.title());
         page.put(Tone::Faint, format!("  {}", self.package.whereabouts())).end();
         if self.installed_by.len() > 1 {
-            label(page, "installed by").text(self.installed_by[0].package.title());
-            for link in &self.installed_by[1..] {
-                let field = match link.field.as_deref() {
-                    Some("bundled") => Some("bundled"),
-                    field => field.and_then(|field| field.strip_suffix("Dependencies")),
-                };
-                let notes: Vec<_> = field.into_iter().chain(link.wants.as_deref()).collect();
-                if link.omitted_before > 0 {
-                    page.text(" → ")
-                        .put(Tone::Faint, format!("({})", text::count(link.omitted_before, "more package")));
-                }
-                page.text(" → ").text(link.package.title()).put(Tone::Faint, format!(" ({})", notes.join(", ")));
-            }
-            page.end();
+            Dependent::write_chain(label(page, "installed by"), &self.installed_by);
         } else if self.installed_by.is_empty() && self.package.origin != Origin::Loose {
             label(page, "installed by").text("no known chain: no project depends on it").end();
         }

@@ -77,7 +77,11 @@ fn comparison<'e>(op: BinaryOp, left: &'e Expr, right: &Expr) -> Option<(&'e Ide
     let is_equal = matches!(op, BinaryOp::EqEq | BinaryOp::EqEqEq);
     let is_unequal = matches!(op, BinaryOp::NotEq | BinaryOp::NotEqEq);
     if let (Expr::Ident(name), Expr::Lit(Lit::Str(text))) = (left, right) {
-        return if is_equal || is_unequal { Some((name, TextTest::Equals(atom(text.value.clone())), is_equal)) } else { None };
+        return if is_equal || is_unequal {
+            Some((name, TextTest::Equals(atom(text.value.clone())), is_equal))
+        } else {
+            None
+        };
     }
     let (name, "indexOf", text) = method_call(left)? else { return None };
     let bound = number(right)?;

@@ -67,6 +67,7 @@ function bundleAddress(bundle, values = {}) {
 /** The links in the header, by their page. Each leads to its list as the user last filtered it. */
 const tabs = new Map([
   ["packages", el("a", { href: "#packages" }, "Packages")],
+  ["findings", el("a", { href: "#findings" }, "Findings")],
   ["bundles", el("a", { href: "#bundles" }, "Bundles")],
   [UNREAD, el("a", { href: `#${UNREAD}` }, "Not analysed")],
 ]);

@@ -51,7 +51,8 @@ function bundlesPage() {
 function legendOf(bundle) {
   if (bundle.modules.length) return "An area is the size of a source in the map. A striped one has a capability.";
   if (bundle.recognised) {
-    const share = bundle.accountedShare === undefined ? "" : ` That is ${Math.round(bundle.accountedShare * 100)}% of the file.`;
+    const share =
+      bundle.accountedShare === undefined ? "" : ` That is ${Math.round(bundle.accountedShare * 100)}% of the file.`;
     return `An area is the size of the code that was recognised as a package's.${share}`;
   }
   const untraced = "so its capabilities cannot be traced to the packages in it.";

@@ -13,6 +13,9 @@ function drawHeader() {
   const packages = count(from("installed") + from("project"), "package");
   const gaps = lockedRows.length + absentRows.length + allDiagnostics.length;
   if (gaps) tabs.get(UNREAD)?.append(el("span", { class: "tag unread" }, gaps.toLocaleString("en")));
+  const open = allFindings.filter((finding) => ["malicious", "called"].includes(findingGroup(finding))).length;
+  if (open) tabs.get("findings")?.append(el("span", { class: "tag called" }, open.toLocaleString("en")));
+  if (!report.audit) tabs.delete("findings");
   const header = /** @type {HTMLElement} */ (document.querySelector("header"));
   fill(header, [
     el("b", {}, report.title),
@@ -53,6 +56,9 @@ function notFoundPage(page, path) {
 function pageAt({ page, path, query }) {
   if (page === "packages") return { tab: page, name: report.title, content: matrixPage(query) };
   if (page === "bundles") return { tab: page, name: `Bundles of ${report.title}`, content: bundlesPage() };
+  if (page === "findings" && report.audit) {
+    return { tab: page, name: `Findings in ${report.title}`, content: findingsPage(query) };
+  }
   if (page === UNREAD) return { tab: page, name: `Not analysed in ${report.title}`, content: gapsPage() };
   const row = page === "package" && rowOfPath.get(path ?? "");
   if (row) return { tab: "packages", name: title(row.package), content: packagePage(row) };

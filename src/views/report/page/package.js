@@ -150,6 +150,7 @@ function packagePage(row) {
     el("h1", {}, marked(title(id)), tags(id), reachTag(row.reach), row.license && tag(marked(row.license))),
     lines(row.found, evidenceLine, 5),
     matchesSection(() => indexOfRow(row)),
+    findingsSection(row),
     id.origin !== "project" && installerSection(row),
     row.loaded &&
       section("Loaded from", undefined, row.reach ? callsView(row.calls, row.reach) : routeView(row.loaded)),

@@ -48,7 +48,8 @@ function partsOf(bundle) {
     const row = typeof key === "number" ? rowAt(key) : undefined;
     const code = typeof key === "number" ? recognised.get(key) : undefined;
     const name = row ? title(row.package) : String(key);
-    if (code) return { name, row, modules, weight: code.bytes, size: sizeText(code.bytes), capabilities: code.capabilities };
+    if (code)
+      return { name, row, modules, weight: code.bytes, size: sizeText(code.bytes), capabilities: code.capabilities };
     const capabilities = modules.length ? modules.flatMap((module) => module.capabilities) : undefined;
     const weight = bundle.modules.length || recognised.size ? weightOf(modules) : 1;
     return { name, row, modules, weight, size: sizeOf(modules), capabilities };

@@ -10,6 +10,33 @@ interface ScanReport {
   bundles: Bundle[];
   steps: Step[];
   reach?: { entries: { path: string; export?: string }[]; openings: Opening[]; cutShort?: boolean };
+  audit?: { headline: string; gaps: string[]; findings: Finding[] };
+}
+
+/** An advisory that applies to one copy of a package. */
+interface Finding extends PackageRef {
+  id: string;
+  aliases: string[];
+  summary: string;
+  rating: string;
+  malicious?: boolean;
+  uncertain?: boolean;
+  doubtWords?: string;
+  reach: Reach;
+  functions?: FunctionState[];
+  functionsNotFound?: string[];
+  mentioned: FunctionState[];
+  steps?: Call[];
+  installedBy: { package: PackageRef }[];
+  advice: string;
+  fix?: string;
+  excused?: { reason: string; expires?: string };
+  row?: number;
+}
+
+interface FunctionState {
+  name: string;
+  state: Reach;
 }
 
 type Reach = "called" | "possible" | "unknown" | "unreached" | "not-loaded";

@@ -3,6 +3,8 @@
 //! Every package, capability, diagnostic and missing binary is a fact. A fact that a `[[deny]]` rule matches and no
 //! `[[allow]]` rule excuses becomes evidence for an [`Objection`].
 
+mod sarif;
+
 use std::collections::{BTreeMap, BTreeSet};
 
 use serde::Serialize;
@@ -206,8 +208,10 @@ fn unsure_versions(cases: &[Case], policy: &Policy, denials: &RuleIndex) -> Opti
             paths.push(&case.package.path);
         }
     }
-    let claim = |packages: &str| format!("a denied version is unlikely, but not ruled out, for {packages} known only by code");
-    Gap::about(paths.into_iter(), "package", claim).map(|gap| gap.with_cure("give --index an index that has the denied version"))
+    let claim =
+        |packages: &str| format!("a denied version is unlikely, but not ruled out, for {packages} known only by code");
+    Gap::about(paths.into_iter(), "package", claim)
+        .map(|gap| gap.with_cure("give --index an index that has the denied version"))
 }
 
 impl Check {
@@ -303,6 +307,7 @@ impl Check {
         let reach = inventory.reach().map(Premises::of);
         let mut warnings = gaps(&unread, policy, reach.as_ref());
         warnings.extend(unsure_versions(&cases, policy, &denials));
+        warnings.extend(policy.expiries(false));
         Ok(Self {
             passed: objections.iter().all(|objection| objection.level != Level::Error),
             policy: policy.file.clone(),
