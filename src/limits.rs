@@ -61,7 +61,7 @@ pub const MAP_SOURCES: usize = 100_000;
 /// The most bundles that modules are recovered for from one source map. A real map serves one bundle.
 pub const MAP_BUNDLES: usize = 16;
 
-/// The most bytes in an index of fingerprints. One of 1,000 packages has about 4 MiB.
+/// The most bytes in an index of fingerprints. One of 1,000 packages has about 2 MiB.
 pub const PACKAGE_INDEX_BYTES: u64 = 1_024 * MIB;
 /// The most bytes in a JSON file of a package whose fingerprints are taken.
 pub const DATA_BYTES: u64 = 8 * MIB;
@@ -134,7 +134,7 @@ pub const VIEW_REPEATS_EACH: usize = 32;
 /// The most links of a chain that `report --format json` spells out. A longer chain gives only its last link,
 /// so that the answer does not grow with the square of its length.
 pub const REPORT_CHAIN_LINKS: usize = 100;
-/// The most bytes in a diff in Markdown. A comment on GitHub can hold no more.
+/// The most bytes in a diff or an audit in Markdown. A comment on GitHub can hold no more.
 pub const MARKDOWN_BYTES: usize = 65_536;
 /// The most results in a SARIF log. GitHub code scanning drops those past 5,000.
 pub const SARIF_RESULTS: usize = 5_000;

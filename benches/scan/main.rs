@@ -1,8 +1,10 @@
 //! `cargo bench -- <folder>` times a scan beside two floors and three other tools, and the views beside a third floor. It prints Markdown.
 //! `docs/performance.md` explains each figure.
 
+mod audit;
 mod floors;
 mod growth;
+mod indexes;
 mod measure;
 mod peers;
 mod reach;
@@ -39,6 +41,12 @@ struct Arguments {
     /// Only measure `reach`, from this entry of the tree
     #[arg(long, value_name = "FILE")]
     entry: Option<String>,
+    /// With --entry: measure `audit`, with the advisories in this folder among 250,000
+    #[arg(long, value_name = "FOLDER", requires = "entry")]
+    advisories: Option<PathBuf>,
+    /// Only show how the scan of a bundle grows with the size of an index
+    #[arg(long)]
+    indexes: bool,
     /// For --growth: the size of the smaller trees
     #[arg(long, default_value_t = 1_000)]
     size: usize,
@@ -87,15 +95,23 @@ fn compare(table: &mut Table, baseline: &Path, folder: &Path, runs: usize, work:
 }
 
 fn main() -> io::Result<()> {
-    let Arguments { folder, runs, quick, baseline, growth, entry, size, floor, threads, .. } = Arguments::parse();
+    let Arguments { folder, runs, quick, baseline, growth, entry, advisories, indexes, size, floor, threads, .. } =
+        Arguments::parse();
     if let Some(floor) = floor {
         return floors::run(floor, &folder, threads);
     }
     if let Some(shapes) = growth {
         return growth::print(&shapes, size, runs);
     }
-    if let Some(entry) = entry {
-        return reach::print(&folder.canonicalize()?, &entry, runs, quick);
+    if indexes {
+        return indexes::print(&folder, runs);
+    }
+    match (entry, advisories) {
+        (Some(entry), Some(advisories)) => {
+            return audit::print(&folder.canonicalize()?, &entry, &advisories, runs, quick);
+        }
+        (Some(entry), None) => return reach::print(&folder.canonicalize()?, &entry, runs, quick),
+        (None, _) => {}
     }
     let (folder, work) = (folder.canonicalize()?, tempfile::tempdir()?);
     let (cache, place) = (work.path().join("cache"), |name: &str| work.path().join(name));

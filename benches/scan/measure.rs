@@ -17,6 +17,9 @@ pub const WALL: Measure = |cost| cost.wall;
 pub const CPU: Measure = |cost| cost.cpu;
 pub const MEMORY: Measure = |cost| cost.peak_mb;
 
+/// The environment variable that marks a command for which the exit status 1 is no failure.
+pub const FINDS: &str = "BENCHMARK_EXPECTS_FINDINGS";
+
 /// A name, and what makes the command for one run.
 pub type Subject<'a> = (&'a str, &'a dyn Fn() -> io::Result<Command>);
 
@@ -34,7 +37,10 @@ pub fn run(mut command: Command) -> io::Result<Cost> {
         let (mut status, mut usage) = (0, std::mem::zeroed::<libc::rusage>());
         (if libc::wait4(id, &mut status, 0, &mut usage) == id { status } else { -1 }, usage)
     };
-    if status != 0 {
+    // A command that has found something, as an audit does, exits with 1.
+    let has_findings =
+        libc::WIFEXITED(status) && libc::WEXITSTATUS(status) == 1 && command.get_envs().any(|(name, _)| name == FINDS);
+    if status != 0 && !has_findings {
         return Err(io::Error::other(format!("{:?} ended with status {status}", command.get_program())));
     }
     let seconds = |time: libc::timeval| time.tv_sec as f64 + time.tv_usec as f64 / 1e6;

@@ -19,7 +19,7 @@ pub enum Error {
     NotJson(Problem),
     #[error("{}; give advisories in OSV's JSON", .0.message)]
     NotOsv(Problem),
-    #[error("it does not hold exactly one advisory; give one in OSV's JSON")]
+    #[error("it has no advisory, or several; give one advisory in OSV's JSON")]
     NotOne,
     #[error("the advisory is withdrawn; use --to if you still want the change")]
     Withdrawn,
@@ -27,7 +27,7 @@ pub enum Error {
     NoPackage,
     #[error("it is of {}; name one of those as the package", .0.join(", "))]
     OtherPackages(Vec<String>),
-    #[error("{0}")]
+    #[error("{0}; use --to")]
     Ranges(String),
 }
 

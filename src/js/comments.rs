@@ -2,7 +2,15 @@
 
 use std::ops::Range;
 
-use super::facts::Trailer;
+use serde::{Deserialize, Serialize};
+
+/// The target of a `sourceMappingURL` comment.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub enum Trailer {
+    Url(String),
+    /// The byte range of a `data:` URL in the decoded text.
+    Inline(std::ops::Range<usize>),
+}
 
 pub(super) struct Comment<'a> {
     /// The text without `//`, `/*` and `*/`.

@@ -3,6 +3,7 @@
 
 use serde::{Deserialize, Serialize};
 
+pub use super::comments::Trailer;
 use super::prints::Fingerprint;
 use crate::catalog::ApiId;
 use crate::formats::wasm::WasmFacts;
@@ -65,14 +66,6 @@ pub struct ImportedApi {
     pub export: ExportedApi,
     /// The specifier is another name for a built-in module, as `#fs` may be. Otherwise it names a file that exports the API.
     pub is_builtin: bool,
-}
-
-/// The target of a `sourceMappingURL` comment.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub enum Trailer {
-    Url(String),
-    /// The byte range of a `data:` URL in the decoded text.
-    Inline(std::ops::Range<usize>),
 }
 
 /// The evidence for one load or capability: where it occurs, with which arguments, and how certain it is.

@@ -49,7 +49,7 @@ impl Scanner {
         let mut code: Vec<_> = files.iter().map(|file| file.index).collect();
         code.retain(|&index| path::extension(&tree.files()[index].path) != "json");
         let facts = extractor.extract_tree(&code);
-        fingerprints::add_packages(builder, &extractor, &files, &facts);
+        fingerprints::add_packages(builder, tree, &extractor.memo, &files, &facts);
 
         let mut problems = tree.problems().to_vec();
         for index in code {

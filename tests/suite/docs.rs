@@ -45,6 +45,8 @@ fn the_page_of_a_command_has_every_flag() {
         ("usage", &["scan", "resolve"][..]),
         ("views", &["summary", "why", "diff", "sbom"]),
         ("reach", &["reach"]),
+        ("audit", &["audit"]),
+        ("fingerprints", &["index"]),
         ("report", &["report"]),
         ("policy", &["check"]),
         ("context", &["context"]),
@@ -57,7 +59,7 @@ fn the_page_of_a_command_has_every_flag() {
         let page = read(&format!("docs/{page}.md"));
         let flags =
             all(r"(--[a-z-]+)", &run(&project(""), &command.split(' ').chain(["--help"]).collect::<Vec<_>>()).1);
-        assert!(flags.len() > 2 && flags.iter().all(|flag| flag == "--help" || page.contains(flag)), "{flags:?}");
+        assert!(flags.len() > 1 && flags.iter().all(|flag| flag == "--help" || page.contains(flag)), "{flags:?}");
     }
 }
 

@@ -1,6 +1,7 @@
 //! The tests that go through the public API or the binary. They are one program, so that it is linked once.
 
 mod arguments;
+mod audit;
 mod binaries;
 mod bundles;
 mod cache;
@@ -10,6 +11,7 @@ mod context;
 mod describe;
 mod docs;
 mod extras;
+mod fingerprints;
 mod fix;
 mod golden;
 mod growth;

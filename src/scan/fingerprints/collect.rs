@@ -9,8 +9,8 @@ use crate::input::Tree;
 use crate::js::Dialect;
 use crate::limits;
 use crate::record::Code;
-use crate::scan::extract::Extractor;
 use crate::scan::facts::{CodeFile, Facts};
+use crate::scan::memo::Memo;
 use crate::scan::packages::Package;
 use crate::support::path;
 
@@ -63,18 +63,18 @@ fn kind_of(code: &CodeFile, size: u64, own_name: &str) -> FileKind {
 /// Adds files to an index. `facts` has those of the code, by the index of the file; JSON is read here.
 pub(in crate::scan) fn add_packages(
     builder: &mut IndexBuilder,
-    extractor: &Extractor,
+    tree: &Tree,
+    memo: &Memo,
     files: &[ReferenceFile],
     facts: &[Facts],
 ) {
-    let tree = extractor.tree;
     let unit = |&ReferenceFile { index, name, version, .. }: &ReferenceFile| {
         let file = &tree.files()[index];
         match &facts[index] {
             Facts::Code(code) => UnitPrints::new(&code.facts.fingerprint, version, kind_of(code, file.size, name)),
             _ if is_data(&file.path) => {
                 let bytes = tree.read(file, limits::DATA_BYTES, Code::FileTooLarge).ok()?;
-                UnitPrints::new(&extractor.memo.data(&bytes), version, FileKind::Data)
+                UnitPrints::new(&memo.data(&bytes), version, FileKind::Data)
             }
             _ => None,
         }

@@ -129,7 +129,8 @@ fn index_installed(extractor: &Extractor, packages: &Packages, facts: &[Facts]) 
     let mut builder = IndexBuilder::default();
     fingerprints::add_packages(
         &mut builder,
-        extractor,
+        extractor.tree,
+        &extractor.memo,
         &fingerprints::reference_files(extractor.tree, installed),
         facts,
     );

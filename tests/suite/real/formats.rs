@@ -73,6 +73,14 @@ fn bills_and_sarif_fit_the_official_schemas() {
 
 #[test]
 #[ignore = "tests/run"]
+fn an_audit_fits_the_official_schemas() {
+    let project = crate::audit::formats::every_state();
+    is_cyclonedx(project.json("audit app --db db --format cyclonedx"), "1.6");
+    fits("@microsoft/jest-sarif/lib/schemas/sarif-2.1.0-rtm.5.json", project.json("audit app --db db --format sarif"));
+}
+
+#[test]
+#[ignore = "tests/run"]
 fn a_bill_is_read_back_with_syft() {
     let folder = everything();
     for version in ["1.5", "1.6"] {

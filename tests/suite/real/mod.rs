@@ -3,6 +3,7 @@
 mod archives;
 mod baseline;
 mod builtins;
+mod bundled;
 mod coverage;
 mod described;
 mod fix;

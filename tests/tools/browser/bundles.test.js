@@ -1,6 +1,6 @@
 // What the report says about the packages and capabilities in a bundle.
 import assert from "node:assert/strict";
-import { app, browse, follow, found, mainText, mapped, reportOf, SPAWNS, texts } from "./kit.js";
+import { app, browse, follow, found, installed, mainText, mapped, reportOf, SPAWNS, texts } from "./kit.js";
 
 const CONNECTS = "require('net').connect(80);";
 const manifest = (version) => JSON.stringify({ name: "twin", version });
@@ -62,4 +62,13 @@ browse("a bundle shows what its map leaves out", async (page) => {
   const files = mapped("dist/out.js", { "src/a.js": "", "node_modules/inner/index.js": CONNECTS }, SPAWNS);
   await page.goto(`${reportOf({ ...app([]), ...files })}#bundle/dist/out.js`);
   assert.deepEqual(await texts(page, "h2"), ["Can start processes (child-process)", "Can use the network (network)"]);
+});
+
+browse("a minified bundle shows the packages that are known by their code", async (page) => {
+  const code = `exports.run = function (x) { if (!x) throw new Error("The runner needs the name of a task to start"); ${SPAWNS} };
+    exports.stop = function (x) { return x.terminateGracefully("The runner was asked to stop all of its tasks"); };`;
+  const bundle = `(function(exports){${code.replace(/\s*\n\s*/g, "")}})({});`.padEnd(600, ";");
+  const url = reportOf({ ...app(["runner"]), ...installed("runner", code), "dist/main.js": bundle });
+  await page.goto(`${url}#bundle/dist/main.js`);
+  assert.match(await mainText(page), /runner@1.0.0\?.*code of runner@1.0.0\?/);
 });

@@ -14,7 +14,7 @@ const FINDING_GROUPS = {
   excused: "Excused",
 };
 
-/** @param {Finding} finding */
+/** @param {AdvisoryFinding} finding */
 function findingGroup({ excused, malicious, reach }) {
   if (excused) return "excused";
   return malicious ? "malicious" : reach;
@@ -31,7 +31,7 @@ function functionsLine(label, functions) {
 
 /**
  * Draws a finding as one line that opens to its chain, its calls and its fix.
- * @param {Finding} finding
+ * @param {AdvisoryFinding} finding
  */
 function findingView(finding) {
   const row = rowAt(finding.row);
@@ -73,7 +73,7 @@ function findingsPage(query) {
   const list = el("div");
   const draw = () => {
     const wanted = box.value.trim().toLowerCase();
-    const fits = (/** @type {Finding} */ finding) =>
+    const fits = (/** @type {AdvisoryFinding} */ finding) =>
       [title(finding), finding.id, finding.summary, ...finding.aliases].join(" ").toLowerCase().includes(wanted);
     const groups = [...groupBy(allFindings.filter(fits), findingGroup)].map(([name, findings]) =>
       section([FINDING_GROUPS[name], tag(findings.length.toLocaleString("en"))], name, lines(findings, findingView)),

@@ -10,11 +10,11 @@ interface ScanReport {
   bundles: Bundle[];
   steps: Step[];
   reach?: { entries: { path: string; export?: string }[]; openings: Opening[]; cutShort?: boolean };
-  audit?: { headline: string; gaps: string[]; findings: Finding[] };
+  audit?: { headline: string; gaps: string[]; findings: AdvisoryFinding[] };
 }
 
 /** An advisory that applies to one copy of a package. */
-interface Finding extends PackageRef {
+interface AdvisoryFinding extends PackageRef {
   id: string;
   aliases: string[];
   summary: string;
