@@ -31,6 +31,17 @@ pub const WORKER_STACK_BYTES: u64 = 256 * MIB;
 /// The most levels of code inside a string given to `eval` or `Function`.
 pub const EVAL_NESTING: usize = 4;
 
+/// The number of steps that decoding the strings of any obfuscated file may take. A string under RC4 takes about 15,000.
+pub const DECODE_STEPS_BASE: u64 = 20_000_000;
+/// The further steps of decoding for each byte of an obfuscated file.
+pub const DECODE_STEPS_PER_BYTE: u64 = 400;
+/// The most steps of decoding in one file, however large. They take some seconds.
+pub const DECODE_STEPS: u64 = 600_000_000;
+/// The most steps for decoding one string.
+pub const DECODE_STRING_STEPS: u64 = 10_000_000;
+/// The most bytes that a decoder may allocate, and that the decoded strings of one file may have.
+pub const DECODE_BYTES: u64 = 64 * MIB;
+
 /// The most steps for working out one value, such as the argument of a `require`.
 pub const VALUE_STEPS: u32 = 20_000;
 /// The most alternatives for one value. A value with more is widened to a pattern.
@@ -134,6 +145,10 @@ pub const VIEW_REPEATS_EACH: usize = 32;
 /// The most links of a chain that `report --format json` spells out. A longer chain gives only its last link,
 /// so that the answer does not grow with the square of its length.
 pub const REPORT_CHAIN_LINKS: usize = 100;
+/// The most places that one alert lists. Its subjects are all listed.
+pub const ALERT_PLACES: usize = 200;
+/// The most bytes in `node-scan.lock`. That of a large tree has about 150 KiB.
+pub const LOCK_BYTES: u64 = 64 * MIB;
 /// The most bytes in a diff or an audit in Markdown. A comment on GitHub can hold no more.
 pub const MARKDOWN_BYTES: usize = 65_536;
 /// The most results in a SARIF log. GitHub code scanning drops those past 5,000.

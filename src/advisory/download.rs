@@ -6,7 +6,7 @@ use std::path::Path;
 use serde::{Deserialize, Serialize};
 use ureq::http::{StatusCode, Uri, header};
 
-use super::database::{Data, Database, DatabaseError};
+use super::database::{Data, Database, DatabaseError, Unreadable};
 use crate::limits;
 use crate::support::digest::Digest;
 use crate::support::{http, store};
@@ -25,6 +25,8 @@ pub enum DownloadError {
     Http(#[from] ureq::Error),
     #[error("the server answered {0}")]
     Status(StatusCode),
+    #[error("{} in it cannot be read ({})", .0.file, .0.cause)]
+    Damaged(Unreadable),
     #[error(transparent)]
     Io(#[from] io::Error),
     #[error(transparent)]
@@ -69,6 +71,9 @@ pub fn download(url: &str, file: &Path) -> Result<Download, DownloadError> {
     let mut content = body.with_config().limit(limits::DOWNLOAD_BYTES).reader();
     let fetched = store::write_beside(file, true, |out| io::copy(&mut content, out).map(drop))?;
     let data = Database::open(fetched.path(), None)?.data().clone();
+    if let Some(first) = data.unreadable.first() {
+        return Err(DownloadError::Damaged(first.clone()));
+    }
     fetched.persist(file).map_err(|error| error.error)?;
     let value = |name| Some(head.headers.get(name)?.to_str().ok()?.to_owned());
     let validators =

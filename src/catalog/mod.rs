@@ -3,6 +3,7 @@
 //! The data lives in the `.toml` files of this folder, which are embedded in the binary and parsed on first use. To
 //! teach the scanner a new API, loader or signature, add a row there. Each file explains its fields.
 
+mod alerts;
 mod apis;
 mod builtins;
 mod bundlers;
@@ -14,6 +15,7 @@ mod repository;
 mod runtimes;
 mod symbols;
 
+pub use alerts::{ALERTS, AlertRule, Moment, Tag};
 pub use apis::{APIS, Api, ApiId, Open, Role, When};
 pub use builtins::builtin;
 pub use bundlers::{BUNDLERS, Shape, Signature};

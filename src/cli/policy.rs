@@ -1,11 +1,12 @@
-//! Reads the policy file, for the commands that use it.
+//! Reads the policy file and its lock, for the commands that use it.
 
 use std::io::{ErrorKind, Read};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use super::Failure;
 use crate::limits;
-use crate::views::Policy;
+use crate::support::store;
+use crate::views::{Baseline, Policy};
 
 pub(super) const POLICY: &str = "node-scan.toml";
 
@@ -21,4 +22,17 @@ pub(super) fn read_policy(file: &Path, optional: bool) -> Result<Policy, Failure
         }
         Err(error) => Err(Failure::cannot("read", file, error.kind(), "name another with --policy")),
     }
+}
+
+/// Returns the path of the lock that a policy names.
+pub(super) fn lock_path(policy_file: &Path, policy: &Policy) -> Option<PathBuf> {
+    Some(policy_file.with_file_name(policy.lock()?))
+}
+
+pub(super) fn read_lock(file: &Path) -> Result<Baseline, Failure> {
+    let bytes = store::read(file, limits::LOCK_BYTES);
+    let bytes = bytes.map_err(|error| {
+        Failure::cannot("read", file, error, "restore it, or write it with `node-scan check --accept`")
+    })?;
+    Ok(Baseline::from_lock(&bytes, &file.to_string_lossy())?)
 }

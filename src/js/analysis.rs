@@ -1,6 +1,6 @@
 //! Runs the steps of the analysis on one piece of code: parse, lower, survey, and follow the APIs.
 
-use super::facts::{CodeFacts, ImportedApi};
+use super::facts::{CodeFacts, ImportedApi, Obfuscation, Sign};
 use super::findings::Findings;
 use super::guard::Refusal;
 use super::ir::{self, Detail, Ir};
@@ -8,7 +8,7 @@ use super::parse::{self, Dialect, Parsed};
 use super::survey::Survey;
 use super::track::Tracker;
 use super::uses::Setting;
-use super::{comments, fallback, literals, prints, stack, uses};
+use super::{comments, fallback, literals, obfuscation, prints, stack, uses};
 use crate::record::{Format, Problem};
 use crate::support::allocator;
 
@@ -38,7 +38,7 @@ pub fn extract_in_full(text: &str, dialect: Dialect) -> (CodeFacts, Result<FullC
     stack::mark_start();
     let parsed = match parse::parse(text, dialect, 0) {
         Ok(parsed) => parsed,
-        Err(problem) => return (fallback::analyse(text, problem.clone()).into_facts(text), Err(problem)),
+        Err(problem) => return (unparsed(text, problem.clone()).into_facts(text), Err(problem)),
     };
     let (literals, fault) = (literals::offsets(&parsed.program), parsed.fault.clone());
     let ir = whole(ir::lower(parsed.program.clone(), text, dialect, Detail::Full));
@@ -59,7 +59,11 @@ pub(super) fn lower_faultless(text: &str, dialect: Dialect, detail: Detail) -> R
     stack::mark_start();
     allocator::freeing_in_order(|| {
         let parsed = parse::parse(text, dialect, 0)?;
-        parsed.fault.map_or_else(|| whole(ir::lower(parsed.program, text, dialect, detail)), Err)
+        if let Some(fault) = parsed.fault {
+            return Err(fault);
+        }
+        let ir = whole(ir::lower(parsed.program, text, dialect, detail))?;
+        Ok(see_through(ir, text, dialect, 0).0)
     })
 }
 
@@ -68,11 +72,39 @@ fn whole(ir: Ir) -> Result<Ir, Problem> {
     if ir.too_deep { Err(Refusal::Nesting.problem()) } else { Ok(ir) }
 }
 
+/// Returns the IR of obfuscated code in its plain form, with what was found of the obfuscation. Other IRs are returned as they are.
+fn see_through(ir: Ir, text: &str, dialect: Dialect, depth: usize) -> (Ir, Option<Obfuscation<u32>>) {
+    let Some(found) = obfuscation_of(obfuscation::find_signs(&ir)) else { return (ir, None) };
+    let lower = |detail, rewrites| {
+        let program = parse::parse(text, dialect, depth).ok()?.program;
+        whole(ir::lower_rewritten(program, text, dialect, detail, rewrites)).ok()
+    };
+    let Some(obfuscation::Revealed { rewrites, decoded, undecoded }) =
+        lower(Detail::Steps, None).map(|steps| obfuscation::reveal(&steps, text))
+    else {
+        return (ir, Some(found));
+    };
+    (lower(ir.detail, Some(&rewrites)).unwrap_or(ir), Some(Obfuscation { decoded, undecoded, ..found }))
+}
+
+/// Returns the obfuscation that some signs show, of which nothing has been decoded yet.
+fn obfuscation_of(signs: Vec<(Sign, u32)>) -> Option<Obfuscation<u32>> {
+    let place = signs.iter().map(|&(_, at)| at).min()?;
+    Some(Obfuscation { signs: signs.into_iter().map(|(sign, _)| sign).collect(), place, decoded: 0, undecoded: 0 })
+}
+
+/// Returns what can be learnt of code that has no IR.
+fn unparsed(text: &str, problem: Problem) -> Findings {
+    let mut findings = fallback::analyse(text, problem);
+    findings.obfuscation = obfuscation_of(obfuscation::signs_in_text(text));
+    findings
+}
+
 /// Analyses a file, or code that it evaluates.
 fn analyse(text: &str, setting: Setting) -> Findings {
     match parse::parse(text, setting.dialect, setting.depth) {
         Ok(parsed) => analyse_parsed(parsed, text, setting),
-        Err(problem) => fallback::analyse(text, problem),
+        Err(problem) => unparsed(text, problem),
     }
 }
 
@@ -80,8 +112,9 @@ fn analyse_parsed(parsed: Parsed, text: &str, setting: Setting) -> Findings {
     let comments = comments::in_gaps(text, &parsed.gaps);
     let ir = match whole(ir::lower(parsed.program, text, setting.dialect, Detail::Values)) {
         Ok(ir) => ir,
-        Err(problem) => return fallback::analyse(text, problem),
+        Err(problem) => return unparsed(text, problem),
     };
+    let (ir, obfuscation) = see_through(ir, text, setting.dialect, setting.depth);
     let survey = Survey::new(&ir, text, &comments);
     let mut tracker = Tracker::new(&ir, &survey.tables);
     let mut findings = uses::find(&mut tracker, &survey, setting, analyse);
@@ -89,6 +122,7 @@ fn analyse_parsed(parsed: Parsed, text: &str, setting: Setting) -> Findings {
         findings.weaken_all();
         findings.problem(fault);
     }
+    findings.obfuscation = obfuscation.or(findings.obfuscation);
     findings.format = module_format(&ir);
     findings.bundler = survey.bundler.map(str::to_owned);
     findings.trailer = comments::trailer(&comments);

@@ -28,7 +28,39 @@ pub struct CodeFacts {
     /// The packages that appear to be bundled into it.
     pub packages: Vec<Mention>,
     pub fingerprint: Fingerprint,
+    pub obfuscation: Option<Obfuscation>,
     pub problems: Vec<Problem>,
+}
+
+/// What shows that some code is obfuscated, and how much of it could be decoded.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Obfuscation<Place = Position> {
+    pub signs: Vec<Sign>,
+    /// The place of the first sign.
+    pub place: Place,
+    /// The number of uses of a table of strings that were decoded, and of those that were not.
+    pub decoded: u32,
+    pub undecoded: u32,
+}
+
+/// A trace of an obfuscator.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub enum Sign {
+    HexNames,
+    StringTable,
+    Rotation,
+    FlattenedFlow,
+}
+
+impl Sign {
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::HexNames => "hex-names",
+            Self::StringTable => "string-table",
+            Self::Rotation => "table-rotation",
+            Self::FlattenedFlow => "flattened-flow",
+        }
+    }
 }
 
 /// An API of the catalog among the exports of a module.
@@ -73,8 +105,13 @@ pub struct ImportedApi {
 pub struct Evidence {
     /// The first [`crate::limits::FACT_PLACES`] places at which it occurs, in the order of the text.
     pub evidence: Vec<Position>,
-    /// The commands, paths and URLs that its calls are given, each with the place of the call, in the order of the text.
+    /// The commands, paths and URLs that its calls are given, each with the place of the call, in the order of the text. For a load,
+    /// they are the URLs that are given to the functions of the module.
     pub arguments: Vec<(Pattern, Position)>,
+    /// The first places at which it is called as the file loads.
+    pub at_load: Vec<Position>,
+    /// Whether each of its places is a call that evaluates a literal, whose code was analysed with the file.
+    pub is_constant_code: bool,
     /// The highest confidence that a record of this fact may have.
     pub confidence: Confidence,
 }

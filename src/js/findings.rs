@@ -3,7 +3,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::facts::{Capability, CodeFacts, Evidence, ExportedApi, Load, LoadKind, Mention, Trailer};
+use super::facts::{Capability, CodeFacts, Evidence, ExportedApi, Load, LoadKind, Mention, Obfuscation, Trailer};
 use super::positions;
 use super::prints::Fingerprint;
 use crate::formats::wasm::WasmFacts;
@@ -20,12 +20,16 @@ pub(super) struct Findings {
     pub exported_apis: BTreeSet<ExportedApi>,
     pub wasm: Vec<WasmFacts>,
     pub problems: Vec<Problem>,
-    // These five concern the code as a whole; see [`CodeFacts`].
+    // These six concern the code as a whole; see [`CodeFacts`].
     pub format: Option<Format>,
     pub bundler: Option<String>,
     pub trailer: Option<Trailer>,
     pub packages: Vec<Mention>,
     pub fingerprint: Fingerprint,
+    pub obfuscation: Option<Obfuscation<u32>>,
+    /// The offsets of the calls of capabilities that run as the file loads, and of those that evaluate a literal.
+    pub at_load: BTreeSet<u32>,
+    pub constant_code: BTreeSet<u32>,
 }
 
 /// The occurrences of one fact.
@@ -86,6 +90,17 @@ impl Findings {
         Occurrences::note(&mut self.loads, load, at, confidence);
     }
 
+    /// Notes a URL that is given to a function of the module that a specifier names.
+    pub fn url_for_module(&mut self, specifier: &str, url: Pattern, at: u32) {
+        let kinds = [LoadKind::Require, LoadKind::Import, LoadKind::DynamicImport];
+        for load in kinds.map(|kind| Load::new(kind, Pattern::text(specifier), None)) {
+            if let Some(seen) = self.loads.get_mut(&load).filter(|seen| seen.arguments.len() < limits::ARGUMENT_VALUES)
+            {
+                seen.arguments.entry(url.clone()).or_default().add((at, 0));
+            }
+        }
+    }
+
     pub fn capability(&mut self, capability: Capability, at: u32, confidence: Confidence, arguments: Vec<Pattern>) {
         let seen = Occurrences::note(&mut self.capabilities, capability, at, confidence);
         let mut is_cut = false;
@@ -130,6 +145,8 @@ impl Findings {
     /// Merges in the findings of code that is evaluated from a string. They are all placed at the offset `at`.
     pub fn absorb(&mut self, inner: Self, at: u32) {
         let shift = self.wasm.len();
+        self.obfuscation =
+            self.obfuscation.take().or(inner.obfuscation.map(|found| Obfuscation { place: at, ..found }));
         self.wasm.extend(inner.wasm);
         for (mut load, seen) in inner.loads {
             if let LoadKind::WasmEmbedded(index) = &mut load.kind {
@@ -157,15 +174,33 @@ impl Findings {
     pub fn into_facts(self, text: &str) -> CodeFacts {
         let mut offsets: Vec<u32> =
             self.loads.values().chain(self.capabilities.values()).flat_map(Occurrences::all_offsets).collect();
+        offsets.extend(self.obfuscation.iter().map(|found| found.place));
         offsets.sort_unstable();
         let places = positions::locate(text, &offsets);
         let place = |at: u32| places[offsets.partition_point(|earlier| *earlier < at)];
         let sighting = |seen: Occurrences| Evidence {
             evidence: seen.offsets.0.iter().copied().map(place).collect(),
             arguments: seen.sorted_arguments().into_iter().map(|(value, at)| (value, place(at))).collect(),
+            at_load: seen
+                .offsets
+                .0
+                .iter()
+                .filter(|at| self.at_load.contains(at))
+                .take(limits::EDGE_ITEMS)
+                .copied()
+                .map(place)
+                .collect(),
+            is_constant_code: seen.offsets.0.iter().all(|at| self.constant_code.contains(at)),
             confidence: seen.confidence,
         };
+        let located = |Obfuscation { signs, place: at, decoded, undecoded }| Obfuscation {
+            signs,
+            place: place(at),
+            decoded,
+            undecoded,
+        };
         CodeFacts {
+            obfuscation: self.obfuscation.map(located),
             loads: self.loads.into_iter().map(|(load, seen)| (load, sighting(seen))).collect(),
             capabilities: self.capabilities.into_iter().map(|(key, seen)| (key, sighting(seen))).collect(),
             exported_apis: self.exported_apis.into_iter().take(limits::EXPORTED_APIS).collect(),

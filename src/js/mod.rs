@@ -4,6 +4,7 @@
 //!
 //! - `analysis` makes the [`CodeFacts`] of a scan. `survey` looks over the IR for bundlers and embedded data, and
 //!   `uses` follows each API of the catalog through it, with the value tracking of `track`.
+//! - `obfuscation` decodes what an obfuscator has hidden, so that the file can be lowered again as plain code.
 //! - `prints` hashes what survives a minifier, so that packages can be recognised in a bundle.
 //! - `summary` translates it to the steps from which `reach` builds a call graph.
 //! - `symbols` lists what a file declares, imports and exports, for `query refs` and `describe`.
@@ -20,6 +21,7 @@ mod guard;
 pub mod ir;
 mod literals;
 mod module_tables;
+mod obfuscation;
 mod parse;
 mod positions;
 pub mod prints;

@@ -172,6 +172,8 @@ vocabulary! {
         NotAnalyzed = "not-analyzed",
         PartlyAnalyzed = "partly-analyzed",
         ScanComplete = "scan-complete",
+        CodeObfuscated = "code-obfuscated",
+        CapabilityPatch = "capability-patch",
     }
 }
 

@@ -13,7 +13,7 @@ use serde::de::value::{BorrowedStrDeserializer, MapAccessDeserializer, StringDes
 use serde::de::{DeserializeSeed, MapAccess, Visitor};
 use serde::{Deserialize, Deserializer, Serialize};
 
-use super::Position;
+use super::edge::{ArgumentSite, Position};
 
 /// Defines [`Extras`] from rows of the form `"jsonKey" => field: Type`.
 macro_rules! extras {
@@ -70,6 +70,30 @@ extras! {
     "inPackages" => in_packages: Vec<InPackage>,
     /// On an edge with `inPackages`: the first of its places that lie in none of them.
     "ownEvidence" => own_evidence: Vec<Position>,
+    /// On an obfuscated file: the place of the first sign, and how many uses of its tables of strings were decoded.
+    "obfuscation" => obfuscation: Option<Obfuscated>,
+    /// On an edge that starts a process or uses the network: the first of its calls that run as the file loads.
+    "atLoad" => at_load: Vec<Position>,
+    /// On an edge that evaluates code: each of its calls is given a literal, whose code was analysed with the file.
+    "constantCode" => constant_code: bool,
+    /// On an import edge: the URLs that the code gives to the functions of the module, each with the place of the call.
+    "urls" => urls: Vec<ArgumentSite>,
+    /// On an install script: the further commands that it leads to, through `npm run` and shell scripts.
+    "runs" => runs: Vec<String>,
+    /// On a package: the URL that its lockfile fetches it from.
+    "resolved" => resolved: Option<String>,
+    /// On a dependency: the code files that its manifest names, from the package's folder.
+    "offers" => offers: Vec<String>,
+}
+
+/// What is known of an obfuscated file.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[non_exhaustive]
+pub struct Obfuscated {
+    #[serde(flatten)]
+    pub position: Position,
+    pub decoded: u32,
+    pub undecoded: u32,
 }
 
 /// A range of a file's text. The end is exclusive.

@@ -18,7 +18,7 @@ pub use basis::{Basis, Confidence, Owner, Step, Trace};
 pub use codes::*;
 pub use component::{Bundle, Component, Native, NativeHeader, Package, Wasm, WasmInterface};
 pub use edge::{ArgumentSite, Edge, Position, Target};
-pub use extras::{Embedded, Extras, InPackage, Span};
+pub use extras::{Embedded, Extras, InPackage, Obfuscated, Span};
 pub use kinds::{Diagnostic, Entrypoint, PHASE22, Problem, Record, SCHEMA, Summary};
 pub(crate) use saved::starts_a_scan;
 pub use saved::{Unreadable, read, read_with_extras};

@@ -86,7 +86,8 @@ mod tests {
     #[test]
     fn no_hint_is_left_out_of_the_views() {
         for reason in Reason::ALL.iter().filter(|reason| reason.edge_type().is_some_and(EdgeType::is_hint)) {
-            assert!(Capability::of(*reason).is_some(), "{reason}");
+            // A patch is evidence for alerts only. As a capability it would fail the policies that deny `*`.
+            assert_eq!(Capability::of(*reason).is_none(), *reason == Reason::CapabilityPatch, "{reason}");
         }
     }
 }

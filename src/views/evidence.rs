@@ -75,7 +75,7 @@ impl Evidence {
         places.into_iter().map(at_place).collect()
     }
 
-    fn without_arguments(record: &Record) -> Self {
+    pub(super) fn without_arguments(record: &Record) -> Self {
         let basis = record.basis();
         let trace = &basis.resolver_trace;
         let edge = if let Record::Edge(edge) = record { Some(edge) } else { None };
@@ -179,6 +179,12 @@ fn detail(record: &Record) -> String {
             format!("{kind} for {}", built_for(&native.header))
         }
         Record::Component(Component::Wasm(_)) => "WASM module".to_owned(),
+        Record::Component(Component::Bundle(bundle)) if bundle.basis.reason == Reason::CodeObfuscated => {
+            format!(
+                "obfuscated code ({})",
+                bundle.basis.resolver_trace.values(Step::Signature).collect::<Vec<_>>().join(", ")
+            )
+        }
         Record::Component(Component::Bundle(bundle)) => format!("bundle by {}", bundle.bundler),
         Record::Component(Component::Pkg(package)) => match package.basis.reason {
             Reason::BundledPackage => {

@@ -7,10 +7,12 @@
 //! [`ReachOverview`] and [`WhyFunction`] can be made. [`Audit`] and [`WhyAdvisory`] also take a database of advisories.
 
 mod addons;
+mod alerts;
 mod audit;
 mod calls;
 mod capability;
 mod check;
+mod detail;
 mod diff;
 mod error;
 mod evidence;
@@ -29,21 +31,25 @@ mod report;
 mod sarif;
 mod sbom;
 mod shares;
+mod stable;
 mod subject;
 mod summary;
 mod target;
 mod test_files;
 mod unread;
+mod versions;
 mod why;
 mod with_reach;
 
+pub use alerts::{Alert, Baseline};
 pub use audit::{
     AdvisoryFinding, AdvisoryText, Audit, AuditOptions, Doubt, Excuse, FailOn, FunctionState, WhyAdvisory,
 };
 pub use calls::Premises;
 pub use capability::Capability;
 pub use check::{Check, Level, Objection, Unused};
-pub use diff::{Analyses, Change, ChangeKind, Diff, VersionChange};
+pub use detail::DetailKind;
+pub use diff::{Analyses, Change, ChangeKind, Detail, Diff};
 pub use error::Error;
 pub use evidence::Evidence;
 pub(crate) use evidence::place;
@@ -66,6 +72,7 @@ pub use summary::{Holder, Summary};
 pub use target::Target;
 pub(crate) use target::is_for_one_system;
 pub use unread::{Unread, UnreadFile};
+pub use versions::VersionChange;
 pub use why::{Answer, FunctionAnswer, Proof, Route, Why, WhyFunction};
 
 /// Returns how many steps of a chain, or versions of a package, each of that many entries of an answer may list.

@@ -6,7 +6,8 @@ use serde::Serialize;
 
 use super::package::{Need, Origin, Package, PackageRef, title};
 use super::page::{Look, Page, Tone, View};
-use super::{Capability, Error, Evidence, Inventory, Premises, Reachability};
+use super::{Alert, Baseline, Capability, Error, Evidence, Inventory, Premises, Reachability};
+use crate::catalog::ALERTS;
 use crate::record::{Code, Record};
 use crate::support::path::relative;
 use crate::support::text::count;
@@ -40,6 +41,8 @@ pub struct Summary {
     pub filtered: bool,
     /// The diagnostics, by their code.
     pub not_analysed: BTreeMap<Code, Vec<Evidence>>,
+    /// What would be an alert if all packages were new.
+    pub alerts: Vec<Alert>,
     /// What the states of the holders rest on, if the inventory has the answer of `reach`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub reach: Option<Premises>,
@@ -87,6 +90,7 @@ impl Summary {
             unmapped_bundles: inventory.unmapped_bundles().iter().map(|(bundle, _)| bundle.path.to_string()).collect(),
             filtered: inventory.summary().filtered,
             not_analysed: BTreeMap::new(),
+            alerts: Baseline::default().alerts(inventory)?,
             reach: inventory.reach().map(Premises::of),
         };
         for package in present().filter(|package| !package.records.is_empty()) {
@@ -180,6 +184,7 @@ impl View for Summary {
         Page::fill(look, |page| {
             self.write_counts(page);
             self.write_capabilities(page);
+            self.write_alerts(page);
             self.write_bundled(page);
             self.write_gaps(page);
             if let Some(premises) = &self.reach {
@@ -209,6 +214,28 @@ impl Summary {
         }
         if has_star {
             page.put(Tone::Faint, "  * only in its tests, examples or benchmarks; these come last").end();
+        }
+    }
+
+    fn write_alerts(&self, page: &mut Page) {
+        if self.alerts.is_empty() {
+            return;
+        }
+        page.end().put(Tone::Strong, "Would be an alert if it were new").end();
+        if page.look.all {
+            return Alert::write_all(page, &self.alerts);
+        }
+        let mut seen = BTreeSet::new();
+        for kind in ALERTS.rules.iter().map(|rule| rule.kind.as_str()).filter(|kind| seen.insert(*kind)) {
+            let mut names = self
+                .alerts
+                .iter()
+                .filter(|alert| alert.kind == kind)
+                .map(|alert| title(&alert.package.name, None))
+                .peekable();
+            if names.peek().is_some() {
+                row(page, kind, names);
+            }
         }
     }
 

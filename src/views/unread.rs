@@ -8,7 +8,7 @@ use serde::Serialize;
 use super::evidence::recovered_from;
 use super::page::{Page, Tone};
 use super::{Inventory, Need, Origin};
-use crate::record::{Bundle, Code, Component, EdgeType, MapStatus, Record, Step};
+use crate::record::{Bundle, Code, Component, EdgeType, MapStatus, Reason, Record, Step};
 use crate::support::path::{self, relative};
 use crate::support::text::count;
 
@@ -189,6 +189,7 @@ impl Inventory {
         let mut bundles = Vec::new();
         for record in &self.records {
             if let Record::Component(Component::Bundle(bundle)) = record
+                && bundle.basis.reason != Reason::CodeObfuscated
                 && may_hide_packages(bundle)
             {
                 bundles.push((bundle, self.holder(&bundle.path)));

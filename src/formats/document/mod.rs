@@ -65,6 +65,9 @@ pub fn typed<T: DeserializeOwned>(document: Value, invalid: Code) -> Result<T, P
     // serde quotes the value that it did not expect, and that may be a secret.
     T::deserialize(document).map_err(|error| {
         let error = error.to_string();
+        if error.starts_with("missing field") {
+            return Problem::new(invalid, format!("an entry has a {error}"));
+        }
         let expected = error.rsplit("expected ").next().unwrap_or_default();
         Problem::new(invalid, format!("an entry has the wrong type: expected {expected}"))
     })

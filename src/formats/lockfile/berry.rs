@@ -140,7 +140,10 @@ fn add_entry(lock: &mut Lock, entry: Entry, settings: &YarnSettings) -> Result<D
         Link::Folder(folder.to_owned())
     } else {
         let source = if reference.starts_with("npm:") { None } else { Some(reference.clone()) };
-        lock.packages.push(Locked { name: name.to_owned(), version, source, ..Locked::default() });
+        let url = reference
+            .split_once("__archiveUrl=")
+            .map(|(_, url)| percent_encoding::percent_decode_str(url).decode_utf8_lossy().into_owned());
+        lock.packages.push(Locked { name: name.to_owned(), version, source, url, ..Locked::default() });
         Link::Package(lock.packages.len() - 1)
     };
     Ok(Dependent { link, name: name.to_owned(), locator: entry.resolution, reference, dependencies })

@@ -65,7 +65,8 @@ pub(super) fn read(text: &str) -> Result<Lock, Problem> {
         let is_hash = |text: &&String| text.starts_with("sha") && text.ends_with('=') || text.starts_with("sha384-");
         let integrity = texts.iter().skip(1).find(is_hash).cloned();
         links.insert(key.clone(), Link::Package(lock.packages.len()));
-        lock.packages.push(Locked { integrity, ..Locked::new(name, reference) });
+        let url = texts.get(1).filter(|text| text.contains("://")).cloned();
+        lock.packages.push(Locked { integrity, url, ..Locked::new(name, reference) });
         declared.push((key, dependencies));
     }
 

@@ -41,7 +41,10 @@ pub(super) fn read(text: &str) -> Result<Lock, Problem> {
             (["version", "0.0.0"], None) if package.source.is_some() => {}
             (["version", stated], None) => package.version = exact_version(Some((*stated).to_owned())),
             (["resolved", url], None) if package.source.is_some() => package.source = Some((*url).to_owned()),
-            (["resolved", _], None) => _ = resolved.insert(index),
+            (["resolved", url], None) => {
+                package.url = Some((*url).to_owned());
+                resolved.insert(index);
+            }
             (["integrity", hashes @ ..], None) => {
                 let hashes = hashes.join(" ");
                 package.integrity = if hashes.is_empty() { None } else { Some(hashes) };

@@ -35,7 +35,7 @@ pub struct Locked {
     pub license: Option<String>,
     /// Where the package comes from, if not from a registry.
     pub source: Option<String>,
-    /// The `resolved` field of npm's lockfile.
+    /// The URL of its tarball, where the lockfile states one.
     pub url: Option<String>,
     /// The folder in which npm installs the package, relative to the lockfile.
     pub folder: Option<String>,

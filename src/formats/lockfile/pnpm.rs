@@ -138,6 +138,7 @@ fn package(key: &str, entry: &Entry, major: u32) -> Locked {
         package.source = None;
     }
     let integrity = field("integrity").cloned();
+    package.url = field("tarball").cloned();
     Locked { version: package.version.or(stated), integrity, bundled: entry.declared.bundled(), ..package }
 }
 

@@ -32,6 +32,8 @@ pub struct Manifest {
     pub main: Option<String>,
     /// The entry file for bundlers.
     pub module: Option<String>,
+    /// The files that `browser` names, as the entry or in place of others.
+    pub browser: Vec<String>,
     pub types: Option<String>,
     pub exports: Option<Exports>,
     pub imports: Option<Exports>,
@@ -73,6 +75,7 @@ struct RawManifest {
     mocked: Flag,
     main: Lenient<String>,
     module: Lenient<String>,
+    browser: Lenient<Browser>,
     types: Lenient<String>,
     typings: Lenient<String>,
     exports: Option<Exports>,
@@ -117,6 +120,13 @@ enum Bin {
     One(String),
     Files(Vec<String>),
     Named(Entries<String>),
+}
+
+#[derive(Deserialize)]
+#[serde(untagged)]
+enum Browser {
+    Entry(String),
+    Replacements(Entries<String>),
 }
 
 #[derive(Deserialize)]
@@ -177,11 +187,17 @@ impl Manifest {
             Some(Bin::Named(named)) => named.0,
             None => Vec::new(),
         };
+        let browser = match raw.browser.0 {
+            Some(Browser::Entry(file)) => vec![file],
+            Some(Browser::Replacements(files)) => files.0.into_iter().map(|(_, file)| file).collect(),
+            None => Vec::new(),
+        };
         let mut scripts_by_name: Vec<_> = (0..raw.scripts.0.len()).collect();
         scripts_by_name.sort_by_key(|&index| &raw.scripts.0[index].0);
         Ok(Self {
             license: [raw.license, raw.licenses].into_iter().find_map(|license| cleaned(&license.0?.expression()?)),
             is_module: raw.r#type.0.as_deref() == Some("module"),
+            browser,
             is_private: raw.private.0,
             is_mock: raw.mocked.0 && raw.scripts.0.is_empty(),
             main: raw.main.text(),

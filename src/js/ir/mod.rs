@@ -7,20 +7,23 @@
 //! - `lower` builds the IR from swc's syntax tree. It holds the only scope resolver.
 //! - `node` defines the data, and `query` recognises small shapes in it.
 //! - `order` tells which writes of a variable a read may see.
+//! - `rewrites` defines the plainer forms that obfuscated code is lowered as.
 //! - `syntax` answers questions about nesting and conditions, which need [`Detail::Full`].
 
 mod lower;
 mod node;
 mod order;
 mod query;
+mod rewrites;
 mod syntax;
 
-pub(super) use lower::{function_source, lower};
+pub(super) use lower::{function_source, lower, lower_rewritten};
 pub use node::{
     Class, ClassId, ConcatForm, Detail, FuncId, Function, ImportForm, Ir, Kind, List, Modifiers, Node, NodeId,
     Parameter, Primitive, Region, RegionId, Var, VarId, VarRole, WHOLE_EXPORT,
 };
 pub use query::{Key, SYMBOL};
+pub use rewrites::{Rewrite, Rewrites};
 pub use swc_atoms::Atom;
 pub use swc_ecma_ast::{BinaryOp, UnaryOp};
 pub use syntax::Condition;

@@ -21,6 +21,8 @@ pub enum Detail {
     Names,
     /// Also conditions, operators, throws and the shapes of types. The nodes then form a tree that mirrors the syntax.
     Full,
+    /// Also what it takes to run the code: the parts of loops, `break` and `continue`, and assignments such as `a++` and `a += b`.
+    Steps,
 }
 
 /// The IR of one file.
@@ -275,7 +277,7 @@ pub enum Kind {
     /// It appears only with [`Detail::Calls`] and [`Detail::Full`].
     Await(NodeId),
 
-    // The remaining kinds appear only with `Detail::Full`.
+    // These kinds appear only from `Detail::Full` on.
     Null,
     Unary {
         op: UnaryOp,
@@ -323,6 +325,24 @@ pub enum Kind {
     /// The type of an array. Its operand is the type of the elements.
     ArrayType(NodeId),
     UnionType(List),
+
+    // The remaining kinds appear only with `Detail::Steps`.
+    /// The rounds of a loop. Each runs a test before the body, and a test or an update after it. Both may be absent.
+    Repeat {
+        before: Option<NodeId>,
+        body: NodeId,
+        after: Option<NodeId>,
+        after_is_test: bool,
+    },
+    Break,
+    Continue,
+    /// `target op= operand`, or `target++` with the operand 1. The target is a read of a variable or a property.
+    Update {
+        target: NodeId,
+        op: BinaryOp,
+        operand: NodeId,
+        gives_old: bool,
+    },
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -28,6 +28,8 @@ pub(super) struct Survey<'a> {
     pub module_names: Vec<NodeId>,
     /// The error message of esbuild's stand-in for `require`, which marks where that function is.
     pub require_shims: Vec<NodeId>,
+    /// Strings that start like a URL of the web.
+    pub urls: Vec<NodeId>,
     /// Objects with a `version`, and strings that may be the JSON of one.
     manifests: Vec<NodeId>,
 }
@@ -43,6 +45,7 @@ impl<'a> Survey<'a> {
             function_constructors: Vec::new(),
             module_names: Vec::new(),
             require_shims: Vec::new(),
+            urls: Vec::new(),
             manifests: Vec::new(),
         };
         let mut signature = signature::Matcher::new(ir, text);
@@ -88,6 +91,10 @@ impl<'a> Survey<'a> {
         let data = text.strip_prefix("data:").and_then(|rest| rest.split_once(',')).map_or(text, |(_, data)| data);
         if ["AGFzbQ", "0061736d", "0061736D", "\0asm", "H4sI"].iter().any(|start| data.starts_with(start)) {
             self.wasm_starts.push(node);
+        } else if ["https://", "http://", "wss://", "ws://"].iter().any(|start| text.starts_with(start))
+            && !text.ends_with(".wasm")
+        {
+            self.urls.push(node);
         } else if text.ends_with(".wasm") {
             self.wasm_names.push(node);
         } else if text.starts_with("{\"") && text.contains("\"version\"") {

@@ -31,6 +31,9 @@ impl Finder<'_, '_> {
             {
                 continue;
             }
+            if self.ir.inlined.binary_search(&site.call).is_ok() {
+                self.findings.constant_code.insert(self.ir[site.call].start);
+            }
             let arguments = api.arguments.iter().flat_map(|&index| self.argument_values(api, site, index)).collect();
             self.findings.capability(capability, self.ir[site.call].start, confidence, arguments);
         }

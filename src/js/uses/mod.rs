@@ -11,7 +11,11 @@ mod code;
 mod escapes;
 mod globals;
 mod imported;
+mod loading;
 mod modules;
+mod patches;
+mod roots;
+mod urls;
 mod wasm;
 
 use rustc_hash::FxHashSet;
@@ -191,7 +195,10 @@ impl Finder<'_, '_> {
                 _ => self.report_load(sink),
             }
         }
+        self.note_calls_at_load();
         self.report_calls();
+        self.report_patches();
+        self.report_urls();
         self.report_escapes();
         if self.tracker.exhausted() {
             let message = "value tracking ran out of steps; only direct uses were followed after that";

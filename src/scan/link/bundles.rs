@@ -11,8 +11,8 @@ use crate::formats::manifest::naming;
 use crate::formats::sourcemap;
 use crate::js::{Clue, Mention, Trailer};
 use crate::record::{
-    Basis, Bundle, Code, Component, Confidence, Extras, Format, MapStatus, Package, Problem, Reason, Record, Step,
-    Trace,
+    Basis, Bundle, Code, Component, Confidence, Extras, Format, MapStatus, Obfuscated, Package, Problem, Reason,
+    Record, Step, Trace,
 };
 use crate::scan::facts::{BundleMap, CodeFile, Recovered};
 use crate::scan::packages::{Kind, Vendored};
@@ -102,6 +102,36 @@ impl Linker<'_, '_> {
                 self.recovered_module(path, original, versions, trace.clone().with(Step::Source, original), output);
             }
         }
+    }
+
+    /// Writes the record of a file that is obfuscated in whole or in part.
+    pub(super) fn obfuscated(&self, path: &str, code: &CodeFile, output: &mut Output) {
+        let Some(found) = &code.facts.obfuscation else { return };
+        let confidence = match (found.decoded, found.signs.len()) {
+            (0, 1) => Confidence::WEAK,
+            (0, _) => Confidence::LIKELY,
+            _ => Confidence::HIGH,
+        };
+        let trace = found
+            .signs
+            .iter()
+            .fold(Trace::new(Step::Bundle, path), |trace, sign| trace.with(Step::Signature, sign.as_str()));
+        let component = Bundle {
+            path: Rooted::new(path),
+            format: self.resolver.manifests.format(path, code.facts.format),
+            bundler: code.facts.bundler.as_deref().unwrap_or("unknown").to_owned(),
+            map_status: code.map.as_ref().map_or(MapStatus::Absent, |map| map.status),
+            sha256: code.sha256.hex(),
+            owner: self.packages.label(path).without_scopes(),
+            basis: Basis::new(Reason::CodeObfuscated, confidence, trace),
+        };
+        let obfuscation =
+            Some(Obfuscated { position: found.place, decoded: found.decoded, undecoded: found.undecoded });
+        self.emit_with(
+            Record::Component(Component::Bundle(component)),
+            &Extras { obfuscation, ..Extras::default() },
+            output,
+        );
     }
 
     /// Writes the component and the edges of one recovered path. The component describes the first of its `versions`.

@@ -35,6 +35,8 @@ pub(super) struct Unit<'u> {
     pub contents: Option<&'u Contents>,
     /// With `contents`: all places of the edges, by [`place_key`]. An edge itself keeps only the first.
     pub places: BTreeMap<PlaceKey, Vec<Position>>,
+    /// The further fields of some edges.
+    pub extras: BTreeMap<PlaceKey, Extras>,
     pub problems: Vec<Problem>,
 }
 
@@ -45,8 +47,8 @@ fn place_key(edge: &Edge) -> PlaceKey {
     (edge.to.clone(), edge.basis.reason, edge.basis.resolver_trace.value(Step::Specifier).map(str::to_owned))
 }
 
-/// Returns the fields that say in which bundled packages the places of an edge lie.
-fn trace_to_packages(contents: &Contents, mut places: Vec<Position>) -> Extras {
+/// Divides the places of an edge among the bundled packages. Also returns those that lie in none, if others do.
+fn trace_to_packages(contents: &Contents, mut places: Vec<Position>) -> (Vec<InPackage>, Vec<Position>) {
     places.sort_unstable();
     places.dedup();
     let mut by_owner = BTreeMap::<_, Vec<Position>>::new();
@@ -61,7 +63,7 @@ fn trace_to_packages(contents: &Contents, mut places: Vec<Position>) -> Extras {
         let held = &contents.held[owner?];
         Some(InPackage { name: held.name.clone(), version: held.version.clone(), evidence })
     };
-    Extras { in_packages: by_owner.into_iter().filter_map(in_package).collect(), own_evidence, ..Extras::default() }
+    (by_owner.into_iter().filter_map(in_package).collect(), own_evidence)
 }
 
 /// Something that a unit loads, with the places in the code that load it.
@@ -83,6 +85,7 @@ impl<'u> Unit<'u> {
             edges: Vec::new(),
             contents: None,
             places: BTreeMap::new(),
+            extras: BTreeMap::new(),
             problems: Vec::new(),
         }
     }
@@ -97,7 +100,14 @@ impl<'u> Unit<'u> {
         let trace = self.trace.clone().with_some(Step::Specifier, specifier.as_deref());
         let trace = trace.with_decisions(steps).with_some(Step::Use, load.api.as_deref());
         let basis = Basis::new(reason, confidence.min(sighting.confidence), trace);
-        self.push(Edge::new(self.path, target, self.owner, basis), &sighting.evidence);
+        let edge = Edge::new(self.path, target, self.owner, basis);
+        if !sighting.arguments.is_empty() {
+            let site = |(url, position): &(Pattern, Position)| {
+                ArgumentSite::new(&url.to_string(), url.is_dynamic(), None, *position)
+            };
+            self.extras.entry(place_key(&edge)).or_default().urls = sighting.arguments.iter().map(site).collect();
+        }
+        self.push(edge, &sighting.evidence);
     }
 
     fn push(&mut self, mut edge: Edge, places: &[Position]) {
@@ -132,6 +142,14 @@ impl<'u> Unit<'u> {
             ArgumentSite::new(&shown.to_string(), value.is_dynamic(), file, *position)
         });
         edge.add_argument_sites(sites.collect());
+        let constant_code = sighting.is_constant_code && capability.reason == Reason::CapabilityEval;
+        // Code in a string has the place of the call that evaluates it, which may also be that of another capability.
+        let at_load = matches!(capability.reason, Reason::CapabilityChildProcess | Reason::CapabilityNetwork)
+            && !sighting.at_load.is_empty();
+        if constant_code || at_load {
+            let at_load = if at_load { sighting.at_load.clone() } else { Vec::new() };
+            self.extras.insert(place_key(&edge), Extras { at_load, constant_code, ..Extras::default() });
+        }
         self.push(edge, &sighting.evidence);
     }
 }
@@ -146,6 +164,7 @@ impl Linker<'_, '_> {
         self.add_code(&mut unit, &code.facts, output);
         self.finish(unit, output);
         self.bundle(index, code, original_paths, contents, output);
+        self.obfuscated(path, code, output);
         if code.shebang {
             self.shebang(path, code, output);
         }
@@ -194,8 +213,11 @@ impl Linker<'_, '_> {
     pub(super) fn finish(&self, mut unit: Unit, output: &mut Output) {
         Edge::merge_repeats(&mut unit.edges);
         for edge in unit.edges {
-            let trace = |contents| Some(trace_to_packages(contents, unit.places.remove(&place_key(&edge))?));
-            let extras = unit.contents.and_then(trace).unwrap_or_default();
+            let key = if unit.extras.is_empty() && unit.places.is_empty() { None } else { Some(place_key(&edge)) };
+            let mut extras = key.as_ref().and_then(|key| unit.extras.remove(key)).unwrap_or_default();
+            if let Some((contents, places)) = unit.contents.zip(key.and_then(|key| unit.places.remove(&key))) {
+                (extras.in_packages, extras.own_evidence) = trace_to_packages(contents, places);
+            }
             self.emit_with(Record::Edge(edge), &extras, output);
         }
         for problem in &unit.problems {

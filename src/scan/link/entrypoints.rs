@@ -12,7 +12,7 @@ use super::commands::{Follower, Purpose, Start, Started};
 use super::{Linker, Output, hooks};
 use crate::formats::manifest::{Exports, Manifest};
 use crate::js::Dialect;
-use crate::record::{Basis, Confidence, Entrypoint, Format, Reason, Record, Resolution, Step, Trace};
+use crate::record::{Basis, Confidence, Entrypoint, Extras, Format, Reason, Record, Resolution, Step, Trace};
 use crate::scan::facts::CodeFile;
 use crate::scan::packages::{Kind, Package};
 use crate::scan::resolve::Mode;
@@ -31,7 +31,12 @@ impl Linker<'_, '_> {
             return;
         }
         for record in self.packages.records(package) {
-            self.emit(record, output);
+            let extras = if matches!(record, Record::Component(_)) {
+                self.extras_of_package(package)
+            } else {
+                Extras::default()
+            };
+            self.emit_with(record, &extras, output);
         }
         if let Some(manifest) = package.manifest {
             self.manifest_entrypoints(package, &file, manifest, output);
@@ -62,6 +67,8 @@ impl Linker<'_, '_> {
         let mut unit = Unit::on_disk(file, &package.owner);
         let mut follower = Follower::new(self);
         let mut builds_with_gyp = None;
+        // The lines that each install script leads to, by its command.
+        let mut runs = BTreeMap::<String, Vec<String>>::new();
         for (name, command) in &manifest.scripts.0 {
             let installs = hooks::runs_at_install(self.resolver, &package.path, package.origin, name);
             if command.trim().is_empty() || !installs && !is_project {
@@ -70,6 +77,8 @@ impl Linker<'_, '_> {
             let property = format!("scripts.{name}");
             let purpose = if installs { Purpose::Install } else { Purpose::Script };
             let started = follower.script(&package.path, command, purpose);
+            let further = started.lines.iter().filter(|line| *line != command.trim()).map(|line| redact::command(line));
+            runs.entry(redact::command(command)).or_default().extend(further);
             if installs && started.reads_gyp {
                 builds_with_gyp = Some((property.clone(), command.as_str()));
             }
@@ -103,9 +112,15 @@ impl Linker<'_, '_> {
 
         for ((path, reason, command), (format, trace)) in entries {
             let basis = Basis::new(reason, Confidence::CERTAIN, trace);
+            // A script that starts several files has a record for each, and only the first lists its lines.
+            let runs = command
+                .as_ref()
+                .filter(|_| reason == Reason::PackageInstallScript)
+                .and_then(|command| runs.remove(command));
+            let extras = Extras { runs: runs.unwrap_or_default(), ..Extras::default() };
             let package = package.owner.package.clone();
             let entrypoint = Entrypoint { path: Rooted::new(&path), format, command, package, basis };
-            self.emit(Record::Entrypoint(entrypoint), output);
+            self.emit_with(Record::Entrypoint(entrypoint), &extras, output);
         }
     }
 
@@ -206,6 +221,7 @@ impl Linker<'_, '_> {
             }
             unit.patterns = inline.patterns;
             unit.edges.extend(inline.edges);
+            unit.extras.extend(inline.extras.into_iter().filter(|(_, extras)| extras.constant_code));
             unit.problems.extend(inline.problems);
         }
         starts.sort();

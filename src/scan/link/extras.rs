@@ -1,26 +1,51 @@
 //! Adds to a record the further fields that need a look at the tree, which views cannot take.
 
 use super::Linker;
+use crate::formats::manifest::Manifest;
 use crate::limits;
-use crate::record::{Component, Diagnostic, Extras, Package, Reason, Record, Step};
-use crate::scan::packages::Kind;
+use crate::record::{Diagnostic, Extras, Record, Step};
+use crate::scan::facts::Facts;
+use crate::scan::packages::{Kind, Package};
 use crate::scan::resolve::Mode;
 use crate::support::digest::Digest;
-use crate::support::path;
+use crate::support::{path, redact};
 
 impl Linker<'_, '_> {
     pub(super) fn extras(&self, record: &Record) -> Extras {
-        let mut extras = Extras::default();
-        match record {
-            Record::Diagnostic(diagnostic) => {
-                extras.file_sha256 = self.unread_digest(diagnostic).map(|digest| digest.hex())
+        let Record::Diagnostic(diagnostic) = record else { return Extras::default() };
+        Extras { file_sha256: self.unread_digest(diagnostic).map(|digest| digest.hex()), ..Extras::default() }
+    }
+
+    pub(super) fn extras_of_package(&self, package: &Package) -> Extras {
+        let resolved = package.url.as_deref().map(|url| redact::url(url).into_owned());
+        // What a project offers has entrypoint records.
+        match package.manifest.filter(|_| package.kind != Kind::Project) {
+            Some(manifest) => {
+                let (offered_test_files, offers) =
+                    (self.offered_test_files(&package.path, manifest), self.offers(&package.path, manifest));
+                Extras { offered_test_files, resolved, offers, ..Extras::default() }
             }
-            Record::Component(Component::Pkg(package)) if package.basis.reason == Reason::PackageManifest => {
-                extras.offered_test_files = self.offered_test_files(package)
-            }
-            _ => {}
+            None => Extras { resolved, ..Extras::default() },
         }
-        extras
+    }
+
+    /// Returns the code files that a manifest names in `main`, `module`, `browser` and `exports`, from the package's folder. A bare `./*`
+    /// names none, because it only gives the access that a package without `exports` gives too.
+    fn offers(&self, folder: &str, manifest: &Manifest) -> Vec<String> {
+        let from = path::child(folder, "package.json");
+        let named = manifest.module.iter().chain(&manifest.browser).map(|file| format!("./{file}"));
+        let mut files: Vec<_> =
+            named.filter_map(|file| self.resolver.resolve(&from, &file, Mode::Require).file()).collect();
+        files.extend(self.main_file(folder));
+        if let Some(exports) = &manifest.exports {
+            for (key, target, _) in exports.targets().into_iter().filter(|(_, target, _)| !target.starts_with("./*")) {
+                files.extend(self.exported(folder, exports, key, target));
+            }
+        }
+        files.retain(|&index| !matches!(self.facts[index], Facts::None));
+        files.sort_unstable();
+        files.dedup();
+        files.into_iter().filter_map(|index| path::below(folder, self.path(index))).map(str::to_owned).collect()
     }
 
     /// Returns the digest of a file that may hold code which was not analysed, so that a diff can tell if it changed.
@@ -44,11 +69,7 @@ impl Linker<'_, '_> {
 
     /// Returns the files that a dependency's `main` or `exports` offers although they are named as tests. The target must
     /// spell that name out: a bare `./*` only gives the access that a package without `exports` gives too.
-    fn offered_test_files(&self, record: &Package) -> Vec<String> {
-        // What a project offers has entrypoint records.
-        let package = self.packages.owner(&record.path).filter(|package| package.kind != Kind::Project);
-        let Some(manifest) = package.and_then(|package| package.manifest) else { return Vec::new() };
-        let folder = &*record.path;
+    fn offered_test_files(&self, folder: &str, manifest: &Manifest) -> Vec<String> {
         let mut files = Vec::new();
         if manifest.main.as_deref().is_some_and(path::is_named_as_test) {
             files.extend(self.main_file(folder));

@@ -113,6 +113,7 @@ impl<'m> Merge<'m, '_> {
                 if package.version == locked.version || locked.version.is_none() {
                     package.integrity = package.integrity.take().or(locked.integrity.clone());
                     package.source = package.source.take().or(locked.source.clone());
+                    package.url = package.url.take().or(locked.url.clone());
                     package.license = package.license.take().or(locked.license.clone());
                 }
             }

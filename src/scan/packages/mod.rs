@@ -52,6 +52,8 @@ pub(super) struct Package<'a> {
     integrity: Option<String>,
     /// Where it comes from, if not from a registry.
     source: Option<String>,
+    /// The URL that its lockfile fetches it from.
+    pub url: Option<String>,
     /// The lockfile that lists it.
     lockfile: Option<String>,
     /// Whether the walk that assigns scopes starts here.
@@ -140,6 +142,7 @@ impl<'a> Packages<'a> {
                 license: None,
                 integrity: None,
                 source: None,
+                url: None,
                 lockfile: None,
                 is_root: kind == Kind::Project,
                 is_unexplained: false,

@@ -28,6 +28,9 @@ pub struct AdvisoryFinding {
     pub doubt: Option<Doubt>,
     /// The strongest state of `functions`, or that of the package if there are none.
     pub reach: Reachability,
+    /// A bundle that loads and may hold the package unrecognised, if that is why `reach` is `possible`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub may_be_in: Option<String>,
     /// The functions that the advisory or the policy lists, if `reach` rests on them.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub functions: Vec<FunctionState>,

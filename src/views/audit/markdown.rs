@@ -50,7 +50,7 @@ fn item(finding: &AdvisoryFinding) -> String {
         facts.push(finding.advice() + &command.unwrap_or_default());
     }
     for (words, functions) in [("functions", &finding.functions), ("mentions", &finding.mentioned)] {
-        if !functions.is_empty() {
+        if !functions.is_empty() && (words == "functions" || finding.functions.is_empty()) {
             facts.push(format!("{words} {}", code(&function_list(functions).join(", "))));
         }
     }

@@ -95,7 +95,7 @@ fn fixed_version<'a>(group: &[&'a Advisory], versions: &[Version]) -> Option<&'a
     let fixed = group.iter().flat_map(|advisory| advisory.fixed_versions()).filter(|fixed| !is_affected(fixed));
     match versions.iter().filter(is_affected).max().or(versions.iter().max()) {
         Some(own) => fixed.filter(|fixed| *fixed > own).min(),
-        None => fixed.max(),
+        None => fixed.max_by_key(|fixed| (!fixed.is_prerelease(), *fixed)),
     }
 }
 
@@ -181,6 +181,7 @@ fn finding(
         uncertain: doubt.is_some(),
         doubt,
         reach: Reachability::Unknown,
+        may_be_in: None,
         functions: Vec::new(),
         functions_not_found: Vec::new(),
         mentioned: Vec::new(),

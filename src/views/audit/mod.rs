@@ -136,14 +136,16 @@ impl Audit {
         let is_whole =
             database.data().unreadable.is_empty() && !unread.files.iter().any(|file| is_damage(file.code, &file.path));
         let is_audited = |origin| options.is_package || origin != Origin::Project;
+        let packages = inventory
+            .packages
+            .iter()
+            .filter(|package| !package.records.is_empty() && is_audited(package.id.origin))
+            .count();
+        let has_audited = packages > 0 || unread.packages.is_empty();
         Ok(Self {
-            passed: is_whole && !findings.iter().any(|finding| finding.fails),
+            passed: is_whole && has_audited && !findings.iter().any(|finding| finding.fails),
             project: inventory.root().map(|root| inventory.packages[root].id.clone()),
-            packages: inventory
-                .packages
-                .iter()
-                .filter(|package| !package.records.is_empty() && is_audited(package.id.origin))
-                .count(),
+            packages,
             data: database.data().clone(),
             findings,
             policy: policy.file.clone(),

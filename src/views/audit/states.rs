@@ -6,8 +6,8 @@ use super::finding::FunctionState;
 use super::matching::Match;
 use crate::advisory::{function_name, mentioned_names};
 use crate::formats::manifest::naming;
-use crate::reach::{Definition, Lookup, Reach, State};
-use crate::record::{EdgeType, Reason, Record, Resolution};
+use crate::reach::{Definition, File, Lookup, Reach, State};
+use crate::record::{EdgeType, Reason, Record, Resolution, Step};
 use crate::views::{Inventory, Need, Origin, Policy, Premises, Reachability};
 
 /// Gives each match its state, its functions and its calls. Returns what the states rest on.
@@ -31,6 +31,7 @@ pub(super) fn add(
         return None;
     };
     let left_out = left_out_of_install(inventory, reach);
+    let hiding = hiding_bundles(inventory, reach);
     for same in matches.chunk_by_mut(|a, b| a.package == b.package) {
         let index = same[0].package;
         let package = &inventory.packages[index];
@@ -50,8 +51,49 @@ pub(super) fn add(
         if let Some(lookup) = lookup.filter(|_| package.is_present()) {
             add_functions(lookup, &package.id.path, policy, same);
         }
+        if let Some(&bundle) = hiding.get(&index) {
+            for Match { finding, .. } in same.iter_mut().filter(|found| found.finding.reach.is_ruled_out()) {
+                (finding.reach, finding.calls) = (Reachability::Possible, reach.path(bundle, None));
+                finding.may_be_in = Some(bundle.path.clone());
+            }
+        }
     }
     Some(Premises::of(reach))
+}
+
+/// Returns the packages whose code may lie unrecognised in a bundle that loads and has no map, each with that bundle. They are the
+/// dependencies of the packages that are recognised in it, and the packages in the other builds of the same package.
+fn hiding_bundles<'r>(inventory: &Inventory, reach: &'r Reach) -> BTreeMap<usize, &'r File> {
+    let unmapped = inventory.unmapped_bundles().into_iter();
+    let loading: Vec<_> = unmapped.filter_map(|(bundle, host)| Some((reach.file(&bundle.path)?, host))).collect();
+    let by_path: BTreeMap<_, _> = loading.iter().map(|&(file, _)| (file.path.as_str(), file)).collect();
+    let by_host: BTreeMap<_, _> = loading.iter().filter_map(|&(file, host)| Some((host?, file))).collect();
+    let (mut hiding, mut holders) = (BTreeMap::new(), BTreeMap::new());
+    for (index, package) in inventory.packages.iter().enumerate() {
+        let Some(host) = package.host else { continue };
+        let mut bundles = package
+            .records
+            .iter()
+            .filter_map(|&record| inventory.records[record].basis().resolver_trace.value(Step::Bundle));
+        match bundles.find_map(|bundle| by_path.get(bundle)) {
+            Some(&bundle) => _ = holders.insert(&package.id.name, bundle),
+            None if inventory.packages[host].id.origin == Origin::Installed => {
+                hiding.extend(by_host.get(&host).map(|&file| (index, file)))
+            }
+            None => {}
+        }
+    }
+    let copies = inventory.packages.iter().filter_map(|package| Some((package, *holders.get(&package.id.name)?)));
+    let mut pending: Vec<_> = copies.collect();
+    while let Some((package, bundle)) = pending.pop() {
+        for &(needed, _) in &package.needs {
+            // A package that is recognised has a finding of its own.
+            if !holders.contains_key(&inventory.packages[needed].id.name) && hiding.insert(needed, bundle).is_none() {
+                pending.push((&inventory.packages[needed], bundle));
+            }
+        }
+    }
+    hiding
 }
 
 /// Returns the names of the functions that the policy lists for a match, or else those that its advisories list.
@@ -117,7 +159,7 @@ fn add_functions(lookup: Lookup, folder: &str, policy: &Policy, matches: &mut [M
         }
         let calls_to = |function: &FunctionState| definitions[function.name.as_str()].calls.clone();
         match (finding.functions.first(), finding.mentioned.first()) {
-            _ if finding.reach == Reachability::NotLoaded => {}
+            _ if finding.reach == Reachability::NotLoaded => finding.functions_not_found.clear(),
             (Some(listed), _) => (finding.reach, finding.calls) = (listed.state.into(), calls_to(listed)),
             (None, Some(mentioned)) if mentioned.state == State::Called => finding.calls = calls_to(mentioned),
             (None, _) => {}

@@ -5,6 +5,7 @@ use std::collections::BTreeSet;
 use super::{AdvisoryFinding, Audit, FunctionState};
 use crate::advisory::Severity;
 use crate::reach::Hop;
+use crate::support::path::relative;
 use crate::support::text::{count, truncate};
 use crate::views::page::{LABEL, Look, Page, Tone, View, label};
 use crate::views::{Dependent, Reachability, Unused, calls};
@@ -137,7 +138,8 @@ impl AdvisoryFinding {
     fn write_line(&self, page: &mut Page) {
         page.put(self.reach.tone(), format!("{:<9}", self.reach.as_str()))
             .put(self.rating_tone(), format!("{:<9}", self.rating()));
-        let names = format!("{}  {}  ", self.id, self.package.title());
+        let names =
+            format!("{}  {}  {}", self.id, self.package.title(), if self.uncertain { "(uncertain)  " } else { "" });
         let room = page.look.width.saturating_sub(18 + names.chars().count()).max(20);
         let cut = if self.summary.chars().count() > room {
             format!("{}…", truncate(&self.summary, room - 1))
@@ -159,6 +161,9 @@ impl AdvisoryFinding {
             .end();
         if let Some(doubt) = self.doubt {
             label(page, "uncertain").text(doubt.words()).end();
+        }
+        if let Some(bundle) = &self.may_be_in {
+            label(page, "may be in").text(format!("{}, a bundle without a map", relative(bundle))).end();
         }
         if self.installed_by.len() > 1 {
             Dependent::write_chain(label(page, "installed by"), &self.installed_by);

@@ -19,7 +19,8 @@ pub(super) enum Status {
 impl AdvisoryFinding {
     /// A malicious package does its harm when it is installed, so its reach clears nothing. Nor does an exception.
     pub(super) fn status(&self) -> Status {
-        if self.reach.is_ruled_out() && !self.malicious {
+        // A statement about a package without a version would clear all its versions.
+        if self.reach.is_ruled_out() && !self.malicious && self.package.version.is_some() {
             Status::NotAffected
         } else if (self.malicious || self.reach == Reachability::Called) && !self.uncertain {
             Status::Affected

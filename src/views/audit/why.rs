@@ -126,7 +126,7 @@ impl View for WhyAdvisory {
                 page.put(Tone::Faint, format!("  {}", package.whereabouts())).end();
             }
             if self.audit.findings.is_empty() && self.unaffected.is_empty() {
-                page.text("No record names a package that it is about.").end();
+                page.text("None of these packages was found in the input.").end();
             }
             self.audit.write_warnings(page);
         })

@@ -14,7 +14,8 @@ use super::package::{Origin, PackageRef, title};
 use super::policy::{Case, RuleIndex, Usage, write};
 use super::unread::{Gap, UnreadFile, is_damage};
 use super::{
-    Error, Evidence, Inventory, Look, Page, Policy, Premises, Reachability, Subject, Target, Tone, Unread, View,
+    Alert, Baseline, Error, Evidence, Inventory, Look, Page, Policy, Premises, Reachability, Subject, Target, Tone,
+    Unread, View,
 };
 use crate::record::Record;
 use crate::support::text::count;
@@ -24,13 +25,16 @@ use crate::support::text::count;
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]
 pub struct Check {
-    /// Whether there is no objection at the level of an error.
+    /// Whether there is no alert, and no objection at the level of an error.
     pub passed: bool,
     /// The name of the policy file. It is empty if there is none.
     #[serde(skip_serializing_if = "String::is_empty")]
     pub policy: String,
     /// One objection for each package and subject. Errors come first, and within them what is called, and then production.
     pub objections: Vec<Objection>,
+    /// The alerts against the lock, if the policy names one.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub alerts: Vec<Alert>,
     /// The exceptions that can be removed.
     pub unused: Vec<Unused>,
     /// The number of packages that an exception excused.
@@ -220,8 +224,21 @@ impl Check {
     ///
     /// It fails if the scan lacks some types of record, or if nothing could fail because there is no rule or no file.
     pub fn new(inventory: &Inventory, policy: &Policy, targets: &[Target]) -> Result<Self, Error> {
+        Self::with_lock(inventory, policy, targets, None)
+    }
+
+    /// Does the same as [`Self::new`], and also fails on an alert against the accepted evidence. A policy that names a lock needs this.
+    pub fn with_lock(
+        inventory: &Inventory,
+        policy: &Policy,
+        targets: &[Target],
+        lock: Option<&Baseline>,
+    ) -> Result<Self, Error> {
         inventory.require_all()?;
-        if policy.deny.is_empty() && targets.is_empty() {
+        if let (Some(file), None) = (policy.lock(), lock) {
+            return Err(Error(format!("{} needs the evidence in {file}; give it to Check::with_lock", policy.file)));
+        }
+        if policy.deny.is_empty() && targets.is_empty() && lock.is_none() {
             return Err(Error(format!("{} denies nothing, so nothing could fail; add a [[deny]] rule", policy.file)));
         }
         if inventory.summary().files == 0 && inventory.records.len() == 1 {
@@ -308,14 +325,16 @@ impl Check {
         let mut warnings = gaps(&unread, policy, reach.as_ref());
         warnings.extend(unsure_versions(&cases, policy, &denials));
         warnings.extend(policy.expiries(false));
+        let alerts = lock.map(|lock| lock.alerts(inventory)).transpose()?.unwrap_or_default();
         Ok(Self {
-            passed: objections.iter().all(|objection| objection.level != Level::Error),
+            passed: alerts.is_empty() && objections.iter().all(|objection| objection.level != Level::Error),
             policy: policy.file.clone(),
             unused,
             excused: excused.len(),
             gaps: warnings.iter().map(Gap::sentence).collect(),
             unread,
             objections,
+            alerts,
             reach,
             warnings,
         })
@@ -367,6 +386,7 @@ impl Objection {
 impl View for Check {
     fn text(&self, look: Look) -> String {
         Page::fill(look, |page| {
+            Alert::write_all(page, &self.alerts);
             for objection in &self.objections {
                 objection.write(page, &self.policy);
             }
@@ -393,7 +413,15 @@ impl View for Check {
                 page.end();
             }
             let warnings = count(self.objections.len() - errors.len() + self.unused.len() + self.gaps.len(), "warning");
-            let errors = count(errors.len(), "error");
+            let mut errors = count(errors.len(), "error");
+            if let Some(first) = self.alerts.first() {
+                let name = shlex::try_quote(&first.package.name).unwrap_or_default();
+                page.text(format!(
+                    "If you have read the lines of an alert and trust them, run `node-scan check --accept {name}`."
+                ))
+                .end();
+                errors = format!("{}, {errors}", count(self.alerts.len(), "alert"));
+            }
             let excused = count(self.excused, "package");
             let (tone, verdict) = if self.passed { (Tone::Good, "passed") } else { (Tone::Bad, "failed") };
             page.put(tone, verdict).text(format!(": {errors}, {warnings}, {excused} excused")).end();

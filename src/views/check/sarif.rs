@@ -5,8 +5,8 @@ use serde_json::{Value, json};
 
 use super::{Check, Level, Objection, Unused};
 use crate::support::path;
-use crate::views::Subject;
 use crate::views::sarif::{Rule, location, location_of, log, message};
+use crate::views::{Alert, Evidence, Subject};
 
 /// How many places of one objection are listed.
 const LOCATIONS: usize = 10;
@@ -33,12 +33,44 @@ fn rule_of(objection: &Objection) -> Rule {
     Rule { id: id.to_owned(), title, cure, score: None }
 }
 
+fn alert_result(alert: &Alert, prefix: &str) -> (Rule, Value) {
+    let cure = "Read the lines. If you trust them, run node-scan check --accept with the package's name.";
+    let rule = Rule {
+        id: format!("alert-{}", alert.kind),
+        title: alert.why.trim_end_matches('.').to_owned(),
+        cure,
+        score: None,
+    };
+    let words = format!("{}: {} New: {}.", alert.package.title(), alert.why, alert.subjects.join(", "));
+    let identity = format!("{} alert {}", alert.package.name, alert.kind);
+    let result = rule.result(
+        "error",
+        &words,
+        &identity,
+        location_of(&alert.evidence[0], prefix),
+        related(&alert.evidence, prefix),
+    );
+    (rule, result)
+}
+
+/// Returns the places of some evidence after the first.
+fn related(evidence: &[Evidence], prefix: &str) -> Vec<Value> {
+    let place = |(id, other): (usize, &Evidence)| json!({ "id": id, "physicalLocation": location_of(other, prefix), "message": message(&other.words()) });
+    evidence.iter().enumerate().take(LOCATIONS).skip(1).map(place).collect()
+}
+
 impl Check {
     /// Returns the SARIF log, to be serialised as JSON. `prefix` is the path of the scanned folder in the repository.
     pub fn sarif(&self, prefix: &str) -> impl Serialize + use<> {
         let objections = self.objections.iter().map(|objection| self.objection_result(objection, prefix));
         let unused = self.unused.iter().map(|unused| self.unused_result(unused));
-        log(objections.chain(unused), self.objections.len() + self.unused.len(), &self.warnings, prefix)
+        let alerts = self.alerts.iter().map(|alert| alert_result(alert, prefix));
+        log(
+            alerts.chain(objections).chain(unused),
+            self.alerts.len() + self.objections.len() + self.unused.len(),
+            &self.warnings,
+            prefix,
+        )
     }
 
     fn objection_result(&self, objection: &Objection, prefix: &str) -> (Rule, Value) {
@@ -46,9 +78,6 @@ impl Check {
         let first = &evidence[0];
         let denial = objection.denial(&self.policy).map(|denial| format!(" It is {denial}.")).unwrap_or_default();
         let words = format!("{} {}. {}: {}.{denial}", package.title(), objection.claim(), first.place(), first.words());
-        let related = evidence.iter().enumerate().take(LOCATIONS).skip(1).map(|(id, other)| {
-            json!({ "id": id, "physicalLocation": location_of(other, prefix), "message": message(&other.words()) })
-        });
         // The identity has no version and no line, so that an alert outlives an upgrade.
         let identity = format!("{} {} {}", package.name, subject.key(), subject.word());
         let rule = rule_of(objection);
@@ -57,7 +86,7 @@ impl Check {
             &words,
             &identity,
             location_of(first, prefix),
-            related.collect(),
+            related(evidence, prefix),
         );
         (rule, result)
     }

@@ -1,9 +1,10 @@
 //! `diff`: what packages gained or lost between two scans.
 //!
-//! Packages are compared by name, so a new version or a moved line is no change. `side` does the comparison, and
-//! `unseen` says what it could not cover.
+//! Packages are compared by name, so a new version or a moved line is no change. `side` compares capabilities and files,
+//! `details` the evidence within them, and `unseen` says what they could not cover.
 
 mod change;
+mod details;
 mod markdown;
 mod side;
 mod unseen;
@@ -13,12 +14,14 @@ use std::collections::BTreeSet;
 use serde::Serialize;
 
 use change::by_package;
-pub use change::{Change, ChangeKind, VersionChange};
+pub use change::{Change, ChangeKind};
+pub use details::Detail;
 use side::Side;
 pub use unseen::Analyses;
 
+use super::alerts::Facts;
 use super::unread::Gap;
-use super::{Error, Inventory, Look, Page, Tone, Unread, View};
+use super::{Alert, Baseline, Error, Inventory, Look, Page, Tone, Unread, VersionChange, View};
 use crate::support::text::count;
 
 /// The difference between an old and a new scan.
@@ -29,6 +32,10 @@ pub struct Diff {
     pub gains: Vec<Change>,
     /// What only the old scan has, in the same order.
     pub losses: Vec<Change>,
+    /// The changes that a person must read, in the same order.
+    pub alerts: Vec<Alert>,
+    /// The evidence that a package has on one side only.
+    pub changes: Vec<Detail>,
     /// The packages that were added, were removed, or changed their version.
     pub packages: Vec<VersionChange>,
     /// The new dependencies that are neither installed nor locked, so that nothing is known about them.
@@ -60,9 +67,12 @@ impl Diff {
         let unread = unseen::unread(old, new, &gains, &locked.chain(&missing).map(String::as_str).collect());
         let warnings = unseen::gaps(old, new, &unread);
         let analyses = Analyses { old: old.analysis(), new: new.analysis() };
+        let (before, after) = rayon::join(|| Facts::new(old), || Facts::new(new));
         Ok(Self {
             gains,
             losses,
+            alerts: Baseline::of_facts(&before).alerts_of(&after),
+            changes: details::details(&before, &after),
             packages,
             missing,
             filtered: unread.filtered,
@@ -104,7 +114,7 @@ impl Diff {
         (all_gains, all_losses, packages)
     }
 
-    /// Returns the counts of gains and losses in a few words.
+    /// Returns the counts of alerts, gains and losses in a few words.
     fn headline(&self) -> String {
         let tally = |changes: &[Change], noun: &str, plural: &str| match changes.len() {
             0 => format!("no {plural}"),
@@ -112,7 +122,12 @@ impl Diff {
             number => format!("{number} {plural} in {}", count(by_package(changes).count(), "package")),
         };
         let scope = if self.filtered { ", in the files that --include or --exclude left" } else { "" };
-        format!("{}, {}{scope}", tally(&self.gains, "gain", "gains"), tally(&self.losses, "loss", "losses"))
+        let packages = self.alerts.chunk_by(|a, b| a.package.name == b.package.name).count();
+        let alerts = match self.alerts.len() {
+            0 => "no alerts".to_owned(),
+            number => format!("{} in {}", count(number, "alert"), count(packages, "package")),
+        };
+        format!("{alerts}, {}, {}{scope}", tally(&self.gains, "gain", "gains"), tally(&self.losses, "loss", "losses"))
     }
 
     /// Returns the lists of packages that were added, changed, removed or not read. Each has a title such as
@@ -136,9 +151,11 @@ impl Diff {
 impl View for Diff {
     fn text(&self, look: Look) -> String {
         Page::fill(look, |page| {
-            // The gains come last, so that they stay on the screen, and they are never cut.
+            // The gains and the alerts come last, so that they stay on the screen, and they are never cut.
+            details::write(page, &self.changes);
             write_changes(page, &self.losses, "-", Tone::Good, 3);
             write_changes(page, &self.gains, "+", Tone::Bad, usize::MAX);
+            Alert::write_all(page, &self.alerts);
             for (title, names) in self.package_lists() {
                 let start = format!("{title}: ");
                 page.put(Tone::Faint, &start).names(start.len().min(24), &names);
@@ -146,7 +163,12 @@ impl View for Diff {
             for warning in &self.warnings {
                 warning.write(page);
             }
-            page.put(if self.gains.is_empty() { Tone::Good } else { Tone::Bad }, self.headline()).end();
+            let tone = match (self.alerts.is_empty(), self.gains.is_empty()) {
+                (true, true) => Tone::Good,
+                (true, false) => Tone::Warning,
+                (false, _) => Tone::Bad,
+            };
+            page.put(tone, self.headline()).end();
         })
     }
 }

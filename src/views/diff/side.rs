@@ -4,16 +4,14 @@
 //! under a key that leaves out what each release changes, such as the versions and hashes in file names.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::sync::LazyLock;
 
-use regex::Regex;
-
-use super::change::{Change, ChangeKind, VersionChange};
+use super::change::{Change, ChangeKind};
 use crate::record::{Component, Record};
 use crate::support::path;
 use crate::views::evidence::recovered_from;
+use crate::views::stable::{stable_name, stable_script};
 use crate::views::unread::is_damage;
-use crate::views::{Capability, Inventory, Need, Origin, Package, repeats_for};
+use crate::views::{Capability, Inventory, Need, Origin, Package, VersionChange, repeats_for};
 
 /// The kind of a feature, and a text that stays the same through an upgrade.
 type StableKey = (ChangeKind, String);
@@ -220,23 +218,4 @@ fn own_features(inventory: &Inventory, package: &Package) -> Features {
         }
     }
     features
-}
-
-/// Replaces the versions and content hashes in a file name with `*`. A long word in lower case is not taken for a hash.
-fn stable_name(name: &str) -> String {
-    static VERSION_OR_HASH: LazyLock<Regex> =
-        LazyLock::new(|| Regex::new(r"[0-9]+(\.[0-9]+)+|\.[0-9]+$|[0-9A-Za-z_]{8,}").expect("the pattern is valid"));
-    let mask = |found: &regex::Captures| {
-        let is_word = found[0].bytes().all(|byte| byte.is_ascii_lowercase() || byte == b'_');
-        if is_word { found[0].to_owned() } else { "*".to_owned() }
-    };
-    VERSION_OR_HASH.replace_all(name, mask).into_owned()
-}
-
-/// Replaces the versions in an install script with `*`. Any other change counts, because the command is what runs. A
-/// script with a URL is kept whole, because there another version means another download.
-fn stable_script(script: &str) -> String {
-    static VERSION: LazyLock<Regex> =
-        LazyLock::new(|| Regex::new(r"\bv?[0-9]+\.[0-9]+\.[0-9]+([^.0-9]|$)").expect("the pattern is valid"));
-    if script.contains("://") { script.to_owned() } else { VERSION.replace_all(script, "*$1").into_owned() }
 }

@@ -38,6 +38,7 @@ pub struct Policy {
     expired: Vec<Rule>,
     pub(super) functions: Vec<AffectedFunctions>,
     entries: Vec<String>,
+    lock: Option<String>,
 }
 
 /// The functions that the user knows an advisory to be about.
@@ -61,6 +62,7 @@ struct Document {
     version: Option<Spanned<i64>>,
     #[serde(deserialize_with = "one_or_many")]
     entry: Vec<String>,
+    lock: Option<String>,
     deny: Vec<Spanned<Rule>>,
     allow: Vec<Spanned<Rule>>,
     advisory: Vec<AffectedFunctions>,
@@ -104,8 +106,16 @@ impl Policy {
         let (deny, exceptions) = (rules(document.deny, false)?, rules(document.allow, true)?);
         let (allow, allowed_advisories) = exceptions.into_iter().partition(|rule| rule.advisory.is_empty());
         let (functions, entries) = (document.advisory, document.entry);
-        let policy =
-            Self { file: file.to_owned(), deny, allow, allowed_advisories, expired: Vec::new(), functions, entries };
+        let policy = Self {
+            file: file.to_owned(),
+            deny,
+            allow,
+            allowed_advisories,
+            expired: Vec::new(),
+            functions,
+            entries,
+            lock: document.lock,
+        };
         Ok(policy.on(SystemTime::now()))
     }
 
@@ -131,6 +141,11 @@ impl Policy {
     /// Returns whether a rule has the key `reach`, so that a check needs the answer of `reach`.
     pub fn uses_reach(&self) -> bool {
         self.deny.iter().chain(&self.allow).any(|rule| !rule.reach.is_empty())
+    }
+
+    /// Returns the file of accepted evidence that the policy names with its key `lock`, from the policy's own folder.
+    pub fn lock(&self) -> Option<&str> {
+        self.lock.as_deref()
     }
 
     /// Returns the entries that the policy names with its key `entry`.

@@ -37,6 +37,10 @@ pub(super) fn bundles(inventory: &Inventory, row_of: &[usize]) -> Vec<Bundle> {
         });
         let (row, extras) = (row_of_record.get(&index).copied(), &inventory.extras()[index]);
         match component {
+            Component::Bundle(found) if found.basis.reason == Reason::CodeObfuscated => {
+                bundle.is_obfuscated = true;
+                bundle.map_status.get_or_insert(found.map_status);
+            }
             Component::Bundle(found) => {
                 bundle.bundler = Some(found.bundler.clone());
                 bundle.map_status = Some(found.map_status);

@@ -224,6 +224,8 @@ pub(super) struct Bundle {
     pub bundler: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub map_status: Option<MapStatus>,
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub is_obfuscated: bool,
     /// The row of the package that ships the bundle.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub owner: Option<usize>,

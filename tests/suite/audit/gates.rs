@@ -77,6 +77,9 @@ fn check_ignores_exceptions_for_advisories_and_honours_an_expiry() {
 fn a_dependency_without_a_version_is_named_as_not_audited() {
     let project = Project::new("", &[], &[advisory("A", "a")]);
     project.write("app/package.json", json!({"name": "app", "dependencies": {"a": "^1"}}));
-    let text = project.run("audit app --db db").1;
-    assert!(text.contains("such as a; install first") && text.contains("with 1 more not audited"), "{text}");
+    let (status, text, _) = project.run("audit app --db db");
+    assert!(
+        status == 1 && text.contains("such as a; install first") && text.contains("with 1 more not audited"),
+        "{text}"
+    );
 }

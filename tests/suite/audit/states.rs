@@ -126,3 +126,18 @@ fn why_explains_one_advisory_by_any_of_its_ids() {
     let (status, _, stderr) = project.run("why CVE-2026-2 app --db db");
     assert!(status == 2 && stderr.contains("has no advisory CVE-2026-2"), "{stderr}");
 }
+
+#[test]
+fn what_a_loading_bundle_may_hold_unrecognised_is_not_ruled_out() {
+    let project = Project::new(
+        "require('./bundle')",
+        &["outer@1.0.0", "tiny@1.0.0", "other@1.0.0"],
+        &[advisory("T", "tiny"), advisory("O", "other")],
+    );
+    project.write(
+        "app/node_modules/outer/package.json",
+        json!({"name": "outer", "version": "1.0.0", "dependencies": {"tiny": "1"}}),
+    );
+    project.write("app/bundle.js", "var __commonJS = 1;\n// node_modules/outer/index.js\nvar a = 1;");
+    assert_eq!(project.findings("name reach mayBeIn"), ["tiny possible /bundle.js", "other not-loaded"]);
+}

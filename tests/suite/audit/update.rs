@@ -59,7 +59,10 @@ fn an_update_is_conditional_and_whole_or_not_at_all() {
     );
 
     let empty = zipped(&[]);
+    let mut flipped = zipped(&[advisory("B", "a"), advisory("C", "a")]);
+    flipped[50] ^= 1;
     for failure in [
+        reply("200 OK", &flipped, flipped.len()),
         reply("200 OK", &second[..40], second.len()),
         reply("200 OK", b"<html>", 6),
         reply("200 OK", &empty, empty.len()),

@@ -71,6 +71,7 @@ fn observe(folder: &Path, command: &str) -> BTreeMap<String, BTreeMap<Position, 
 #[test]
 #[ignore = "needs Node"]
 fn the_names_in_the_small_programs_say_what_node_runs() {
+    let names = regex::Regex::new(r"\w+$").unwrap();
     for (program, main) in programs() {
         let compiled = tempfile::tempdir().unwrap();
         let (folder, main) = if main.ends_with(".ts") {
@@ -80,7 +81,6 @@ fn the_names_in_the_small_programs_say_what_node_runs() {
         } else {
             (if program.is_dir() { &program } else { program.parent().unwrap() }, main)
         };
-        let names = regex::Regex::new(r"\w+$").unwrap();
         let observed = observe(folder, &format!("node {main}"));
         let ran: BTreeSet<_> =
             observed.values().flat_map(BTreeMap::values).filter_map(|name| Some(names.find(name)?.as_str())).collect();

@@ -30,7 +30,8 @@ impl Lowering<'_> {
     pub(super) fn inline_evaluated(&mut self, call: NodeId) -> NodeId {
         let depth = self.evaluated.map_or(1, |outer| outer.depth + 1);
         // The other levels of detail are for citing the text, in which such code has no positions.
-        if !self.is_values_only() || depth > limits::EVAL_NESTING {
+        // Obfuscated code in a string needs rewrites of its own, so it is analysed apart.
+        if !self.is_values_only() || self.rewrites.is_some() || depth > limits::EVAL_NESTING {
             return call;
         }
         let Some((code, sees_locals)) = self.literal_code(call) else { return call };

@@ -46,6 +46,7 @@ impl Lowering<'_> {
         if self.stack.is_reached() {
             return self.abandon(expression);
         }
+        let expression = if self.rewrites.is_some() { self.rewritten(expression) } else { expression };
         match expression {
             Expr::Ident(name) => self.identifier(&name),
             Expr::Member(member) => self.member_expression(member),
@@ -61,6 +62,12 @@ impl Lowering<'_> {
             Expr::Cond(conditional) => self.conditional(conditional),
             Expr::Seq(sequence) => self.sequence(sequence),
             Expr::Unary(unary) => self.unary(unary),
+            Expr::Update(UpdateExpr { arg, op, prefix, span }) if self.is_for_steps() => self.detail(span, |this| {
+                // Subtraction makes a number of the old value, as `++` does and `+` does not.
+                let (target, step) = (this.value(*arg), if op == UpdateOp::PlusPlus { -1.0 } else { 1.0 });
+                let operand = this.add(Kind::Number(step), span);
+                Kind::Update { target, op: BinaryOp::Sub, operand, gives_old: !prefix }
+            }),
             Expr::Update(UpdateExpr { arg, span, .. }) if self.is_for_calls() => {
                 self.compound_assignment(*arg, BinaryOp::Sub, Expr::Invalid(Invalid { span }), span)
             }

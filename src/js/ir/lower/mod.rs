@@ -14,6 +14,7 @@ mod jsx;
 mod literal;
 mod module;
 mod pattern;
+mod rewritten;
 mod scope;
 mod statement;
 mod type_names;
@@ -26,6 +27,7 @@ use swc_ecma_ast::Program;
 pub(in crate::js) use eval::function_source;
 
 use super::node::{Detail, FuncId, Function, Ir, Kind, List, Node, NodeId, Region, RegionId, VarId};
+use super::rewrites::Rewrites;
 use crate::js::parse::Dialect;
 use crate::js::stack::StackLimit;
 use crate::limits;
@@ -55,10 +57,23 @@ struct Lowering<'a> {
     orphans: Vec<NodeId>,
     /// Set while code from a string is lowered.
     evaluated: Option<eval::Evaluated>,
+    /// Set for obfuscated code.
+    rewrites: Option<&'a Rewrites>,
 }
 
 /// Builds the IR of a parsed file.
 pub(in crate::js) fn lower(program: Program, text: &str, dialect: Dialect, detail: Detail) -> Ir {
+    lower_rewritten(program, text, dialect, detail, None)
+}
+
+/// Does the same as [`lower`], with some expressions and statements in a plainer form.
+pub(in crate::js) fn lower_rewritten(
+    program: Program,
+    text: &str,
+    dialect: Dialect,
+    detail: Detail,
+    rewrites: Option<&Rewrites>,
+) -> Ir {
     let mut lowering = Lowering {
         ir: Ir { detail, ..Ir::default() },
         text,
@@ -75,6 +90,7 @@ pub(in crate::js) fn lower(program: Program, text: &str, dialect: Dialect, detai
         list_items: Vec::new(),
         orphans: Vec::new(),
         evaluated: None,
+        rewrites,
     };
     lowering.ir.nodes.reserve(text.len() / 8);
     lowering.ir.functions.push(Function::default());
@@ -91,7 +107,11 @@ pub(in crate::js) fn lower(program: Program, text: &str, dialect: Dialect, detai
 
 impl Lowering<'_> {
     fn is_full(&self) -> bool {
-        self.ir.detail == Detail::Full
+        matches!(self.ir.detail, Detail::Full | Detail::Steps)
+    }
+
+    fn is_for_steps(&self) -> bool {
+        self.ir.detail == Detail::Steps
     }
 
     fn is_values_only(&self) -> bool {

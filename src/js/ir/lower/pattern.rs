@@ -30,6 +30,14 @@ impl Lowering<'_> {
 
     /// Lowers `target op= right`.
     pub(super) fn compound_assignment(&mut self, target: Expr, op: BinaryOp, right: Expr, span: Span) -> NodeId {
+        if self.is_for_steps() {
+            return self.detail(span, |this| Kind::Update {
+                target: this.value(target),
+                op,
+                operand: this.value(right),
+                gives_old: false,
+            });
+        }
         // A call graph needs the read of a property too, and can use the nodes of its object and key twice.
         if self.is_for_calls()
             && let Expr::Member(member) = target

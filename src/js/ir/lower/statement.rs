@@ -66,6 +66,7 @@ impl Lowering<'_> {
             self.abandon(statement);
             return;
         }
+        let statement = if self.rewrites.is_some() { self.unflattened(statement) } else { statement };
         match statement {
             Stmt::Expr(statement) => self.effect(*statement.expr),
             Stmt::Decl(declaration) => self.declaration(declaration),
@@ -91,10 +92,10 @@ impl Lowering<'_> {
             Stmt::Switch(switch) => self.switch(switch),
             Stmt::Try(attempt) => self.try_statement(*attempt),
             Stmt::While(WhileStmt { test, body, span }) => {
-                self.in_loop(span, |this| this.repeat(Some(test), *body, None))
+                self.in_loop(span, |this| this.repeat(Some(test), *body, None, false))
             }
             Stmt::DoWhile(DoWhileStmt { test, body, span }) => {
-                self.in_loop(span, |this| this.repeat(None, *body, Some(test)))
+                self.in_loop(span, |this| this.repeat(None, *body, Some(test), true))
             }
             Stmt::For(statement) => self.in_loop(statement.span, |this| this.for_statement(statement)),
             Stmt::ForIn(ForInStmt { left, right, body, span }) => {
@@ -102,6 +103,12 @@ impl Lowering<'_> {
             }
             Stmt::ForOf(ForOfStmt { left, right, body, span, is_await }) => {
                 self.in_loop(span, |this| this.for_each(left, *right, *body, Kind::Element, is_await))
+            }
+            Stmt::Break(BreakStmt { label, span }) if self.is_for_steps() => {
+                self.add(if label.is_none() { Kind::Break } else { Kind::Unknown }, span);
+            }
+            Stmt::Continue(ContinueStmt { label, span }) if self.is_for_steps() => {
+                self.add(if label.is_none() { Kind::Continue } else { Kind::Unknown }, span);
             }
             Stmt::Return(_) | Stmt::Empty(_) | Stmt::Debugger(_) | Stmt::Break(_) | Stmt::Continue(_) => {}
         }
@@ -201,12 +208,21 @@ impl Lowering<'_> {
                 Some(VarDeclOrExpr::Expr(init)) => this.effect(*init),
                 None => {}
             }
-            this.repeat(test, *body, update);
+            this.repeat(test, *body, update, false);
         });
     }
 
     /// Lowers the body of a loop, with the expressions that run before and after it in each round.
-    fn repeat(&mut self, before: Option<Box<Expr>>, body: Stmt, after: Option<Box<Expr>>) {
+    fn repeat(&mut self, before: Option<Box<Expr>>, body: Stmt, after: Option<Box<Expr>>, after_is_test: bool) {
+        if self.is_for_steps() {
+            let span = body.span();
+            self.detail(span, |this| {
+                let before = before.map(|before| this.value(*before));
+                let body = this.branch(|this| this.group(Kind::Block, span, |this| this.statement(body)));
+                Kind::Repeat { before, body, after: after.map(|after| this.value(*after)), after_is_test }
+            });
+            return;
+        }
         self.repeated(|this| {
             if let Some(before) = before {
                 this.effect(*before);

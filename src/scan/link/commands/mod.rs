@@ -39,6 +39,8 @@ pub(super) struct Started {
     pub files: Vec<Start>,
     /// The code of each `node -e`, with the folder in which it runs.
     pub inline: Vec<(String, String)>,
+    /// For an install script: the further lines of shell that it leads to.
+    pub lines: Vec<String>,
     /// Whether it runs a program that may build the package's `binding.gyp`.
     pub reads_gyp: bool,
     /// What could not be followed.
@@ -171,6 +173,10 @@ impl<'f, 'l, 'a> Follower<'f, 'l, 'a> {
     fn drain(&mut self) {
         while let Some(job) = self.pending.pop_front() {
             self.file = job.file;
+            if self.purpose == Purpose::Install {
+                let lines = job.text.lines().map(str::trim).filter(|line| !line.is_empty() && !line.starts_with('#'));
+                self.started.lines.extend(lines.map(str::to_owned));
+            }
             self.read(&job.text, job.shell);
         }
         self.file = None;
