@@ -20,7 +20,7 @@ fn the_reference_has_every_reason_and_code_and_no_other() {
     let page = read("docs/records.md");
     assert_eq!(all(r"`(ERR_NODE_\w+)`", &page), Code::ALL.iter().map(Code::to_string).collect());
     let mut listed = all(
-        r"`((?:package|bundled?|native|wasm|capability|import|source|container|not|partly|scan)-[a-z-]+|shebang)`",
+        r"`((?:package|bundled?|native|wasm|capability|import|source|container|code|not|partly|scan)-[a-z-]+|shebang)`",
         &page,
     );
     assert!(listed.remove("native-addon"), "that one is a type of edge");

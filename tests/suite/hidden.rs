@@ -211,7 +211,7 @@ fn a_test_for_a_class_is_no_use_of_it() {
             "new (require('net').Socket)()",
             "class A extends require('net').Socket {}",
             "inherits(A, require('net').Socket)",
-            "require('net').Socket.prototype.write = f",
+            "require('net').Socket.prototype.write",
             "module.exports = { Socket: require('net').Socket }",
         ],
     );

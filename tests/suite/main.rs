@@ -1,5 +1,6 @@
 //! The tests that go through the public API or the binary. They are one program, so that it is linked once.
 
+mod alerts;
 mod arguments;
 mod audit;
 mod binaries;
@@ -26,6 +27,7 @@ mod limits;
 mod loads;
 mod lockfiles;
 mod lookups;
+mod obfuscation;
 mod objects;
 mod packages;
 mod properties;
@@ -33,6 +35,7 @@ mod query;
 mod reach;
 mod real;
 mod reexports;
+mod released;
 mod resolve;
 mod signals;
 mod start;

@@ -36,6 +36,7 @@ fn every_form_of_export_is_followed() {
 #[test]
 fn an_import_that_uses_no_capability_gives_no_edge() {
     let rows: &[(&str, &[&str])] = &[
+        ("module.exports = (name) => (name === 'Function' ? Function : Map) | new (require('./a')('Map'))(a)", &[]),
         (
             "module.exports = { cp: require('child_process'), b: /a/ } | const a = require('./a'); a.b.exec('a'); use(a)",
             &[],

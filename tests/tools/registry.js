@@ -74,6 +74,7 @@ await publish(
   { dependencies: { leaf: `${address.replace("127.0.0.1", "localhost")}/leaf/-/leaf-1.0.0.tgz` } },
   greeter(),
 );
+await publish("greeter", "1.6.0", {}, greeter("Function('return this')() && 'Hello'"));
 await publish("greeter", "2.0.0", {}, greeter());
 for (const version of ["1.0.0", "1.0.3", "1.0.4", "1.1.0", "2.0.0", "2.0.1"]) await publish("leaf", version);
 await publish("branch", "1.0.0", { dependencies: { leaf: "1.0.0" } });

@@ -11,7 +11,7 @@ use crate::cli::show::Format;
 use crate::cli::{Outcome, Verdict, note, progress, source};
 use crate::repo::fix::image::{self, Reference};
 use crate::repo::fix::npm::{self, Wanted};
-use crate::repo::fix::verify::Status;
+use crate::repo::fix::verify::{Settings, Status};
 use crate::repo::fix::{self, Report};
 use crate::views::Target;
 
@@ -25,9 +25,12 @@ pub(in crate::cli) struct Arguments {
     /// Change the repository: all files or none, and with --verify only if that passes
     #[arg(long, global = true)]
     write: bool,
-    /// Install, build, test and type-check the change on a copy, and look for what it gains
+    /// Install, build, test and type-check the change on a copy, and hold it against the alerts and the policy
     #[arg(long, global = true)]
     verify: bool,
+    /// With --verify, let the alerts of this package pass; may be repeated
+    #[arg(long, global = true, value_name = "PACKAGE", requires = "verify")]
+    accept: Vec<String>,
     /// text is the diff, with all else on stderr
     #[arg(long, global = true, value_enum, default_value = "text")]
     format: Format,
@@ -114,8 +117,9 @@ fn print_notes(report: &Report, wants_write: bool) {
     }
 }
 
-pub(super) fn run(Arguments { engine, repo, write, verify, format, running }: Arguments) -> Outcome {
+pub(super) fn run(Arguments { engine, repo, write, verify, accept, format, running }: Arguments) -> Outcome {
     progress::start_log(false);
+    let settings = Settings { accepted: accept, ..running.settings() };
     let mut report = match engine {
         Engine::Npm { package, to, advisory, allow_major, registry, trust_npmrc } => {
             let (package, wanted) = match advisory {
@@ -123,7 +127,7 @@ pub(super) fn run(Arguments { engine, repo, write, verify, format, running }: Ar
                 None => (package.unwrap_or_default(), Wanted::within(&to.unwrap_or_default())?),
             };
             let request = npm::Request { package, wanted, allow_major, registry, trust_npmrc };
-            npm::fix(&repo, request, &running.settings(), verify)?
+            npm::fix(&repo, request, &settings, verify)?
         }
         Engine::BaseImage { old, new, file, scan, target } => {
             let scan = scan.map(|input| source::inventory(&input, &Default::default())).transpose()?;

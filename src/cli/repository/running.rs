@@ -19,7 +19,12 @@ pub(super) struct Running {
 
 impl Running {
     pub fn settings(self) -> Settings {
-        Settings { seconds: self.step_seconds, allows_unisolated: self.allow_unisolated, variables: self.pass_env }
+        Settings {
+            seconds: self.step_seconds,
+            allows_unisolated: self.allow_unisolated,
+            variables: self.pass_env,
+            accepted: Vec::new(),
+        }
     }
 }
 

@@ -6,6 +6,7 @@ use super::{Finder, TrackedApi};
 use crate::catalog::{APIS, Role};
 use crate::js::facts::{Access, Ambiguity, ExportedApi, ImportedApi};
 use crate::js::track::FlowState;
+use crate::record::Reason;
 
 impl<'t> Finder<'t, '_> {
     /// Notes that the file exports an API at `path`, if a capability can be had from that API.
@@ -17,7 +18,9 @@ impl<'t> Finder<'t, '_> {
         // What lies inside the result of a call is mostly a private field of an instance.
         let is_inside_result = path.iter().rev().skip(1).any(|access| *access == Access::Call);
         // A function that looks its argument up in a table mostly returns something else.
-        let is_looked_up = ambiguity >= Ambiguity::OneOfMany && path.last() == Some(&Access::Call);
+        // `Function` and `eval` lie in every table of the language's built-ins, so for them any doubt counts as a lookup.
+        let doubt = if api.reason == Some(Reason::CapabilityEval) { Ambiguity::Merged } else { Ambiguity::OneOfMany };
+        let is_looked_up = ambiguity >= doubt && path.last() == Some(&Access::Call);
         if is_telling && !is_module_object && !is_inside_result && !is_looked_up {
             self.findings.exported_apis.insert(ExportedApi { path, api: tracked.api, ambiguity });
         }

@@ -143,6 +143,10 @@ impl Solver<'_> {
         self.access(objects, Access { key, action, origin });
         if summary.is_module {
             self.add(self[module].namespace, exports);
+            // `require` of an ES module gives its export named `module.exports`, if it has one.
+            let (objects, key) = (self.alone(exports), self.name("module.exports"));
+            let (key, action) = (self.alone(key), Action::Read { to: self[module].exports, mode: ReadMode::Normal });
+            self.access(objects, Access { key, action, origin });
         }
     }
 

@@ -79,7 +79,7 @@ impl WorkingCopy {
     }
 
     /// Reads a file of the repository itself, or returns `None` if it is not there. A path through a link is an error.
-    fn original(&self, file: &str, limit: u64) -> io::Result<Option<Vec<u8>>> {
+    pub(super) fn original(&self, file: &str, limit: u64) -> io::Result<Option<Vec<u8>>> {
         let tree = &self.repo.tree;
         let rooted = path::join("/", file);
         let refuse = |cause: &str| io::Error::other(format!("cannot change {}: {cause}", path::relative(&rooted)));

@@ -5,6 +5,7 @@ pub(crate) mod image;
 pub(crate) mod npm;
 mod recipe;
 mod report;
+mod review;
 pub(crate) mod typecheck;
 pub(crate) mod verify;
 

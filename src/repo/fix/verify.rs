@@ -19,6 +19,8 @@ pub struct Settings {
     pub allows_unisolated: bool,
     /// The names of the host's variables that the project's code gets.
     pub variables: Vec<String>,
+    /// The packages whose alerts the user has read and accepts.
+    pub accepted: Vec<String>,
 }
 
 vocabulary! {

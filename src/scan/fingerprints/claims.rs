@@ -51,9 +51,10 @@ impl Claim {
     }
 
     fn score(&self, reference: &Reference, code: &Code, host: &Host) -> u64 {
+        // A fork that the user is known to have wins over its original, even if the fork fits somewhat less well.
         let mut preference = match reference.source(self.unit) {
-            Source::Installed => 1.1,
-            Source::Given => 1.05,
+            Source::Installed => 1.6,
+            Source::Given => 1.5,
             Source::BuiltIn => 1.0,
         };
         // Twins such as lodash and lodash-es differ only in their kind of module.

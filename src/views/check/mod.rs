@@ -238,7 +238,7 @@ impl Check {
         if let (Some(file), None) = (policy.lock(), lock) {
             return Err(Error(format!("{} needs the evidence in {file}; give it to Check::with_lock", policy.file)));
         }
-        if policy.deny.is_empty() && targets.is_empty() && lock.is_none() {
+        if !policy.denies_anything() && targets.is_empty() && lock.is_none() {
             return Err(Error(format!("{} denies nothing, so nothing could fail; add a [[deny]] rule", policy.file)));
         }
         if inventory.summary().files == 0 && inventory.records.len() == 1 {
@@ -344,7 +344,7 @@ impl Check {
 impl Objection {
     /// Returns the rest of a sentence that starts with the package's name, such as "can start processes
     /// (child-process)".
-    pub(super) fn claim(&self) -> String {
+    pub(crate) fn claim(&self) -> String {
         match &self.subject {
             Subject::Package if !self.package.versions.is_empty() => "is there, likely in that version".to_owned(),
             Subject::Package if self.package.version.is_none() && self.package.origin == Origin::Bundled => {

@@ -138,6 +138,11 @@ impl Policy {
         })
     }
 
+    /// Returns whether the policy has a `[[deny]]` rule.
+    pub(crate) fn denies_anything(&self) -> bool {
+        !self.deny.is_empty()
+    }
+
     /// Returns whether a rule has the key `reach`, so that a check needs the answer of `reach`.
     pub fn uses_reach(&self) -> bool {
         self.deny.iter().chain(&self.allow).any(|rule| !rule.reach.is_empty())

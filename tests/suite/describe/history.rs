@@ -99,7 +99,7 @@ fn drift_covers_what_changed_and_keeps_ids() {
 
 #[test]
 fn a_stored_record_of_version_1_opens() {
-    let (stored, codebase) = (project("fixtures/records/1.json"), tempfile::tempdir().unwrap());
+    let (stored, codebase) = (project("fixtures/released/record.json"), tempfile::tempdir().unwrap());
     snapshot(&project("samples/ledger")).iter().for_each(|(file, bytes)| write(&codebase.path().join(file), bytes));
     let text = std::fs::read_to_string(&stored).unwrap();
     let (old, new) = (

@@ -241,8 +241,12 @@ fn typed_app() -> App {
 /// Each signal that did not pass.
 fn faults(report: &Value) -> Vec<String> {
     let signals = &report["verification"]["signals"];
-    assert_eq!(rows(signals, "name"), ["install", "build", "tests", "lockfile", "typecheck.typescript", "diff"]);
-    rows(signals, "status name detail").into_iter().filter(|signal| !signal.starts_with("passed")).collect()
+    assert_eq!(
+        rows(signals, "name"),
+        ["install", "build", "tests", "lockfile", "typecheck.typescript", "diff", "policy"]
+    );
+    let is_fine = |signal: &String| signal.starts_with("passed") || signal.starts_with("not-applicable policy");
+    rows(signals, "status name detail").into_iter().filter(|signal| !is_fine(signal)).collect()
 }
 
 #[test]
@@ -252,7 +256,11 @@ fn with_unshare_verify_fails_on_exactly_what_an_upgrade_breaks_or_gains() {
     for (version, fault, log) in [
         ("1.1.0", "typecheck.typescript 1 new error, 1 old, 0 fixed", "a.ts:3:14: TS2322"),
         ("1.2.0", "tests npm run test exited with 1; it passes without the change", "Bye"),
-        ("1.3.0", "diff 1 gain: child-process in greeter (capability)", "child_process.execSync"),
+        (
+            "1.3.0",
+            "diff 1 alert: first-power in greeter; if you trust its lines, add --accept greeter",
+            "child_process.execSync",
+        ),
         // The tests pass, so neither its install script nor the project's has run.
         ("1.4.0", "diff", "postinstall"),
     ] {
@@ -269,6 +277,27 @@ fn with_unshare_verify_fails_on_exactly_what_an_upgrade_breaks_or_gains() {
     }
     let report = app.fix("greeter --to 1.0.1 --verify --write");
     assert!(faults(&report).is_empty() && report["written"] == true, "{report}");
+}
+
+#[test]
+#[ignore = "tests/run"]
+fn with_unshare_verify_passes_a_harmless_gain_and_an_accepted_alert_but_not_a_denied_one() {
+    let app = App::new(json!({"dependencies": {"greeter": "1.0.0"}}));
+    let failures = |words: &str| -> Vec<String> {
+        faults(&app.fix(words)).into_iter().filter(|fault| fault.starts_with("failed")).collect()
+    };
+    assert_eq!(failures("greeter --to 1.6.0 --verify"), [""; 0]);
+    assert_eq!(failures("greeter --to 1.3.0 --verify --accept greeter"), [""; 0]);
+    assert_eq!(failures("greeter --to 1.3.0 --verify --accept other").len(), 1);
+
+    write(&app.folder.path().join("node-scan.toml"), "[[deny]]\ncapability = \"eval\"\n");
+    let denied = "failed policy 1 new error: greeter can evaluate code (eval)";
+    assert_eq!(failures("greeter --to 1.6.0 --verify --accept greeter"), [denied]);
+
+    // The lock may have accepted the evidence beforehand, on another branch.
+    write(&app.folder.path().join("node-scan.toml"), "lock = \"node-scan.lock\"\n");
+    write(&app.folder.path().join("node-scan.lock"), "# node-scan lock, format 1\ngreeter first-power a process\n");
+    assert_eq!(failures("greeter --to 1.3.0 --verify"), [""; 0]);
 }
 
 #[test]

@@ -9,6 +9,7 @@ mod described;
 mod fix;
 mod formats;
 mod indexer;
+mod obfuscator;
 mod recipes;
 mod story;
 mod typecheck;

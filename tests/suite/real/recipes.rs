@@ -52,12 +52,12 @@ fn queries_in_duckdb() {
 
 #[test]
 #[ignore = "tests/run"]
-fn the_workflow_shows_a_gain_and_fails_on_it() {
+fn the_workflow_shows_an_alert_and_fails_on_it() {
     let folder = on_disk(&[
         ("repository/package.json", r#"{"name":"app","version":"1.0.0"}"#),
         ("repository/.gitignore", "node_modules"),
         ("dep/package.json", r#"{"name":"dep","version":"1.0.0"}"#),
-        ("dep/index.js", "eval(x)"),
+        ("dep/index.js", "require('child_process').exec(line)"),
         ("temp/summary.md", ""),
     ]);
     write(
@@ -72,7 +72,9 @@ fn the_workflow_shows_a_gain_and_fails_on_it() {
         cat ../temp/summary.md ../temp/check.sarif"#;
     let output = shell(folder.path(), script);
     assert!(
-        ["status 1", "1 gain", "**eval**", "\"ruleId\": \"capability-eval\""].iter().all(|part| output.contains(part)),
+        ["status 1", "1 alert", "**process-at-load**", "\"ruleId\": \"alert-process-at-load\""]
+            .iter()
+            .all(|part| output.contains(part)),
         "{output}"
     );
 }

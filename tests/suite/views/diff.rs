@@ -75,7 +75,10 @@ fn a_version_that_is_only_locked_is_said_to_be_unread() {
         r#"{"lockfileVersion":3,"packages":{"":{"dependencies":{"a":"*"}},"node_modules/a":{"version":"2.0.0"}}}"#;
     let locked = inventory(app(r#""dependencies":{"a":"*"}"#, "").file("package-lock.json", lock));
     let diff = Diff::new(&inventory(a("1.0.0", "", "eval(x)")), &locked).unwrap();
-    assert_eq!(super::lines(&diff), ["1 package locked only, so not analysed: a 1.0.0 → 2.0.0", "no gains, no losses"]);
+    assert_eq!(
+        super::lines(&diff),
+        ["1 package locked only, so not analysed: a 1.0.0 → 2.0.0", "no alerts, no gains, no losses"]
+    );
 }
 
 #[test]
@@ -96,7 +99,7 @@ fn markdown_keeps_scanned_text_in_code_and_fits_a_comment() {
     let markdown = Diff::new(&empty, &inventory(many)).unwrap().markdown();
     assert!(
         (60_000..=65_536).contains(&markdown.len())
-            && markdown.starts_with("### node-scan: 1500 gains in 1500 packages")
+            && markdown.starts_with("### node-scan: no alerts, 1500 gains in 1500 packages")
             && markdown.contains("more lines")
     );
 }

@@ -45,8 +45,8 @@ fn a_tree_that_was_read_whole_gives_no_warning() {
     let map = json!({"version": 3, "sources": ["b.ts"], "mappings": ""}).to_string();
     let compiled = inventory(clean().file("b.js", "run()\n//# sourceMappingURL=b.js.map").file("b.js.map", map));
     let diff = Diff::new(&inventory(clean()), &compiled).unwrap();
-    assert_eq!(lines(&diff), ["no gains, no losses"]);
-    assert_eq!(serde_json::to_value(&diff).unwrap().as_object().unwrap().len(), 5);
+    assert_eq!(lines(&diff), ["no alerts, no gains, no losses"]);
+    assert_eq!(serde_json::to_value(&diff).unwrap().as_object().unwrap().len(), 7);
     assert!(check(&compiled, "[[deny]]\npackage = 'left-pad'").gaps.is_empty());
     for query in ["a", "left-pad", "eval", "vm", "index.js"] {
         assert_eq!(warnings(&compiled, query, None), [""; 0], "{query}");
@@ -59,7 +59,7 @@ fn a_file_that_is_unread_on_both_sides_is_named_in_every_format() {
     let side = || inventory(clean().file("b.js", BROKEN).file("@c.js", BROKEN));
     let diff = Diff::new(&side(), &side()).unwrap();
     let warning = "2 unchanged files could not be analysed whole on either side, such as";
-    assert_eq!(lines(&diff), [&format!("warning: {warning} @c.js"), "also b.js", "no gains, no losses"]);
+    assert_eq!(lines(&diff), [&format!("warning: {warning} @c.js"), "also b.js", "no alerts, no gains, no losses"]);
     assert!(diff.markdown().contains(&format!("{warning} `@c.js`")) && diff.markdown().contains("- `b.js`"));
     let answer = serde_json::to_value(&diff).unwrap();
     assert_eq!(answer["gaps"], json!([format!("{warning} @c.js")]));

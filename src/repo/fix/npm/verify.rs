@@ -6,11 +6,11 @@ use std::path::Path;
 
 use super::plan::Plan;
 use crate::formats::manifest::Manifest;
+use crate::repo::fix::review::{self, Review};
 use crate::repo::fix::verify::{REFUSAL, Settings, Signal, Status, TYPES, Verification};
 use crate::repo::fix::{WorkingCopy, typecheck};
 use crate::repo::jail::Tool;
 use crate::support::{path, store, text};
-use crate::views::{ChangeKind, Diff, Inventory, Look, View};
 
 const NOT_INSTALLED: &str = "it did not run, as the install failed";
 const NO_BASELINE: &str = "the project as it was does not install, so there is nothing to compare with";
@@ -49,35 +49,21 @@ pub(super) fn upgrade(plan: &Plan, copy: &WorkingCopy, settings: &Settings) -> i
     let refusal = if settings.may_run(jail)? { None } else { Some(format!("refused: {REFUSAL}")) };
     let sides = Sides { copy, before, settings, refusal, is_installed, incomparable };
 
-    let diff = sides.gains()?;
+    let [diff, policy] = sides.review()?;
     let build = sides.script("build", "build", |manifest| manifest.scripts.get("build").is_some())?;
     let types = sides.types()?;
     let tests = sides.script("tests", "test", |manifest| manifest.test_script().is_some())?;
-    Ok(Verification::new(Some(jail.isolation()?), vec![install, build, tests, lockfile, types, diff]))
+    Ok(Verification::new(Some(jail.isolation()?), vec![install, build, tests, lockfile, types, diff, policy]))
 }
 
 impl Sides<'_> {
-    /// Scans both installs, and fails if the change gains anything.
-    /// A package that is newly bundled is no gain in itself. A file that could not be analysed is one, as it may hide any.
-    fn gains(&self) -> io::Result<Signal> {
+    /// Returns the signals that come from scans of both installs.
+    fn review(&self) -> io::Result<[Signal; 2]> {
         if let Some((why, log)) = &self.incomparable {
-            return Ok(Signal::failed("diff", *why, log.clone()));
+            return Ok([review::DIFF, review::POLICY].map(|name| Signal::failed(name, *why, log.clone())));
         }
-        let scanner = &self.copy.scanner;
-        let scan = |folder| scanner.open(folder).map(|tree| Inventory::of(&scanner.scan(&tree)));
-        let diff = Diff::new(&scan(self.before)?, &scan(self.copy.folder())?).map_err(io::Error::other)?;
-        let found = diff.gains.iter().filter(|gain| gain.kind != ChangeKind::BundledPackage);
-        let gains: Vec<_> =
-            found.map(|gain| format!("{} in {} ({})", gain.subject, gain.package.name, gain.kind)).collect();
-        let log = diff.text(Look { all: true, ..Look::default() });
-        let detail = if !gains.is_empty() {
-            format!("{}: {}", text::count(gains.len(), "gain"), gains[..gains.len().min(3)].join(", "))
-        } else if let Some(name) = diff.missing.first() {
-            format!("the new dependency {name} is not installed, so what it gains is not known")
-        } else {
-            return Ok(Signal::passed("diff", "it gains no capability, install script or native code", log));
-        };
-        Ok(Signal::failed("diff", detail, log))
+        let review = Review::new(self.copy, self.before)?;
+        Ok([review.alerts(self.settings)?, review.policy()?])
     }
 
     /// Runs a script of the root, or else of the workspaces, and returns the signal `name` for it.

@@ -24,7 +24,7 @@ function bundleTable(bundles, q) {
   const heads = ["File", "Bundler", "Source map", "Packages", "Modules", "Capabilities", "Holds"];
   return table(heads, sorted, (bundle) => [
     [bundleLink(bundle, q), q && bestMatch(() => indexOfBundle(bundle))],
-    bundle.bundler,
+    [bundle.bundler, bundle.isObfuscated && tag("obfuscated")],
     bundle.mapStatus,
     String(bundle.holds.length),
     String(bundle.modules.length),

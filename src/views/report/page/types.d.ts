@@ -128,6 +128,7 @@ interface Bundle {
   path: string;
   bundler?: string;
   mapStatus?: string;
+  isObfuscated?: boolean;
   owner?: number;
   holds: number[];
   capabilities: string[];
