@@ -5,7 +5,7 @@ use node_semver::{Range, Version};
 use super::severity::Severity;
 
 /// What one advisory says about one npm package.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Advisory {
     pub id: String,
     pub aliases: Vec<String>,
@@ -25,7 +25,7 @@ pub struct Advisory {
 }
 
 /// One affected range.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(super) struct Events {
     /// The events, sorted by version.
     pub events: Vec<(Version, Event)>,

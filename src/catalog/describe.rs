@@ -13,6 +13,10 @@ pub struct Describe {
     pub merges: Vec<String>,
     pub each: Vec<String>,
     pub unread: Vec<String>,
+    pub wrappers: Vec<String>,
+    pub autoloaders: Vec<String>,
+    pub statuses: Vec<String>,
+    pub validators: Vec<String>,
     pub settings: Vec<String>,
     pub file_systems: Vec<String>,
     pub outward: Vec<String>,
@@ -21,7 +25,16 @@ pub struct Describe {
     pub pages: Vec<String>,
     pub judging: Vec<String>,
     pub writers: BTreeMap<String, Writer>,
+    pub routers: BTreeMap<String, Vec<String>>,
     pub stores: BTreeMap<String, Store>,
+}
+
+impl Describe {
+    /// Returns the HTTP framework whose apps or routers a package makes.
+    pub fn framework_of(&self, package: &str) -> Option<&str> {
+        let (name, _) = self.routers.iter().find(|(_, packages)| packages.iter().any(|listed| listed == package))?;
+        Some(name)
+    }
 }
 
 /// A function that writes a file. Each field is the index of an argument.

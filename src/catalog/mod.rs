@@ -8,6 +8,8 @@ mod apis;
 mod builtins;
 mod bundlers;
 mod describe;
+#[cfg(feature = "repository")]
+mod images;
 mod loaders;
 mod models;
 mod programs;
@@ -20,6 +22,8 @@ pub use apis::{APIS, Api, ApiId, Open, Role, When};
 pub use builtins::builtin;
 pub use bundlers::{BUNDLERS, Shape, Signature};
 pub use describe::{DESCRIBE, Writer};
+#[cfg(feature = "repository")]
+pub use images::{IMAGES, ImageFamily};
 pub use loaders::{LOADERS, Loader, Pick, Root};
 pub use models::{MODELS, Models};
 pub use programs::{OptionKind, Program, ProgramRole};

@@ -19,6 +19,9 @@ pub(super) struct AdvisoryFlags {
     /// The file with exceptions for advisories, and with their functions [default: node-scan.toml in the working folder]
     #[arg(long, value_name = "FILE")]
     policy: Option<PathBuf>,
+    /// The folder of the default policy. It is empty for the working folder.
+    #[arg(skip)]
+    folder: PathBuf,
 }
 
 /// Returns the folder of this program in the user's cache.
@@ -54,7 +57,7 @@ impl Auditable {
 impl AdvisoryFlags {
     /// Opens the advisories while it scans an input, and works out what can run if the input has code and an entry.
     pub fn load(&self, input: &Path, entries: &[String], flags: &scan::Flags) -> Result<Auditable, Failure> {
-        let policy = read_policy(self.policy.as_deref().unwrap_or(Path::new(POLICY)), self.policy.is_none())?;
+        let policy = read_policy(self.policy.as_deref().unwrap_or(&self.folder.join(POLICY)), self.policy.is_none())?;
         let path = self.database_path()?;
         let cache = cache_folder().filter(|folder| !scan::lies_inside(folder, input));
         let (database, source) = std::thread::scope(|scope| {
@@ -72,6 +75,22 @@ impl AdvisoryFlags {
             note_if_stale(&database);
         }
         Ok(Auditable { source: source?.finish(), database, policy })
+    }
+
+    /// Opens the advisories that are named or have been fetched, or returns `None` if there are none.
+    #[cfg(feature = "repository")]
+    pub fn open_if_any(&self) -> Result<Option<Database>, Failure> {
+        if self.db.is_none() && !fetched_file().is_ok_and(|file| file.exists()) {
+            return Ok(None);
+        }
+        let path = self.database_path()?;
+        Database::open(&path, cache_folder().as_deref()).map(Some).map_err(|error| self.unusable(&path, &error))
+    }
+
+    /// Returns the flags for these advisories and the policy of a repository.
+    #[cfg(feature = "repository")]
+    pub fn of_repository(db: Option<PathBuf>, repository: &Path) -> Self {
+        Self { db, policy: None, folder: repository.to_owned() }
     }
 
     fn database_path(&self) -> Result<PathBuf, Failure> {

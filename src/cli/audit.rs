@@ -59,7 +59,7 @@ pub(super) struct Arguments {
     show: Show,
 }
 
-fn severity(word: &str) -> Result<Severity, &'static str> {
+pub(super) fn severity(word: &str) -> Result<Severity, &'static str> {
     Severity::named(word).ok_or("the severities are low, moderate, high and critical")
 }
 

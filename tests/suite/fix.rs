@@ -138,6 +138,34 @@ fn a_new_image_warns_of_addons_and_of_commands_that_need_a_shell() {
 }
 
 #[test]
+fn a_program_an_option_or_a_user_that_the_new_image_lacks_fails_the_check() {
+    const DISTROLESS: &str = "gcr.io/distroless/nodejs22-debian12";
+    for (new, lines, problem) in [
+        ("node:22-slim", "RUN addgroup -S app && adduser -S -G app app\nUSER app", "gives addgroup the option -S"),
+        ("node:22", "RUN adduser -DH app", "gives adduser the option -D"),
+        ("node:22", "RUN addgroup --system app && adduser --system --ingroup app app\nUSER app", ""),
+        ("node:22-slim", "HEALTHCHECK --interval=5s CMD wget -q localhost", "uses wget"),
+        ("node:22-alpine", "RUN set -e; \\\n  useradd -m app", "uses useradd, which Alpine lacks"),
+        ("node:22-alpine", "RUN <<EOF\ngroupadd app\nEOF", "uses groupadd"),
+        ("node:22-alpine", "SHELL [\"/bin/bash\", \"-c\"]", "uses bash"),
+        ("node:22-alpine", "ENTRYPOINT [\"./start.sh\"]", "uses bash"),
+        ("node:22-alpine", "RUN apk add bash shadow\nFROM base\nRUN bash -c true && useradd app\nUSER app:app", ""),
+        ("node:22-alpine", "RUN echo bash\nUSER node", ""),
+        (DISTROLESS, "USER node", "names the user node"),
+        (DISTROLESS, "COPY --chown=node:node . .", "names the user node"),
+        (DISTROLESS, "USER nonroot\nUSER 1000", ""),
+        (DISTROLESS, "COPY --from=a /etc/passwd /etc/passwd\nUSER node", ""),
+        ("own/alpine-base", "USER app", ""),
+    ] {
+        let folder =
+            on_disk(&[("Dockerfile", &format!("FROM old AS base\n{lines}\n")), ("start.sh", "#!/usr/bin/env bash\n")]);
+        let (status, _, stderr) = crate::kit::run(folder.path(), &["fix", "base-image", "old", new, "--verify"]);
+        assert!((status == 0) == problem.is_empty() && stderr.contains(problem), "{lines}: {stderr}");
+        assert!(!stderr.contains("verified") && stderr.contains("no image was built"), "{stderr}");
+    }
+}
+
+#[test]
 fn what_npm_cannot_fix_is_refused_before_it_starts() {
     let deep = format!(r#"{{"lockfileVersion":3,"packages":{{}},"x":{}1{}}}"#, "[".repeat(24), "]".repeat(24));
     let (large, lock) = (
@@ -145,10 +173,10 @@ fn what_npm_cannot_fix_is_refused_before_it_starts() {
         r#"{"lockfileVersion":3,"packages":{"node_modules/a":{"version":"1.2.0"}}}"#,
     );
     for (file, text, status, answer) in [
-        ("pnpm-lock.yaml", "", 1, "other-package-manager"),
-        ("yarn.lock", "", 1, "uses yarn"),
+        ("pnpm-lock.yaml", "", 2, "it is empty"),
+        ("yarn.lock", "a@^1:\n  version \"1.2.0\"\n", 1, "not-affected"),
         ("bun.lockb", "", 1, "uses bun"),
-        ("package.json", r#"{"packageManager":"pnpm@9.0.0"}"#, 1, "uses pnpm"),
+        ("package.json", r#"{"packageManager":"bun@1.0.0"}"#, 1, "other-package-manager"),
         ("package-lock.json", lock, 1, "not-affected"),
         ("package-lock.json", &lock.replace("/a", "/b"), 1, "not-found"),
         ("package-lock.json", &lock.replace("\"1.2.0\"", r#""1.0.0","resolved":"file:a.tgz""#), 1, "not-from-registry"),

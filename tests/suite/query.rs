@@ -324,3 +324,33 @@ fn components_globs_and_settings_lead_to_tests() {
     });
     assert_eq!(refs(folder.path(), "v")[1], "src/v.ts:1:14 <- src/A.vue:2:24 src/lazy.ts:1:23 src/lazy.ts:1:31");
 }
+
+#[test]
+fn a_file_that_nothing_imports_selects_the_tests_that_may_load_it() {
+    let folder = on_disk(&[
+        (
+            "package.json",
+            r#"{"dependencies":{"@fastify/autoload":"6"},"scripts":{"test":"node --test","seed":"node seed.js"}}"#,
+        ),
+        ("src/app.js", "register(require('@fastify/autoload'), { dir: join(__dirname, 'routes') })"),
+        ("src/routes/books/index.js", "require('../../shelf')"),
+        ("src/shelf.js", ""),
+        ("src/orm.js", "connect({ entities: [__dirname + '/**/*.entity{.ts,.js}'] })"),
+        ("src/user.entity.js", ""),
+        ("lib/unknown.js", ""),
+        ("seed.js", ""),
+        ("test/app.test.js", "require('./build')"),
+        ("test/orm.test.js", "require('../src/orm')"),
+        ("test/shelf.test.js", "require('../src/shelf')"),
+        ("test/build.js", "require('../src/app');\nmodule.exports = {}"),
+        ("test/utils.js", "require('../src/shelf');\ntest('it is a test', () => {})"),
+    ]);
+    let forms: &[(&str, &[&str])] = &[
+        ("src/routes/books/index.js", &["test/app.test.js may-load"]),
+        ("src/shelf.js", &["test/app.test.js may-load", "test/shelf.test.js imports", "test/utils.js imports"]),
+        ("src/user.entity.js", &["test/app.test.js uncertain", "test/orm.test.js may-load"]),
+        ("lib/unknown.js", &["test/app.test.js uncertain"]),
+        ("seed.js", &[]),
+    ];
+    table(forms, |file| column(&ask(folder.path(), &format!("tests {file}"))["tests"], &["file", "reason"]));
+}

@@ -45,6 +45,7 @@ async function publish(name, version, more = {}, files = {}, copied = undefined)
   const body = {
     name,
     "dist-tags": { latest: version },
+    time: { [version]: "2020-01-01T00:00:00.000Z" },
     versions: { [version]: { ...manifest, dist } },
     _attachments: { [file]: { data: data.toString("base64"), length: data.length } },
   };
@@ -79,6 +80,8 @@ await publish("greeter", "2.0.0", {}, greeter());
 for (const version of ["1.0.0", "1.0.3", "1.0.4", "1.1.0", "2.0.0", "2.0.1"]) await publish("leaf", version);
 await publish("branch", "1.0.0", { dependencies: { leaf: "1.0.0" } });
 await publish("twig", "1.0.0", { dependencies: { leaf: "2.0.0" } });
+await publish("bough", "1.0.0", { dependencies: { leaf: "^1.0.0" } });
+await publish("bough", "1.0.1", { dependencies: { leaf: "^1.0.4" } });
 await publish("plugin", "1.0.0", { peerDependencies: { leaf: "~1.0.0" } });
 await publish("plugin", "1.1.0", { peerDependencies: { leaf: "^2.0.0" } });
 const typescript = fileURLToPath(new URL("node_modules/typescript", import.meta.url));

@@ -1,12 +1,13 @@
 //! The flags that the commands which run a project's code have in common.
 
+use crate::cli::note;
 use crate::limits;
 use crate::repo::fix::verify::Settings;
 
 /// How a project's code runs.
 #[derive(clap::Args)]
 pub(super) struct Running {
-    /// The time that each run of npm, tsc or a script may take
+    /// The time that each run of a package manager, tsc or a script may take
     #[arg(long, global = true, value_name = "SECONDS", default_value_t = limits::STEP_SECONDS, value_parser = clap::value_parser!(u64).range(1..=86_400))]
     step_seconds: u64,
     /// Run the project's code even where neither bubblewrap nor unshare works
@@ -24,6 +25,8 @@ impl Running {
             allows_unisolated: self.allow_unisolated,
             variables: self.pass_env,
             accepted: Vec::new(),
+            advisories: None,
+            announce: |step| note(&format!("{step} …")),
         }
     }
 }

@@ -89,14 +89,19 @@ impl Ir {
         self.ancestors(node).map(|(parent, _)| parent).find(|&parent| matches!(self.kind(parent), Kind::Loop))
     }
 
-    /// Returns whether a `catch` in the same function takes what a node throws, and does not throw it again.
-    pub fn is_caught(&self, node: NodeId) -> bool {
+    /// Returns whether a `catch` in the same function takes what a node throws, and keeps it. A `catch` does not keep an
+    /// error that it throws again, or gives to a call for which `passes_on` holds.
+    pub fn is_caught(&self, node: NodeId, passes_on: impl Fn(NodeId) -> bool) -> bool {
         let is_caught_value = |value| {
             let first_value = self.var(value).and_then(|var| self.first_value(var));
             first_value.is_some_and(|first| matches!(self.kind(first), Kind::Caught))
         };
         let rethrows = |handler| {
-            self.subtree(handler).any(|(_, kind)| matches!(*kind, Kind::Throw(value) if is_caught_value(value)))
+            self.subtree(handler).any(|(id, kind)| match *kind {
+                Kind::Throw(value) => is_caught_value(value),
+                Kind::Call { args, .. } => is_caught_value(self.argument(args, 0)) && passes_on(id),
+                _ => false,
+            })
         };
         self.ancestors(node).any(|(parent, child)| match *self.kind(parent) {
             Kind::Try { block, handler } => block == child && handler != NodeId::NONE && !rethrows(handler),

@@ -96,6 +96,7 @@ impl<'a> Builtins<'a> {
             Value::Null => "null".to_owned(),
             Value::Bool(flag) => flag.to_string(),
             Value::Number(number) => (number + 0.0).to_string(),
+            Value::Object(_) if self.heap.items(value).is_some_and(|items| items.is_empty()) => String::new(),
             Value::Object(_) => {
                 let Some(&Body::Closure(func, _)) = self.heap.body(value) else { return Err(Stop::GiveUp) };
                 // Self-defending code hangs if its text has been formatted, so the text is given as the obfuscator wrote it.

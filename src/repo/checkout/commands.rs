@@ -17,6 +17,10 @@ pub struct Purposes {
     pub lint: bool,
     /// Whether it builds a container image.
     pub image: bool,
+    /// Whether it starts the services of a Compose file.
+    pub compose: bool,
+    /// Whether it runs a shell file, or a task whose name speaks of images, and what that does is not read.
+    pub opaque: bool,
     /// Whether a variable names the program or the task, so that the line may do more.
     pub computed: bool,
 }
@@ -107,6 +111,11 @@ pub fn purposes(line: &str, scripts: &Entries<String>) -> Purposes {
             found.test |= serves(&rules.test) || runs_framework;
             found.lint |= serves(&rules.lint);
             found.image |= serves(&rules.image);
+            found.compose |= matches_phrase(&words, &rules.compose) && !words.iter().any(|word| word == "--no-build");
+            let names_image = |task: &&str| {
+                scripts.get(task).is_none() && ["docker", "image", "container"].iter().any(|word| task.contains(word))
+            };
+            found.opaque |= words.iter().take(2).any(|word| word.ends_with(".sh")) || tasks.iter().any(names_image);
             let called = tasks.iter().filter_map(|task| scripts.get(task)).map(String::as_str);
             pending.extend(called.filter(|script| seen.len() < MOST_SCRIPTS && seen.insert(*script)));
         }
@@ -139,13 +148,15 @@ mod tests {
             ("npm run ${{ matrix.task }}", "?"),
             ("$CMD", "?"),
             ("npm test -- $FLAGS; $HOME/bin/a; X=$(date)", "t"),
+            ("docker compose -f ci.yml up --build -d", "i"),
+            ("docker-compose run --build app true", "i"),
             ("/kaniko/executor --context=.", "i"),
             ("npm install jest eslint", ""),
             ("npm ci && npx playwright install", ""),
             ("pnpm --filter test build -- test", ""),
             ("echo npm test; test -f a; docker push a", ""),
         ] {
-            let Purposes { test, lint, image, computed } = purposes(line, &scripts);
+            let Purposes { test, lint, image, computed, .. } = purposes(line, &scripts);
             let found: String = [(test, 't'), (lint, 'l'), (image, 'i'), (computed, '?')]
                 .iter()
                 .filter(|(is, _)| *is)

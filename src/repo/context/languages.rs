@@ -57,7 +57,7 @@ fn run(reader: &Reader) -> Languages {
         files: files.len(),
         primary: languages.iter().map(|language| language.name).find(|name| REPOSITORY.languages.contains_key(*name)),
         languages,
-        frameworks: tools::used(repo, &REPOSITORY.framework),
+        frameworks: tools::used_in_production(repo, &REPOSITORY.framework),
         projects: repo.projects().map(|project| RepoPath::of(project.folder)).collect(),
         monorepo: monorepo(reader),
     }

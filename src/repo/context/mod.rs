@@ -6,6 +6,7 @@
 
 mod build_system;
 mod ci;
+mod compose;
 mod dependencies;
 mod deployment;
 mod document;

@@ -53,11 +53,16 @@ struct Slice<T> {
     facts: T,
 }
 
-/// Returns the schema of what `T` serialises to, in which every field is required and no other is allowed.
+/// Returns the schema of what `T` serialises to, in which no other field is allowed. Every field is required, unless
+/// it has a default because stored files may lack it.
 pub(super) fn strict_schema<T: JsonSchema>() -> Schema {
     let close = |schema: &mut Schema| {
         if let Some(fields) = schema.get("properties").and_then(Value::as_object) {
-            let required: Vec<_> = fields.keys().cloned().collect();
+            let required: Vec<_> = fields
+                .iter()
+                .filter(|(_, field)| field.get("default").is_none())
+                .map(|(name, _)| name.clone())
+                .collect();
             schema.insert("required".into(), required.into());
             schema.insert("additionalProperties".into(), false.into());
         }

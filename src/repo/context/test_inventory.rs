@@ -62,6 +62,9 @@ fn lcov_files(repo: &Repo) -> Vec<&str> {
 }
 
 fn run(reader: &Reader) -> Tests {
+    for file in reader.repo.possible_helpers() {
+        reader.depend_on(file);
+    }
     reader.check_manifests();
     let repo = reader.repo;
     let files = repo.tests();

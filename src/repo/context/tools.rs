@@ -20,3 +20,10 @@ pub(super) fn used(repo: &Repo, tools: &'static [Tool]) -> Vec<UsedTool> {
     let all = tools.iter().map(|tool| UsedTool { name: &tool.name, evidence: evidence(tool) });
     all.filter(|tool| !tool.evidence.is_empty()).collect()
 }
+
+/// Works like [`used`], but leaves out a tool that only `devDependencies` show.
+pub(super) fn used_in_production(repo: &Repo, tools: &'static [Tool]) -> Vec<UsedTool> {
+    let mut all = used(repo, tools);
+    all.retain(|tool| tool.evidence.iter().any(|sign| !sign.contains(": devDependencies.")));
+    all
+}

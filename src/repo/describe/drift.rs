@@ -23,7 +23,7 @@ use crate::support::digest::Digest;
 use crate::support::path;
 
 /// Rises with each release that may give other facts for the same code.
-pub const ANALYSIS: u32 = 2;
+pub const ANALYSIS: u32 = 3;
 
 /// The digests that a later run compares with.
 #[derive(Default, Serialize, Deserialize, JsonSchema)]

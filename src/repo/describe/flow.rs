@@ -10,7 +10,7 @@ use std::sync::Arc;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::importers;
-use super::program::{External, NodeRef, Program, Step, Value};
+use super::program::{External, NodeRef, Object, Program, Step, Value};
 use super::refusal::{self, Hop, Refusal, RefusalKind};
 use crate::catalog::{self, DESCRIBE};
 use crate::js::ir::{Kind, NodeId};
@@ -83,6 +83,12 @@ pub fn function_events(program: &Program) -> FunctionEvents {
     batches.into_iter().flatten().collect()
 }
 
+/// Returns whether a value is the function to which a handler of Express or a hook of Fastify gives its error.
+fn is_next(value: &External) -> bool {
+    matches!(DESCRIBE.framework_of(value.package()), Some("express" | "fastify"))
+        && matches!(value.steps.last(), Some(Step::CallbackParam { index: 2, .. }))
+}
+
 impl<'p> Flow<'p> {
     pub fn new(program: &'p Program, functions: &'p FunctionEvents) -> Self {
         Self { program, functions, other_bodies: RefCell::default() }
@@ -118,13 +124,16 @@ impl<'p> Flow<'p> {
         let mut events = Events::default();
         for (at, kind) in self.nodes(body) {
             match *kind {
-                Kind::Throw(_) if !ir.is_caught(at.id) => {
+                Kind::Throw(_) if !self.is_caught(at) => {
                     events.refusals.push(Refusal::new(program, RefusalKind::Throw, at))
                 }
                 Kind::Store { value, .. }
                     if ir.last_name(at.id) == Some("exitCode") && self.is_failure(at.to(value)) =>
                 {
                     events.refusals.push(Refusal::new(program, RefusalKind::Exit, at))
+                }
+                Kind::Store { .. } if matches!(refusal::status_set_by(program, at), Some(400..600)) => {
+                    events.refusals.push(Refusal::new(program, RefusalKind::Status, at))
                 }
                 Kind::Call { callee, .. } if program.is_call(at) => self.add_call(at, at.to(callee), &mut events),
                 Kind::Read { .. } if matches!(ir.parent(at.id), Some((_, Kind::Super(_)))) => {}
@@ -174,14 +183,74 @@ impl<'p> Flow<'p> {
         refusal::number(self.program, status) != Some(0.0)
     }
 
+    /// Returns whether a node may be the `next` of a handler.
+    fn may_be_next(&self, at: NodeRef) -> bool {
+        self.program.values(at).iter().filter_map(Value::external).any(is_next)
+    }
+
+    /// Returns whether a `catch` keeps what a node throws. One that calls `next(error)` passes it on.
+    fn is_caught(&self, at: NodeRef) -> bool {
+        let ir = self.program.ir(at);
+        ir.is_caught(at.id, |call| ir.call(call).is_some_and(|(callee, _)| self.may_be_next(at.to(callee))))
+    }
+
+    /// Returns whether the promise of a call is awaited or returned, or its rejection goes to `next`.
+    fn rejection_gets_out(&self, mut call: NodeRef) -> bool {
+        let (program, ir) = (self.program, self.program.ir(call));
+        while let Some((method, name)) = ir.access_of(call.id)
+            && let Some((chained, args)) = ir.call_of(method)
+            && matches!(&**name, "then" | "finally" | "catch")
+        {
+            if let Some(&on_error) = ir[args].get(if name == "catch" { 0 } else { 1 }) {
+                let callees = ir.subtree(on_error).filter_map(|(id, _)| Some(ir.call(id)?.0));
+                return callees.chain([on_error]).any(|id| self.may_be_next(call.to(id)));
+            }
+            call = call.to(chained);
+        }
+        matches!(ir.parent(call.id), Some((_, Kind::Await(_) | Kind::Return(_))))
+            || program.ir(call).function_around(call.id).is_none()
+    }
+
+    /// Returns the functions that a body passes to a call, which may run them later.
+    fn callbacks(&self, body: Body) -> Vec<Call> {
+        let program = self.program;
+        let mut all = Vec::new();
+        for (at, _) in self.nodes(body).into_iter().filter(|&(at, _)| program.is_call(at)) {
+            let given = program.arguments(at).into_iter().flat_map(|argument| program.values(argument));
+            let functions = program.functions(&given.collect::<Vec<_>>());
+            all.extend(functions.into_iter().map(|function| Call { at, function, propagates: false }));
+        }
+        all
+    }
+
+    /// Returns the places that define the data, functions and classes which an expression names outside its functions.
+    pub fn definitions(&self, expression: NodeRef) -> BTreeSet<NodeRef> {
+        let (program, ir) = (self.program, self.program.ir(expression));
+        let mut all = BTreeSet::new();
+        for (id, kind) in ir.subtree(expression.id) {
+            // Of `schemas.login`, only the whole counts, because the other schemas do not matter here.
+            let is_name = matches!(kind, Kind::Read { .. } | Kind::Member { .. }) && ir.access_of(id).is_none();
+            if !is_name || ir[id].function != ir[expression.id].function {
+                continue;
+            }
+            self.add_constants(expression.to(id), &mut all);
+            for value in program.values(expression.to(id)) {
+                match value.identity() {
+                    Some(Object::Literal(at) | Object::Opaque(at) | Object::Instance(at)) => all.insert(at),
+                    _ => false,
+                };
+            }
+        }
+        all
+    }
+
     fn add_call(&self, call: NodeRef, callee: NodeRef, events: &mut Events) {
         let (program, ir) = (self.program, self.program.ir(call));
         let name = ir.last_name(callee.id).unwrap_or_default();
         let first = program.arguments(call).first().copied();
         let (callees, _) = program.callees(call, &None);
-        let is_awaited = matches!(ir.parent(call.id), Some((_, Kind::Await(_) | Kind::Return(_))))
-            || ir.function_around(call.id).is_none();
-        let is_uncaught = !ir.is_caught(call.id);
+        let is_awaited = self.rejection_gets_out(call);
+        let is_uncaught = !self.is_caught(call);
 
         // Which function a parameter holds depends on the caller, so none of them counts here.
         let is_parameter =
@@ -201,27 +270,26 @@ impl<'p> Flow<'p> {
             events.calls.push(Call { at: call, function, propagates: is_uncaught && (is_awaited || !is_async) });
         }
 
-        let is_error_status =
-            |status| refusal::number(program, status).is_some_and(|status| (400.0..600.0).contains(&status));
-        let sets_error_status =
-            matches!(name, "status" | "code" | "sendStatus" | "writeHead") && first.is_some_and(is_error_status);
+        let sets_error_status = matches!(refusal::status_set_by(program, call), Some(400..600));
         let mut refusal = sets_error_status.then_some(RefusalKind::Status);
+        let mut is_sent = false;
         for callee in callees {
             let Value::External(callee) = callee else { continue };
-            let is_next = callee.package() == "express"
-                && matches!(callee.steps.last(), Some(Step::CallbackParam { index: 2, .. }));
+            is_sent |= is_next(&callee);
             refusal = match &*callee.dotted() {
                 "process.exit" if first.is_some_and(|status| self.is_failure(status)) => Some(RefusalKind::Exit),
                 "Promise.reject" | "Promise()^1" => Some(RefusalKind::Reject),
                 // `next('route')` is no error.
-                _ if is_next && first.is_some_and(|error| program.text(error).is_none()) => Some(RefusalKind::Reject),
+                _ if is_next(&callee) && first.is_some_and(|error| program.text(error).is_none()) => {
+                    Some(RefusalKind::Reject)
+                }
                 _ if callee.package() == "commander" && name == "error" => Some(RefusalKind::Exit),
                 _ if callee.package() == "assert" && is_uncaught => Some(RefusalKind::Throw),
                 _ => refusal,
             };
             events.external.push((call, callee));
         }
-        events.refusals.extend(refusal.map(|kind| Refusal::new(program, kind, call)));
+        events.refusals.extend(refusal.map(|kind| Refusal { is_sent, ..Refusal::new(program, kind, call) }));
     }
 
     /// Returns the places in a body that end it: each refusal, and each call of a function that always refuses.
@@ -239,6 +307,15 @@ impl<'p> Flow<'p> {
 
     /// Returns all that runs from some bodies on, with the refusals that come out of them.
     pub fn reach(&self, roots: &[Body]) -> Reach {
+        self.search(roots, |_| Vec::new())
+    }
+
+    /// Works like [`Self::reach`], and also enters callbacks, because a handler often answers from one.
+    pub fn reach_with_callbacks(&self, roots: &[Body]) -> Reach {
+        self.search(roots, |body| self.callbacks(body))
+    }
+
+    fn search(&self, roots: &[Body], more_calls: impl Fn(Body) -> Vec<Call>) -> Reach {
         let mut reach = Reach::default();
         // Each item is a body, whether its exceptions get out to a root, and the index of the call that leads to it.
         let mut pending: VecDeque<_> = roots.iter().map(|&body| (body, true, None)).collect();
@@ -258,7 +335,8 @@ impl<'p> Flow<'p> {
             }
             let events = self.events(body);
             for refusal in &events.refusals {
-                let gets_out = propagates || matches!(refusal.kind, RefusalKind::Exit | RefusalKind::Status);
+                let gets_out =
+                    propagates || refusal.is_sent || matches!(refusal.kind, RefusalKind::Exit | RefusalKind::Status);
                 if gets_out && listed_refusals.insert(refusal.node) {
                     let path = std::iter::successors(last_call, |&index: &usize| calls[index].1);
                     let mut through: Vec<_> = path.map(|index| Hop::new(self.program, calls[index].0)).collect();
@@ -266,7 +344,7 @@ impl<'p> Flow<'p> {
                     reach.refusals.push(Refusal { through, ..refusal.clone() });
                 }
             }
-            for call in &events.calls {
+            for call in events.calls.iter().chain(&more_calls(body)) {
                 let (callee, propagates) = (call.function.into(), propagates && call.propagates);
                 if !queued.contains(&(callee, true)) && queued.insert((callee, propagates)) {
                     pending.push_back((callee, propagates, Some(calls.len())));

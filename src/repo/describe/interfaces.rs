@@ -86,8 +86,8 @@ impl Interfaces {
         Self {
             exports: exports::all(flow, gaps),
             commands: commands::all(flow, repo, gaps),
-            routes: routes::all(program, gaps),
-            variables: settings::variables(program, inventory, documents, gaps),
+            routes: routes::all(program, repo, gaps),
+            variables: settings::variables(program, repo, inventory, documents, gaps),
             settings: settings::settings(program, gaps),
             declarations: own().flat_map(|document| document.declarations(gaps)).collect(),
             written_files: written::all(program, inventory, gaps),

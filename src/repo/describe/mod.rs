@@ -13,12 +13,14 @@ mod commands;
 mod documents;
 mod drafts;
 mod drift;
+mod env_schemas;
 mod error;
 mod exports;
 mod flow;
 mod gap;
 mod importers;
 mod interfaces;
+mod openapi;
 mod output;
 mod program;
 mod readme;
@@ -112,7 +114,13 @@ fn run(scanner: &Scanner, mut request: Request) -> Result<Vec<String>, Error> {
     let code = program.modules.iter().map(|module| &module.source);
     ledger.add_files(&repo.tree, code.chain(documents.iter().map(|document| &document.source)));
     let index = ledger.index(&program, &mut behaviors);
-    let mut test_files = testing::files(&program, &tests, &behaviors, gaps);
+    let mut test_files = testing::files(&program, &tests, &behaviors, &interfaces.routes, gaps);
+    if !interfaces.routes.is_empty() {
+        files.add_json(
+            "openapi.json",
+            &openapi::document(&repository, &codebase.commit, &interfaces.routes, &behaviors),
+        );
+    }
     support::copy(&codebase, &support_files, &mut ledger, &files, gaps);
     for &file in program.budget.exhausted.borrow().iter() {
         let detail = "some of its values took more steps than are allowed, and count as unknown";

@@ -3,7 +3,7 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::program::{NodeRef, Program, Value};
+use super::program::{NodeRef, Program, Value, status_named};
 use super::source::{Cite, Quote};
 use crate::js::ir::{Condition, Kind};
 use crate::limits;
@@ -43,6 +43,9 @@ pub struct Refusal {
     pub quote: Option<Quote>,
     #[serde(skip)]
     pub node: NodeRef,
+    /// It goes to the framework, whatever the code around it catches.
+    #[serde(skip)]
+    pub is_sent: bool,
 }
 
 #[derive(Clone, Serialize, JsonSchema)]
@@ -70,17 +73,12 @@ impl Refusal {
     pub fn new(program: &Program, kind: RefusalKind, at: NodeRef) -> Self {
         const MOST_CONDITIONS: usize = 8;
         let ir = program.ir(at);
-        let value = match *program.kind(at) {
-            Kind::Throw(value) | Kind::Store { value, .. } => Some(at.to(value)),
-            _ => program.arguments(at).first().copied(),
-        };
-        // The error may be made earlier, as in `const error = new Error(…); error.code = …; throw error`.
-        let error = value.map(|value| match ir.variable(value.id).map(|var| &var.writes[..]) {
-            Some(&[only]) => ir.assigned(only).map_or(value, |made| at.to(made)),
-            _ => value,
-        });
+        let error = error_of(program, at);
         let (code, message) = match kind {
-            RefusalKind::Exit | RefusalKind::Status => (value.and_then(|code| number(program, code)), None),
+            RefusalKind::Exit => {
+                (value_of(program, at).and_then(|code| number(program, code)).map(|code| code as i64), None)
+            }
+            RefusalKind::Status => (status_set_by(program, at), None),
             RefusalKind::Throw | RefusalKind::Reject => (None, error.and_then(|error| message(program, error))),
         };
         let mut when: Vec<_> = ir
@@ -94,13 +92,79 @@ impl Refusal {
             at: program.cite(at),
             error: error.and_then(|error| error_class(program, error)),
             message,
-            code: code.map(|code| code as i64),
+            code,
             when,
             through: Vec::new(),
             quote: program.quote(at),
             node: at,
+            is_sent: false,
         }
     }
+
+    /// Returns the HTTP status that an error carries, as in `new ApiError(404)` and `new NotFoundException()`.
+    pub fn status_of_error(&self, program: &Program) -> Option<i64> {
+        let error = error_of(program, self.node)?;
+        let (callee, _) = program.ir(error).call(error.id)?;
+        let name = program.ir(error).last_name(callee).unwrap_or_default();
+        let by_argument = program.arguments(error).into_iter().filter_map(|argument| status_in(program, argument));
+        // The class of a package says what it means. One of the codebase may carry any status.
+        let is_external = program.values(error.to(callee)).iter().all(|value| value.external().is_some());
+        let stems = [Some(name), name.strip_suffix("Exception"), name.strip_suffix("Error")];
+        let by_name = stems.into_iter().flatten().filter(|_| is_external).filter_map(status_named);
+        by_argument.chain(by_name).find(|status| (400..600).contains(status))
+    }
+}
+
+/// Returns the number that a node is, or that it has under `status` or `statusCode`.
+fn status_in(program: &Program, at: NodeRef) -> Option<i64> {
+    let values = program.values(at);
+    let options = ["status", "statusCode"].map(|name| program.option(&values, name));
+    [&values, &options[0], &options[1]].into_iter().find_map(|values| match values[..] {
+        [Value::Number(number)] => Some(number as i64),
+        _ => None,
+    })
+}
+
+/// Returns the HTTP status that a call or an assignment gives to a response, judged by its names.
+pub fn status_set_by(program: &Program, at: NodeRef) -> Option<i64> {
+    let ir = program.ir(at);
+    let is_reply = |id| matches!(ir.last_name(id), Some("res" | "response" | "reply" | "ctx" | "context" | "c"));
+    if let Kind::Store { object, value, .. } = *program.kind(at) {
+        let sets_status = matches!(ir.last_name(at.id), Some("status" | "statusCode")) && is_reply(object);
+        return if sets_status { number(program, at.to(value)).map(|status| status as i64) } else { None };
+    }
+    let (callee, args) = ir.call(at.id)?;
+    let is_web_response = |id| matches!(ir.last_name(id), Some("Response" | "NextResponse"));
+    let position = match ir.member(callee) {
+        Some((_, "status" | "code" | "sendStatus" | "writeHead")) => 0,
+        Some((object, "throw")) if is_reply(object) => 0,
+        Some((object, "json" | "text" | "html" | "body" | "redirect" | "assert"))
+            if is_reply(object) || is_web_response(object) =>
+        {
+            1
+        }
+        Some((object, name)) if is_reply(object) => return status_named(name).filter(|&status| status >= 400),
+        None if is_web_response(callee) => 1,
+        _ => return None,
+    };
+    status_in(program, at.to(*args.get(position)?))
+}
+
+/// Returns the value that a `throw`, an assignment or a call gives.
+fn value_of(program: &Program, at: NodeRef) -> Option<NodeRef> {
+    match *program.kind(at) {
+        Kind::Throw(value) | Kind::Store { value, .. } => Some(at.to(value)),
+        _ => program.arguments(at).first().copied(),
+    }
+}
+
+/// Returns where the error of a refusal is made. That may be earlier, as in `const error = new Error(…); throw error`.
+fn error_of(program: &Program, at: NodeRef) -> Option<NodeRef> {
+    let (ir, value) = (program.ir(at), value_of(program, at)?);
+    Some(match ir.variable(value.id).map(|var| &var.writes[..]) {
+        Some(&[only]) => ir.assigned(only).map_or(value, |made| at.to(made)),
+        _ => value,
+    })
 }
 
 /// Returns the first text among the arguments that make an error, or the text that is thrown itself.

@@ -1,12 +1,13 @@
 //! Lists the environment variables and the settings that the code reads, with their defaults and declarations.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use schemars::JsonSchema;
 use serde::Serialize;
 use serde_json::Value as Json;
 
 use super::documents::{Document, DocumentKind};
+use super::env_schemas::{self, Check, is_environment};
 use super::gap::{GapKind, Gaps};
 use super::program::{NodeRef, Program, Value};
 use super::shape;
@@ -15,6 +16,7 @@ use crate::catalog::{self, DESCRIBE};
 use crate::formats::manifest::script;
 use crate::js::ir::Kind;
 use crate::record::{Reason, Record, Step};
+use crate::repo::checkout::Repo;
 use crate::views::Inventory;
 
 #[derive(Default, Serialize, JsonSchema)]
@@ -41,7 +43,10 @@ struct Table(BTreeMap<String, Setting>);
 impl Table {
     /// Returns the setting of a name, and adds it if it is new.
     fn entry(&mut self, name: &str) -> &mut Setting {
-        let credential = names_a_credential(name) || name.to_uppercase().ends_with("_KEY");
+        const OPEN_KEYS: [&str; 7] = ["PUBLIC", "PUBLISHABLE", "SORT", "PARTITION", "PRIMARY", "CACHE", "ROUTING"];
+        let is_secret_key = |kind: &str| !OPEN_KEYS.iter().any(|open| kind.ends_with(open));
+        let credential =
+            names_a_credential(name) || name.to_uppercase().strip_suffix("_KEY").is_some_and(is_secret_key);
         let new = || Setting { name: name.to_owned(), credential, ..Setting::default() };
         self.0.entry(name.to_owned()).or_insert_with(new)
     }
@@ -76,24 +81,62 @@ impl Table {
     }
 }
 
-/// Returns whether a value is `process.env` or `import.meta.env`.
-fn is_environment(value: &Value) -> bool {
-    let Some(outside) = value.external() else { return false };
-    outside.steps.len() == 1 && matches!(&*outside.dotted(), "process.env" | "import.meta.env")
-}
-
-/// Returns the environment variables that the code reads, or that an env file or a Dockerfile declares.
-pub fn variables(program: &Program, inventory: &Inventory, documents: &[Document], gaps: &Gaps) -> Vec<Setting> {
+/// Returns the environment variables that the code reads, that a schema names, or that an env file or a Dockerfile declares.
+pub fn variables(
+    program: &Program,
+    repo: &Repo,
+    inventory: &Inventory,
+    documents: &[Document],
+    gaps: &Gaps,
+) -> Vec<Setting> {
     let mut table = Table::default();
-    for (file, module) in program.own().filter(|(_, module)| module.source.text.contains("env")) {
+    let checks = env_schemas::checks(program);
+    for (field, default) in checks.iter().flat_map(|check| &check.variables) {
+        table.read(program, vec![Value::Text(field.name.clone())], field.at, *default, gaps);
+    }
+    for (name, at) in env_schemas::of_prisma(repo) {
+        table.entry(&name).read_at.push(at);
+    }
+    // The configuration of Prisma reads a variable with `env('NAME')`.
+    for (call, _) in program.external_calls.iter().filter(|(_, callee)| callee.dotted() == "prisma/config.env") {
+        table.read(
+            program,
+            program.arguments(*call).into_iter().flat_map(|name| program.values(name)).collect(),
+            *call,
+            None,
+            gaps,
+        );
+    }
+    // The result of a check has the variables of its schema.
+    let is_checked = |value: &Value, name: &str| {
+        let last_call = value.external().and_then(|outside| outside.calls().next_back());
+        let check = last_call.and_then(|(_, call)| checks.iter().find(|check| check.call == call));
+        check.is_some_and(|check| check.variables.iter().any(|(field, _)| field.name == name))
+    };
+    let checked_names: BTreeSet<_> =
+        checks.iter().flat_map(|check| &check.variables).map(|(field, _)| &field.name).collect();
+    for (file, module) in program.own() {
+        let names_environment = module.source.text.contains("env");
         for (id, kind) in module.ir.all() {
             let (at, Some((object, key))) = (NodeRef { file, id }, module.ir.access(id)) else { continue };
+            let checked_name = key.name().filter(|name| checked_names.contains(name));
             let is_used = !matches!(kind, Kind::Store { .. }) && module.ir.call_of(id).is_none();
-            if is_used && program.values(at.to(object)).iter().any(is_environment) {
+            let has_variable =
+                |value: &Value| is_environment(value) || checked_name.is_some_and(|name| is_checked(value, name));
+            if is_used
+                && (names_environment || checked_name.is_some())
+                && program.values(at.to(object)).iter().any(has_variable)
+            {
                 table.read(program, program.key_values(at, key, &None), at, None, gaps);
             }
         }
     }
+    let is_in_check = |at: &Cite| {
+        checks.iter().any(|&Check { call, .. }| {
+            let (source, span) = (program.source(call), program.span(call));
+            source.cite(span.start) <= *at && *at <= source.cite(span.end)
+        })
+    };
     // The scanner follows values further within a file, so its edges may name more variables.
     for record in inventory.records() {
         let (Record::Edge(edge), basis) = (record, record.basis()) else { continue };
@@ -106,6 +149,7 @@ pub fn variables(program: &Program, inventory: &Inventory, documents: &[Document
             match edge.to.strip_prefix("process.env.").filter(|name| !name.contains('*')) {
                 Some(name) if table.0.contains_key(name) => {}
                 Some(name) => table.entry(name).read_at.push(at),
+                None if edge.evidence.iter().all(|place| is_in_check(&Cite::new(&edge.from, place.line))) => {}
                 None => {
                     gaps.at(GapKind::Variable, at, "the environment is used as a whole, so other variables may count")
                 }

@@ -59,7 +59,8 @@ pub fn names_a_credential(name: &str) -> bool {
         Regex::new(&format!("(?i-u)(token|passw(or)?d|passphrase|secrets?|passwords|credentials?|authorization|{key}|(^|[_.-])(pass|pwd)|[_.-]auth)$"))
             .expect("the pattern is valid")
     });
-    NAME.is_match(name)
+    // `PWD` is the working folder, and a name of three or more words is a sentence.
+    NAME.is_match(name) && name != "PWD" && name.split_whitespace().nth(2).is_none()
 }
 
 /// Returns whether a literal is a credential, by its form or by the name that holds it.
@@ -67,7 +68,16 @@ pub fn is_credential(name: Option<&str>, value: &str) -> bool {
     let letters = |text: &str| text.chars().filter(char::is_ascii_alphanumeric).collect::<String>().to_lowercase();
     let has_few_words = value.split_whitespace().nth(2).is_none();
     let is_value = value.len() >= 3 && has_few_words && !value.starts_with(['$', '<', '{', '/']);
+    let is_complaint = |word: &str| {
+        matches!(
+            &*word.to_lowercase(),
+            "invalid" | "required" | "missing" | "incorrect" | "wrong" | "expired" | "blank"
+        )
+    };
+    // These are settings of `fetch`, permissions of a workflow, and messages about a field.
     let is_keyword = matches!(value, "include" | "omit" | "same-origin" | "true" | "false")
+        || matches!(value, "read" | "write" | "none" | "inherit")
+        || value.split_whitespace().any(is_complaint)
         || matches!(value.trim(), "Bearer" | "Basic" | "pass" | "PASS" | "passed");
     let is_header = ["Bearer ", "Basic "].iter().filter_map(|scheme| value.strip_prefix(scheme)).any(|rest| {
         rest.len() >= 10 && !rest.contains([' ', '$', '<', '{', '=']) && rest.contains(|c: char| c.is_ascii_digit())
@@ -181,14 +191,27 @@ mod tests {
 
     #[test]
     fn a_credential_is_told_by_its_name_or_form() {
-        for (name, value) in
-            [("dbPassword", "hunter2"), ("secret", "keyboard cat"), ("API_KEY", "abc"), ("url", "pg://me:pw@h/db")]
-        {
+        for (name, value) in [
+            ("dbPassword", "hunter2"),
+            ("secret", "keyboard cat"),
+            ("API_KEY", "abc"),
+            ("pwd", "abc"),
+            ("Admin Password", "abc"),
+            ("id-token", "abc"),
+            ("url", "pg://me:pw@h/db"),
+        ] {
             assert!(is_credential(Some(name), value), "{name}");
         }
-        for (name, value) in
-            [("key", "name"), ("TOKEN", "token"), ("badPassword", "The password is wrong"), ("token", "${T}")]
-        {
+        for (name, value) in [
+            ("key", "name"),
+            ("TOKEN", "token"),
+            ("badPassword", "The password is wrong"),
+            ("token", "${T}"),
+            ("PWD", "folder"),
+            ("email or password", "unknown"),
+            ("password", "is invalid"),
+            ("id-token", "write"),
+        ] {
             assert!(!is_credential(Some(name), value), "{name}");
         }
     }

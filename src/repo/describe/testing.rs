@@ -8,7 +8,8 @@ use serde::Serialize;
 
 use super::behaviors::{AnchorKind, Behavior};
 use super::gap::{GapKind, Gaps};
-use super::program::{Link, NodeRef, Program, Value};
+use super::program::{Link, NodeRef, Program};
+use super::routes::{self, Route};
 use super::source::Cite;
 use crate::catalog::{self, REPOSITORY};
 use crate::js::ir::{Ir, NodeId};
@@ -102,34 +103,8 @@ fn test_call(program: &Program, call: NodeRef) -> Option<TestCall> {
     Some(TestCall { id: call.id, title, is_case, is_skipped })
 }
 
-/// Returns whether a URL such as `/users/1?a` matches the path of a route, such as `/users/:id`.
-fn matches_path(url: &str, route: &str) -> bool {
-    let [given, wanted] = [url, route].map(|path| {
-        let path = path.split('?').next().unwrap_or_default();
-        path.split('/').filter(|part| !part.is_empty()).collect::<Vec<_>>()
-    });
-    given.len() == wanted.len()
-        && given.iter().zip(&wanted).all(|(given, wanted)| given == wanted || wanted.starts_with(':'))
-}
-
-/// Returns whether a call such as `get('/users/1')` or Fastify's `inject` requests a route such as `GET /users/:id`.
-fn requests(program: &Program, call: NodeRef, route: &str) -> bool {
-    let Some((_, name, &[first, ..])) = program.ir(call).method_call(call.id) else { return false };
-    let (method, path) = route.split_once(' ').unwrap_or_default();
-    let is_method = name.eq_ignore_ascii_case(method) || method == "ALL" && super::routes::METHODS.contains(&name);
-    if !is_method && name != "inject" {
-        return false;
-    }
-    let first = program.values(call.to(first));
-    let asked = program.texts(&program.option(&first, "method")).pop().unwrap_or_else(|| "GET".into());
-    let in_options = program.option(&first, "url");
-    let mut urls = first.iter().chain(&in_options).map(Value::pattern);
-    (is_method || asked.eq_ignore_ascii_case(method))
-        && urls.any(|url| url.starts_with('/') && matches_path(&url, path))
-}
-
-/// Returns the nodes of a test file that use a behavior.
-fn uses(program: &Program, file: usize, behavior: &Behavior) -> Vec<NodeId> {
+/// Returns the nodes of a test file that use a behavior. `requested` has its requests, each with its route.
+fn uses(program: &Program, file: usize, behavior: &Behavior, requested: &[(NodeId, String)]) -> Vec<NodeId> {
     let (module, name) = (&program.modules[file], &behavior.anchor.name);
     let ir = &module.ir;
     let nodes = ir.all().map(|(id, _)| id);
@@ -148,7 +123,7 @@ fn uses(program: &Program, file: usize, behavior: &Behavior) -> Vec<NodeId> {
             }
             reads.into_iter().flat_map(|id| ir.aliases(id)).collect()
         }
-        AnchorKind::Route => nodes.filter(|&id| requests(program, NodeRef { file, id }, name)).collect(),
+        AnchorKind::Route => requested.iter().filter(|(_, route)| route == name).map(|(id, _)| *id).collect(),
         AnchorKind::Command => {
             let (script, text) = (path::name(&behavior.anchor.at.file), &module.source.text);
             let starts_programs = text.contains("child_process") || text.contains("execa");
@@ -166,12 +141,13 @@ fn uses(program: &Program, file: usize, behavior: &Behavior) -> Vec<NodeId> {
 }
 
 /// Returns the cases of one test file, and the behaviors that they cover.
-fn test_file(program: &Program, file: usize, behaviors: &[Behavior]) -> TestFile {
+fn test_file(program: &Program, file: usize, behaviors: &[Behavior], routes: &[Route]) -> TestFile {
     let module = &program.modules[file];
     let ir = &module.ir;
+    let requested = routes::requested_in(program, file, routes);
     let mut used = Vec::new();
     for behavior in behaviors {
-        used.extend(uses(program, file, behavior).into_iter().map(|node| (node, &behavior.id)));
+        used.extend(uses(program, file, behavior, &requested).into_iter().map(|node| (node, &behavior.id)));
     }
     let calls: Vec<_> = ir.all().filter_map(|(id, _)| test_call(program, NodeRef { file, id })).collect();
     let mut cases = Vec::new();
@@ -197,9 +173,15 @@ fn test_file(program: &Program, file: usize, behaviors: &[Behavior]) -> TestFile
 }
 
 /// Returns every test file, and adds a gap for each behavior that none of them covers.
-pub fn files(program: &Program, tests: &BTreeSet<&str>, behaviors: &[Behavior], gaps: &Gaps) -> Vec<TestFile> {
+pub fn files(
+    program: &Program,
+    tests: &BTreeSet<&str>,
+    behaviors: &[Behavior],
+    routes: &[Route],
+    gaps: &Gaps,
+) -> Vec<TestFile> {
     let modules = program.modules.iter().enumerate().filter(|(_, module)| tests.contains(&*module.source.path));
-    let all: Vec<_> = modules.map(|(file, _)| test_file(program, file, behaviors)).collect();
+    let all: Vec<_> = modules.map(|(file, _)| test_file(program, file, behaviors, routes)).collect();
     if all.is_empty() {
         gaps.whole(GapKind::Test, "no test file was found");
         return all;

@@ -6,9 +6,10 @@ pub(crate) mod npm;
 mod recipe;
 mod report;
 mod review;
+pub(crate) mod rewrite;
 pub(crate) mod typecheck;
 pub(crate) mod verify;
 
 pub use copy::{Patch, WorkingCopy};
 pub use recipe::{Conflict, Outcome, Reason, ReasonCode, Recipe, apply_first};
-pub(crate) use report::Report;
+pub(crate) use report::{Finding, Report};

@@ -21,8 +21,25 @@ pub(crate) struct Report {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub verification: Option<Verification>,
     pub written: bool,
+    /// For `fix audit`: what has become of each finding.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub findings: Option<Vec<Finding>>,
     #[serde(skip)]
     pub patch: Option<Patch>,
+}
+
+/// An advisory that applied to a package before the fix.
+#[derive(Serialize, JsonSchema)]
+pub(crate) struct Finding {
+    pub id: String,
+    pub package: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub version: Option<String>,
+    /// Whether it is among those that were to be fixed.
+    pub selected: bool,
+    /// Why it still applies. It is missing if the finding is fixed.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub left: Option<String>,
 }
 
 impl Report {
@@ -32,12 +49,21 @@ impl Report {
         let (recipe, outcome) = chosen;
         let patch = if let Outcome::Applied { files, .. } = &outcome { Some(copy.patch(files)?) } else { None };
         let diff = patch.as_ref().map(Patch::diff);
-        Ok(Self { outcome, recipe, warnings, diff, verification: None, written: false, patch })
+        Ok(Self { outcome, recipe, warnings, diff, verification: None, written: false, findings: None, patch })
     }
 
     /// Returns the report on a fix that stopped before any recipe was chosen.
     pub fn not_applicable(reason: Reason, warnings: Vec<String>) -> Self {
         let outcome = reason.into();
-        Self { outcome, recipe: None, warnings, diff: None, verification: None, written: false, patch: None }
+        Self {
+            outcome,
+            recipe: None,
+            warnings,
+            diff: None,
+            verification: None,
+            written: false,
+            findings: None,
+            patch: None,
+        }
     }
 }

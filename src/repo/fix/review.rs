@@ -1,4 +1,5 @@
-//! The signals that come from scans of a project with and without a change: its alerts, and what its policy says.
+//! The signals that come from scans of a project with and without a change: its alerts, its advisories, and what its
+//! policy says.
 //!
 //! The scans are made before any code of either side runs, so that code cannot change what is reviewed.
 
@@ -11,11 +12,12 @@ use super::verify::{Settings, Signal};
 use crate::limits;
 use crate::reach::{EntryError, Reach};
 use crate::support::text::count;
-use crate::views::{Alert, Baseline, Check, Diff, Inventory, Level, Look, Policy, View};
+use crate::views::{Alert, Audit, AuditOptions, Baseline, Check, Diff, Inventory, Level, Look, Policy, View};
 
 /// The names of the signals.
 pub(super) const DIFF: &str = "diff";
 pub(super) const POLICY: &str = "policy";
+pub(super) const ADVISORIES: &str = "advisories";
 
 const POLICY_FILE: &str = "node-scan.toml";
 
@@ -92,6 +94,37 @@ impl Review {
             number => count(number, "accepted alert"),
         };
         Ok(Signal::passed(DIFF, format!("{alerts}, {}", count(diff.gains.len(), "gain")), log))
+    }
+
+    /// Returns the signal that fails on an advisory which applies to a package only with the change.
+    pub fn advisories(&self, settings: &Settings) -> io::Result<Signal> {
+        let Some(database) = &settings.advisories else {
+            return Ok(Signal::not_applicable(
+                ADVISORIES,
+                "there are none; give --db, or run `node-scan audit --update`",
+            ));
+        };
+        let options = AuditOptions { policy: self.policy.as_ref(), ..AuditOptions::default() };
+        let audit = |inventory| Audit::new(inventory, database, &options).map_err(io::Error::other);
+        let names = |audit: &Audit| -> BTreeSet<String> {
+            let open = audit.findings.iter().filter(|finding| finding.excused.is_none());
+            open.map(|finding| format!("{} in {}", finding.id, finding.package.name)).collect()
+        };
+        let after = audit(&self.after)?;
+        let (old, all) = (names(&audit(&self.before)?), names(&after));
+        let new: Vec<_> = all.difference(&old).cloned().collect();
+        let log = after.text(Look { all: true, ..Look::default() });
+        if !new.is_empty() {
+            return Ok(Signal::failed(ADVISORIES, listed(&new, "new finding"), log));
+        }
+        if !after.data.unreadable.is_empty() {
+            return Ok(Signal::failed(ADVISORIES, "some files of the advisories could not be read", log));
+        }
+        Ok(Signal::passed(
+            ADVISORIES,
+            format!("0 new findings, {} old, {} fixed", all.len(), old.len() - all.len()),
+            log,
+        ))
     }
 
     /// Returns the signal that fails on an error of `check` which the project does not have without the change.

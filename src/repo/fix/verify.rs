@@ -8,6 +8,7 @@ use std::path::Path;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use crate::advisory::Database;
 use crate::record::vocabulary;
 use crate::repo::jail::{Access, Isolation, Jail, Job, ProcessOutput, Tool};
 
@@ -21,6 +22,10 @@ pub struct Settings {
     pub variables: Vec<String>,
     /// The packages whose alerts the user has read and accepts.
     pub accepted: Vec<String>,
+    /// The advisories that a change must not bring in, if there are any to look at.
+    pub advisories: Option<Database>,
+    /// It is told of each long step as that starts.
+    pub announce: fn(&str),
 }
 
 vocabulary! {
@@ -47,6 +52,9 @@ pub struct Verification {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub isolation: Option<Isolation>,
     pub signals: Vec<Signal>,
+    /// Why the change is not verified even if no signal failed.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub unverified: Option<&'static str>,
 }
 
 /// Why a step is refused if [`Settings::may_run`] says no.
@@ -77,7 +85,12 @@ impl Signal {
 
 impl Verification {
     pub fn new(isolation: Option<Isolation>, signals: Vec<Signal>) -> Self {
-        Self { passed: signals.iter().all(|signal| signal.status != Status::Failed), isolation, signals }
+        Self {
+            passed: signals.iter().all(|signal| signal.status != Status::Failed),
+            isolation,
+            signals,
+            unverified: None,
+        }
     }
 }
 

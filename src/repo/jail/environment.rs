@@ -20,19 +20,26 @@ pub(super) fn host_variables(names: &[impl AsRef<str>]) -> Variables {
     names.filter_map(|name| Some((name.to_owned(), env::var_os(name)?))).collect()
 }
 
-/// Returns the variables and the files that npm needs to reach the user's registry.
-/// These are the user's own `.npmrc`, all that it refers to, and the proxies and certificates of the host.
+/// Returns the name and the real path of the user's own `.npmrc` and `.yarnrc.yml`, where they exist.
+pub(super) fn user_settings(untrusted: &Path) -> Vec<(&'static str, PathBuf)> {
+    let yarnrc = env::var_os("HOME").and_then(|home| Path::new(&home).join(".yarnrc.yml").canonicalize().ok());
+    let files = [(".npmrc", user_npmrc()), (".yarnrc.yml", yarnrc)].into_iter();
+    files.filter_map(|(name, file)| Some((name, file?))).filter(|(_, file)| !file.starts_with(untrusted)).collect()
+}
+
+/// Returns the variables and the files that a package manager needs to reach the user's registry.
+/// These are the user's own settings, all that they refer to, and the proxies and certificates of the host.
 pub(super) fn registry_access(untrusted: &Path) -> (Variables, Vec<PathBuf>) {
-    let npmrc = user_npmrc().filter(|file| !file.starts_with(untrusted));
-    let bytes = npmrc.as_ref().and_then(|file| store::read(file, limits::MANIFEST_BYTES).ok()).unwrap_or_default();
-    let settings = text::decode(&bytes);
+    let own_files = user_settings(untrusted);
+    let contents = own_files.iter().filter_map(|(_, file)| store::read(file, limits::MANIFEST_BYTES).ok());
+    let settings: String = contents.map(|bytes| text::decode(&bytes).into_owned() + "\n").collect();
 
     let mut names = [&PROXIES[..], &CERTIFICATES].concat();
     // Under `npm run` or `npx`, these variables may hold the repository's settings rather than the user's.
     if env::var_os("npm_execpath").is_none() {
         names.extend(["npm_config_registry", "NPM_CONFIG_REGISTRY"]);
     }
-    names.extend(settings.split("${").skip(1).filter_map(|rest| rest.split(['}', '?']).next()));
+    names.extend(settings.split("${").skip(1).filter_map(|rest| rest.split(['}', '?', ':', '-']).next()));
     let mut variables = host_variables(&names);
 
     let pairs = settings.lines().filter_map(|line| line.split_once('='));
@@ -41,9 +48,17 @@ pub(super) fn registry_access(untrusted: &Path) -> (Variables, Vec<PathBuf>) {
     files.extend(host_variables(&CERTIFICATES).into_iter().map(|(_, file)| file.into()));
     // The sandbox shows all of `/etc` anyway.
     files.retain(|file| file.is_absolute() && !file.starts_with("/etc"));
-    if let Some(npmrc) = npmrc {
-        variables.push(("npm_config_userconfig".to_owned(), npmrc.clone().into()));
-        files.push(npmrc);
+    for (name, file) in own_files {
+        if name == ".npmrc" {
+            variables.push(("npm_config_userconfig".to_owned(), file.clone().into()));
+        }
+        files.push(file);
+    }
+    // Yarn has its own names for the proxies.
+    for (own, usual) in
+        [("YARN_HTTPS_PROXY", ["HTTPS_PROXY", "https_proxy"]), ("YARN_HTTP_PROXY", ["HTTP_PROXY", "http_proxy"])]
+    {
+        variables.extend(host_variables(&usual).into_iter().take(1).map(|(_, proxy)| (own.to_owned(), proxy)));
     }
     (variables, files)
 }

@@ -28,11 +28,15 @@ fn trusted_folders(untrusted: &Path) -> Vec<PathBuf> {
     std::env::split_paths(&listed).filter(|folder| folder.is_absolute() && is_outside(folder, untrusted)).collect()
 }
 
-/// Returns the first program of this name on `PATH` that neither lies in `untrusted` nor links into it.
+/// Returns each program of this name on `PATH` that neither lies in `untrusted` nor links into it.
+pub(super) fn locate_all(name: &str, untrusted: &Path) -> impl Iterator<Item = PathBuf> {
+    let candidates = trusted_folders(untrusted).into_iter().map(move |folder| folder.join(name));
+    candidates.filter(|file| file.is_file() && is_outside(file, untrusted))
+}
+
+/// Returns the first program that [`locate_all`] finds.
 pub(super) fn locate(name: &str, untrusted: &Path) -> io::Result<PathBuf> {
-    let mut candidates = trusted_folders(untrusted).into_iter().map(|folder| folder.join(name));
-    let found = candidates.find(|file| file.is_file() && is_outside(file, untrusted));
-    found.ok_or_else(|| io::Error::other(format!("{name} is not on PATH")))
+    locate_all(name, untrusted).next().ok_or_else(|| io::Error::other(format!("{name} is not on PATH")))
 }
 
 impl Program {

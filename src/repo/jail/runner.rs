@@ -1,6 +1,6 @@
-//! Runs npm and a project's own code on temporary copies, each time with a new home and only the named variables.
+//! Runs package managers and a project's own code on temporary copies, each time with a new home and only the named variables.
 
-use std::cell::{Cell, OnceCell};
+use std::cell::{Cell, OnceCell, RefCell};
 use std::ffi::OsString;
 use std::io;
 use std::path::{Path, PathBuf};
@@ -19,6 +19,8 @@ use crate::support::store;
 pub enum Tool {
     Node,
     Npm,
+    /// A program that [`Jail::add_program`] has added.
+    Added(&'static str),
 }
 
 /// One run of a tool in the jail.
@@ -39,7 +41,7 @@ pub struct Job<'j> {
 pub enum Access<'a> {
     /// For the project's code: the system's programs and the named variables, but no network.
     Project(&'a [String]),
-    /// For npm alone: the network and the user's own npm settings.
+    /// For a package manager alone: the network and the user's own settings for registries.
     Registry,
 }
 
@@ -55,6 +57,8 @@ pub struct Jail {
     untrusted: PathBuf,
     tools: OnceCell<HostTools>,
     isolation: OnceCell<Isolation>,
+    /// The other folders that every job may read.
+    shown: RefCell<Vec<PathBuf>>,
     /// How many home folders have been made.
     homes: Cell<u32>,
     /// It is declared after `root`, so that Ctrl-C stays deferred until the folder is removed.
@@ -67,7 +71,24 @@ impl Jail {
         let interrupt = InterruptGuard::new();
         let root = tempfile::Builder::new().prefix("node-scan-").tempdir_in(std::env::temp_dir().canonicalize()?)?;
         let untrusted = untrusted.canonicalize()?;
-        Ok(Self { root, untrusted, tools: OnceCell::new(), isolation: OnceCell::new(), homes: Cell::new(0), interrupt })
+        let (tools, isolation, shown, homes) = Default::default();
+        Ok(Self { root, untrusted, tools, isolation, shown, homes, interrupt })
+    }
+
+    /// Lets every later job read a folder.
+    pub fn show(&self, folder: &Path) {
+        self.shown.borrow_mut().push(folder.to_owned());
+    }
+
+    /// Returns the real path of each of the host's programs with this name, in the order of `PATH`.
+    pub fn host_programs(&self, name: &str) -> Vec<PathBuf> {
+        program::locate_all(name, &self.untrusted).filter_map(|file| file.canonicalize().ok()).collect()
+    }
+
+    /// Puts a program that Node runs on the `PATH` of every later job. `package` is the folder that holds its code.
+    pub fn add_program(&self, name: &str, script: &Path, package: &Path) -> io::Result<()> {
+        self.show(package);
+        store::link(&self.root.path().join("bin").join(name), script)
     }
 
     /// Returns the path for a copy with this name. The caller creates it, and it is removed with the jail.
@@ -138,6 +159,7 @@ impl Jail {
         if let Some(npm_package) = tools.npm.as_ref().and_then(|npm| npm.ancestors().nth(2)) {
             readable.push(npm_package.to_owned());
         }
+        readable.extend(self.shown.borrow().iter().cloned());
         let writable = vec![job.copy.to_owned(), home.clone()];
         let mut sandbox = Sandbox { untrusted: &self.untrusted, readable, writable, network: false, folder: &folder };
         let mut search_path = OsString::from(root.join("bin"));
@@ -151,6 +173,11 @@ impl Jail {
                 store::Folder::create(&cache, &[])?;
                 let (mut variables, files) = environment::registry_access(&self.untrusted);
                 variables.push(("npm_config_cache".to_owned(), cache.clone().into()));
+                variables.push(("YARN_CACHE_FOLDER".to_owned(), cache.join("yarn").into()));
+                // Yarn looks for the user's settings only in the home folder.
+                for (name, file) in environment::user_settings(&self.untrusted) {
+                    store::link(&home.join(name), &file)?;
+                }
                 sandbox.readable.extend(files);
                 sandbox.writable.push(cache);
                 sandbox.network = true;
@@ -160,13 +187,25 @@ impl Jail {
 
         let mut words = sandbox.command_prefix(isolation, &search_path)?;
         words.push(tools.node.clone().into());
-        if job.tool == Tool::Npm {
-            words.push(tools.npm.clone().ok_or_else(|| io::Error::other("npm is not on PATH; install it"))?.into());
+        match job.tool {
+            Tool::Node => {}
+            Tool::Npm => {
+                words.push(tools.npm.clone().ok_or_else(|| io::Error::other("npm is not on PATH; install it"))?.into())
+            }
+            Tool::Added(name) => words.push(root.join("bin").join(name).into()),
         }
         let mut command = Command::new(&words[0]);
         command.args(&words[1..]).args(&job.arguments).current_dir(&folder).env_clear();
         command.envs([("CI", "true"), ("NO_COLOR", "1"), ("LANG", "C.UTF-8"), ("TZ", "UTC")]);
         command.env("npm_config_update_notifier", "false").envs(variables);
+        // Yarn and pnpm would otherwise hand over to a release that the repository names or holds.
+        command.env("YARN_IGNORE_PATH", "1");
+        if job.tool == Tool::Added("pnpm") {
+            command.envs([
+                ("npm_config_manage_package_manager_versions", "false"),
+                ("npm_config_package_manager_strict", "false"),
+            ]);
+        }
         command.env("PATH", search_path).env("HOME", &home).env("TMPDIR", home.join("tmp"));
         let mut output = child::run(command, job.seconds, &self.interrupt)?;
         // The temporary paths differ from run to run, so they are taken out of the log.

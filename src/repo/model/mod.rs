@@ -8,6 +8,7 @@ use schemars::JsonSchema;
 use serde::Serialize;
 use ureq::http::{HeaderMap, Uri};
 
+use protocol::NewerFields;
 pub use protocol::{Protocol, Question, Reply};
 
 use crate::limits;
@@ -20,8 +21,8 @@ pub struct Model {
     url: String,
     pub key: Option<String>,
     agent: ureq::Agent,
-    /// The server has refused the newer fields of OpenAI's API, so requests leave them out.
-    is_plain: bool,
+    /// The newer fields of OpenAI's API that the server has not refused by name.
+    fields: NewerFields,
 }
 
 /// One request.
@@ -83,7 +84,7 @@ impl Model {
             return Err(ConfigError::InvalidKey);
         }
         let agent = http_agent(&uri, seconds);
-        Ok(Some(Self { name, protocol, url: protocol.url(&endpoint), key, agent, is_plain: false }))
+        Ok(Some(Self { name, protocol, url: protocol.url(&endpoint), key, agent, fields: NewerFields::ALL }))
     }
 
     /// Returns the text with `***` in place of the key, which a server may echo.
@@ -97,12 +98,12 @@ impl Model {
     }
 
     /// Sends one request, and returns the status, headers and body of the response.
-    fn post(&self, question: &Question) -> Result<(u16, HeaderMap, String), ureq::Error> {
+    fn post(&self, question: &Question, fields: NewerFields) -> Result<(u16, HeaderMap, String), ureq::Error> {
         let mut request = self.agent.post(&self.url).content_type("application/json");
         for (name, value) in self.protocol.headers(self.key.as_deref()) {
             request = request.header(name, value);
         }
-        let (head, mut body) = request.send(self.protocol.body(&self.name, question, self.is_plain))?.into_parts();
+        let (head, mut body) = request.send(self.protocol.body(&self.name, question, fields))?.into_parts();
         let text = body.with_config().limit(limits::MODEL_REPLY_BYTES).lossy_utf8(true).read_to_string()?;
         Ok((head.status.as_u16(), head.headers, text))
     }
@@ -111,23 +112,29 @@ impl Model {
     ///
     /// Like the clients of OpenAI and Anthropic, it retries twice after a failed connection, 408, 409, 429 or 5xx.
     pub fn ask(&mut self, question: &Question) -> (Option<Reply>, Vec<Attempt>) {
-        let (mut attempts, mut retries) = (Vec::new(), 0);
+        let (mut attempts, mut retries, mut fields) = (Vec::new(), 0, self.fields);
         loop {
-            let (status, headers, message) = match self.post(question) {
+            let (status, headers, body, message) = match self.post(question, fields) {
                 Ok((status @ 200..=299, _, body)) => {
                     let reply = self.protocol.reply(&body);
                     let error = reply.is_none().then(|| format!("the reply is not of the {} protocol", self.protocol));
                     attempts.push(Attempt { status: Some(status), error, waited_ms: None });
                     return (reply, attempts);
                 }
-                Ok((status, headers, body)) => (Some(status), headers, protocol::error_message(&body)),
-                Err(error) => (None, HeaderMap::new(), error.to_string()),
+                Ok((status, headers, body)) => (Some(status), headers, body.clone(), protocol::error_message(&body)),
+                Err(error) => (None, HeaderMap::new(), String::new(), error.to_string()),
             };
             let error = Some(text::truncate(&redact::command(&self.without_key(&message)), 300).to_owned());
             // A server that only imitates OpenAI's API may refuse its newer fields. This repeat counts as no retry.
-            if matches!(status, Some(400 | 422)) && self.protocol == Protocol::OpenAi && !self.is_plain {
+            if matches!(status, Some(400 | 422)) && self.protocol == Protocol::OpenAi && fields != NewerFields::NONE {
                 attempts.push(Attempt { status, error, waited_ms: None });
-                self.is_plain = true;
+                let accepted = fields.without_those_named(&body);
+                if accepted == fields {
+                    // The fault may lie in this question, so the next one has the fields again.
+                    fields = NewerFields::NONE;
+                } else {
+                    (fields, self.fields) = (accepted, accepted);
+                }
                 continue;
             }
             let delay = if retries < limits::MODEL_RETRIES { retry_delay(status, &headers, retries) } else { None };

@@ -32,12 +32,38 @@ pub struct Reply {
     pub is_cut: bool,
 }
 
+/// The fields of OpenAI's API that older servers lack, and whether a request has them.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) struct NewerFields {
+    max_completion_tokens: bool,
+    response_format: bool,
+}
+
+impl NewerFields {
+    pub const ALL: Self = Self { max_completion_tokens: true, response_format: true };
+    pub const NONE: Self = Self { max_completion_tokens: false, response_format: false };
+
+    /// Leaves out the fields that the body of an error names.
+    pub fn without_those_named(self, error: &str) -> Self {
+        // A limit that is too high for one question is named too, but the field itself is known then.
+        let is_about_size = ["too large", "maximum", "exceed"].iter().any(|words| error.contains(words));
+        Self {
+            max_completion_tokens: self.max_completion_tokens
+                && (is_about_size || !error.contains("max_completion_tokens")),
+            response_format: self.response_format
+                && !error.contains("response_format")
+                && !error.contains("json_schema"),
+        }
+    }
+}
+
+/// The counts of tokens. A gateway may give them under the names of both APIs.
 #[derive(Default, Deserialize)]
 #[serde(default)]
 struct Usage {
-    #[serde(alias = "prompt_tokens")]
+    prompt_tokens: Option<u64>,
+    completion_tokens: Option<u64>,
     input_tokens: Option<u64>,
-    #[serde(alias = "completion_tokens")]
     output_tokens: Option<u64>,
 }
 
@@ -49,22 +75,45 @@ struct OpenAiReply {
 
 #[derive(Deserialize)]
 struct Choice {
-    message: TextBlock,
+    message: Message,
     finish_reason: Option<String>,
 }
 
 #[derive(Deserialize)]
 struct AnthropicReply {
-    content: Vec<TextBlock>,
+    content: Content,
     stop_reason: Option<String>,
     usage: Option<Usage>,
 }
 
-/// A message of OpenAI, or a content block of Anthropic.
 #[derive(Deserialize)]
-struct TextBlock {
-    #[serde(alias = "content")]
+struct Message {
+    content: Option<Content>,
+}
+
+#[derive(Deserialize)]
+#[serde(untagged)]
+enum Content {
+    Text(String),
+    Blocks(Vec<Block>),
+}
+
+/// One part of an answer. A model's reasoning is a part too, but not of the type `text`.
+#[derive(Deserialize)]
+struct Block {
+    #[serde(rename = "type")]
+    kind: Option<String>,
     text: Option<String>,
+}
+
+impl Content {
+    fn text(self) -> String {
+        let is_text = |block: &Block| block.kind.as_ref().is_none_or(|kind| matches!(&**kind, "text" | "output_text"));
+        match self {
+            Self::Text(text) => text,
+            Self::Blocks(blocks) => blocks.into_iter().filter(is_text).filter_map(|block| block.text).collect(),
+        }
+    }
 }
 
 impl Protocol {
@@ -93,18 +142,22 @@ impl Protocol {
         }
     }
 
-    /// Returns the body of a request. With `is_plain`, it leaves out the newer fields of OpenAI's API.
-    pub(super) fn body(self, model: &str, question: &Question, is_plain: bool) -> String {
+    /// Returns the body of a request.
+    pub(super) fn body(self, model: &str, question: &Question, fields: NewerFields) -> String {
         let tokens = limits::MODEL_TOKENS;
         let user = json!({"role": "user", "content": question.text});
-        let messages = json!([{"role": "system", "content": question.instructions}, user]);
-        let format = json!({"type": "json_schema", "json_schema": {"name": "answer", "strict": true, "schema": question.schema}});
-        match self {
-            Self::Anthropic => json!({"model": model, "max_tokens": tokens, "system": question.instructions, "messages": [user]}),
-            Self::OpenAi if is_plain => json!({"model": model, "max_tokens": tokens, "messages": messages}),
-            Self::OpenAi => json!({"model": model, "max_completion_tokens": tokens, "messages": messages, "response_format": format}),
+        if self == Self::Anthropic {
+            return json!({"model": model, "max_tokens": tokens, "system": question.instructions, "messages": [user]})
+                .to_string();
         }
-        .to_string()
+        let mut body =
+            json!({"model": model, "messages": [{"role": "system", "content": question.instructions}, user]});
+        body[if fields.max_completion_tokens { "max_completion_tokens" } else { "max_tokens" }] = tokens.into();
+        if fields.response_format {
+            let schema = json!({"name": "answer", "strict": true, "schema": question.schema});
+            body["response_format"] = json!({"type": "json_schema", "json_schema": schema});
+        }
+        body.to_string()
     }
 
     /// Parses the body of a successful response, or returns `None` if it is not of this protocol.
@@ -113,14 +166,16 @@ impl Protocol {
             Self::OpenAi => {
                 let OpenAiReply { choices, usage } = serde_json::from_str(body).ok()?;
                 let choice = choices.into_iter().next()?;
-                (choice.message.text.unwrap_or_default(), choice.finish_reason, usage)
+                (choice.message.content.map(Content::text).unwrap_or_default(), choice.finish_reason, usage)
             }
             Self::Anthropic => {
                 let AnthropicReply { content, stop_reason, usage } = serde_json::from_str(body).ok()?;
-                (content.into_iter().filter_map(|block| block.text).collect(), stop_reason, usage)
+                (content.text(), stop_reason, usage)
             }
         };
-        let Usage { input_tokens, output_tokens } = usage.unwrap_or_default();
+        let usage = usage.unwrap_or_default();
+        let input_tokens = usage.prompt_tokens.max(usage.input_tokens);
+        let output_tokens = usage.completion_tokens.max(usage.output_tokens);
         let is_cut = matches!(stop.as_deref(), Some("length" | "max_tokens"));
         Some(Reply { text, input_tokens, output_tokens, is_cut })
     }

@@ -86,6 +86,9 @@ impl GraphBuilder<'_> {
             sure: !specifier.contains('*'),
             types_only: edge.basis.reason == Reason::ImportType,
         };
+        if catalog::matches_any(&REPOSITORY.tests.folder_loaders, specifier) && !import.types_only {
+            self.add_uncertain(&import, format!("loads a folder through {specifier}"));
+        }
         let is_own_declaration = is_declaration(&edge.to) && !edge.to.contains("/node_modules/");
         match edge.resolution {
             // A declaration file has no code, so the file that runs is still to be found.

@@ -7,6 +7,7 @@ mod consumers;
 mod gather;
 mod importers;
 mod imports;
+mod named_paths;
 mod refs;
 mod selection;
 mod tooling;

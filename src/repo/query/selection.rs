@@ -1,15 +1,17 @@
 //! `query tests`: selects the tests that exercise some files.
 //!
 //! It walks the import graph backwards from the files. A test is also selected if its snapshot is among them, or if
-//! the walk reaches settings that apply to it.
+//! the walk reaches settings that apply to it. A second walk adds the tests that may load a file in another way.
 
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
 
 use serde::Serialize;
 
 use super::imports::Imports;
+use super::named_paths::NamedPaths;
 use super::tooling;
 use crate::catalog::{self, REPOSITORY};
+use crate::js::Dialect;
 use crate::repo::checkout::Repo;
 use crate::support::path;
 use crate::support::text::count;
@@ -30,7 +32,7 @@ pub struct Selected {
 #[derive(Serialize)]
 struct Test {
     file: String,
-    /// Why the test is selected: `given`, `imports`, `snapshot`, `settings` or `uncertain`.
+    /// Why the test is selected: `given`, `imports`, `snapshot`, `settings`, `may-load` or `uncertain`.
     reason: &'static str,
     /// The files that lead from the test to one of the given files.
     chain: Vec<String>,
@@ -45,6 +47,16 @@ struct Dependents<'a> {
 impl<'a> Dependents<'a> {
     /// Searches breadth first. Imports of types are not followed, because they load nothing.
     fn of(repo: &Repo, imports: &'a Imports, starts: impl IntoIterator<Item = &'a String>) -> Self {
+        Self::with_named(repo, imports, &NamedPaths::default(), starts)
+    }
+
+    /// Works like [`Self::of`], and also goes from each file to those that name it or its folder.
+    fn with_named(
+        repo: &Repo,
+        imports: &'a Imports,
+        named: &NamedPaths<'a>,
+        starts: impl IntoIterator<Item = &'a String>,
+    ) -> Self {
         let mut next: BTreeMap<_, _> = starts.into_iter().map(|start| (start.as_str(), None)).collect();
         let mut pending: VecDeque<_> = next.keys().copied().collect();
         while let Some(file) = pending.pop_front() {
@@ -53,10 +65,11 @@ impl<'a> Dependents<'a> {
             if file.contains("/__mocks__/") {
                 importers.extend(imports.of(repo, &file.replacen("/__mocks__/", "/", 1)));
             }
-            for import in importers {
-                if !import.types_only && !next.contains_key(import.from.as_str()) {
-                    next.insert(&import.from, Some(file));
-                    pending.push_back(&import.from);
+            let loading = importers.into_iter().filter(|import| !import.types_only).map(|import| import.from.as_str());
+            for from in loading.chain(named.of(file)) {
+                if !next.contains_key(from) {
+                    next.insert(from, Some(file));
+                    pending.push_back(from);
                 }
             }
         }
@@ -104,6 +117,17 @@ fn affected_folder<'r>(repo: &'r Repo, file: &'r str) -> Option<&'r str> {
     if mocks_a_package || catalog::matches_file(&REPOSITORY.tests.setup, file) { Some(project) } else { None }
 }
 
+/// Returns whether nothing explains how a code file is loaded: no file imports it, and its manifest does not name it.
+fn has_no_known_loader(repo: &Repo, imports: &Imports, file: &str) -> bool {
+    let project = repo.project_of(file).map_or("/", |project| project.folder);
+    let manifest = tooling::text_of(repo, &path::child(project, "package.json")).unwrap_or_default();
+    let stem = path::name(file).split('.').next().unwrap_or_default();
+    let is_entry = stem == "index" && matches!(path::below(project, path::parent(file)), Some("" | "src"))
+        || ['/', ' ', '"'].iter().any(|before| manifest.contains(&format!("{before}{stem}.")));
+    let is_loaded_by_runner = path::name(file).contains(".config.") || file.contains("/__mocks__/");
+    Dialect::of(file).is_some() && !is_entry && !is_loaded_by_runner && imports.of(repo, file).is_empty()
+}
+
 /// Returns the test that a snapshot file belongs to, or `None` if the file is no snapshot.
 fn snapshot_owner(file: &str) -> Option<String> {
     file.strip_suffix(".snap").map(|rest| rest.replacen("/__snapshots__/", "/", 1))
@@ -144,6 +168,11 @@ impl Selected {
                 }
             }
         }
+        let named = NamedPaths::find(repo, imports);
+        let possible = Dependents::with_named(repo, imports, &named, files);
+        for test in possible.files().filter(|file| all_tests.contains(file)) {
+            selected.entry(test).or_insert_with(|| ("may-load", possible.chain(test)));
+        }
         // A chain ends at the nearest given file, but its test may reach others too.
         exercised.extend(selected.values().flat_map(|(_, chain)| chain));
         let exercised = dependents.imported_by(repo, imports, exercised);
@@ -162,7 +191,12 @@ impl Selected {
         }
         let files = files.iter().map(String::as_str);
         let unreached = files.clone().filter(|file| !exercised.contains(file)).map(shown).collect();
-        Self { files: files.map(shown).collect(), tests, unreached, uncertain }
+        let mut answer = Self { files: files.map(shown).collect(), tests, unreached, uncertain };
+        // Something must load such a file, and a computed load is the likely one.
+        if dependents.files().any(|file| !all_tests.contains(file) && has_no_known_loader(repo, imports, file)) {
+            answer.include_uncertain();
+        }
+        answer
     }
 
     /// Adds the uncertain tests to those that are selected.

@@ -42,7 +42,7 @@ static PATTERNS: LazyLock<[Regex; 4]> = LazyLock::new(|| {
 });
 
 /// Returns the text of a file, or `None` if it cannot be read. A link gives `None`, so that its target counts once.
-fn text_of(repo: &Repo, file: &str) -> Option<String> {
+pub(super) fn text_of(repo: &Repo, file: &str) -> Option<String> {
     let real = repo.tree.file(file).filter(|found| *found.path == *file)?;
     Some(text::decode(&repo.tree.read(real, limits::CODE_BYTES, Code::FileTooLarge).ok()?).into_owned())
 }

@@ -128,7 +128,7 @@ impl AdvisoryFinding {
     }
 
     /// Returns `malicious`, or else the severity.
-    pub(in crate::views) fn rating(&self) -> &'static str {
+    pub(crate) fn rating(&self) -> &'static str {
         match self.severity {
             _ if self.malicious => "malicious",
             Severity::Unknown => "unrated",
@@ -137,7 +137,7 @@ impl AdvisoryFinding {
     }
 
     /// Says what to do about the finding. The sentence holds no scanned text but a version.
-    pub(in crate::views) fn advice(&self) -> String {
+    pub(crate) fn advice(&self) -> String {
         match &self.fixed {
             _ if self.malicious => "remove it, and treat each machine that installed it as compromised".to_owned(),
             Some(fixed) if self.package.origin == Origin::Bundled => {

@@ -57,6 +57,9 @@ pub struct Audit {
     /// What the states of the findings rest on, if the inventory has the answer of `reach`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub reach: Option<Premises>,
+    /// Whether both the data and the input could be read.
+    #[serde(skip)]
+    pub(crate) is_whole: bool,
     #[serde(skip)]
     pub(super) warnings: Vec<Gap>,
 }
@@ -153,6 +156,7 @@ impl Audit {
             gaps: warnings.iter().map(Gap::sentence).collect(),
             unread,
             reach,
+            is_whole: is_whole && has_audited,
             warnings,
         })
     }

@@ -218,3 +218,70 @@ fn a_misspelt_or_misshapen_document_gets_a_warning() {
         );
     }
 }
+
+#[test]
+fn an_image_is_built_by_compose_and_by_actions_and_a_doubt_lowers_the_confidence() {
+    let forms: &[(&str, &[&str])] = &[
+        ("run: docker compose up --build -d", &["true high"]),
+        ("run: docker compose up -d", &["true high"]),
+        ("run: docker compose up --no-build", &["false high"]),
+        ("uses: elgohr/Publish-Docker-Github-Action@v5", &["true high"]),
+        ("uses: someone/push-container@v1", &["false medium"]),
+        ("run: ./scripts/release.sh", &["false medium"]),
+        ("uses: docker/setup-buildx-action@v3", &["false high"]),
+    ];
+    crate::kit::table(forms, |step| {
+        let workflow = format!("on: push\njobs:\n  a:\n    steps:\n      - {step}\n");
+        let files = [
+            (".github/workflows/a.yml", &*workflow),
+            ("compose.yaml", "services:\n  app:\n    build: .\n"),
+            ("Dockerfile", "FROM a"),
+        ];
+        vec![crate::describe::row(&Place::new(&files).slice("ci"), "builds_image confidence")]
+    });
+}
+
+#[test]
+fn compose_files_platforms_and_process_lists_are_deployment() {
+    let compose = "services:\n  app:\n    build: { dockerfile: a }\n    ports: ['80:3000', { target: 9, published: 8 }]\n    environment: [TOKEN=sesame]\n    depends_on: { db: {} }\n  db:\n    image: postgres:17\n";
+    let slice = Place::new(&[
+        ("docker-compose.prod.yml", compose),
+        ("Procfile", "web: node server.js\n"),
+        ("netlify.toml", "[build]\ncommand = \"npm run build\"\npublish = \"dist\"\n"),
+        ("ecosystem.config.js", "module.exports = { apps: [{ name: 'api', script: './a.js' }, { script: 'b.js' }] }"),
+        ("ecosystem.config.json", r#"{"apps":[{"name":"job","script":"c.js"}]}"#),
+    ])
+    .slice("deployment");
+    let rows = crate::describe::rows;
+    assert_eq!(
+        rows(&slice["compose"][0]["services"], "name image build ports variables depends_on"),
+        [r#"app null . ["80:3000","8:9"] ["TOKEN"] ["db"]"#, "db postgres:17 null [] [] []"]
+    );
+    assert_eq!(
+        rows(
+            &slice["platforms"],
+            "name build_command publish processes/0/name processes/0/command processes/1/command"
+        ),
+        [
+            "netlify npm run build dist",
+            "procfile null null web node server.js",
+            "pm2 null null api ./a.js b.js",
+            "pm2 null null job c.js"
+        ]
+    );
+}
+
+#[test]
+fn a_framework_is_one_that_the_project_runs_on() {
+    let forms: &[(&str, &[&str])] = &[
+        (r#"{"bin":"a.js","devDependencies":{"express":"4"}}"#, &[]),
+        (r#"{"dependencies":{"expo":"52","react-native":"0.76"}}"#, &["expo", "react-native"]),
+        (r#"{"devDependencies":{"nuxt":"3"},"scripts":{"build":"nuxt build"}}"#, &["nuxt"]),
+    ];
+    crate::kit::table(forms, |manifest| {
+        crate::describe::rows(
+            &Place::new(&[("package.json", manifest)]).slice("language_detection")["frameworks"],
+            "name",
+        )
+    });
+}

@@ -185,60 +185,34 @@ fn commands_have_their_flags_and_the_required_ones() {
         ("const all = { build() {}, clean() {} }; all[process.argv[2]]()", &["t", "t build", "t clean"]),
         ("function need(n) { const i = process.argv.indexOf(n); if (i === -1) throw 1; return process.argv[i + 1] } need('--src')", &["t --src!"]),
         ("const p = require('commander').program; for (const n of ['up', 'down']) p.command(n).requiredOption('--env <e>')", &["t", "t down --env!", "t up --env!"]),
+        (
+            "import { cac } from 'cac'; const cli = cac('t'); cli.option('--debug', 'More');
+             cli.command('build <entry> [...more]', 'Builds').option('-o, --out <dir>', 'Where', { default: 'dist' }).action(() => {});
+             cli.command('[root]', 'Serves').option('--port <n>', ''); cli.parse()",
+            &["t root --debug --port", "t build entry! more --out,-o,dist"],
+        ),
+        (
+            "const args = require('minimist')(process.argv.slice(2), { string: ['out'], alias: { o: 'out' }, default: { level: 1 } });
+             if (!args.out) process.exit(1); use(args.o, args.verbose); if (args._[0] === 'init') { use(args.force) }",
+            &["t --out,-o! --level,1 --verbose", "t init --force"],
+        ),
+        (
+            "import { parseArgs } from 'node:util'; const { values, positionals: [command, ...rest] } = parseArgs({ options: { dry: {} }, allowPositionals: true });
+             switch (command) { case 'up': up(rest); break; case 'down': down(); break }",
+            &["t --dry", "t down", "t up"],
+        ),
+        (
+            "import { parseArgs } from 'node:util'; const { positionals } = parseArgs({ allowPositionals: true }), all = { add() {}, list() {} };
+             const name = positionals.shift() ?? 'list'; all[name]()",
+            &["t", "t add", "t list"],
+        ),
+        ("const [input, output = 'out'] = require('util').parseArgs({ allowPositionals: true }).positionals", &["t input output,out"]),
         ("const words = ['--a']; if (words[0] === '--a') {} other.option('--b')", &["t"]),
     ];
     table(forms, commands);
-    let odd = describe(&[(
-        "a.js",
-        "const o = require('minimist')(process.argv);\nif (!o.x) throw new Error('--x is required')",
-    )]);
+    let odd =
+        describe(&[("a.js", "const o = require('meow')(process.argv);\nif (!o.x) throw new Error('--x is required')")]);
     assert_eq!([odd.gaps("unread-framework"), odd.gaps("missing-required-flag")], [["a.js 1"], ["a.js 2"]]);
-}
-
-#[test]
-fn routes_have_the_prefixes_that_they_are_mounted_under() {
-    let forms: &[(&str, &[&str])] = &[
-        (
-            "const app = require('express')(); app.get('env'); app.use('/v1', log, require('./b')); app.route('/r').get(f).put(f); function f() {}",
-            &["GET /r", "PUT /r", "DELETE /v1/users/:id"],
-        ),
-        ("import express from 'express'; const add = (app) => app.post(['/a', `/${'b'}`], () => {}); add(express())", &["POST /a", "POST /b", "DELETE /users/:id"]),
-        (
-            "const app = require('fastify')(); app.register(async (api) => {
-               api.route({ method: ['GET', 'HEAD'], url: '/a', handler(request) { request.headers.get('x', 1) } });
-               api.register(require('fastify-plugin')(async (it) => it.put('/b', () => {})), { prefix: '/no' }) }, { prefix: '/api' })",
-            &["GET /api/a", "HEAD /api/a", "PUT /api/b", "DELETE /users/:id"],
-        ),
-        (
-            "import { Controller, Get, Post } from '@nestjs/common'; import { NestFactory } from '@nestjs/core';
-             (await NestFactory.create()).setGlobalPrefix('api'); @Controller('cats') class C { @Get(':id') a() {} @Post() b() {} c() {} }",
-            &["POST /api/cats", "GET /api/cats/:id", "DELETE /users/:id"],
-        ),
-        (
-            "const app = require('express')(), other = require('express').Router().get('/', f); function f() {}
-             [{ at: '/a', router: require('./b') }, { at: '/b', router: other }].forEach((row) => app.use(row.at, row.router));
-             for (const [method, path] of Object.entries({ get: '/c', put: '/d' })) app[method](path, f); app.use('/health', f).use(f, f)",
-            &["DELETE /a/users/:id", "GET /b", "GET /c", "PUT /d", "USE /health"],
-        ),
-        ("const app = new Map(); cache.get('/a', () => {}); require('axios').get('/b', {})", &["DELETE /users/:id"]),
-    ];
-    let router = "module.exports = require('express').Router().delete('/users/:id', () => {})";
-    table(forms, |code| describe(&[("a.ts", code), ("b.js", router)]).interfaces("routes", "method path"));
-    assert_eq!(describe(&[("b.js", router)]).gaps("unknown-route"), ["b.js 1"]);
-}
-
-#[test]
-fn a_route_has_its_inputs_refusals_and_responses() {
-    let code = "require('express')().post('/a/:id', (req, res, next) => {
-        const { page = 1 } = req.query;
-        if (req.body.name.length > 80) return res.status(422).json({ error: 'long' });
-        if (!req.get('x-key')) return next(new Error('who'));
-        res.status(201).json({ ok: true }) })";
-    let route = describe(&[("a.js", code)]).behavior("POST /a/:id");
-    assert_eq!(rows(&route["inputs"], "from name default"), ["path id", "query page 1", "body name", "header x-key"]);
-    assert_eq!(rows(&route["refusals"], "kind code message line"), ["status 422 3", "reject who 4"]);
-    assert_eq!(rows(&route["outputs"], "kind status schema/required"), [r#"response 201 ["ok"]"#]);
-    assert_eq!(rows(&route["limits"], "value quote/text"), ["80 req.body.name.length > 80"]);
 }
 
 #[test]

@@ -149,3 +149,34 @@ fn a_request_is_tried_again_as_the_apis_say_and_a_failure_costs_only_the_drafts(
     assert_eq!(attempts(&["401 Who"]), ("401".into(), 1));
     assert_eq!(attempts(&["307 Moved\r\nlocation: /elsewhere"]), ("307".into(), 1));
 }
+
+#[test]
+fn only_a_field_that_the_server_names_is_left_out_for_good() {
+    let many: String = (0..6).map(|number| format!("exports.f{number} = () => {number};\n")).collect();
+    let uses: String = (0..6).map(|number| format!("require('./a').f{number}();")).collect();
+    let fields_after = |complaint: &'static str| {
+        let refusal = json!({"error": {"message": complaint}}).to_string();
+        let (address, seen) =
+            serve(move |number, id| if number == 0 { ("400 No", refusal.clone()) } else { completion(id) });
+        drafted(on_disk(&[("a.js", &many), ("use.js", &uses)]).path(), &address, "openai", &[]);
+        let requests = seen.lock().unwrap();
+        assert_eq!(requests.len(), 3);
+        ["max_completion_tokens", "response_format"].map(|field| requests[2].contains(field))
+    };
+    assert_eq!(fields_after("This prompt is too long"), [true, true]);
+    assert_eq!(fields_after("Unknown field max_completion_tokens"), [false, true]);
+    assert_eq!(fields_after("response_format is not supported"), [true, false]);
+}
+
+#[test]
+fn a_reply_may_be_a_list_and_count_its_tokens_twice() {
+    let (address, _) = serve(|_, id| {
+        let content = json!([{"type": "thinking", "text": "{}"}, {"type": "text", "text": claims(id)}]);
+        let usage = json!({"prompt_tokens": 7, "input_tokens": 7, "completion_tokens": 3, "output_tokens": 3});
+        ("200 OK", json!({"choices": [{"message": {"content": content}}], "usage": usage}).to_string())
+    });
+    assert_eq!(
+        row(&drafted(codebase().path(), &address, "openai", &[]).1, "accepted inputTokens outputTokens"),
+        "2 7 3"
+    );
+}

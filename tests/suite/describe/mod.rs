@@ -4,6 +4,8 @@ mod code;
 mod drafts;
 mod history;
 mod parts;
+mod routes;
+mod settings;
 
 use std::path::{Path, PathBuf};
 use std::process::Command;

@@ -11,7 +11,7 @@ use crate::describe::{row, rows};
 use crate::kit::{command, finish, fits_schema, on_disk, project, snapshot, write};
 
 /// It ends with this process, which holds its stdin.
-static REGISTRY: LazyLock<(String, Child)> = LazyLock::new(|| {
+pub static REGISTRY: LazyLock<(String, Child)> = LazyLock::new(|| {
     let mut node = Command::new("node");
     let mut child =
         node.arg(project("tests/tools/registry.js")).stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
@@ -19,15 +19,21 @@ static REGISTRY: LazyLock<(String, Child)> = LazyLock::new(|| {
     (lines.find(|line| line.starts_with("http://")).expect("the registry starts"), child)
 });
 
-struct App {
-    folder: tempfile::TempDir,
+/// Returns a `PATH` with pnpm, Yarn 1 and Yarn 4.
+fn search_path() -> String {
+    let [engines, tools] = ["engines", "tools"].map(|name| project(&format!("tests/{name}/node_modules/.bin")));
+    format!("{}:{}:{}", engines.display(), tools.display(), std::env::var("PATH").unwrap())
+}
+
+pub struct App {
+    pub folder: tempfile::TempDir,
     /// Its `.npmrc` names the registry, and temporary files go there.
-    home: tempfile::TempDir,
+    pub home: tempfile::TempDir,
 }
 
 impl App {
     /// `lock` is a script that makes the lockfile.
-    fn with(files: &[(&str, &str)], lock: &str) -> Self {
+    pub fn with(files: &[(&str, &str)], lock: &str) -> Self {
         let app = Self { folder: on_disk(files), home: on_disk(&[(".npmrc", &format!("registry={}\n", REGISTRY.0))]) };
         app.shell(lock);
         app
@@ -37,17 +43,21 @@ impl App {
         Self::with(&[("package.json", &format!("{manifest:#}\n"))], "lock")
     }
 
-    fn shell(&self, script: &str) -> String {
+    pub fn shell(&self, script: &str) -> String {
         let start = "unset \"${!npm_@}\" \"${!NPM_@}\"; lock() { npm install --package-lock-only --ignore-scripts --no-audit \"$@\" >&2; }";
         shell(self.folder.path(), &format!("export HOME={}; {start}; {script}", self.home.path().display()))
     }
 
-    fn command(&self, words: &str) -> Command {
-        let mut command = command(self.folder.path(), &["fix", "--format", "json", "npm"]);
+    pub fn command(&self, words: &str) -> Command {
+        self.engine_command("npm", words)
+    }
+
+    pub fn engine_command(&self, engine: &str, words: &str) -> Command {
+        let mut command = command(self.folder.path(), &["fix", "--format", "json", engine]);
         command
             .args(words.split(' '))
             .env_clear()
-            .env("PATH", std::env::var("PATH").unwrap())
+            .env("PATH", search_path())
             .env("HOME", self.home.path())
             .env("TMPDIR", self.home.path());
         command
@@ -55,21 +65,25 @@ impl App {
 
     /// Unless the report says that it wrote, the repository must be as it was.
     #[track_caller]
-    fn report(&self, command: &mut Command) -> Value {
+    pub fn report(&self, command: &mut Command) -> Value {
         let (before, (status, stdout, stderr)) = (snapshot(self.folder.path()), finish(command));
         let report: Value = serde_json::from_str(&stdout).unwrap_or_else(|_| panic!("{stderr}"));
         fits_schema("fix", &report);
-        assert_eq!(status == 0, report["outcome"] == "applied" && report["verification"]["passed"] != false);
+        let is_done = match report["findings"].as_array() {
+            Some(findings) => findings.iter().all(|finding| finding["selected"] == false || finding["left"].is_null()),
+            None => report["outcome"] == "applied",
+        };
+        assert_eq!(status == 0, is_done && report["verification"]["passed"] != false);
         assert_eq!(snapshot(self.folder.path()) != before, report["written"] == true);
         report
     }
 
     #[track_caller]
-    fn fix(&self, words: &str) -> Value {
+    pub fn fix(&self, words: &str) -> Value {
         self.report(&mut self.command(words))
     }
 
-    fn read(&self, file: &str) -> String {
+    pub fn read(&self, file: &str) -> String {
         std::fs::read_to_string(self.folder.path().join(file)).unwrap()
     }
 
@@ -77,7 +91,7 @@ impl App {
         serde_json::from_str::<Value>(&self.read("package.json")).unwrap()["overrides"].take()
     }
 
-    fn advisory(&self, events: Value) {
+    pub fn advisory(&self, events: Value) {
         let affected =
             json!({"package": {"ecosystem": "npm", "name": "leaf"}, "ranges": [{"type": "SEMVER", "events": events}]});
         write(&self.folder.path().join("osv.json"), json!({"id": "TEST-1", "affected": [affected]}).to_string());
@@ -239,13 +253,15 @@ fn typed_app() -> App {
 }
 
 /// Each signal that did not pass.
-fn faults(report: &Value) -> Vec<String> {
+pub fn faults(report: &Value) -> Vec<String> {
     let signals = &report["verification"]["signals"];
     assert_eq!(
         rows(signals, "name"),
-        ["install", "build", "tests", "lockfile", "typecheck.typescript", "diff", "policy"]
+        ["install", "build", "tests", "lockfile", "typecheck.typescript", "diff", "policy", "advisories"]
     );
-    let is_fine = |signal: &String| signal.starts_with("passed") || signal.starts_with("not-applicable policy");
+    let is_fine = |signal: &String| {
+        ["passed", "not-applicable policy", "not-applicable advisories"].iter().any(|start| signal.starts_with(start))
+    };
     rows(signals, "status name detail").into_iter().filter(|signal| !is_fine(signal)).collect()
 }
 

@@ -9,8 +9,11 @@ mod described;
 mod fix;
 mod formats;
 mod indexer;
+mod managers;
 mod obfuscator;
 mod recipes;
+mod rewrite;
+mod routes;
 mod story;
 mod typecheck;
 

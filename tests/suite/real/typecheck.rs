@@ -89,3 +89,23 @@ fn with_unshare_a_project_sees_the_change_in_one_that_it_refers_to() {
     write(&folder.path().join("a/i.ts"), "export const v = 1;");
     assert!(answer(&folder, &["b/src"]).starts_with("1 b/src/j.ts:1:45: TS2322"));
 }
+
+#[test]
+#[ignore = "tests/run"]
+fn the_advice_to_install_names_the_projects_own_manager() {
+    for (lockfile, command) in
+        [("pnpm-lock.yaml", "`pnpm install"), ("yarn.lock", "`yarn install"), ("package-lock.json", "`npm ci")]
+    {
+        let folder = crate::kit::on_disk(&[
+            ("package.json", r#"{"devDependencies":{"typescript":"5"}}"#),
+            (lockfile, ""),
+            ("w/tsconfig.json", "{}"),
+        ]);
+        super::shell(
+            folder.path(),
+            "git init -q && git add . && git -c user.name=a -c user.email=a@example.com commit -qm a",
+        );
+        let (status, _, stderr) = crate::kit::run(folder.path(), &["typecheck", "w", "--base", "HEAD"]);
+        assert!(status == 2 && stderr.contains(command), "{stderr}");
+    }
+}

@@ -9,14 +9,18 @@ mod yaml;
 use schemars::JsonSchema;
 use serde::Serialize;
 
+use super::compose;
 use super::probe::{Inputs, Probe};
 use super::reader::Reader;
+use super::warning::WarningId;
 use crate::catalog::REPOSITORY;
+use crate::formats::dockerfile;
 use pipeline::{Pipeline, PipelineBuilder, Work};
 
 pub(super) fn probe() -> Probe {
     let files = REPOSITORY.ci.iter().flat_map(|provider| &provider.files).map(String::as_str);
-    Probe::new("ci", Inputs { content: files.chain(["package.json"]).collect(), ..Inputs::default() }, run)
+    let content = files.chain(["package.json"]).chain(compose::NAMES).collect();
+    Probe::new("ci", Inputs { content, names: dockerfile::NAMES.into(), ..Inputs::default() }, run)
 }
 
 #[derive(Serialize, JsonSchema)]
@@ -32,7 +36,7 @@ struct Ci {
 
 fn run(reader: &Reader) -> Ci {
     let mut work = Work::default();
-    let mut pipelines = Vec::new();
+    let (mut pipelines, mut may_build_image) = (Vec::new(), Vec::new());
     for provider in &REPOSITORY.ci {
         // This warns if a folder such as `.github` is a link that cannot be followed.
         for folder in &provider.folders {
@@ -46,9 +50,13 @@ fn run(reader: &Reader) -> Ci {
             } else {
                 builder.read_yaml();
             }
+            may_build_image.extend(builder.may_build_image.into_iter().map(|step| (file, step)));
             work.add(&builder.pipeline.work);
             pipelines.push(builder.pipeline);
         }
+    }
+    for (file, step) in may_build_image.into_iter().filter(|_| !work.builds_image) {
+        reader.warn(WarningId::IncludeUnread, file, format!("{step} is not read, and may build an image"));
     }
     let mut providers: Vec<_> = pipelines.iter().map(|pipeline| pipeline.provider).collect();
     providers.dedup();

@@ -6,8 +6,10 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 use crate::catalog::Provider;
+use crate::formats::dockerfile;
 use crate::formats::document::Entries;
 use crate::repo::checkout::commands;
+use crate::repo::context::compose;
 use crate::repo::context::reader::Reader;
 use crate::repo::context::repo_path::RepoPath;
 use crate::repo::context::warning::WarningId;
@@ -55,6 +57,8 @@ pub(super) struct PipelineBuilder<'r> {
     /// The scripts of the main project, which a command may run.
     scripts: Option<&'r Entries<String>>,
     pub pipeline: Pipeline,
+    /// The steps that may build an image, though their names do not prove it.
+    pub may_build_image: Vec<String>,
 }
 
 impl<'r> PipelineBuilder<'r> {
@@ -69,7 +73,7 @@ impl<'r> PipelineBuilder<'r> {
             work: Work::default(),
         };
         let scripts = reader.repo.main_project().and_then(|project| Some(&project.manifest?.scripts));
-        Self { reader, provider, file, scripts, pipeline }
+        Self { reader, provider, file, scripts, pipeline, may_build_image: Vec::new() }
     }
 
     /// Records what each line of a shell script does, also through the scripts of the main project that it runs.
@@ -81,7 +85,11 @@ impl<'r> PipelineBuilder<'r> {
         for line in joined.lines().map(str::trim).filter(|line| !line.starts_with('#')) {
             let purposes = commands::purposes(line, scripts);
             let redacted = || text::truncate(&redact::command(line), 1_000).to_owned();
-            work.builds_image |= purposes.image;
+            // A new machine has no image yet, so Compose builds one to start a service that has `build`.
+            work.builds_image |= purposes.image || purposes.compose && compose::builds_any(self.reader);
+            if purposes.opaque && self.reader.repo.named_outside_fixtures(&dockerfile::NAMES).next().is_some() {
+                self.may_build_image.push(redacted());
+            }
             if purposes.computed {
                 let message = "a variable names a command, so what that does is not known";
                 self.reader.warn(WarningId::CommandComputed, self.file, message);

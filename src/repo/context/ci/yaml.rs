@@ -193,8 +193,18 @@ impl PipelineBuilder<'_> {
 
     /// Records a ready-made step, such as an action, if the catalog knows that it builds an image or runs tests.
     fn add_named_step(&mut self, name: &str) {
-        self.pipeline.work.builds_image |= catalog::matches_any(&self.provider.image_steps, name);
-        if catalog::matches_any(&self.provider.test_steps, name) {
+        let lower = name.to_lowercase();
+        let mentions = |words: &[&str]| words.iter().any(|word| lower.contains(word));
+        if catalog::matches_any(&self.provider.image_steps, &lower) {
+            self.pipeline.work.builds_image = true;
+        } else if lower.contains('@')
+            && mentions(&["docker", "image", "container", "compose", "buildpack", "heroku", "cloudrun"])
+            && mentions(&["build", "publish", "push", "deploy", "compose"])
+            && !mentions(&["setup-"])
+        {
+            self.may_build_image.push(name.to_owned());
+        }
+        if catalog::matches_any(&self.provider.test_steps, &lower) {
             self.pipeline.work.test_commands.insert(name.to_owned());
         }
     }

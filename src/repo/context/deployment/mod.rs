@@ -1,8 +1,9 @@
-//! The `deployment` probe: describes Helm charts, kustomizations, Kubernetes workloads and Dockerfiles, and lists
-//! Terraform files. Nothing is rendered or run.
+//! The `deployment` probe: describes Helm charts, kustomizations, Kubernetes workloads, Dockerfiles, Compose files and
+//! hosting platforms, and lists Terraform files. Nothing is rendered or run.
 
 mod helm;
 mod kustomize;
+mod platforms;
 mod workloads;
 
 use std::collections::BTreeSet;
@@ -10,10 +11,12 @@ use std::collections::BTreeSet;
 use schemars::JsonSchema;
 use serde::Serialize;
 
+use super::compose;
 use super::probe::{Inputs, Probe};
 use super::reader::Reader;
 use super::repo_path::RepoPath;
 use super::warning::WarningId;
+use crate::catalog::REPOSITORY;
 use crate::formats::dockerfile;
 use crate::limits;
 
@@ -22,7 +25,8 @@ const YAML: [&str; 2] = ["*.yaml", "*.yml"];
 const TERRAFORM: [&str; 4] = ["*.tf", "*.tf.json", "*.tfvars", "terragrunt.hcl"];
 
 pub(super) fn probe() -> Probe {
-    let content = YAML.into_iter().chain(dockerfile::NAMES).chain(["Kustomization"]).collect();
+    let platforms = REPOSITORY.platform.iter().flat_map(|platform| &platform.files).map(String::as_str);
+    let content = YAML.into_iter().chain(dockerfile::NAMES).chain(["Kustomization"]).chain(platforms).collect();
     Probe::new("deployment", Inputs { content, names: TERRAFORM.into(), ..Inputs::default() }, run)
 }
 
@@ -33,6 +37,10 @@ struct Deployment {
     workloads: Vec<workloads::Workload>,
     dockerfiles: Vec<Dockerfile>,
     terraform: Vec<RepoPath>,
+    #[schemars(extend("default" = []))]
+    compose: Vec<compose::ComposeFile>,
+    #[schemars(extend("default" = []))]
+    platforms: Vec<platforms::Platform>,
 }
 
 #[derive(Serialize, JsonSchema)]
@@ -65,7 +73,9 @@ fn run(reader: &Reader) -> Deployment {
     let dockerfiles = reader.repo.named_outside_fixtures(&dockerfile::NAMES).filter(|file| dockerfile::is_named(file));
     let dockerfiles = dockerfiles.filter_map(|file| read_dockerfile(reader, file)).collect();
     let terraform = reader.repo.named_outside_fixtures(&TERRAFORM).filter(|file| !file.contains("/.terraform/"));
-    Deployment { helm, kustomize, workloads, dockerfiles, terraform: terraform.map(RepoPath::of).collect() }
+    let terraform = terraform.map(RepoPath::of).collect();
+    let (compose, platforms) = (compose::files(reader), platforms::all(reader));
+    Deployment { helm, kustomize, workloads, dockerfiles, terraform, compose, platforms }
 }
 
 /// Describes a Dockerfile, or returns `None` if it cannot be read. One that does not parse has no stages.

@@ -11,8 +11,8 @@ use crate::js::ir::BinaryOp::{Gt, GtEq, LogicalOr, Lt, LtEq, NullishCoalescing};
 use crate::js::ir::{Condition, Kind};
 use crate::record::vocabulary;
 use crate::repo::describe::flow::{Body, Reach};
-use crate::repo::describe::program::{External, NodeRef, Value};
-use crate::repo::describe::routes::Origin;
+use crate::repo::describe::program::NodeRef;
+use crate::repo::describe::routes::{Origin, Route};
 use crate::repo::describe::shape::{self, Shape};
 use crate::repo::describe::signature::Signature;
 use crate::repo::describe::source::{Cite, Quote, names_a_credential};
@@ -86,11 +86,6 @@ impl Output {
     }
 }
 
-/// Returns whether a value comes from Express or Fastify.
-fn is_framework(outside: &External) -> bool {
-    matches!(outside.package(), "express" | "fastify")
-}
-
 impl Builder<'_> {
     fn constant(&self, at: NodeRef) -> Option<Json> {
         shape::constant(self.flow.program, &self.flow.program.values(at))
@@ -160,28 +155,15 @@ impl Builder<'_> {
         }
     }
 
-    /// Returns the response that a call such as `res.status(201).json(…)` sends, unless its status is an error.
-    fn response(&self, call: NodeRef) -> Option<Output> {
-        let (program, ir) = (self.flow.program, self.flow.program.ir(call));
-        let (object, name, args) = ir.method_call(call.id)?;
-        if !matches!(name, "json" | "send" | "end" | "redirect" | "render" | "sendFile" | "sendStatus") {
-            return None;
-        }
-        let status = std::iter::successors(Some((object, name, args)), |&(object, ..)| ir.method_call(object))
-            .find(|(_, name, _)| matches!(*name, "status" | "code" | "sendStatus"))
-            .and_then(|(.., args)| self.constant(call.to(*args.first()?))?.as_i64());
-        // The reply is the second parameter of a handler.
-        let is_reply = |outside: &External| is_framework(outside) && outside.dotted().contains("^1");
-        if !program.values(call.to(object)).iter().filter_map(Value::external).any(is_reply)
-            || matches!(status, Some(400..))
-        {
-            return None;
-        }
-        let value = if name == "sendStatus" { None } else { args.last().map(|&value| call.to(value)) };
-        Some(Output { status, ..self.output(OutputKind::Response, call, value) })
+    /// Returns the responses that a route sends from any of the code that it reaches.
+    pub(super) fn responses(&self, route: &Route, reach: &Reach) -> Vec<Output> {
+        let responses = route.responses(self.flow, &reach.bodies).into_iter();
+        responses
+            .map(|sent| Output { status: sent.status, ..self.output(OutputKind::Response, sent.at, sent.body) })
+            .collect()
     }
 
-    /// Returns what a behavior's own code returns, sends and prints, and the files that it writes.
+    /// Returns what a behavior's own code returns and prints, and the files that it writes.
     pub(super) fn outputs(&self, anchor: AnchorKind, roots: &[Body], reach: &Reach) -> Vec<Output> {
         let program = self.flow.program;
         let mut all = Vec::new();
@@ -189,24 +171,15 @@ impl Builder<'_> {
             let ir = program.ir(at);
             if let Kind::Return(value) = *kind
                 && !matches!(ir.kind(value), Kind::Undefined)
+                && anchor == AnchorKind::Export
             {
-                let value = at.to(value);
-                // `return res.json(…)` is counted where it is sent.
-                let is_sent = || program.values(value).iter().filter_map(Value::external).any(is_framework);
-                match anchor {
-                    AnchorKind::Export => all.push(self.output(OutputKind::Return, at, Some(value))),
-                    AnchorKind::Route if !is_sent() => all.push(self.output(OutputKind::Response, at, Some(value))),
-                    _ => {}
-                }
-            } else if let Some((object, name, args)) = ir.method_call(at.id) {
-                if let (Some("console"), "log" | "info" | "table") | (Some("stdout"), "write") =
+                all.push(self.output(OutputKind::Return, at, Some(at.to(value))));
+            } else if let Some((object, name, args)) = ir.method_call(at.id)
+                && let (Some("console"), "log" | "info" | "table") | (Some("stdout"), "write") =
                     (ir.last_name(object), name)
-                {
-                    let what = args.first().map(|&first| program.shown(at.to(first)));
-                    all.push(Output::new(OutputKind::Print, program.cite(at), what));
-                } else if anchor == AnchorKind::Route {
-                    all.extend(self.response(at));
-                }
+            {
+                let what = args.first().map(|&first| program.shown(at.to(first)));
+                all.push(Output::new(OutputKind::Print, program.cite(at), what));
             }
         }
         for written in self.interfaces.written_files.iter().filter(|written| self.is_reached(reach, written.node)) {

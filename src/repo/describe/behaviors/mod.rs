@@ -9,14 +9,14 @@ use std::ops::Range;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-pub use facts::{Bound, Input, Output};
+pub use facts::{Bound, Input, Output, OutputKind};
 
 use super::commands::Command;
 use super::exports::{Export, ExportKind};
 use super::flow::{Body, Flow, Reach};
 use super::gap::{GapKind, Gaps};
 use super::interfaces::Interfaces;
-use super::program::{NodeRef, Value};
+use super::program::{Handlers, NodeRef, Value};
 use super::refusal::Refusal;
 use super::routes::{Origin, Route};
 use super::source::{Cite, Quote};
@@ -139,9 +139,16 @@ impl Builder<'_> {
         source.quote(line.end - source.raw(line.clone()).trim_start().len()..line.end)
     }
 
-    /// Builds the behavior of an anchor that is declared at `node` and runs the bodies `roots`.
-    fn behavior(&self, anchor: Anchor, node: Option<NodeRef>, roots: &[Body], mut inputs: Vec<Input>) -> Behavior {
-        let (program, reach) = (self.flow.program, self.flow.reach(roots));
+    /// Builds the behavior of an anchor that is declared at `node` and runs the bodies `roots`, which lead to `reach`.
+    fn behavior(
+        &self,
+        anchor: Anchor,
+        node: Option<NodeRef>,
+        roots: &[Body],
+        reach: Reach,
+        mut inputs: Vec<Input>,
+    ) -> Behavior {
+        let program = self.flow.program;
         if reach.is_cut {
             let message = format!("{} calls more functions than are followed", anchor.name);
             self.gaps.at(GapKind::Limit, anchor.at.clone(), message);
@@ -213,7 +220,7 @@ impl Builder<'_> {
         let roots: Vec<_> = signatures.map(|signature| Body::from(signature.function)).collect();
         let anchor = Anchor { kind: AnchorKind::Export, name: export.name.clone(), at: export.at.clone() };
         let inputs = export.signature.iter().flat_map(|signature| self.parameters(signature)).collect();
-        let mut behavior = self.behavior(anchor, Some(export.node), &roots, inputs);
+        let mut behavior = self.behavior(anchor, Some(export.node), &roots, self.flow.reach(&roots), inputs);
         if export.kind == ExportKind::Class
             && !matches!(behavior.kind, BehaviorKind::Storage | BehaviorKind::Integration)
         {
@@ -247,7 +254,8 @@ impl Builder<'_> {
             ..Input::new(&flag.name, from, flag.at.clone())
         });
         let anchor = Anchor { kind: AnchorKind::Command, name: command.name.clone(), at: command.at.clone() };
-        let mut behavior = self.behavior(anchor, command.node, &command.bodies, inputs.collect());
+        let reach = self.flow.reach(&command.bodies);
+        let mut behavior = self.behavior(anchor, command.node, &command.bodies, reach, inputs.collect());
         let program = self.flow.program;
         behavior.code.extend(command.flags.iter().map(|flag| (flag.node.file, program.own_span(flag.node))));
         behavior
@@ -264,11 +272,38 @@ impl Builder<'_> {
                 inputs.push(self.read_input(name, *from, *at));
             }
         }
-        let name = format!("{} {}", route.method, route.path);
-        let anchor = Anchor { kind: AnchorKind::Route, name, at: route.at.clone() };
-        let roots: Vec<_> = route.functions.iter().copied().map(Body::from).collect();
-        self.behavior(anchor, Some(route.node), &roots, inputs)
+        let anchor = Anchor { kind: AnchorKind::Route, name: route.name(), at: route.at.clone() };
+        let (program, roots) = (self.flow.program, bodies_of(&route.code));
+        let mut reach = self.flow.reach_with_callbacks(&roots);
+        for refusal in reach.refusals.iter_mut().filter(|refusal| refusal.code.is_none()) {
+            refusal.code = refusal.status_of_error(program);
+        }
+        let responses = self.responses(route, &reach);
+        let mut behavior = self.behavior(anchor, Some(route.node), &roots, reach, inputs);
+        behavior.outputs.splice(0..0, responses);
+
+        // What the route shares with others and what its middleware is given decide its answers too, so drift covers them.
+        let settings = route.code.settings.iter().chain(&route.shared.settings);
+        let mut more: BTreeSet<_> =
+            settings.flat_map(|&at| self.flow.definitions(at).into_iter().chain([at])).collect();
+        for body in self.flow.reach_with_callbacks(&bodies_of(&route.shared)).bodies {
+            more.extend(body.id.map(|id| NodeRef { file: body.file, id }));
+            more.extend(&self.flow.events(body).constants);
+        }
+        behavior.code.extend(more.into_iter().map(|at| (at.file, program.span(at))));
+        behavior
     }
+}
+
+/// Returns each function of some handlers once, those that get the request first.
+fn bodies_of(code: &Handlers) -> Vec<Body> {
+    let mut seen = BTreeSet::new();
+    code.functions
+        .iter()
+        .chain(&code.helpers)
+        .filter(|&&function| seen.insert(function))
+        .map(|&function| function.into())
+        .collect()
 }
 
 /// Returns an id for an anchor that is not yet taken, and adds it to `taken`.

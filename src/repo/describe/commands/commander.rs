@@ -1,4 +1,4 @@
-//! Reads the commands that are built_flag with the package commander, one method call at a time.
+//! Reads the commands that are built with commander or cac, one method call at a time.
 
 use super::{CommandKey, Flag, Parser, Reader};
 use crate::repo::describe::flow::Body;
@@ -14,8 +14,10 @@ impl Reader<'_> {
         chain.calls().try_fold(self.program_of(file), |owner, (method, call)| match method {
             "Option" | "Argument" | "createOption" | "createArgument" | "opts" => None,
             "Command" | "createCommand" => Some(CommandKey::Made(call)),
-            // With a description, `command` names another executable and returns the parent.
-            "command" if self.argument_text(call, 1).is_none() => Some(CommandKey::Named(call, self.usage(call))),
+            // With a description, commander's `command` names another executable and returns the parent.
+            "command" if chain.package() == "cac" || self.argument_text(call, 1).is_none() => {
+                Some(CommandKey::Named(call, self.usage(call)))
+            }
             _ => Some(owner),
         })
     }
@@ -30,7 +32,7 @@ impl Reader<'_> {
     }
 
     /// Returns the flag that the arguments of `option` or `new Option` describe.
-    fn option(&self, call: NodeRef) -> Option<Flag> {
+    fn option(&self, call: NodeRef, parser: Parser) -> Option<Flag> {
         let args = self.program.arguments(call);
         let usage = self.program.text(*args.first()?)?;
         let mut names: Vec<_> =
@@ -39,8 +41,11 @@ impl Reader<'_> {
         let mut flag = self.flag(&names.remove(main), call);
         (flag.aliases, flag.takes_value) = (names, Some(usage.contains(['<', '['])));
         flag.description = self.argument_text(call, 1);
-        flag.default =
-            args.get(2..).and_then(<[NodeRef]>::last).and_then(|&last| self.default(&flag, &self.program.values(last)));
+        if let Some(&last) = args.get(2..).and_then(<[NodeRef]>::last) {
+            let values = self.program.values(last);
+            let default = if parser == Parser::Cac { self.program.option(&values, "default") } else { values };
+            flag.default = self.default(&flag, &default);
+        }
         Some(flag)
     }
 
@@ -50,8 +55,11 @@ impl Reader<'_> {
         let is_constructor = |method: &str| method.ends_with("Option") || method.ends_with("Argument");
         let mut calls = values.first()?.external()?.calls().skip_while(|(method, _)| !is_constructor(method));
         let made = calls.next()?.1;
-        let mut flag =
-            if is_option { self.option(made)? } else { self.positionals(&self.argument_text(made, 0)?, made).pop()? };
+        let mut flag = if is_option {
+            self.option(made, Parser::Commander)?
+        } else {
+            self.positionals(&self.argument_text(made, 0)?, made).pop()?
+        };
         for (method, call) in calls {
             let first =
                 self.program.arguments(call).first().map(|&first| self.program.values(first)).unwrap_or_default();
@@ -68,18 +76,19 @@ impl Reader<'_> {
         Some(flag)
     }
 
-    /// Reads one call into commander.
+    /// Reads one call into commander or cac.
     pub(super) fn commander(&mut self, call: NodeRef, callee: &External) {
+        let parser = if callee.package() == "cac" { Parser::Cac } else { Parser::Commander };
         if let Some((owner, method)) = self.command_of(callee, call.file).zip(callee.method())
-            && self.commander_method(call, &owner, method).is_none()
+            && self.commander_method(call, &owner, method, parser).is_none()
         {
             self.unknown(call);
         }
     }
 
     /// Applies a method to a command. Returns `None` if what it adds is computed.
-    fn commander_method(&mut self, call: NodeRef, owner: &CommandKey, method: &str) -> Option<()> {
-        let (program, parser, args) = (self.program, Parser::Commander, self.program.arguments(call));
+    fn commander_method(&mut self, call: NodeRef, owner: &CommandKey, method: &str, parser: Parser) -> Option<()> {
+        let (program, args) = (self.program, self.program.arguments(call));
         let text = |index: usize| program.text(*args.get(index)?);
         match method {
             "Command" | "createCommand" if !args.is_empty() => {
@@ -102,8 +111,11 @@ impl Reader<'_> {
                 self.draft(&child, call, parser).parent = Some(owner.clone());
             }
             "option" | "requiredOption" | "addOption" => {
-                let flag =
-                    if method == "addOption" { self.built_flag(*args.first()?, true) } else { self.option(call) }?;
+                let flag = if method == "addOption" {
+                    self.built_flag(*args.first()?, true)
+                } else {
+                    self.option(call, parser)
+                }?;
                 self.demands.insert(call);
                 let required = (flag.required || method == "requiredOption") && flag.default.is_none();
                 self.draft(owner, call, parser).command.flags.push(Flag { required, ..flag });

@@ -1,6 +1,6 @@
 //! Reads hand-written parsers that take `process.argv` by position, or use an argument as the key of a table.
 
-use super::loops::{FIRST_WORD, FLAG};
+use super::loops::{FIRST_WORD, FLAG, POSITIONALS};
 use super::{CommandKey, Flag, Parser, Reader, dashed};
 use crate::js::ir::{Key, Kind};
 use crate::repo::describe::flow::Body;
@@ -9,6 +9,9 @@ use crate::repo::describe::program::{NodeRef, Value};
 
 /// Returns whether a path is one of the user's arguments, such as `process.argv.2` or `process.argv.slice().0`.
 fn is_position(path: &str) -> bool {
+    if let Some(rest) = POSITIONALS.iter().find_map(|list| path.strip_prefix(list)) {
+        return rest.rsplit_once('.').is_some_and(|(_, index)| index.parse::<usize>().is_ok());
+    }
     let index = path.strip_prefix("process.argv").and_then(|rest| rest.rsplit_once('.')?.1.parse::<usize>().ok());
     index.is_some_and(|index| index > 1 || path.contains("()"))
 }
@@ -24,7 +27,7 @@ impl Reader<'_> {
     }
 
     /// Adds a flag or a positional argument whose value is read at `site`, with the fallback there as its default.
-    fn add_read(&mut self, name: &str, site: NodeRef, is_positional: bool) {
+    pub(super) fn add_read(&mut self, name: &str, site: NodeRef, is_positional: bool) {
         let mut flag = self.flag(name, site);
         let fallback = self.program.ir(site).fallback(site.id);
         flag.default = fallback.and_then(|value| self.default(&flag, &self.program.values(site.to(value))));
@@ -85,7 +88,11 @@ impl Reader<'_> {
             if is_positional || paths.iter().any(|path| path == "process.argv.slice" || path == "process.argv.*") {
                 first_read.get_or_insert(site);
             }
+            // The word that selects a subcommand is no argument of the program.
+            let selects_command = paths.iter().any(|path| FIRST_WORD.is_match(path))
+                && self.drafts.values().any(|draft| draft.parent == Some(self.program_of(file)));
             if is_positional
+                && !selects_command
                 && let Some(name) = ir.holder_name(id)
                 && ir.conditions(id).all(|guard| self.only_selects(site, guard))
             {

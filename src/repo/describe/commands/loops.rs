@@ -10,12 +10,16 @@ use crate::js::ir::BinaryOp::{EqEq, EqEqEq, LogicalAnd, LogicalOr, NotEq, NotEqE
 use crate::js::ir::{Condition, Ir, Kind, NodeId};
 use crate::repo::describe::program::{NodeRef, Value};
 
+/// The lists in which a library gives the arguments that are no flags.
+pub(super) const POSITIONALS: [&str; 3] = ["util.parseArgs().positionals", "minimist()._", "mri()._"];
+
 /// Matches a whole flag, such as `-v` or `--out=`.
 pub(super) static FLAG: LazyLock<Regex> =
     LazyLock::new(|| Regex::new(r"^--?[A-Za-z][0-9A-Za-z_.:-]*=?$").expect("the pattern is valid"));
 /// Matches the paths of the first argument, which may name a subcommand.
 pub(super) static FIRST_WORD: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new(r"^(process\.argv\.2|process\.argv(\.slice)?\(\)\.(0|shift\(\))|util\.parseArgs\(\)\.positionals\.0)$")
+    let lists = POSITIONALS.map(regex::escape).join("|");
+    Regex::new(&format!(r"^(process\.argv\.2|(process\.argv(\.slice)?\(\)|{lists})\.(0|shift\(\)|at\(\)))$"))
         .expect("the pattern is valid")
 });
 
@@ -87,7 +91,9 @@ impl Reader<'_> {
                 pending.extend(var.writes.first().and_then(|&write| ir.assigned(write)));
             }
         }
-        self.paths(at).iter().any(|path| path.starts_with("process.argv"))
+        self.paths(at)
+            .iter()
+            .any(|path| path.starts_with("process.argv") || POSITIONALS.iter().any(|list| path.starts_with(list)))
     }
 
     /// Returns the subcommand in whose branch a node lies, or else the program.

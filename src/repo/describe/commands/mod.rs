@@ -4,6 +4,7 @@
 mod commander;
 mod lookups;
 mod loops;
+mod minimist;
 mod reach;
 mod required;
 mod yargs;
@@ -28,6 +29,8 @@ vocabulary! {
         Commander = "commander",
         Yargs = "yargs",
         ParseArgs = "parseArgs",
+        Cac = "cac",
+        Minimist = "minimist",
         Loop = "argument-loop",
         Unknown = "unknown",
     }
@@ -169,7 +172,8 @@ impl Reader<'_> {
         let (arguments, cite) = (self.positionals(usage, at), self.program.cite(at));
         let draft = self.draft(own, at, parser);
         draft.parent = Some(parent.clone());
-        draft.word = Some(usage.split_whitespace().next().unwrap_or_default().to_owned());
+        let word = usage.split_whitespace().next().filter(|word| !word.starts_with(['<', '[']));
+        draft.word = Some(word.unwrap_or_default().to_owned());
         (draft.command.at, draft.command.node) = (cite, Some(at));
         draft.command.arguments.splice(0..0, arguments);
         &mut draft.command
@@ -323,11 +327,14 @@ pub fn all(flow: &Flow, repo: &Repo, gaps: &Gaps) -> Vec<Command> {
     }
     let reached = reach::of_arguments(program);
     let mut reader = Reader { program, flow, gaps, bins, drafts: BTreeMap::new(), demands: BTreeSet::new(), reached };
-    let is_parser = |package: &str| matches!(package, "commander" | "@commander-js/extra-typings" | "yargs" | "util");
+    let is_parser = |package: &str| {
+        matches!(package, "commander" | "@commander-js/extra-typings" | "cac" | "yargs" | "minimist" | "mri" | "util")
+    };
     program.each_call(is_parser, |call, callee| match callee.package() {
         "yargs" => reader.yargs(call, callee),
         "util" if callee.dotted() == "util.parseArgs" => reader.parse_args(call),
-        "util" => {}
+        "minimist" | "mri" if callee.steps.is_empty() => reader.minimist(call),
+        "util" | "minimist" | "mri" => {}
         _ => reader.commander(call, callee),
     });
     for (file, _) in program.own() {
@@ -336,6 +343,7 @@ pub fn all(flow: &Flow, repo: &Repo, gaps: &Gaps) -> Vec<Command> {
     for (file, _) in program.own() {
         reader.read_lookups(file);
     }
+    reader.read_parsed_flags();
     reader.infer_required();
     reader.finish()
 }

@@ -134,7 +134,7 @@ impl Reader<'_> {
     pub(super) fn infer_required(&mut self) {
         let mut found = Vec::new();
         for (owner, Draft { command, .. }) in &self.drafts {
-            if !matches!(command.parser, Parser::Loop | Parser::ParseArgs) {
+            if !matches!(command.parser, Parser::Loop | Parser::ParseArgs | Parser::Minimist) {
                 continue;
             }
             let bodies = self.checking_bodies(command, &self.name(owner, 0));

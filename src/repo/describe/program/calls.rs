@@ -5,6 +5,7 @@ use std::sync::Arc;
 use super::Program;
 use super::sets::{concatenate, distinct, pairwise};
 use super::value::{Env, External, Frame, NodeRef, Object, Step, Value};
+use crate::catalog::{self, DESCRIBE};
 use crate::js::ir::{FuncId, Kind};
 use crate::js::symbols;
 use crate::limits;
@@ -13,6 +14,18 @@ use crate::limits;
 const MOST_CALL_DEPTH: usize = 4;
 /// The `skip` of a call through `apply`, whose arguments are not known one by one.
 const SKIP_ALL: usize = usize::MAX / 2;
+
+/// Returns the folder of a path.
+fn folder_of(file: &Value) -> Value {
+    let file = file.pattern();
+    Value::Pattern(match file.rsplit_once('/') {
+        // The last part may be computed, and stand for several.
+        _ if file.ends_with('*') || file.ends_with('.') => "*".into(),
+        Some(("", _)) => "/".into(),
+        Some((folder, _)) => folder.into(),
+        None => ".".into(),
+    })
+}
 
 impl Program {
     /// Returns the last name of what a call calls, such as `__exportStar` in `tslib.__exportStar(…)`.
@@ -163,7 +176,13 @@ impl Program {
                 args.iter().skip(1).fold(first(), |path, &part| pairwise(&path, &self.eval(part, env), join))
             }
             "util.promisify" | "Set" if first().iter().all(|value| value.external().is_some()) => first(),
-            _ if callee.root == "fastify-plugin" => first(),
+            "path.dirname" => first().iter().map(folder_of).collect(),
+            "url.fileURLToPath" => first(),
+            "URL" | "url.URL" if args.len() == 2 && self.shown(args[1]) == "import.meta.url" => {
+                let folders: Vec<_> = self.eval(args[1], env).iter().map(folder_of).collect();
+                pairwise(&folders, &first(), |folder, name| concatenate(folder, name, "/"))
+            }
+            _ if catalog::matches_any(&DESCRIBE.wrappers, &callee.root) => first(),
             _ if callee.method() == Some("bind") => {
                 self.method_result(call, env).unwrap_or_else(|| vec![Value::Unknown])
             }

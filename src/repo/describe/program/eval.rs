@@ -7,6 +7,7 @@ use super::value::{Env, External, NodeRef, Object, Step, Value};
 use super::{Cache, Link, Program, Question};
 use crate::js::ir::{BinaryOp, ConcatForm, ImportForm, Key, Kind, NodeId, UnaryOp, VarRole};
 use crate::limits;
+use crate::support::path;
 
 impl Program {
     /// Returns the values that a node may have in a calling context.
@@ -121,6 +122,12 @@ impl Program {
             Kind::Read { var, .. } if matches!(ir[var].role, VarRole::This(_)) => self.this(at),
             Kind::Read { var, .. } => self.variable(at, var, env),
             Kind::Super(_) => self.super_values(at),
+            Kind::Member { object, ref name }
+                if matches!(&**name, "dirname" | "filename" | "url") && ir.is_global(object, "import.meta") =>
+            {
+                let file = &self.source(at).path;
+                vec![Value::Pattern(path::relative(if name == "dirname" { path::parent(file) } else { file }).into())]
+            }
             Kind::Member { object, ref name } => match &eval(object)[..] {
                 [only] => self.member(only, name),
                 objects => distinct(objects.iter().flat_map(|object| self.member(object, name))),

@@ -132,12 +132,23 @@ impl Program {
     /// Returns the functions that a call passes to external code.
     fn callbacks(&self, call: NodeRef, callee: &External) -> Vec<NodeRef> {
         let mut given: Vec<_> = self.arguments(call).into_iter().flat_map(|arg| self.values(arg)).collect();
-        // These two also take their callbacks in an object or a module.
-        if matches!(callee.package(), "yargs" | "fastify") {
-            let inner = ["builder", "handler", "default"].map(|name| self.option(&given, name));
-            given.splice(0..0, inner.concat());
+        // These packages also take their callbacks in an object or a module.
+        let options: &[&str] = match callee.package() {
+            "yargs" => &["builder", "handler", "default"],
+            "fastify" => &["onRequest", "preValidation", "preHandler", "handler", "default"],
+            "@nestjs/config" => &["validate"],
+            _ => &[],
+        };
+        given.splice(0..0, options.iter().flat_map(|name| self.option(&given, name)).collect::<Vec<_>>());
+        if DESCRIBE.framework_of(callee.package()).is_none() {
+            return self.functions(&given);
         }
-        self.functions(&given)
+        for plugin in self.autoloaded(call).into_iter().flat_map(|loaded| loaded.plugins) {
+            given.extend(plugin.values);
+        }
+        // A router among the arguments was made by a call of its own, whose arguments are no callbacks of this one.
+        given.retain(|value| value.external().is_none_or(|outside| DESCRIBE.framework_of(outside.package()).is_none()));
+        self.handlers(&given).functions
     }
 
     fn index_changes(&self, at: NodeRef, found: &mut Found) {

@@ -3,7 +3,9 @@
 use super::Program;
 use super::fields::{Field, FieldKind};
 use super::sets::distinct;
+use super::statuses::status_named;
 use super::value::{Object, Step, Value};
+use crate::catalog::{self, DESCRIBE};
 use crate::js::ir::{Atom, Kind};
 
 impl Program {
@@ -91,6 +93,13 @@ impl Program {
         match (object, &**name, name.parse::<usize>().ok()) {
             (&Value::Object(Object::Namespace(file), _), "default", _) if !self.modules[file].ir.is_module => {
                 self.module_exports(file)
+            }
+            (Value::External(external), ..)
+                if catalog::matches_any(&DESCRIBE.statuses, external.package())
+                    && !name.contains(char::is_lowercase)
+                    && let Some(status) = status_named(name) =>
+            {
+                vec![Value::Number(status as f64)]
             }
             (Value::External(external), ..) => vec![external.then(Step::Member(name.clone()))],
             (&Value::Object(Object::Instance(class), _), ..) => {

@@ -2,13 +2,16 @@
 //!
 //! `eval` works backwards from a node on demand, and asks `names`, `members`, `lists`, `calls` and `types` about
 //! variables, properties, arrays, calls and TypeScript's types. Who calls a function and what is stored in an object
-//! cannot be found backwards, so `indexing` collects that for the whole program first.
+//! cannot be found backwards, so `indexing` collects that for the whole program first. `handlers` and
+//! `autoload` say which functions an HTTP framework calls.
 
+mod autoload;
 mod budget;
 mod calls;
 mod contexts;
 mod eval;
 mod fields;
+mod handlers;
 mod index;
 mod indexing;
 mod lists;
@@ -17,6 +20,7 @@ mod members;
 mod names;
 mod parse;
 mod sets;
+mod statuses;
 mod types;
 mod value;
 
@@ -26,9 +30,12 @@ use std::sync::Arc;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
+pub use autoload::Plugin;
 pub use fields::Field;
+pub use handlers::Handlers;
 pub use load::load;
 pub use parse::parse_all;
+pub use statuses::{status_named, status_text};
 pub use value::{Env, External, NodeRef, Object, Step, Value};
 
 use super::source::{Cite, Quote, Source};
@@ -44,6 +51,8 @@ pub struct Module {
     pub literals: Vec<usize>,
     /// It is a test, or only serves tests.
     pub is_test: bool,
+    /// It imports a package that loads a folder of plugins.
+    pub autoloads: bool,
     /// What each specifier leads to in the codebase. The specifier of a package is not listed.
     pub links: BTreeMap<String, Link>,
 }

@@ -18,6 +18,7 @@ impl Program {
                 "module" => Object::Module(read.file).into(),
                 "exports" => Object::Exports(read.file).into(),
                 "__dirname" => Value::Pattern(path::relative(path::parent(&self.source(read).path)).into()),
+                "__filename" => Value::Pattern(path::relative(&self.source(read).path).into()),
                 name => External::of(name),
             }],
             [write] => {
@@ -56,9 +57,16 @@ impl Program {
         if let Some(frame) = env.as_ref().filter(|frame| frame.function == function) {
             return self.argument(frame.call, index + frame.skip, &frame.caller);
         }
-        let callers = self.index.callers(function);
-        if callers.is_empty() || callers.len() > limits::PROGRAM_CHOICES {
-            return vec![Value::Unknown];
+        let mut callers = self.index.callers(function);
+        if callers.is_empty() {
+            return vec![self.autoloading_server(at).unwrap_or(Value::Unknown)];
+        }
+        if callers.len() > limits::PROGRAM_CHOICES {
+            // Every route gives its middleware the same kind of request, so one of them stands for all.
+            let Some(first) = callers.iter().position(|caller| matches!(caller, Caller::External(_))) else {
+                return vec![Value::Unknown];
+            };
+            callers = &callers[first..=first];
         }
         let passed = |caller: &Caller| match caller {
             Caller::Direct { call, skip } if callers.len() == 1 => self.argument(*call, index + skip, env),

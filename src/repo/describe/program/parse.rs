@@ -6,6 +6,7 @@ use std::ops::Range;
 use rayon::prelude::*;
 
 use super::Module;
+use crate::catalog::DESCRIBE;
 use crate::js::ir::{BinaryOp, ConcatForm, Ir, Kind, NodeId};
 use crate::js::symbols::Symbols;
 use crate::js::{self, Dialect, FullCode};
@@ -51,7 +52,9 @@ fn parse(repo: &Repo, file: &str) -> Option<ParsedFile> {
     let module = code.map(|FullCode { ir, literals, fault }| {
         let mut source = Source::new(file, text);
         source.secrets = secrets(&source, &ir);
-        (Module { source, symbols: Symbols::of(&ir), ir, literals, is_test: false, links: BTreeMap::new() }, fault)
+        let autoloads = DESCRIBE.autoloaders.iter().any(|package| source.text.contains(package));
+        let (symbols, links) = (Symbols::of(&ir), BTreeMap::new());
+        (Module { source, symbols, ir, literals, is_test: false, autoloads, links }, fault)
     });
     let known = Some(KnownCode { digest, dialect, facts });
     Some(ParsedFile { path: file.to_owned(), known, module })

@@ -196,9 +196,10 @@ impl External {
     /// Returns the value that one more step leads to. The `default` of a module is taken to be the module.
     pub(super) fn then(&self, step: Step) -> Value {
         const MOST_STEPS: usize = 1_000;
+        let is_module = self.steps.is_empty() || self.steps.len() == 1 && self.method() == Some("promises");
         let steps = match step {
             _ if self.steps.len() > MOST_STEPS => return Value::Unknown,
-            Step::Member(name) if name == "default" && self.steps.is_empty() => Vec::new(),
+            Step::Member(name) if name == "default" && is_module => self.steps.clone(),
             _ => [&self.steps[..], &[step]].concat(),
         };
         Value::External(Arc::new(Self { root: self.root.clone(), steps }))

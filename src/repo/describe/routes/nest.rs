@@ -1,39 +1,102 @@
 //! Reads the routes of NestJS from the decorators of controllers and their methods.
+//!
+//! A path is made of the global prefix, the version, the path of the module, that of the controller, and that of the method.
 
-use super::{Framework, METHODS, Origin, Route, joined, paths};
+use std::collections::BTreeMap;
+
+use super::{Framework, METHODS, Origin, Reader, Route, joined};
 use crate::js::ir::{Kind, NodeId};
-use crate::repo::describe::gap::{GapKind, Gaps};
-use crate::repo::describe::program::{NodeRef, Program, Value};
+use crate::repo::describe::program::{Handlers, NodeRef, Program, Value};
+use crate::repo::describe::refusal::number;
 
-/// Returns the lower-case name and the call of each NestJS decorator among some nodes. `Sse` counts as `get`.
-fn decorators(program: &Program, owner: NodeRef, nodes: impl Iterator<Item = NodeId>) -> Vec<(String, NodeRef)> {
+/// A decorator of NestJS, with its name in lower case. `Sse` counts as `get`.
+struct Decorator {
+    name: String,
+    call: NodeRef,
+}
+
+/// What the program's start says about all routes.
+#[derive(Default)]
+struct Application {
+    prefix: String,
+    /// The paths that do not get the prefix, each with its method if it is excluded for only one.
+    excluded: Vec<(String, Option<String>)>,
+    /// What stands before a version, if versions are a part of the path.
+    version_prefix: Option<String>,
+    default_versions: Vec<Value>,
+    /// The path that `RouterModule` gives to each controller.
+    module_paths: BTreeMap<NodeRef, String>,
+    /// The global guards, pipes, interceptors and filters.
+    shared: Handlers,
+}
+
+/// Returns the decorators of NestJS among some nodes.
+fn decorators(program: &Program, owner: NodeRef, nodes: impl Iterator<Item = NodeId>) -> Vec<Decorator> {
     let named = |id: NodeId| {
         let Kind::Decorator(call) = *program.kind(owner.to(id)) else { return None };
         let callees = program.callees(owner.to(call), &None).0;
-        let mut outside = callees.iter().filter_map(Value::external);
         let name =
-            outside.find_map(|callee| if callee.package() == "@nestjs/common" { callee.method() } else { None })?;
-        Some((if name == "Sse" { "get".into() } else { name.to_lowercase() }, owner.to(call)))
+            callees.iter().filter_map(Value::external).find(|callee| callee.package() == "@nestjs/common")?.method()?;
+        Some(Decorator { name: if name == "Sse" { "get".into() } else { name.to_lowercase() }, call: owner.to(call) })
     };
     nodes.filter_map(named).collect()
 }
 
-/// Returns the paths that a call is given, directly or as `{ path }`. Without any, it returns the empty path.
-fn given_paths(program: &Program, call: NodeRef, gaps: &Gaps) -> Vec<String> {
-    match program.arguments(call).first() {
-        Some(&options) if matches!(program.kind(options), Kind::Object(_)) => {
-            let paths = program.texts(&program.option(&program.values(options), "path"));
-            if paths.is_empty() { vec![String::new()] } else { paths }
-        }
-        Some(&path) => paths(program, path, gaps),
-        None => vec![String::new()],
+/// Returns the values of one argument of a call. A missing argument has none.
+fn argument(program: &Program, call: NodeRef, index: usize) -> Vec<Value> {
+    program.arguments(call).get(index).map(|&argument| program.values(argument)).unwrap_or_default()
+}
+
+/// Returns the elements of the arrays among some values, and the other values themselves.
+fn listed(program: &Program, values: Vec<Value>) -> Vec<Value> {
+    values
+        .into_iter()
+        .flat_map(|value| if program.is_list(&value) { program.elements(&value) } else { vec![value] })
+        .collect()
+}
+
+/// Returns what `ConfigService.get('app.prefix')` gives, from the factories of the configuration and the call's own
+/// default. Any other value stays as it is.
+fn configured(program: &Program, value: Value) -> Vec<Value> {
+    let from_nest = value.external().filter(|outside| outside.package().starts_with("@nestjs/"));
+    let Some(("get" | "getOrThrow", read)) = from_nest.and_then(|outside| outside.calls().next_back()) else {
+        return vec![value];
+    };
+    let Some(key) = program.texts(&argument(program, read, 0)).pop() else { return vec![value] };
+    let mut found: Vec<_> = argument(program, read, 1).into_iter().filter(|default| default.text().is_some()).collect();
+    for (call, callee) in program.external_calls.iter().filter(|(_, callee)| callee.package() == "@nestjs/config") {
+        let first = argument(program, *call, 0);
+        let (factories, rest) = match callee.method() {
+            Some("registerAs") => {
+                let rest = program.texts(&first).pop().and_then(|name| key.strip_prefix(&format!("{name}.")));
+                (argument(program, *call, 1), rest)
+            }
+            Some("forRoot") => (listed(program, program.option(&first, "load")), Some(&*key)),
+            _ => continue,
+        };
+        let Some(rest) = rest else { continue };
+        let objects = program.functions(&factories).into_iter().flat_map(|factory| program.returned(factory, &None));
+        found.extend(rest.split('.').fold(objects.collect(), |objects: Vec<_>, name| program.option(&objects, name)));
     }
+    if found.is_empty() { vec![value] } else { found }
+}
+
+/// Returns the paths that a call is given, directly or as `{ path }`. Without any, it returns the empty path.
+fn given_paths(reader: Reader, call: NodeRef) -> Vec<String> {
+    let program = reader.program;
+    let mut values = argument(program, call, 0);
+    if values.iter().filter_map(Value::literal).any(|at| matches!(program.kind(at), Kind::Object(_))) {
+        values = program.option(&values, "path");
+    }
+    let values = values.into_iter().flat_map(|value| configured(program, value)).collect();
+    let paths = reader.paths_among(values, program.arguments(call).first().copied().unwrap_or(call));
+    if paths.is_empty() { vec![String::new()] } else { paths }
 }
 
 /// Returns the parts of a request that a handler takes through decorators such as `Query('page')`.
 fn inputs(program: &Program, handler: NodeRef) -> Vec<(Origin, String, NodeRef)> {
     let params = program.ir(handler).function(handler.id).into_iter().flat_map(|function| &function.signature);
-    let input = |(name, call): (String, NodeRef)| {
+    let input = |Decorator { name, call }| {
         let origins =
             [("param", Origin::Path), ("query", Origin::Query), ("body", Origin::Body), ("headers", Origin::Header)];
         let field = program.arguments(call).first().and_then(|&first| program.text(first));
@@ -42,59 +105,190 @@ fn inputs(program: &Program, handler: NodeRef) -> Vec<(Origin, String, NodeRef)>
     params.flat_map(|param| decorators(program, handler, param.decorators.iter().copied())).filter_map(input).collect()
 }
 
-/// Returns the prefix that `setGlobalPrefix` sets, and the paths that it excludes. It also adds a gap for each call
-/// that changes routes in a way that is not read.
-fn global_prefix(program: &Program, gaps: &Gaps) -> (String, Vec<String>) {
-    let (mut prefix, mut excluded) = (String::new(), Vec::new());
-    for (call, callee) in program.external_calls.iter().filter(|(_, callee)| callee.package().starts_with("@nestjs/")) {
-        let method = callee.method().unwrap_or_default();
-        let mut is_partly_read = method == "enableVersioning" || callee.dotted().ends_with("RouterModule.register");
-        if method == "setGlobalPrefix" {
-            prefix = given_paths(program, *call, gaps).pop().unwrap_or_default();
-            if let Some(&options) = program.arguments(*call).get(1) {
-                let paths = program.texts(&program.option(&program.values(options), "exclude"));
-                excluded.extend(paths.iter().map(|path| joined("", path)));
-                is_partly_read = true;
-            }
-        }
-        let is_decorator = matches!(program.ir(*call).parent(call.id), Some((_, Kind::Decorator(_))));
-        if is_partly_read {
-            gaps.at(GapKind::Route, program.cite(*call), format!("how {method} changes paths is not read in full"));
-        } else if !is_decorator && method.starts_with(char::is_uppercase) && METHODS.contains(&&*method.to_lowercase())
-        {
-            let message = format!("{method} is not used as a decorator here, so its route is not read");
-            gaps.at(GapKind::Route, program.cite(*call), message);
-        }
-    }
-    (prefix, excluded)
+/// Returns the last name of a constant from a package, such as `URI` in `VersioningType.URI`.
+fn constant_name(values: &[Value]) -> Option<&str> {
+    values.first()?.external()?.method()
 }
 
-/// Returns the routes of every controller.
-pub(super) fn all(program: &Program, gaps: &Gaps) -> Vec<Route> {
-    let (global, excluded) = global_prefix(program, gaps);
-    let mut all = Vec::new();
-    for (class, kind) in program.nodes() {
-        let &Kind::Class(id) = kind else { continue };
-        let ir = program.ir(class);
-        let decorators_of = |node| decorators(program, class, ir.children(node)).into_iter();
-        let controller = decorators_of(class.id).find(|(name, _)| name == "controller");
-        for &member in &ir[ir[id].members] {
-            let Some(handler) = ir.property(member).map(|(_, value, _)| class.to(value)) else { continue };
-            for (method, call) in decorators_of(member).filter(|(name, _)| METHODS.contains(&&**name)) {
-                let Some((_, controller)) = controller else {
-                    let message = "the class of this route is no controller itself, so its path is not known";
-                    gaps.at(GapKind::Route, program.cite(call), message);
-                    continue;
-                };
-                for prefix in given_paths(program, controller, gaps) {
-                    for path in given_paths(program, call, gaps).iter().map(|path| joined(&prefix, path)) {
-                        let path = if excluded.contains(&path) { path } else { joined(&global, &path) };
-                        let route = Route::new(program, Framework::Nest, &method, path, call, &[handler]);
-                        all.push(Route { inputs: inputs(program, handler), ..route });
+/// Returns whether a path fits one that is excluded from the prefix, which may end in a wildcard.
+fn is_excluded(path: &str, excluded: &str) -> bool {
+    match excluded.find(['*', '(', '{']) {
+        Some(wildcard) => format!("{path}/").starts_with(&excluded[..wildcard]),
+        None => {
+            let fits = |(own, other): (&str, &str)| own == other || other.starts_with(':');
+            path.split('/').count() == excluded.split('/').count() && path.split('/').zip(excluded.split('/')).all(fits)
+        }
+    }
+}
+
+impl Application {
+    fn read(reader: Reader) -> Self {
+        let (program, mut application) = (reader.program, Self::default());
+        for &(call, ref callee) in
+            program.external_calls.iter().filter(|(_, callee)| callee.package().starts_with("@nestjs/"))
+        {
+            let method = callee.method().unwrap_or_default();
+            let is_decorator = matches!(program.ir(call).parent(call.id), Some((_, Kind::Decorator(_))));
+            match method {
+                "setGlobalPrefix" => application.read_prefix(reader, call),
+                "enableVersioning" => application.read_versioning(reader, call),
+                "register" if callee.dotted().ends_with("RouterModule.register") => {
+                    application.read_module_paths(reader, call, argument(program, call, 0), "", 0);
+                }
+                _ if method.starts_with("useGlobal") => application.shared.settings.extend(program.arguments(call)),
+                _ if !is_decorator
+                    && method.starts_with(char::is_uppercase)
+                    && METHODS.contains(&&*method.to_lowercase()) =>
+                {
+                    reader.gap(call, format!("{method} is not used as a decorator here, so its route is not read"));
+                }
+                _ => {}
+            }
+        }
+        // A module makes a guard or a filter global with `{ provide: APP_GUARD, useClass }`.
+        for (at, kind) in program.nodes() {
+            if let Kind::Object(properties) = *kind
+                && let Some(token) = program.ir(at).prop(properties, "provide")
+                && program.ir(at).last_name(token).is_some_and(|name| name.starts_with("APP_"))
+            {
+                application.shared.settings.push(at);
+            }
+        }
+        application
+    }
+
+    fn read_prefix(&mut self, reader: Reader, call: NodeRef) {
+        let program = reader.program;
+        self.prefix = given_paths(reader, call).pop().unwrap_or_default();
+        for entry in listed(program, program.option(&argument(program, call, 1), "exclude")) {
+            let entry = [entry];
+            let method = program.option(&entry, "method");
+            let method = constant_name(&method).filter(|method| *method != "ALL").map(str::to_lowercase);
+            let paths = if entry[0].literal().is_some() { program.option(&entry, "path") } else { entry.to_vec() };
+            self.excluded.extend(reader.paths_among(paths, call).iter().map(|path| (joined("", path), method.clone())));
+        }
+    }
+
+    fn read_versioning(&mut self, reader: Reader, call: NodeRef) {
+        let (program, options) = (reader.program, argument(reader.program, call, 0));
+        let kind = program.option(&options, "type");
+        if options.iter().chain(&kind).any(Value::is_unknown) {
+            reader.gap(call, "how versions change paths is computed");
+        } else if constant_name(&kind).is_none_or(|kind| kind == "URI") {
+            self.default_versions = program.option(&options, "defaultVersion");
+            self.version_prefix = Some(match &program.option(&options, "prefix")[..] {
+                [] => "v".to_owned(),
+                [Value::Bool(false)] => String::new(),
+                prefix => reader.paths_among(prefix.to_vec(), call).pop().unwrap_or_default(),
+            });
+        }
+    }
+
+    /// Reads a list of `{ path, module, children }`, in which a child may also be a module itself. `depth` ends a cycle.
+    fn read_module_paths(&mut self, reader: Reader, call: NodeRef, entries: Vec<Value>, prefix: &str, depth: usize) {
+        let program = reader.program;
+        for entry in listed(program, entries) {
+            let entry = [entry];
+            if entry[0].literal().is_none() || depth > 4 {
+                reader.gap(call, "the path of a module is computed");
+                continue;
+            }
+            let own = reader.paths_among(program.option(&entry, "path"), call).pop();
+            let path = joined(prefix, own.as_deref().unwrap_or_default());
+            for module in program.option(&entry, "module").iter().chain(&entry).filter_map(Value::literal) {
+                for Decorator { call, .. } in decorators(program, module, program.ir(module).children(module.id)) {
+                    let controllers = listed(program, program.option(&argument(program, call, 0), "controllers"));
+                    self.module_paths
+                        .extend(controllers.iter().filter_map(Value::literal).map(|class| (class, path.clone())));
+                }
+            }
+            self.read_module_paths(reader, call, program.option(&entry, "children"), &path, depth + 1);
+        }
+    }
+
+    /// Returns the segment that each of some versions adds to a path.
+    fn version_segments(&self, reader: Reader, call: NodeRef, versions: Vec<Value>) -> Vec<String> {
+        let Some(prefix) = &self.version_prefix else { return vec![String::new()] };
+        let mut all = Vec::new();
+        for version in
+            listed(reader.program, if versions.is_empty() { self.default_versions.clone() } else { versions })
+        {
+            if version.external().and_then(|outside| outside.method()) == Some("VERSION_NEUTRAL") {
+                all.push(String::new());
+            } else {
+                let names = reader.paths_among(configured(reader.program, version), call);
+                all.extend(names.into_iter().map(|name| format!("{prefix}{name}")));
+            }
+        }
+        if all.is_empty() { vec![String::new()] } else { all }
+    }
+
+    /// Returns the routes that one member of a class has. `controller` is the call of the class's decorator.
+    fn of_member(&self, reader: Reader, class: NodeRef, controller: Option<NodeRef>, member: NodeId) -> Vec<Route> {
+        let (program, ir) = (reader.program, reader.program.ir(class));
+        let Some(handler) = ir.property(member).map(|(_, value, _)| class.to(value)) else { return Vec::new() };
+        let own = decorators(program, class, ir.children(member));
+        let named =
+            |wanted: &str| own.iter().find(|decorator| decorator.name == wanted).map(|decorator| decorator.call);
+        let mut all = Vec::new();
+        for Decorator { name: method, call } in own.iter().filter(|decorator| METHODS.contains(&&*decorator.name)) {
+            let Some(controller) = controller else {
+                reader.gap(*call, "the class of this route is no controller itself, so its path is not known");
+                continue;
+            };
+            // Guards, pipes and the types of the parameters decide what the route accepts.
+            let decorating = [class.id, member].into_iter().flat_map(|owner| ir.children(owner));
+            let mut settings: Vec<_> = decorating.filter(|&id| matches!(ir.kind(id), Kind::Decorator(_))).collect();
+            settings.extend(
+                ir.function(handler.id)
+                    .into_iter()
+                    .flat_map(|function| &function.signature)
+                    .filter_map(|parameter| parameter.ty),
+            );
+            let settings = settings.into_iter().map(|id| class.to(id)).collect();
+            let code = Handlers { settings, ..program.handlers(&program.values(handler)) };
+            let status = match named("httpcode").and_then(|call| program.arguments(call).pop()) {
+                Some(status) => number(program, status).map(|status| status as i64),
+                None => Some(if method == "post" { 201 } else { 200 }),
+            };
+            let versions = match named("version") {
+                Some(version) => argument(program, version, 0),
+                None => program.option(&argument(program, controller, 0), "version"),
+            };
+            let module_path = self.module_paths.get(&class).map_or("", String::as_str);
+            for outer in given_paths(reader, controller) {
+                for bare in given_paths(reader, *call).iter().map(|path| joined(&joined(module_path, &outer), path)) {
+                    let has_prefix = !self.excluded.iter().any(|(excluded, only)| {
+                        is_excluded(&bare, excluded) && only.as_ref().is_none_or(|only| only == method)
+                    });
+                    for version in self.version_segments(reader, *call, versions.clone()) {
+                        let path = joined(&joined(if has_prefix { &self.prefix } else { "" }, &version), &bare);
+                        all.push(Route {
+                            inputs: inputs(program, handler),
+                            shared: self.shared.clone(),
+                            status,
+                            bare_path: Some(bare.clone()),
+                            ..reader.route(Framework::Nest, method, path, *call, &code)
+                        });
                     }
                 }
             }
         }
+        all
+    }
+}
+
+/// Returns the routes of every controller.
+pub(super) fn all(reader: Reader) -> Vec<Route> {
+    let (program, application) = (reader.program, Application::read(reader));
+    let mut all = Vec::new();
+    for (class, kind) in program.nodes() {
+        let (&Kind::Class(id), ir) = (kind, program.ir(class)) else { continue };
+        let own = decorators(program, class, ir.children(class.id));
+        let controller = own.iter().find(|decorator| decorator.name == "controller").map(|decorator| decorator.call);
+        all.extend(
+            ir[ir[id].members].iter().flat_map(|&member| application.of_member(reader, class, controller, member)),
+        );
     }
     all
 }

@@ -1,59 +1,14 @@
-//! Predicts what will not work on the new image: commands that need a missing program, and native addons that need
-//! another libc. No image is built, so this is also all that `--verify` can check.
+//! Predicts which native addons will not load on the new image, and turns all such doubts into the result of `--verify`.
+//! No image is built, so a change is never called verified.
 
 use std::collections::BTreeSet;
 
 use super::dockerfiles::Dockerfile;
 use super::reference::Reference;
-use super::rewrite::has_keyword;
-use crate::formats::dockerfile::{self, Written};
 use crate::record::{Component, Record};
 use crate::repo::fix::verify::{Signal, TYPES, Verification};
 use crate::support::{path, text};
 use crate::views::{Inventory, Origin, Target};
-
-/// Returns a warning for each instruction that would fail on the new image.
-pub fn command_warnings(file: &Dockerfile, new: &Reference) -> Vec<String> {
-    let text = text::decode(&file.bytes);
-    let instructions = dockerfile::instructions(&text).unwrap_or_default();
-    let is = |instruction: &Written, keyword: &str| has_keyword(&text, instruction, keyword);
-    let uses_missing_manager = |instruction: &Written| {
-        let missing = new.missing_package_managers();
-        let is_separator = |character: char| character.is_whitespace() || ";&|(\"".contains(character);
-        text[instruction.arguments.clone()].split(is_separator).any(|word| missing.contains(&word))
-    };
-    let mut warnings = Vec::new();
-    // `line` is the number of the line at the offset `counted`.
-    let (mut counted, mut line) = (0, 1);
-    let stages = instructions.chunk_by(|_, next| !is(next, "from")).filter(|stage| is(&stage[0], "from"));
-    for (_, stage) in stages.enumerate().filter(|(index, _)| file.is_on_new_image(*index)) {
-        let has_entrypoint = stage.iter().any(|instruction| is(instruction, "entrypoint"));
-        let mut has_own_shell = false;
-        for instruction in stage {
-            line += text[counted..instruction.keyword.start].matches('\n').count();
-            counted = instruction.keyword.start;
-            has_own_shell |= is(instruction, "shell");
-            let problem = match instruction.program.as_deref().map(path::name) {
-                Some("sh" | "bash" | "ash") if new.has_no_shell() && !has_own_shell => {
-                    "needs a shell, which the image lacks; write it as a JSON array, or do it in an earlier stage"
-                }
-                Some("npm" | "npx" | "yarn" | "pnpm") if new.has_no_shell() => {
-                    "starts a package manager, which the image lacks; start the file itself"
-                }
-                Some("node") if new.starts_node() && is(instruction, "cmd") && !has_entrypoint => {
-                    "names node, which is the image's ENTRYPOINT already; give only the file"
-                }
-                Some(_) if is(instruction, "run") && uses_missing_manager(instruction) => {
-                    "uses another distribution's package manager; install those packages with the image's own"
-                }
-                _ => continue,
-            };
-            let keyword = text[instruction.keyword.clone()].to_uppercase();
-            warnings.push(format!("{}:{line}: on {new}, this {keyword} {problem}", file.file));
-        }
-    }
-    warnings
-}
 
 /// Returns the processor that a stage without `--platform` is taken to be built for: the one that the addons are for.
 /// Returns `None` if the inventory has no native file.
@@ -114,5 +69,8 @@ pub fn verification(warnings: &[String]) -> Verification {
         0 => Signal::passed("image", "no addon or command is known to fail on the new image", log),
         count => Signal::failed("image", format!("{} on the new image", text::count(count, "doubt")), log),
     };
-    Verification::new(None, unused.into_iter().chain([image]).collect())
+    Verification {
+        unverified: Some("no image was built"),
+        ..Verification::new(None, unused.into_iter().chain([image]).collect())
+    }
 }

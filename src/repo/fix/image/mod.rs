@@ -1,5 +1,6 @@
 //! The engine for base images. It replaces an image in the `FROM` lines of Dockerfiles, and warns of what may break.
 
+mod commands;
 mod compatibility;
 mod dockerfiles;
 mod reference;
@@ -105,7 +106,7 @@ pub fn fix(repository: &Path, request: &Request, verifies: bool) -> io::Result<R
         None => &Inventory::of(&copy.scanner.scan(&copy.repo.tree)),
     };
     let mut risks = compatibility::addon_warnings(&files, new, request.target.clone(), inventory);
-    risks.extend(files.iter().flat_map(|file| compatibility::command_warnings(file, new)));
+    risks.extend(files.iter().flat_map(|file| commands::warnings(file, new, &copy.repo)));
     risks.extend(compatibility::unchecked_warning(inventory));
     let verification = verifies.then(|| compatibility::verification(&risks));
     warnings.extend(risks);

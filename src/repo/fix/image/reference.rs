@@ -4,6 +4,8 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
+use crate::catalog::{IMAGES, ImageFamily};
+
 /// An image reference of the form `name[:tag][@digest]`.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Reference {
@@ -82,13 +84,26 @@ impl Reference {
         }
     }
 
-    /// Returns the system package managers that the image is known not to have.
-    pub fn missing_package_managers(&self) -> &'static [&'static str] {
-        match self.libc() {
-            Some(libc) if libc == "musl" => &["apt-get", "apt", "dpkg", "yum", "dnf", "microdnf"],
-            Some(_) if !["chainguard/", "wolfi"].iter().any(|word| self.name.contains(word)) => &["apk"],
-            _ => &[],
-        }
+    /// Returns the family that the image belongs to, if its name tells.
+    pub fn family(&self) -> Option<&'static ImageFamily> {
+        // A digest alone could be any variant.
+        let whole = format!("/{}:{}", self.name, self.effective_tag()?).to_lowercase();
+        // Another maker's `node` may be built on anything.
+        let counts = |word: &String| whole.contains(word) && (word != "/node:" || self.is_official_node());
+        IMAGES.family.iter().find(|family| family.mentions.iter().any(counts))
+    }
+
+    fn is_official_node(&self) -> bool {
+        self.name == "node" || self.name.ends_with("library/node")
+    }
+
+    /// Returns whether the image is known to lack a user.
+    pub fn lacks_user(&self, user: &str) -> bool {
+        // An image that is only built on a distribution may have any user.
+        let is_stock = self.is_official_node() || !self.name.contains('/') || self.name.contains("distroless/");
+        let has_user = |family: &ImageFamily| family.users.is_empty() || family.users.iter().any(|known| known == user);
+        let is_built_in = user == "root" || user == "node" && self.is_official_node();
+        self.name == "scratch" || is_stock && !is_built_in && !self.family().is_none_or(has_user)
     }
 
     /// Returns whether a word occurs in the name followed by the tag, so that `debian:12` mentions `debian12`.

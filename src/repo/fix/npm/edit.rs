@@ -1,4 +1,4 @@
-//! Edits `package.json` and lockfiles in the style that they have: the same indentation, line ends and encoding.
+//! Edits `package.json`, `pnpm-workspace.yaml` and lockfiles in the style that they have: the same indentation, line ends and encoding.
 
 use std::io;
 use std::sync::LazyLock;
@@ -13,6 +13,20 @@ use crate::formats::document::{Content, Spanned};
 use crate::formats::manifest::range;
 use crate::record::Code;
 use crate::support::text;
+
+/// A change to one string of a `package.json` or of pnpm's settings.
+pub(super) struct Edit {
+    pub file: String,
+    /// The path of keys that leads to the string.
+    pub keys: Vec<String>,
+    /// The name under which the package is asked for, and the version that it is to get.
+    pub name: String,
+    pub version: Version,
+    /// The value that locks exactly that version.
+    pub pinned: String,
+    /// The final value, in the style of the old one. Without one, the edit is undone once the version is locked.
+    pub styled: Option<String>,
+}
 
 /// Returns a range that asks for the version `to` in the style of the range `old`. For example, `~1.0` becomes `~2.3`.
 pub(super) fn restyled(old: &str, to: &Version) -> String {
@@ -82,6 +96,49 @@ pub(super) fn set(bytes: &[u8], keys: &[&str], value: &str) -> io::Result<Vec<u8
     };
     let entry = format!(",{space}{}{colon}{}", quoted(keys[depth]), nested(depth + 1));
     Ok(text::splice(bytes, last.value.span.end..last.value.span.end, &entry))
+}
+
+/// Sets the string at a path of keys in a YAML file, and keeps every other byte. Only the last two keys may be missing.
+pub(super) fn set_in_yaml(bytes: &[u8], keys: &[&str], value: &str) -> io::Result<Vec<u8>> {
+    let text = text::decode(bytes);
+    let root = Spanned::yaml(&text, Code::ManifestInvalid)
+        .map_err(|problem| io::Error::other(problem.message))?
+        .into_iter()
+        .next();
+    let find = |keys: &[&str]| keys.iter().try_fold(root.as_ref()?, |table, key| table.get(key));
+    let quoted = |text: &str| Value::from(text).to_string();
+    if let Some(old) = find(keys) {
+        let (start, written) = (old.span.start, &text[old.span.clone()]);
+        // The span of a quoted value may go on past its closing quote.
+        if let Some(quote @ ('\'' | '"')) = written.chars().next()
+            && let Some(length) = written[1..].find(quote)
+        {
+            return Ok(text::splice(bytes, start + 1..start + 1 + length, value));
+        }
+        let is_plain = value.starts_with(['^', '~']) || value.matches('.').count() > 1 && !value.starts_with('>');
+        return Ok(text::splice(bytes, old.span.clone(), &if is_plain { value.to_owned() } else { quoted(value) }));
+    }
+    let [tables @ .., key] = keys else { return Ok(bytes.to_vec()) };
+    let (entry, line_end) =
+        (format!("{}: {}", quoted(key), quoted(value)), if text.contains("\r\n") { "\r\n" } else { "\n" });
+    let (at, inserted) = match find(tables).map(Spanned::entries) {
+        None => (text.trim_end().len(), format!("{line_end}{}:{line_end}  {entry}", tables.concat())),
+        Some([first, ..]) if space_before(&text, first.key_span.start).contains('\n') => {
+            let indent = space_before(&text, first.key_span.start).rsplit('\n').next().unwrap_or_default();
+            (first.key_span.start, format!("{entry}{line_end}{indent}"))
+        }
+        Some([first, ..]) => (first.key_span.start, format!("{entry}, ")),
+        Some([]) => {
+            return Err(io::Error::other(format!("cannot add to the empty {}; remove that key", tables.concat())));
+        }
+    };
+    Ok(text::splice(bytes, at..at, &inserted))
+}
+
+/// Returns a text as a file with the line ends and encoding of the file `old`.
+pub(super) fn with_line_ends_of(old: &[u8], new: &str) -> Vec<u8> {
+    let text = text::decode(old);
+    text::splice(old, 0..text.len(), &new.replace('\n', if text.contains("\r\n") { "\r\n" } else { "\n" }))
 }
 
 /// Returns `document` as a file with the indentation, line ends and encoding of the file `old`.

@@ -1,4 +1,4 @@
-//! An npm lockfile, and the questions that `fix` asks of it.
+//! A lockfile, and the questions that `fix` asks of it.
 //!
 //! A copy of a package is one entry of the lockfile, and is identified by its index in `lock.packages`.
 
@@ -9,16 +9,19 @@ use node_semver::Version;
 use serde_json::Value;
 
 use crate::formats::document;
-use crate::formats::lockfile::{Link, Lock, Need};
-use crate::formats::manifest::{Dependency, DependencyKind, naming, range};
+use crate::formats::lockfile::{Link, Lock, Locked, Need, YarnSettings};
+use crate::formats::manifest::{Dependency, DependencyKind, Manifest, naming, range};
 use crate::limits;
 use crate::record::Code;
-use crate::repo::fix::Conflict;
+use crate::repo::fix::{Conflict, WorkingCopy};
 use crate::support::{redact, text};
 
-/// A lockfile, both parsed and as the JSON document that it was parsed from.
+/// A lockfile, both parsed and as it is written.
 pub(super) struct Lockfile {
     pub lock: Lock,
+    /// Its text, with `\n` as the line end.
+    pub text: String,
+    /// Its JSON, which only npm's has.
     pub document: Value,
 }
 
@@ -59,25 +62,41 @@ fn registry(name: &str, url: &str) -> Option<String> {
     let (scheme, rest) = url.split_once("://")?;
     let host = rest.split('/').next().unwrap_or(rest);
     let base = rest.split_once(&format!("/{name}/-/")).map_or(host, |(base, _)| base);
-    Some(redact::url(&format!("{scheme}://{base}")).to_lowercase())
+    // Yarn's default is another name of npm's.
+    Some(
+        redact::url(&format!("{scheme}://{base}"))
+            .to_lowercase()
+            .replace("//registry.yarnpkg.com", "//registry.npmjs.org"),
+    )
 }
 
 impl Lockfile {
-    /// Parses a lockfile within the limits. `name` is used only in messages.
-    pub fn read(name: &str, bytes: &[u8]) -> io::Result<Self> {
+    /// Parses a lockfile within the limits. `name` is the name of its file. Yarn's needs the root's manifest, because
+    /// the `resolutions` there decide which entry a dependency leads to.
+    pub fn read(name: &str, bytes: &[u8], root: Option<&Manifest>) -> io::Result<Self> {
         let refuse = |cause: String| io::Error::other(format!("cannot use {name}: {cause}"));
         let (size, limit) = (bytes.len() as u64, limits::FIX_LOCKFILE_BYTES);
         if size > limit {
             return Err(refuse(format!("it has {size} bytes, over the limit of {limit}")));
         }
-        let text = text::decode(bytes);
-        let lock = Lock::parse("package-lock.json", &text).map_err(|problem| refuse(problem.message))?;
-        let document = document::json(&text, Code::LockfileInvalid).map_err(|problem| refuse(problem.message))?;
+        let text = text::decode(bytes).replace("\r\n", "\n");
+        let lock =
+            Lock::parse_with(name, &text, || YarnSettings::new(root)).map_err(|problem| refuse(problem.message))?;
+        let mut document = Value::Null;
+        if name.ends_with(".json") {
+            document = document::json(&text, Code::LockfileInvalid).map_err(|problem| refuse(problem.message))?;
+        }
         let levels = limits::FIX_LOCKFILE_NESTING;
         if depth(&document) > levels {
             return Err(refuse(format!("it is nested deeper than the limit of {levels} levels")));
         }
-        Ok(Self { lock, document })
+        Ok(Self { lock, text, document })
+    }
+
+    /// Reads the lockfile that the working copy has now.
+    pub fn of_copy(copy: &WorkingCopy, name: &str) -> io::Result<Self> {
+        let root = Manifest::parse(&text::decode(&copy.read("package.json")?)).ok();
+        Self::read(name, &copy.read(name)?, root.as_ref())
     }
 
     /// Returns the version of a copy, or `None` if the lockfile states no valid one.
@@ -94,6 +113,13 @@ impl Lockfile {
     /// Returns the folder in which npm installs a copy.
     pub fn folder(&self, index: usize) -> &str {
         self.lock.packages[index].folder.as_deref().unwrap_or_default()
+    }
+
+    /// Describes a copy as `name@version`, with its folder if the lockfile has that.
+    pub fn describe(&self, index: usize) -> String {
+        let Locked { name, version, folder, .. } = &self.lock.packages[index];
+        let place = folder.as_ref().map(|folder| format!(" at {folder}")).unwrap_or_default();
+        naming::label(name, version.as_deref()) + &place
     }
 
     /// Returns each pair of a package's name and a registry that it comes from.

@@ -1,4 +1,4 @@
-//! An npm project as it is before the fix: its manifests and its lockfile.
+//! A project as it is before an upgrade: its manifests, its lockfile, and the client that runs its package manager.
 
 use std::collections::BTreeMap;
 use std::io;
@@ -7,9 +7,11 @@ use std::path::Path;
 use node_semver::Version;
 use serde_json::Value;
 
-use super::client::{Client, require_success};
+use super::client::{Client, Connection};
 use super::edit;
 use super::lockfile::{Lockfile, excludes, linked_copy};
+use super::manager::{Kind, Manager};
+use super::settings::PNPM_SETTINGS;
 use crate::formats::document::Spanned;
 use crate::formats::lockfile::{self, Link};
 use crate::formats::manifest::{Dependency, DependencyKind, Manifest, naming, range};
@@ -18,13 +20,16 @@ use crate::record::Code;
 use crate::repo::fix::{Reason, ReasonCode, WorkingCopy};
 use crate::support::{path, store, text};
 
-pub(super) struct Project {
+pub(in crate::repo::fix) struct Project {
+    pub(super) client: Client,
     /// The manifests of the root and of each workspace, by their paths from the root.
-    pub manifests: BTreeMap<String, ManifestFile>,
-    pub lock_name: &'static str,
+    pub(super) manifests: BTreeMap<String, ManifestFile>,
+    /// `pnpm-workspace.yaml` as it is on disk, which may hold catalogs and overrides.
+    pub(super) pnpm_settings: Option<Vec<u8>>,
+    pub(super) lock_name: &'static str,
     /// The lockfile as it is on disk. If the project has none, this is `None` and `lockfile` was made only to look at.
-    pub lock_bytes: Option<Vec<u8>>,
-    pub lockfile: Lockfile,
+    pub(super) lock_bytes: Option<Vec<u8>>,
+    pub(super) lockfile: Lockfile,
 }
 
 /// A `package.json`, as it is on disk and parsed.
@@ -37,31 +42,22 @@ pub(super) struct ManifestFile {
 pub(super) struct DirectDependency<'p> {
     pub file: &'p str,
     pub dependency: &'p Dependency,
+    /// The file and the path of keys at which its range is written. That is elsewhere for an entry of a catalog.
+    pub place: (&'p str, Vec<String>),
     /// What stands before the range: `npm:<name>@` for an alias, and else nothing.
-    pub prefix: &'p str,
-    pub range: &'p str,
+    pub prefix: String,
+    pub range: String,
     /// The copy in the lockfile that it leads to.
     pub copy: Option<usize>,
 }
 
-/// Returns a refusal if the project uses a package manager other than npm.
-fn other_manager(copy: &WorkingCopy, root: &Manifest) -> Option<Reason> {
-    let (manager, evidence) = match root.package_manager.as_deref() {
-        Some(named) => (named.split('@').next()?, "packageManager"),
-        None => {
-            let mut names = lockfile::NAMES[1..].iter().flat_map(|names| *names).chain(&["pnpm-workspace.yaml"]);
-            let file = *names.find(|name| copy.repo.tree.file(&path::child("/", name)).is_some())?;
-            (if file.starts_with("pnpm") { "pnpm" } else { lockfile::manager(file) }, file)
-        }
-    };
-    let cause = format!("this project uses {manager}, as {evidence} shows, and only npm's lockfile can be rewritten");
-    let message = format!("{cause}; upgrade with {manager}, then run `node-scan diff`");
-    (manager != "npm").then(|| Reason::new(ReasonCode::OtherManager, message))
-}
-
 /// Returns a refusal if the folder has no lockfile of its own, and a folder above it has workspaces.
 fn inside_workspace(copy: &WorkingCopy) -> Option<Reason> {
-    if lockfile::NAMES[0].iter().any(|name| copy.repo.tree.file(&path::child("/", name)).is_some()) {
+    if lockfile::NAMES
+        .iter()
+        .flat_map(|names| *names)
+        .any(|name| copy.repo.tree.file(&path::child("/", name)).is_some())
+    {
         return None;
     }
     let has_workspaces = |folder: &&Path| {
@@ -74,24 +70,39 @@ fn inside_workspace(copy: &WorkingCopy) -> Option<Reason> {
     Some(Reason::new(ReasonCode::NotFound, message))
 }
 
+/// Adds to the error of a package manager the settings that it did not get. After an error the user sees no warnings,
+/// yet one of those may be the cause.
+pub(super) fn explain(client: &Client, error: io::Error) -> io::Error {
+    let is_from_manager = ["npm ", "pnpm ", "yarn "].iter().any(|name| error.to_string().starts_with(name));
+    let Some((file, _)) = client.ignored.first().filter(|_| is_from_manager) else { return error };
+    let keys: Vec<_> = client.ignored.iter().map(|(_, key)| key.as_str()).collect();
+    io::Error::other(format!("{error} ({file} may set {} only with --trust-npmrc)", keys.join(", ")))
+}
+
+impl ManifestFile {
+    fn parse(file: &str, bytes: Vec<u8>) -> io::Result<Self> {
+        let parsed = Manifest::parse(&text::decode(&bytes))
+            .map_err(|problem| io::Error::other(format!("cannot read {file}: {}", problem.message)))?;
+        Ok(Self { bytes, parsed })
+    }
+}
+
 fn read_manifest(copy: &mut WorkingCopy, file: &str) -> io::Result<Option<ManifestFile>> {
-    let Some(bytes) = copy.snapshot(file, limits::FIX_MANIFEST_BYTES)? else { return Ok(None) };
-    let parsed = Manifest::parse(&text::decode(&bytes))
-        .map_err(|problem| io::Error::other(format!("cannot read {file}: {}", problem.message)))?;
-    Ok(Some(ManifestFile { bytes, parsed }))
+    copy.snapshot(file, limits::FIX_MANIFEST_BYTES)?.map(|bytes| ManifestFile::parse(file, bytes)).transpose()
 }
 
 impl Project {
-    /// Reads the project and fills the copy, where the manifests are written in the UTF-8 that npm reads.
-    /// The inner error says why this is not a project that npm can fix.
-    pub fn read(copy: &mut WorkingCopy, client: &Client) -> io::Result<Result<Self, Reason>> {
+    /// Reads the project and fills the copy. The inner error says why this is not a project that can be fixed.
+    pub fn read(copy: &mut WorkingCopy, connection: Connection, seconds: u64) -> io::Result<Result<Self, Reason>> {
         let Some(root) = read_manifest(copy, "package.json")? else {
             let message = "there is no package.json; run the fix in the project's folder, or name it with --repo";
             return Ok(Err(Reason::new(ReasonCode::NotFound, message)));
         };
-        if let Some(reason) = other_manager(copy, &root.parsed).or_else(|| inside_workspace(copy)) {
-            return Ok(Err(reason));
-        }
+        let manager = match (Manager::of(copy, &root.parsed)?, inside_workspace(copy)) {
+            (Err(reason), _) | (_, Some(reason)) => return Ok(Err(reason)),
+            (Ok(manager), None) => manager,
+        };
+        let client = Client::new(copy, manager, connection, seconds)?;
         let mut manifests = BTreeMap::from([("package.json".to_owned(), root)]);
         for folder in copy.repo.layout().workspaces.clone() {
             let file = format!("{}/package.json", path::relative(&folder));
@@ -99,26 +110,129 @@ impl Project {
                 manifests.insert(file, manifest);
             }
         }
+        let names = client.kind().lock_names();
         // A shrinkwrap file wins over `package-lock.json`, so it is read last.
-        let (mut lock_name, mut lock_bytes) = ("package-lock.json", None);
-        for name in lockfile::NAMES[0].iter().rev() {
+        let (mut lock_name, mut lock_bytes) = (names[names.len() - 1], None);
+        for name in names.iter().rev() {
             if let Some(bytes) = copy.snapshot(name, limits::FIX_LOCKFILE_BYTES)? {
                 (lock_name, lock_bytes) = (name, Some(bytes));
             }
         }
-        let existing = lock_bytes.as_ref().map(|bytes| Lockfile::read(lock_name, bytes)).transpose()?;
-        copy.fill(|_| true)?;
-        for (file, manifest) in &manifests {
-            copy.write(file, text::decode(&manifest.bytes).as_bytes())?;
+        let existing = lock_bytes
+            .as_ref()
+            .map(|bytes| Lockfile::read(lock_name, bytes, Some(&manifests["package.json"].parsed)))
+            .transpose()?;
+        let pnpm_settings = copy.snapshot(PNPM_SETTINGS, limits::FIX_MANIFEST_BYTES)?;
+        // Yarn runs the script that such a dependency names while it resolves, and that step has the network.
+        let generates = |manifest: &ManifestFile| text::decode(&manifest.bytes).contains("\"exec:");
+        if client.kind() == Kind::Berry
+            && !client.trusts_settings()
+            && (manifests.values().any(generates)
+                || existing.as_ref().is_some_and(|lockfile| lockfile.text.contains("@exec:")))
+        {
+            let message =
+                "a dependency uses exec:, for which Yarn runs the repository's code; --trust-npmrc allows that";
+            return Ok(Err(Reason::new(ReasonCode::NotFromRegistry, message)));
         }
+        copy.fill(|_| true)?;
         let lockfile = match existing {
             Some(lockfile) => lockfile,
             None => {
-                require_success(&client.lock(&copy.jail, copy.folder(), &[])?)?;
-                Lockfile::read(lock_name, &copy.read(lock_name)?)?
+                for (file, manifest) in &manifests {
+                    copy.write(file, text::decode(&manifest.bytes).as_bytes())?;
+                }
+                client
+                    .require_success(&client.lock(&copy.jail, copy.folder(), &[])?)
+                    .map_err(|error| explain(&client, error))?;
+                Lockfile::of_copy(copy, lock_name)?
             }
         };
-        Ok(Ok(Self { manifests, lock_name, lock_bytes, lockfile }))
+        Ok(Ok(Self { client, manifests, pnpm_settings, lock_name, lock_bytes, lockfile }))
+    }
+
+    /// Returns each file that an upgrade may edit, apart from the lockfile, with its content.
+    pub(super) fn editable_files(&self) -> impl Iterator<Item = (&str, &[u8])> {
+        let manifests = self.manifests.iter().map(|(file, manifest)| (file.as_str(), &manifest.bytes[..]));
+        manifests.chain(self.pnpm_settings.as_deref().map(|bytes| (PNPM_SETTINGS, bytes)))
+    }
+
+    /// Writes the manifests and a lockfile into a folder, in the UTF-8 that package managers read.
+    pub(super) fn write_for_manager(&self, folder: &Path, lock: &str) -> io::Result<()> {
+        for (file, bytes) in self.editable_files().chain([(self.lock_name, lock.as_bytes())]) {
+            store::replace(&folder.join(file), false, |out| out.write_all(text::decode(bytes).as_bytes()))?;
+        }
+        Ok(())
+    }
+
+    /// Takes over the files that an upgrade has changed in the copy, so that the next upgrade starts from them.
+    pub(super) fn advance(&mut self, copy: &WorkingCopy, files: &[String]) -> io::Result<()> {
+        self.lockfile = Lockfile::of_copy(copy, self.lock_name)?;
+        for file in files {
+            let bytes = copy.read(file)?;
+            match &**file {
+                PNPM_SETTINGS => self.pnpm_settings = Some(bytes),
+                name if name == self.lock_name => self.lock_bytes = Some(bytes),
+                _ => _ = self.manifests.insert(file.clone(), ManifestFile::parse(file, bytes)?),
+            }
+        }
+        Ok(())
+    }
+
+    /// Returns the warnings about the project that hold for any upgrade.
+    pub(super) fn warnings(&self) -> Vec<String> {
+        let mut warnings = Vec::new();
+        for settings in self.client.ignored.chunk_by(|a, b| a.0 == b.0) {
+            let keys: Vec<_> = settings.iter().map(|(_, key)| key.as_str()).collect();
+            warnings.push(format!(
+                "the repository's {} may not set {}; --trust-npmrc allows it",
+                settings[0].0,
+                keys.join(", ")
+            ));
+        }
+        if self.lock_bytes.is_none() {
+            warnings.push("there is no lockfile, so what an install would choose today stands in for it".to_owned());
+        }
+        if let Some(name) = self.stale_dependency() {
+            let program = self.client.kind().program();
+            warnings
+                .push(format!("the lockfile does not match package.json for {name}, so {program} changes that too"));
+        }
+        warnings
+    }
+
+    fn parsed_pnpm_settings(&self) -> Option<Spanned> {
+        Spanned::yaml(&text::decode(self.pnpm_settings.as_ref()?), Code::ManifestInvalid).ok()?.into_iter().next()
+    }
+
+    /// Returns the path of keys and the range of a dependency such as `catalog:` or `catalog:name`.
+    fn catalog_entry(&self, dependency: &Dependency) -> Option<(Vec<String>, String)> {
+        let (catalog, settings) = (dependency.spec.strip_prefix("catalog:")?, self.parsed_pnpm_settings()?);
+        let mut candidates =
+            vec![vec!["catalogs", if catalog.is_empty() { "default" } else { catalog }, &dependency.name]];
+        if matches!(catalog, "" | "default") {
+            candidates.push(vec!["catalog", &dependency.name]);
+        }
+        candidates.into_iter().find_map(|keys| {
+            let entry = keys.iter().try_fold(&settings, |table, key| table.get(key))?.value();
+            let range = entry.as_str().map_or_else(|| entry.to_string(), str::to_owned);
+            Some((keys.into_iter().map(str::to_owned).collect(), range))
+        })
+    }
+
+    /// Returns the file and the path of keys of the table that holds the overrides.
+    pub(super) fn overrides_table(&self) -> (&'static str, Vec<String>) {
+        let has_own_table = || self.parsed_pnpm_settings().is_some_and(|settings| settings.get("overrides").is_some());
+        let has_resolutions = || text::decode(&self.root().bytes).contains("\"resolutions\"");
+        let (file, keys): (_, &[&str]) = match self.client.kind() {
+            Kind::Npm => ("package.json", &["overrides"]),
+            // From release 11 on, pnpm reads no settings from `package.json`.
+            Kind::Pnpm if has_own_table() || self.client.manager.major() > 10 && self.pnpm_settings.is_some() => {
+                (PNPM_SETTINGS, &["overrides"])
+            }
+            Kind::Pnpm if !has_resolutions() => ("package.json", &["pnpm", "overrides"]),
+            _ => ("package.json", &["resolutions"]),
+        };
+        (file, keys.iter().map(|&key| key.to_owned()).collect())
     }
 
     fn root(&self) -> &ManifestFile {
@@ -126,39 +240,56 @@ impl Project {
     }
 
     /// Returns each entry of the project's manifests that asks for a package, by its name or through an alias.
-    pub fn direct_dependencies(&self, package: &str) -> Vec<DirectDependency<'_>> {
+    pub(super) fn direct_dependencies(&self, package: &str) -> Vec<DirectDependency<'_>> {
         let lock = &self.lockfile.lock;
         let mut found = Vec::new();
         for (file, manifest) in &self.manifests {
             let folder = file.trim_end_matches("package.json").trim_end_matches('/');
-            let importer = lock.importers.iter().find(|importer| importer.folder == folder);
+            let importer = lock.importers.iter().find(|importer| importer.folder.trim_start_matches('.') == folder);
             for dependency in &manifest.parsed.dependencies {
-                let aliased = dependency.spec.strip_prefix("npm:").and_then(naming::split_descriptor);
-                let (name, range) = aliased.unwrap_or((&dependency.name, &dependency.spec));
+                let (place, spec) = match self.catalog_entry(dependency) {
+                    Some((keys, spec)) => ((PNPM_SETTINGS, keys), spec),
+                    None => (
+                        (&**file, vec![dependency.kind.field().to_owned(), dependency.name.clone()]),
+                        dependency.spec.clone(),
+                    ),
+                };
+                let aliased = spec.strip_prefix("npm:").and_then(naming::split_descriptor);
+                let (name, range) = aliased.unwrap_or((&dependency.name, &spec));
                 if name != package {
                     continue;
                 }
                 let mut needs = importer.iter().flat_map(|importer| &importer.needs);
                 let link = needs.find(|need| need.dependency.name == dependency.name).and_then(|need| need.to.as_ref());
                 let copy = linked_copy(link.or_else(|| lock.lookup(dependency)));
-                let prefix = &dependency.spec[..dependency.spec.len() - range.len()];
-                found.push(DirectDependency { file, dependency, prefix, range, copy });
+                let (prefix, range) = (spec[..spec.len() - range.len()].to_owned(), range.to_owned());
+                found.push(DirectDependency { file, dependency, place, prefix, range, copy });
             }
         }
         found
     }
 
     /// Returns the path of keys to each override, at any depth, that allows this version of a package.
-    pub fn overrides_of(&self, package: &str, version: &Version) -> Vec<Vec<String>> {
-        let root = Spanned::json(&text::decode(&self.root().bytes), Code::ManifestInvalid).ok();
-        let Some(overrides) = root.as_ref().and_then(|root| root.get("overrides")) else { return Vec::new() };
-        let mut pending = vec![(vec!["overrides".to_owned()], overrides)];
+    pub(super) fn overrides_of(&self, package: &str, version: &Version) -> Vec<Vec<String>> {
+        let (file, table_keys) = self.overrides_table();
+        let root = match file {
+            PNPM_SETTINGS => self.parsed_pnpm_settings(),
+            _ => Spanned::json(&text::decode(&self.root().bytes), Code::ManifestInvalid).ok(),
+        };
+        let overrides = root.as_ref().and_then(|root| table_keys.iter().try_fold(root, |table, key| table.get(key)));
+        let mut pending = Vec::from_iter(overrides.map(|overrides| (table_keys.clone(), overrides)));
         let mut found = Vec::new();
         while let Some((outer_keys, table)) = pending.pop() {
             for entry in table.entries() {
                 let keys = [&outer_keys[..], std::slice::from_ref(&entry.key)].concat();
-                let is_for_package =
-                    entry.key.strip_prefix(package).is_some_and(|rest| rest.is_empty() || rest.starts_with('@'));
+                // pnpm writes a dependent before `>`, and Yarn before `/`.
+                let is_for_package = entry.key.rmatch_indices(package).any(|(start, _)| {
+                    let (before, after) = (&entry.key[..start], &entry.key[start + package.len()..]);
+                    let is_scope = before.rsplit(['>', '/']).nth(1).is_some_and(|part| part.starts_with('@'))
+                        && !package.starts_with('@');
+                    (before.is_empty() || before.ends_with('>') || before.ends_with('/') && !is_scope)
+                        && (after.is_empty() || after.starts_with('@') && !after.contains('/'))
+                });
                 let spec = entry.value.get(".").unwrap_or(&entry.value).text();
                 if is_for_package && spec.and_then(range::parse).is_some_and(|range| range.satisfies(version)) {
                     found.push(keys.clone());
@@ -170,18 +301,26 @@ impl Project {
     }
 
     /// Returns a dependency of the root that the lockfile lacks or has outside its range, if there is one.
-    pub fn stale_dependency(&self) -> Option<&str> {
+    fn stale_dependency(&self) -> Option<&str> {
         let lockfile = &self.lockfile;
-        let is_stale = |dependency: &&Dependency| match lockfile.lock.lookup(dependency) {
+        let root = lockfile.lock.importers.iter().find(|importer| matches!(&*importer.folder, "" | "."));
+        let listed = |name: &str| root?.needs.iter().find(|need| need.dependency.name == name)?.to.as_ref();
+        // Yarn 1 has no entry for a workspace.
+        let is_workspace =
+            |name: &str| self.manifests.values().any(|manifest| manifest.parsed.name.as_deref() == Some(name));
+        let is_stale = |dependency: &&Dependency| match lockfile.lock.lookup(dependency).or(listed(&dependency.name)) {
             Some(Link::Package(copy)) => lockfile.version(*copy).is_some_and(|has| excludes(&dependency.spec, &has)),
             Some(_) => false,
-            None => matches!(dependency.kind, DependencyKind::Normal | DependencyKind::Dev),
+            None => {
+                matches!(dependency.kind, DependencyKind::Normal | DependencyKind::Dev)
+                    && !is_workspace(&dependency.name)
+            }
         };
         self.root().parsed.dependencies.iter().find(is_stale).map(|dependency| &*dependency.name)
     }
 
     /// Returns the flags that make npm keep the lockfile's format, whatever the user's own settings say.
-    pub fn lock_flags(&self) -> Vec<String> {
+    pub(super) fn lock_flags(&self) -> Vec<String> {
         let mut flags = Vec::new();
         if let Some(version @ 1..=3) = self.lockfile.document["lockfileVersion"].as_u64() {
             flags.push(format!("--lockfile-version={version}"));
@@ -193,7 +332,10 @@ impl Project {
     }
 
     /// Returns a new lockfile in the style of the old one, or `None` if the project had no lockfile.
-    pub fn lock_in_style(&self, new: &Lockfile) -> Option<Vec<u8>> {
+    pub(super) fn lock_in_style(&self, new: &Lockfile) -> Option<Vec<u8>> {
+        if self.client.kind() != Kind::Npm {
+            return Some(edit::with_line_ends_of(self.lock_bytes.as_ref()?, &new.text));
+        }
         let mut document = new.document.clone();
         // npm names a project without a name after its folder, which here is the copy's. That is undone.
         if self.root().parsed.name.is_none() {

@@ -126,6 +126,29 @@ fn changed_lockfile(folder: &str, tracked: &BTreeSet<String>, checkouts: [&Path;
     files.find(|file| tracked.contains(file) && read(checkouts[0], file) != read(checkouts[1], file))
 }
 
+/// Says how to install the dependencies of a file, with the package manager of the nearest lockfile.
+fn install_advice(repo: &Repo, file: &str) -> String {
+    // A lockfile of npm beside that of another manager is mostly a leftover.
+    let names = lockfile::NAMES.iter().rev().flat_map(|names| *names).chain(&["pnpm-workspace.yaml"]);
+    let mut candidates =
+        path::ancestors(path::parent(file)).flat_map(|folder| names.clone().map(move |name| path::child(folder, name)));
+    let Some(found) = candidates.find(|file| repo.tree.file(file).is_some()) else {
+        return "run `npm install --ignore-scripts` first".to_owned();
+    };
+    let is_berry = || {
+        store::read(&repo.root.join(&found[1..]), limits::LOCKFILE_BYTES)
+            .is_ok_and(|bytes| lockfile::is_berry(&text::decode(&bytes)))
+    };
+    let command = match path::name(&found) {
+        "pnpm-lock.yaml" | "pnpm-workspace.yaml" => "pnpm install --frozen-lockfile --ignore-scripts",
+        "yarn.lock" if is_berry() => "YARN_NODE_LINKER=node-modules yarn install --immutable --mode=skip-build",
+        "yarn.lock" => "yarn install --frozen-lockfile --ignore-scripts",
+        "bun.lock" | "bun.lockb" => "bun install --frozen-lockfile --ignore-scripts",
+        _ => "npm ci --ignore-scripts",
+    };
+    format!("run `{command}` in {} first", repo.root.join(&path::parent(&found)[1..]).display())
+}
+
 /// Compares the working files of a folder with a commit. `named` holds the values of `--project`.
 /// There is no network, so both sides get the installed and the ignored files of the working folder.
 pub fn against(folder: &Path, reference: &str, named: &[String], settings: &Settings) -> io::Result<Answer> {
@@ -150,7 +173,7 @@ pub fn against(folder: &Path, reference: &str, named: &[String], settings: &Sett
     let (commit, tracked) = jail::check_out(&real, reference, &before).map_err(unread)?;
     if let Some(config) = configs.iter().find(|config| config.compiler(&after).is_none()) {
         let name = path::relative(&config.file);
-        let message = format!("no typescript is installed for {name}; run `npm ci --ignore-scripts` first");
+        let message = format!("no typescript is installed for {name}; {}", install_advice(&repo, &config.file));
         return Err(io::Error::other(message));
     }
     if !settings.may_run(&jail)? {

@@ -1,0 +1,85 @@
+//! Reads the routes of Next.js, whose paths are those of their files: `route` files under `app`, and all of `pages/api`.
+
+use super::{Framework, METHODS, Reader, Route, joined};
+use crate::repo::checkout::Repo;
+use crate::repo::describe::program::{NodeRef, Object, Value};
+use crate::support::path;
+
+/// Returns the part of a URL path that a folder or file stands for. A group such as `(shop)` and a slot stand for nothing.
+fn segment(name: &str) -> String {
+    let parameter = name.trim_matches(['[', ']']).trim_start_matches("...");
+    if name.starts_with("[[...") {
+        format!(":{parameter}*")
+    } else if name.starts_with("[...") {
+        format!(":{parameter}+")
+    } else if name.starts_with('[') {
+        format!(":{parameter}")
+    } else if name.starts_with(['(', '@']) {
+        String::new()
+    } else {
+        name.to_owned()
+    }
+}
+
+/// Returns the `basePath` in the settings of the project in a folder.
+fn base_path(reader: Reader, folder: &str) -> String {
+    let program = reader.program;
+    let mut files = ["js", "mjs", "ts"]
+        .iter()
+        .filter_map(|ending| program.file(&path::child(folder, &format!("next.config.{ending}"))));
+    let Some(file) = files.next() else { return String::new() };
+    // Plugins wrap the settings in calls, so the key is looked for anywhere in the file.
+    let ir = &program.modules[file].ir;
+    let value = ir.all().find_map(|(id, _)| ir.property(id).filter(|_| ir.assigned_name(id) == Some("basePath")));
+    value.and_then(|(_, id, _)| reader.paths(NodeRef { file, id }).pop()).unwrap_or_default()
+}
+
+/// Returns the routes of every project that depends on Next.js.
+pub(super) fn all(reader: Reader, repo: &Repo) -> Vec<Route> {
+    let program = reader.program;
+    let mut all = Vec::new();
+    for (project, manifest) in repo.manifests() {
+        if manifest.dependencies.iter().all(|dependency| dependency.name != "next") {
+            continue;
+        }
+        let base = base_path(reader, project.folder);
+        for (file, module) in program.own() {
+            let Some(inner) = path::below(project.folder, &module.source.path) else { continue };
+            let stem = inner.strip_prefix("src/").unwrap_or(inner).rsplit_once('.').map_or("", |(stem, _)| stem);
+            let (folders, exports) = match stem.split('/').collect::<Vec<_>>()[..] {
+                ["app", ref folders @ .., "route"] if !folders.iter().any(|name| name.starts_with('_')) => (
+                    folders.to_vec(),
+                    METHODS.iter().filter(|&&method| method != "all").map(|method| method.to_uppercase()).collect(),
+                ),
+                ["pages", ref folders @ .., "index"] | ["pages", ref folders @ ..]
+                    if folders.first() == Some(&"api") =>
+                {
+                    (folders.to_vec(), vec!["default".to_owned()])
+                }
+                _ => continue,
+            };
+            let path = folders.into_iter().fold(joined("", &base), |path, name| joined(&path, &segment(name)));
+            let module = Value::from(Object::Namespace(file));
+            for name in exports {
+                let mut fields = program.fields(&module, Some(&name)).found;
+                if name == "default" && fields.is_empty() {
+                    fields = program.module_exports_fields(file);
+                }
+                let Some(field) = fields.pop() else { continue };
+                let method = if name == "default" { "all" } else { &name };
+                // An export is a read of its variable, which says less than the line that sets it.
+                let ir = program.ir(field.at);
+                let node =
+                    ir.var(field.at.id).and_then(|var| ir.first_value(var)).map_or(field.at, |id| field.at.to(id));
+                all.push(reader.route(
+                    Framework::Next,
+                    method,
+                    path.clone(),
+                    node,
+                    &program.handlers(&program.read(&field)),
+                ));
+            }
+        }
+    }
+    all
+}

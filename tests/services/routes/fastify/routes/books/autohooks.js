@@ -1,0 +1,3 @@
+export default async (server) => {
+  server.addHook("onRequest", async (request, reply) => request.headers.authorization ?? reply.code(401).send());
+};

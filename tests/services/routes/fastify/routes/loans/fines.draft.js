@@ -1,0 +1,1 @@
+export default async (server) => server.get("/fines", async () => []);
