@@ -36,13 +36,8 @@ pub fn is_berry(text: &str) -> bool {
 }
 
 impl Lock {
-    /// Reads the lockfile of one of the [`NAMES`] by itself.
-    pub fn parse(name: &str, text: &str) -> Result<Self, Problem> {
-        Self::parse_with(name, text, YarnSettings::default)
-    }
-
     /// Reads the lockfile of one of the [`NAMES`]. `settings` is called only for a format that needs them.
-    pub fn parse_with(name: &str, text: &str, settings: impl FnOnce() -> YarnSettings) -> Result<Self, Problem> {
+    pub fn parse(name: &str, text: &str, settings: impl FnOnce() -> YarnSettings) -> Result<Self, Problem> {
         let manager = manager(name);
         if name == "bun.lockb" {
             let cure = "run `bun install --save-text-lockfile --frozen-lockfile --lockfile-only` to get a bun.lock";

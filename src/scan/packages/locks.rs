@@ -59,7 +59,7 @@ impl<'a> Packages<'a> {
                 let Some((file, path)) = candidates.find_map(|path| Some((tree.file(&path)?, path))) else { continue };
                 let bytes = tree.read(file, limits::LOCKFILE_BYTES, Code::LockfileTooLarge);
                 let settings = || self.yarn_settings(resolver, folder);
-                match bytes.and_then(|bytes| Lock::parse_with(path::name(&path), &text::decode(&bytes), settings)) {
+                match bytes.and_then(|bytes| Lock::parse(path::name(&path), &text::decode(&bytes), settings)) {
                     Ok(lock) => {
                         let nodes = vec![Vec::new(); lock.packages.len()];
                         let (claimed, outside) = Default::default();

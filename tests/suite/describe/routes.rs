@@ -91,6 +91,21 @@ fn a_handler_is_followed_through_any_wrapper() {
 }
 
 #[test]
+fn a_response_has_the_default_status_unless_one_is_computed() {
+    let forms: &[(&str, &[&str])] = &[
+        ("r.json({})", &["response 200"]),
+        ("if (q.a) r.status(400); else db.get(() => r.json({}))", &["response 200"]),
+        ("r.status(q.a).json({})", &["response"]),
+        ("r.statusCode = q.a; r.end()", &["response"]),
+        ("r.redirect('/')", &["response"]),
+    ];
+    table(forms, |body| {
+        let code = format!("require('express')().get('/a', (q, r) => {{ {body} }})");
+        rows(&describe(&[("a.js", &code)]).behavior("GET /a")["outputs"], "kind status")
+    });
+}
+
+#[test]
 fn a_handler_that_cannot_be_followed_is_a_gap() {
     let forms: &[(&str, &[&str])] = &[
         ("wrap(table[process.env.A])", &["a.js 2"]),

@@ -113,6 +113,28 @@ impl Route {
         flow.nodes(body).into_iter().rev().filter(|&(at, _)| applies(at)).find_map(|(at, _)| status_set_by(program, at))
     }
 
+    /// Returns the status of a response that shows none, or `None` if its function may compute one.
+    fn default_status(&self, flow: &Flow, response: NodeRef) -> Option<i64> {
+        let (program, ir) = (flow.program, flow.program.ir(response));
+        let may_compute = |(at, kind): (NodeRef, &Kind)| match (kind, ir.method_call(at.id)) {
+            (_, Some((_, "status" | "code" | "sendStatus" | "writeHead", _))) => status_set_by(program, at).is_none(),
+            (Kind::Store { .. }, _) if matches!(ir.last_name(at.id), Some("status" | "statusCode")) => status_set_by(program, at).is_none(),
+            _ => false,
+        };
+        let body = Body { file: response.file, id: ir.function_around(response.id) };
+        let is_redirect = matches!(ir.method_call(response.id), Some((_, "redirect", _)));
+        // The second argument of a response of Hono or of the web's `Response` may hold a status.
+        let has_options = matches!(self.framework, Framework::Hono | Framework::Next) && program.arguments(response).len() > 1;
+        let is_in_handler = body.id.is_some_and(|id| self.code.functions.iter().any(|handler| handler.file == body.file && ir.contains(handler.id, id)));
+        if is_redirect || has_options || !is_in_handler || flow.nodes(body).into_iter().any(may_compute) {
+            None
+        } else if self.framework == Framework::Nest {
+            self.status
+        } else {
+            Some(200)
+        }
+    }
+
     /// Returns the response that a node sends, if it sends one.
     fn response_at(&self, flow: &Flow, at: NodeRef) -> Option<Response> {
         let (program, ir) = (flow.program, flow.program.ir(at));
@@ -147,7 +169,7 @@ impl Route {
             _ => return None,
         };
         let in_chain = chain(ir, at.id).find_map(|id| status_set_by(program, at.to(id)));
-        let status = in_chain.or_else(|| self.status_beside(flow, at)).or(self.status);
+        let status = in_chain.or_else(|| self.status_beside(flow, at)).or_else(|| self.default_status(flow, at));
         Some(Response { at, body: body.map(|id| at.to(id)), status })
     }
 

@@ -81,7 +81,7 @@ impl Lockfile {
         }
         let text = text::decode(bytes).replace("\r\n", "\n");
         let lock =
-            Lock::parse_with(name, &text, || YarnSettings::new(root)).map_err(|problem| refuse(problem.message))?;
+            Lock::parse(name, &text, || YarnSettings::new(root)).map_err(|problem| refuse(problem.message))?;
         let mut document = Value::Null;
         if name.ends_with(".json") {
             document = document::json(&text, Code::LockfileInvalid).map_err(|problem| refuse(problem.message))?;
