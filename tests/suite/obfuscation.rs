@@ -48,7 +48,10 @@ fn strings_wrappers_proxies_and_flattened_flow_read_as_plain_code() {
 #[test]
 fn a_decoder_may_start_its_result_as_an_empty_array() {
     let table = TABLE.replace("return table()[index - 100]", "return ([] + table()[index - 100])");
-    assert_eq!(of(&format!("{table} require(decode(100))[decode(101)](decode(102))")), ["child_process.exec id", "obfuscated"]);
+    assert_eq!(
+        of(&format!("{table} require(decode(100))[decode(101)](decode(102))")),
+        ["child_process.exec id", "obfuscated"]
+    );
 }
 
 #[test]

@@ -339,6 +339,8 @@ fn a_file_that_nothing_imports_selects_the_tests_that_may_load_it() {
         ("src/user.entity.js", ""),
         ("lib/unknown.js", ""),
         ("seed.js", ""),
+        ("cli.js", ""),
+        ("test/cli.test.js", "require('child_process').execSync('node cli.js --help')"),
         ("test/app.test.js", "require('./build')"),
         ("test/orm.test.js", "require('../src/orm')"),
         ("test/shelf.test.js", "require('../src/shelf')"),
@@ -351,6 +353,7 @@ fn a_file_that_nothing_imports_selects_the_tests_that_may_load_it() {
         ("src/user.entity.js", &["test/app.test.js uncertain", "test/orm.test.js may-load"]),
         ("lib/unknown.js", &["test/app.test.js uncertain"]),
         ("seed.js", &[]),
+        ("cli.js", &["test/app.test.js uncertain", "test/cli.test.js may-load"]),
     ];
     table(forms, |file| column(&ask(folder.path(), &format!("tests {file}"))["tests"], &["file", "reason"]));
 }

@@ -3,8 +3,9 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::program::{NodeRef, Program, Value, status_named};
+use super::program::{NodeRef, Program, Step, Value, status_named};
 use super::source::{Cite, Quote};
+use crate::catalog::DESCRIBE;
 use crate::js::ir::{Condition, Kind};
 use crate::limits;
 use crate::record::vocabulary;
@@ -107,11 +108,20 @@ impl Refusal {
         let (callee, _) = program.ir(error).call(error.id)?;
         let name = program.ir(error).last_name(callee).unwrap_or_default();
         let by_argument = program.arguments(error).into_iter().filter_map(|argument| status_in(program, argument));
-        // The class of a package says what it means. One of the codebase may carry any status.
-        let is_external = program.values(error.to(callee)).iter().all(|value| value.external().is_some());
+        // The name of a package's class says what it means. One of the codebase has its status in a field, or gives it to `super`.
+        let classes = program.values(error.to(callee));
+        let constructor = classes.iter().find_map(|class| program.function_run_by(class));
+        let is_external = classes.iter().all(|class| class.literal().is_none());
+        let in_constructor =
+            constructor.into_iter().flat_map(|at| program.ir(at).subtree(at.id).map(move |(id, _)| at.to(id)));
+        let calls_super = |&at: &NodeRef| {
+            program.ir(at).call(at.id).is_some_and(|(callee, _)| matches!(program.kind(at.to(callee)), Kind::Super(_)))
+        };
+        let to_super = in_constructor.filter(calls_super).flat_map(|call| program.arguments(call));
+        let by_class = to_super.chain([error]).filter_map(|at| status_in(program, at));
         let stems = [Some(name), name.strip_suffix("Exception"), name.strip_suffix("Error")];
         let by_name = stems.into_iter().flatten().filter(|_| is_external).filter_map(status_named);
-        by_argument.chain(by_name).find(|status| (400..600).contains(status))
+        by_argument.chain(by_class).chain(by_name).find(|status| (400..600).contains(status))
     }
 }
 
@@ -128,7 +138,15 @@ fn status_in(program: &Program, at: NodeRef) -> Option<i64> {
 /// Returns the HTTP status that a call or an assignment gives to a response, judged by its names.
 pub fn status_set_by(program: &Program, at: NodeRef) -> Option<i64> {
     let ir = program.ir(at);
-    let is_reply = |id| matches!(ir.last_name(id), Some("res" | "response" | "reply" | "ctx" | "context" | "c"));
+    let is_from_framework = |value: &Value| {
+        let outside = value.external().filter(|outside| DESCRIBE.framework_of(outside.package()).is_some());
+        outside.is_some_and(|outside| matches!(outside.steps.last(), Some(Step::CallbackParam { index: 0 | 1, .. })))
+    };
+    let is_named_as_reply =
+        |id| matches!(ir.last_name(id), Some("res" | "response" | "reply" | "ctx" | "context" | "c"));
+    let is_error = |id| matches!(ir.last_name(id), Some("e" | "err" | "error"));
+    let is_reply =
+        |id| is_named_as_reply(id) || !is_error(id) && program.values(at.to(id)).iter().any(is_from_framework);
     if let Kind::Store { object, value, .. } = *program.kind(at) {
         let sets_status = matches!(ir.last_name(at.id), Some("status" | "statusCode")) && is_reply(object);
         return if sets_status { number(program, at.to(value)).map(|status| status as i64) } else { None };
@@ -143,7 +161,7 @@ pub fn status_set_by(program: &Program, at: NodeRef) -> Option<i64> {
         {
             1
         }
-        Some((object, name)) if is_reply(object) => return status_named(name).filter(|&status| status >= 400),
+        Some((object, name)) if is_named_as_reply(object) => return status_named(name).filter(|&status| status >= 400),
         None if is_web_response(callee) => 1,
         _ => return None,
     };

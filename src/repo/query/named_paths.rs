@@ -28,6 +28,10 @@ pub(super) struct NamedPaths<'r>(BTreeMap<String, Vec<Naming<'r>>>);
 static STRING: LazyLock<Regex> =
     LazyLock::new(|| Regex::new(r#"['"`}]([\w./*@+-][\w./*@+{},-]*)['"`]"#).expect("the pattern is valid"));
 
+/// Matches a script in a command line, as in `execSync('node src/cli.js --help')`.
+static SCRIPT: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new(r#"['"` ]((?:[\w.-]+/)*[\w.-]+\.[cm]?[jt]s)['"` ]"#).expect("the pattern is valid"));
+
 /// Splits a path or a glob into its fixed start, and what the names that it matches must contain.
 fn split_glob(written: &str) -> (&str, &str) {
     let Some(wildcard) = written.find(['*', '{']) else { return (written, "") };
@@ -47,12 +51,19 @@ impl<'r> NamedPaths<'r> {
             let builds_paths =
                 ["__dirname", "import.meta", "cwd(", "path'", "path\""].iter().any(|sign| text.contains(sign));
             let (folder, project) = (path::parent(file), repo.project_of(file).map_or("/", |project| project.folder));
+            let starts_programs = text.contains("child_process") || text.contains("execa");
+            let scripts = SCRIPT.captures_iter(if starts_programs { &text } else { "" });
             let strings: BTreeSet<_> =
-                STRING.captures_iter(&text).filter_map(|found| Some(found.get(1)?.as_str())).collect();
+                STRING.captures_iter(&text).chain(scripts).filter_map(|found| Some(found.get(1)?.as_str())).collect();
             for written in strings.into_iter().filter(|written| !specifiers.contains(&(file.as_str(), *written))) {
                 let (start, part) = split_glob(written);
                 let is_glob = start != written && written.contains("*.");
-                if !builds_paths && !written.starts_with("./") && !written.starts_with("../") && !is_glob {
+                if !builds_paths
+                    && !starts_programs
+                    && !written.starts_with("./")
+                    && !written.starts_with("../")
+                    && !is_glob
+                {
                     continue;
                 }
                 // The folder above is tried because of `join(__dirname, '..', 'routes')`.

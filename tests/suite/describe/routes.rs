@@ -32,7 +32,7 @@ fn routes_have_the_prefixes_that_they_are_mounted_under() {
         ),
         ("const app = new Map(); cache.get('/a', () => {}); require('axios').get('/b', {})", &["DELETE /users/:id"]),
     ];
-    let router = "module.exports = require('express').Router().delete('/users/:id', () => {})";
+    let router = "module.exports = require('express').Router().delete('/users/:id', (q, r) => r.end())";
     table(forms, |code| describe(&[("a.ts", code), ("b.js", router)]).interfaces("routes", "method path"));
     assert_eq!(describe(&[("b.js", router)]).gaps("unknown-route"), ["b.js 1"]);
 }
@@ -112,6 +112,7 @@ fn a_handler_that_cannot_be_followed_is_a_gap() {
         ("wrap(require('other').serve)", &["a.js 2"]),
         ("(q, r, n) => n(), require('other').serve", &["a.js 2"]),
         ("table[process.env.A], (q, r) => r.end()", &["a.js 2"]),
+        ("(q, r) => table[q.query.a](q, r)", &["a.js 2"]),
         ("require('cors')(), wrap((q, r) => r.end())", &[]),
     ];
     table(forms, |handlers| {
@@ -130,6 +131,9 @@ fn an_error_that_goes_to_next_is_a_refusal_with_its_status() {
         ("try { r.json(await find()) } catch (e) { n(e) }", &["reject", "throw 404 no such book"]),
         ("try { r.json(await find()) } catch (e) { r.end() }", &[]),
         ("find().then((book) => r.json(book)).catch(n)", &["throw 404 no such book"]),
+        ("class Gone extends Error { status = 410 } throw new Gone()", &["throw 410"]),
+        ("class Gone extends Base { constructor() { super(410) } } throw new Gone()", &["throw 410"]),
+        ("r.statusCode = 418; r.end()", &["status 418"]),
         ("await find().catch(() => {})", &[]),
         ("db.get((error) => { if (error) n(require('http-errors')(502, 'down')) })", &["reject 502 down"]),
     ];
@@ -151,6 +155,63 @@ fn drift_covers_what_middleware_is_given() {
     write(&codebase.path().join("b.js"), schemas.replace('8', "9"));
     let drift = describe_with(codebase.path(), &["--previous", first.path("record.json").to_str().unwrap()], &[]);
     assert_eq!(rows(&drift.part("behaviors")["behaviors"], "anchor/name"), ["POST /a", "a"]);
+}
+
+/// Returns the routes that drift when 409 becomes 410 in a codebase.
+fn drifting(files: &[(&str, &str)]) -> Vec<String> {
+    let codebase = on_disk(files);
+    let first = describe_with(codebase.path(), &[], &[]);
+    for (file, text) in files {
+        write(&codebase.path().join(file), text.replace("409", "410"));
+    }
+    let drift = describe_with(codebase.path(), &["--previous", first.path("record.json").to_str().unwrap()], &[]);
+    rows(&drift.part("behaviors")["behaviors"], "anchor/name").into_iter().filter(|name| name.contains(" /")).collect()
+}
+
+#[test]
+fn drift_reaches_through_containers_and_unknown_receivers() {
+    for receiver in ["require('tsyringe').container.resolve(Books)", "q.app.locals.books", "registry[q.query.kind]"] {
+        let code = format!(
+            "const app = require('express')(); class Books {{ lend(r) {{ r.status(409).end() }} }}
+             app.get('/a', (q, r) => {receiver}.lend(r)); app.get('/b', (q, r) => r.end())"
+        );
+        assert_eq!(drifting(&[("a.js", &code)]), ["GET /a"], "{receiver}");
+    }
+    let middleware = "export function middleware() { return Response.json({}, { status: 409 }) }";
+    let next = [
+        ("package.json", r#"{"dependencies":{"next":"15"}}"#),
+        ("middleware.ts", middleware),
+        ("app/a/route.ts", "export const GET = () => {}"),
+    ];
+    assert_eq!(drifting(&next), ["GET /a"]);
+}
+
+#[test]
+fn nest_has_the_statuses_of_its_decorators_and_drifts_with_what_it_is_given() {
+    let app = |more: &str, method: &str| {
+        format!(
+            "import {{ Controller, Get, Param, Redirect, Res, UseGuards, HttpException }} from '@nestjs/common';
+             class Other {{ canActivate() {{ this.use() }} transform() {{ this.use() }} load() {{ this.use() }} use() {{ throw new HttpException('no', 409) }} }}
+             abstract class Store {{ abstract load(): void }} {more}
+             @Controller() class C {{ constructor(private store: Store) {{}} @Get('a') {method} }}"
+        )
+    };
+    for (more, method) in [
+        ("", "a() { this.store.load() }"),
+        ("consumer.apply(Other).forRoutes('*');", "a() {}"),
+        ("", "a(@Param('id', Other) id) {}"),
+    ] {
+        assert_eq!(drifting(&[("a.ts", &app(more, method))]), ["GET /a"], "{more}{method}");
+    }
+    let forms: &[(&str, &[&str])] = &[
+        ("@Redirect('/b', 301) a() {}", &["301"]),
+        ("a(@Res() out) { out.status(206).json({}) }", &["206"]),
+        ("@UseGuards(Other) a() {}", &["200", "409"]),
+    ];
+    table(forms, |method| {
+        let route = describe(&[("a.ts", &app("", method))]).behavior("GET /a");
+        [rows(&route["outputs"], "status"), rows(&route["refusals"], "code")].concat()
+    });
 }
 
 #[test]

@@ -50,6 +50,12 @@ fn a_schema_of_the_environment_names_its_variables() {
 }
 
 #[test]
+fn the_default_of_a_credential_in_a_schema_is_withheld() {
+    let code = "z.object({ JWT_SECRET: z.string().default('sesame-1').min(3) }); cleanEnv(env, { API_KEY: str({ default: 'sesame-2' }) })";
+    assert!(!describe(&[("a.js", code)]).text().contains("sesame"));
+}
+
+#[test]
 fn a_folder_a_message_and_a_permission_are_no_credentials() {
     let described = describe(&[
         (

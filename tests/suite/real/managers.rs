@@ -83,11 +83,20 @@ fn with_old_leaf(manager: Manager, more: Value) -> App {
 
 fn only_the_lockfile_changes_where_the_ranges_allow_it(manager: Manager) {
     let app = with_old_leaf(manager, json!({}));
+    let heads = |app: &App| {
+        app.read(manager.lockfile())
+            .lines()
+            .filter(|line| line.ends_with(':'))
+            .collect::<String>()
+            .replace("1.0.3", "1.0.0")
+    };
+    let before = heads(&app);
     let report = app.fix("leaf --to >=1.0.3 --write");
     assert_eq!(
         row(&report, "recipe files notes"),
         format!(r#"npm.lockfile ["{}"] ["leaf 1.0.0 → 1.0.3"]"#, manager.lockfile())
     );
+    assert_eq!(heads(&app), before);
     manager.accepts(&app);
 }
 
@@ -234,6 +243,9 @@ fn with_unshare_an_audit_is_fixed_as_far_as_it_can_be() {
         findings.sort();
         let refusal = "MAJOR major-bump: greeter 1.0.0 to 2.0.0 is another major release; add --allow-major to take it";
         assert_eq!(findings, ["BOUGH", "LEAF", refusal, "MINOR"]);
+        let (status, _, stderr) =
+            crate::kit::finish(&mut app.engine_command("audit", &format!("--db {}", db.path().display())));
+        assert!(status == 2 && stderr.contains("the installed packages differ from"), "{manager:?}: {stderr}");
         manager.accepts(&app);
         assert_eq!(row(&fix("--allow-major"), "notes/0"), "greeter 1.1.0 → 2.0.0");
     }

@@ -2,6 +2,7 @@
 //! what the code that is reachable from its anchor takes, gives and refuses.
 
 mod facts;
+mod surroundings;
 
 use std::collections::BTreeSet;
 use std::ops::Range;
@@ -10,6 +11,8 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 pub use facts::{Bound, Input, Output, OutputKind};
+
+use surroundings::Methods;
 
 use super::commands::Command;
 use super::exports::{Export, ExportKind};
@@ -261,7 +264,7 @@ impl Builder<'_> {
         behavior
     }
 
-    fn of_route(&self, route: &Route) -> Behavior {
+    fn of_route(&self, route: &Route, methods: &Methods) -> Behavior {
         let mut inputs = Vec::new();
         for (_, parameter) in route.path.split('/').filter_map(|part| part.split_once(':')) {
             let name = parameter.split(|letter: char| !letter.is_alphanumeric() && letter != '_').next();
@@ -279,17 +282,21 @@ impl Builder<'_> {
             refusal.code = refusal.status_of_error(program);
         }
         let responses = self.responses(route, &reach);
+        if responses.is_empty()
+            && route.method != "USE"
+            && !roots.is_empty()
+            && !route.code.has_external
+            && !route.code.is_partial
+        {
+            self.gaps.at(
+                GapKind::Route,
+                route.at.clone(),
+                format!("no successful response of {} was found", route.name()),
+            );
+        }
+        let more = surroundings::of_route(self.flow, methods, route, &reach.bodies);
         let mut behavior = self.behavior(anchor, Some(route.node), &roots, reach, inputs);
         behavior.outputs.splice(0..0, responses);
-
-        // What the route shares with others and what its middleware is given decide its answers too, so drift covers them.
-        let settings = route.code.settings.iter().chain(&route.shared.settings);
-        let mut more: BTreeSet<_> =
-            settings.flat_map(|&at| self.flow.definitions(at).into_iter().chain([at])).collect();
-        for body in self.flow.reach_with_callbacks(&bodies_of(&route.shared)).bodies {
-            more.extend(body.id.map(|id| NodeRef { file: body.file, id }));
-            more.extend(&self.flow.events(body).constants);
-        }
         behavior.code.extend(more.into_iter().map(|at| (at.file, program.span(at))));
         behavior
     }
@@ -317,7 +324,10 @@ pub fn new_id(anchor: &Anchor, taken: &mut BTreeSet<String>) -> String {
 pub fn all(flow: &Flow, interfaces: &Interfaces, gaps: &Gaps) -> Vec<Behavior> {
     let builder = Builder { flow, interfaces, gaps };
     let mut behaviors: Vec<_> = interfaces.commands.iter().map(|command| builder.of_command(command)).collect();
-    behaviors.extend(interfaces.routes.iter().map(|route| builder.of_route(route)));
+    if !interfaces.routes.is_empty() {
+        let methods = Methods::of(flow);
+        behaviors.extend(interfaces.routes.iter().map(|route| builder.of_route(route, &methods)));
+    }
     behaviors.extend(flow.map_batches(|flow, files| {
         let builder = Builder { flow, interfaces, gaps };
         let exports = interfaces.exports.iter().filter(|export| files.contains(&export.node.file));

@@ -183,6 +183,14 @@ impl Program {
                 pairwise(&folders, &first(), |folder, name| concatenate(folder, name, "/"))
             }
             _ if catalog::matches_any(&DESCRIBE.wrappers, &callee.root) => first(),
+            // A container for dependency injection gives an instance of the class that it is asked for.
+            _ if matches!(callee.method(), Some("get" | "resolve"))
+                && callee.root != "Promise"
+                && let [Value::Object(Object::Literal(class), _)] = first()[..]
+                && matches!(self.kind(class), Kind::Class(_)) =>
+            {
+                vec![Object::Instance(class).into()]
+            }
             _ if callee.method() == Some("bind") => {
                 self.method_result(call, env).unwrap_or_else(|| vec![Value::Unknown])
             }

@@ -94,6 +94,12 @@ fn secrets(source: &Source, ir: &Ir) -> Vec<(Range<usize>, Option<String>)> {
 fn name_beside<'i>(ir: &'i Ir, literal: NodeId, value: &str) -> Option<&'i str> {
     use BinaryOp::{EqEq, EqEqEq, LogicalOr, NotEq, NotEqEq, NullishCoalescing};
     let (parent, kind) = ir.parent(literal)?;
+    // A schema names the setting further out, as in `SECRET: string().default(value)` and `SECRET: str({ default: value })`.
+    let is_default = matches!(ir.method_call(parent), Some((_, "default", [_])))
+        || matches!(ir.assigned_name(parent), Some("default" | "devDefault"));
+    if is_default {
+        return ir.ancestors(parent).find_map(|(outer, _)| ir.assigned_name(outer));
+    }
     match (kind, ir.call(parent)) {
         (&Kind::Binary { op: LogicalOr | NullishCoalescing, left, .. }, _) => ir.last_name(left),
         (&Kind::Binary { op: EqEq | EqEqEq | NotEq | NotEqEq, left, .. }, _) if value.len() >= 6 => ir.last_name(left),

@@ -1,6 +1,6 @@
 //! What a handler reads of its request, and what it sends. Each framework has its own words for both.
 
-use super::{Framework, Origin, Route, framework_of};
+use super::{Framework, Origin, Route, framework_of, nest};
 use crate::js::ir::{Ir, Kind, NodeId};
 use crate::repo::describe::flow::{Body, Flow};
 use crate::repo::describe::program::{NodeRef, Program, Step, Value};
@@ -71,6 +71,16 @@ fn chain(ir: &Ir, node: NodeId) -> impl Iterator<Item = NodeId> {
     std::iter::successors(Some(node), |&id| Some(ir.method_call(id)?.0))
 }
 
+/// Returns whether the function around an assignment to Koa's `status` also gives a body to that response.
+fn sets_body(flow: &Flow, status: NodeRef) -> bool {
+    let ir = flow.program.ir(status);
+    let own: Vec<_> = ir.conditions(status.id).collect();
+    flow.nodes(Body { file: status.file, id: ir.function_around(status.id) }).into_iter().any(|(at, kind)| {
+        let is_body = matches!(kind, Kind::Store { .. }) && ir.last_name(at.id) == Some("body");
+        is_body && ir.conditions(at.id).collect::<Vec<_>>().ends_with(&own)
+    })
+}
+
 impl Route {
     /// Returns whether a node is the object through which this route answers, or a chain of calls on it.
     fn is_reply(&self, program: &Program, at: NodeRef) -> bool {
@@ -80,9 +90,12 @@ impl Route {
             root = context;
         }
         let position = usize::from(!matches!(self.framework, Framework::Koa | Framework::Hono));
-        let is_parameter = |handler: &NodeRef| {
-            let parameter = ir.function(handler.id).and_then(|function| function.signature.get(position));
-            parameter.is_some_and(|parameter| ir.aliases(parameter.node).contains(&root))
+        let is_parameter = |&handler: &NodeRef| {
+            let parameter = match self.framework {
+                Framework::Nest => nest::response_parameter(program, handler),
+                _ => ir.function(handler.id).and_then(|function| Some(function.signature.get(position)?.node)),
+            };
+            parameter.is_some_and(|parameter| ir.aliases(parameter).contains(&root))
         };
         // In another function, only its value or its type can tell.
         let is_passed = |value: &Value| {
@@ -91,8 +104,7 @@ impl Route {
                     || matches!(outside.calls().next(), Some(("Response" | "FastifyReply", _)))
             })
         };
-        self.framework != Framework::Nest
-            && self.code.functions.iter().filter(|handler| handler.file == at.file).any(is_parameter)
+        self.code.functions.iter().filter(|handler| handler.file == at.file).any(is_parameter)
             || program.values(at.to(root)).iter().any(is_passed)
     }
 
@@ -118,14 +130,19 @@ impl Route {
         let (program, ir) = (flow.program, flow.program.ir(response));
         let may_compute = |(at, kind): (NodeRef, &Kind)| match (kind, ir.method_call(at.id)) {
             (_, Some((_, "status" | "code" | "sendStatus" | "writeHead", _))) => status_set_by(program, at).is_none(),
-            (Kind::Store { .. }, _) if matches!(ir.last_name(at.id), Some("status" | "statusCode")) => status_set_by(program, at).is_none(),
+            (Kind::Store { .. }, _) if matches!(ir.last_name(at.id), Some("status" | "statusCode")) => {
+                status_set_by(program, at).is_none()
+            }
             _ => false,
         };
         let body = Body { file: response.file, id: ir.function_around(response.id) };
         let is_redirect = matches!(ir.method_call(response.id), Some((_, "redirect", _)));
         // The second argument of a response of Hono or of the web's `Response` may hold a status.
-        let has_options = matches!(self.framework, Framework::Hono | Framework::Next) && program.arguments(response).len() > 1;
-        let is_in_handler = body.id.is_some_and(|id| self.code.functions.iter().any(|handler| handler.file == body.file && ir.contains(handler.id, id)));
+        let has_options =
+            matches!(self.framework, Framework::Hono | Framework::Next) && program.arguments(response).len() > 1;
+        let is_in_handler = body.id.is_some_and(|id| {
+            self.code.functions.iter().any(|handler| handler.file == body.file && ir.contains(handler.id, id))
+        });
         if is_redirect || has_options || !is_in_handler || flow.nodes(body).into_iter().any(may_compute) {
             None
         } else if self.framework == Framework::Nest {
@@ -145,7 +162,7 @@ impl Route {
             {
                 match ir.last_name(at.id)? {
                     "body" => Some(value),
-                    "status" if matches!(status_set_by(program, at), Some(204 | 205 | 304)) => None,
+                    "status" if !sets_body(flow, at) => None,
                     _ => return None,
                 }
             }

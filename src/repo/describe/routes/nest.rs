@@ -5,8 +5,8 @@
 use std::collections::BTreeMap;
 
 use super::{Framework, METHODS, Origin, Reader, Route, joined};
-use crate::js::ir::{Kind, NodeId};
-use crate::repo::describe::program::{Handlers, NodeRef, Program, Value};
+use crate::js::ir::{Kind, NodeId, Parameter};
+use crate::repo::describe::program::{Handlers, NodeRef, Object, Program, Value};
 use crate::repo::describe::refusal::number;
 
 /// A decorator of NestJS, with its name in lower case. `Sse` counts as `get`.
@@ -105,6 +105,34 @@ fn inputs(program: &Program, handler: NodeRef) -> Vec<(Origin, String, NodeRef)>
     params.flat_map(|param| decorators(program, handler, param.decorators.iter().copied())).filter_map(input).collect()
 }
 
+/// Returns the code of a handler, with the guards, pipes and types that decide what it accepts.
+fn code_of(program: &Program, class: NodeRef, member: NodeId, handler: NodeRef) -> Handlers {
+    let (ir, mut code) = (program.ir(class), program.handlers(&program.values(handler)));
+    let parameters = ir.function(handler.id).into_iter().flat_map(|function| &function.signature);
+    let of_parameters = parameters.clone().flat_map(|parameter| parameter.decorators.iter().copied());
+    let decorating: Vec<_> = ir.children(class.id).chain(ir.children(member)).chain(of_parameters).collect();
+    for Decorator { call, .. } in decorators(program, class, decorating.iter().copied()) {
+        let given = program.arguments(call).into_iter().flat_map(|argument| program.values(argument));
+        let as_instance = |value: Value| value.literal().map_or(value, |class| Object::Instance(class).into());
+        let instances: Vec<_> = given.map(as_instance).collect();
+        for method in ["canActivate", "transform"] {
+            code.helpers.extend(program.functions(&program.option(&instances, method)));
+        }
+    }
+    let settings = decorating.into_iter().filter(|&id| matches!(ir.kind(id), Kind::Decorator(_)));
+    code.settings.extend(settings.chain(parameters.filter_map(|parameter| parameter.ty)).map(|id| class.to(id)));
+    code
+}
+
+/// Returns the parameter of a handler that `Res()` fills with the response.
+pub(super) fn response_parameter(program: &Program, handler: NodeRef) -> Option<NodeId> {
+    let is_response = |parameter: &&Parameter| {
+        let own = decorators(program, handler, parameter.decorators.iter().copied());
+        own.iter().any(|decorator| matches!(&*decorator.name, "res" | "response"))
+    };
+    Some(program.ir(handler).function(handler.id)?.signature.iter().find(is_response)?.node)
+}
+
 /// Returns the last name of a constant from a package, such as `URI` in `VersioningType.URI`.
 fn constant_name(values: &[Value]) -> Option<&str> {
     values.first()?.external()?.method()
@@ -145,12 +173,12 @@ impl Application {
                 _ => {}
             }
         }
-        // A module makes a guard or a filter global with `{ provide: APP_GUARD, useClass }`.
+        // A module adds a global guard with `{ provide: APP_GUARD, useClass }`, and middleware with `apply(…).forRoutes(…)`.
         for (at, kind) in program.nodes() {
-            if let Kind::Object(properties) = *kind
-                && let Some(token) = program.ir(at).prop(properties, "provide")
-                && program.ir(at).last_name(token).is_some_and(|name| name.starts_with("APP_"))
-            {
+            let ir = program.ir(at);
+            let token = if let Kind::Object(properties) = *kind { ir.prop(properties, "provide") } else { None };
+            let is_global = token.and_then(|token| ir.last_name(token)).is_some_and(|name| name.starts_with("APP_"));
+            if is_global || matches!(ir.method_call(at.id), Some((_, "forRoutes", _))) {
                 application.shared.settings.push(at);
             }
         }
@@ -236,20 +264,14 @@ impl Application {
                 reader.gap(*call, "the class of this route is no controller itself, so its path is not known");
                 continue;
             };
-            // Guards, pipes and the types of the parameters decide what the route accepts.
-            let decorating = [class.id, member].into_iter().flat_map(|owner| ir.children(owner));
-            let mut settings: Vec<_> = decorating.filter(|&id| matches!(ir.kind(id), Kind::Decorator(_))).collect();
-            settings.extend(
-                ir.function(handler.id)
-                    .into_iter()
-                    .flat_map(|function| &function.signature)
-                    .filter_map(|parameter| parameter.ty),
-            );
-            let settings = settings.into_iter().map(|id| class.to(id)).collect();
-            let code = Handlers { settings, ..program.handlers(&program.values(handler)) };
-            let status = match named("httpcode").and_then(|call| program.arguments(call).pop()) {
-                Some(status) => number(program, status).map(|status| status as i64),
-                None => Some(if method == "post" { 201 } else { 200 }),
+            let code = code_of(program, class, member, handler);
+            let stated = |name, index| named(name).map(|call| program.arguments(call).get(index).copied());
+            let status = match (stated("redirect", 1), stated("httpcode", 0)) {
+                (Some(None), _) => Some(302),
+                (Some(Some(status)), _) | (_, Some(Some(status))) => {
+                    number(program, status).map(|status| status as i64)
+                }
+                _ => Some(if method == "post" { 201 } else { 200 }),
             };
             let versions = match named("version") {
                 Some(version) => argument(program, version, 0),

@@ -2,7 +2,7 @@
 
 use super::{Framework, METHODS, Reader, Route, joined};
 use crate::repo::checkout::Repo;
-use crate::repo::describe::program::{NodeRef, Object, Value};
+use crate::repo::describe::program::{Handlers, NodeRef, Object, Value};
 use crate::support::path;
 
 /// Returns the part of a URL path that a folder or file stands for. A group such as `(shop)` and a slot stand for nothing.
@@ -34,6 +34,21 @@ fn base_path(reader: Reader, folder: &str) -> String {
     value.and_then(|(_, id, _)| reader.paths(NodeRef { file, id }).pop()).unwrap_or_default()
 }
 
+/// Returns the middleware of the project in a folder. Its `matcher` is not read, so it counts for every route.
+fn middleware(reader: Reader, folder: &str) -> Handlers {
+    let (program, mut all) = (reader.program, Handlers::default());
+    for (file, module) in program.own() {
+        let stem = path::below(folder, &module.source.path)
+            .and_then(|inner| inner.trim_start_matches("src/").rsplit_once('.'));
+        if matches!(stem, Some(("middleware" | "proxy", _))) {
+            for field in program.fields(&Object::Namespace(file).into(), None).found {
+                all.extend(Handlers { settings: vec![field.value], ..program.handlers(&program.read(&field)) });
+            }
+        }
+    }
+    all
+}
+
 /// Returns the routes of every project that depends on Next.js.
 pub(super) fn all(reader: Reader, repo: &Repo) -> Vec<Route> {
     let program = reader.program;
@@ -42,7 +57,7 @@ pub(super) fn all(reader: Reader, repo: &Repo) -> Vec<Route> {
         if manifest.dependencies.iter().all(|dependency| dependency.name != "next") {
             continue;
         }
-        let base = base_path(reader, project.folder);
+        let (base, shared) = (base_path(reader, project.folder), middleware(reader, project.folder));
         for (file, module) in program.own() {
             let Some(inner) = path::below(project.folder, &module.source.path) else { continue };
             let stem = inner.strip_prefix("src/").unwrap_or(inner).rsplit_once('.').map_or("", |(stem, _)| stem);
@@ -71,13 +86,9 @@ pub(super) fn all(reader: Reader, repo: &Repo) -> Vec<Route> {
                 let ir = program.ir(field.at);
                 let node =
                     ir.var(field.at.id).and_then(|var| ir.first_value(var)).map_or(field.at, |id| field.at.to(id));
-                all.push(reader.route(
-                    Framework::Next,
-                    method,
-                    path.clone(),
-                    node,
-                    &program.handlers(&program.read(&field)),
-                ));
+                let route =
+                    reader.route(Framework::Next, method, path.clone(), node, &program.handlers(&program.read(&field)));
+                all.push(Route { shared: shared.clone(), ..route });
             }
         }
     }

@@ -192,6 +192,14 @@ impl Routers<'_> {
             reader.gap(call, "the method of this route is computed");
             return None;
         }
+        let names_router =
+            |name: &str| name.to_lowercase().ends_with("router") || name.to_lowercase().ends_with("routes");
+        if method == "use"
+            && handlers.last().and_then(|last| reader.program.ir(call).last_name(last.id)).is_some_and(names_router)
+        {
+            reader.gap(call, "the router that is mounted here is not found");
+            return None;
+        }
         let (code, mut shared) = (reader.handlers(handlers), Handlers::default());
         let prefixes = nested(&self.prefixes(router, 0, &mut shared), &self.base_paths(callee));
         let mut all = Vec::new();

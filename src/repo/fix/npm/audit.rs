@@ -13,9 +13,11 @@ use super::plan::Plan;
 use super::wanted::{Wanted, major_release};
 use super::{Connection, Project, isolation_warning, upgrade, verify};
 use crate::advisory::{Advisory, Database};
+use crate::record::Code;
 use crate::repo::fix::report::Finding;
 use crate::repo::fix::verify::{Settings, Signal};
 use crate::repo::fix::{Outcome, Reason, ReasonCode, Report, WorkingCopy};
+use crate::support::path;
 use crate::views::{AdvisoryFinding, Audit, Origin};
 
 /// The arguments of `fix audit`.
@@ -124,6 +126,13 @@ impl<'p> Progress<'p> {
 
 /// Fixes the findings on a copy of the repository, and verifies that if `verifies` is set. The repository is not written.
 pub fn fix(repository: &Path, request: &Request, settings: &Settings, verifies: bool) -> io::Result<Report> {
+    // The audit has seen what is installed, and the fix changes what is locked.
+    if let Some(file) = request.audit.unread.files.iter().find(|file| file.code == Code::LockfileMismatch) {
+        let lockfile = path::relative(&file.path);
+        return Err(io::Error::other(format!(
+            "the installed packages differ from {lockfile}; install them again, or remove node_modules"
+        )));
+    }
     let mut copy = WorkingCopy::empty(repository)?;
     let project = match Project::read(&mut copy, request.connection.clone(), settings.seconds)? {
         Ok(project) => project,
@@ -169,6 +178,11 @@ pub fn fix(repository: &Path, request: &Request, settings: &Settings, verifies: 
     if files.is_empty() {
         let reason = if request.audit.findings.iter().any(|finding| finding.fails) {
             Reason::new(ReasonCode::NoVersion, "no finding can be fixed by an upgrade")
+        } else if !request.audit.is_whole {
+            Reason::new(
+                ReasonCode::NotFound,
+                "the audit could not see all of the project; the warnings say what it lacks",
+            )
         } else {
             Reason::new(ReasonCode::NotAffected, "there is no finding to fix")
         };

@@ -80,8 +80,7 @@ impl Lockfile {
             return Err(refuse(format!("it has {size} bytes, over the limit of {limit}")));
         }
         let text = text::decode(bytes).replace("\r\n", "\n");
-        let lock =
-            Lock::parse(name, &text, || YarnSettings::new(root)).map_err(|problem| refuse(problem.message))?;
+        let lock = Lock::parse(name, &text, || YarnSettings::new(root)).map_err(|problem| refuse(problem.message))?;
         let mut document = Value::Null;
         if name.ends_with(".json") {
             document = document::json(&text, Code::LockfileInvalid).map_err(|problem| refuse(problem.message))?;

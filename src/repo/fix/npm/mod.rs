@@ -25,7 +25,7 @@ pub use client::Connection;
 pub(super) use project::Project;
 pub use wanted::Wanted;
 
-use super::verify::{Settings, Signal, Verification};
+use super::verify::{Settings, Signal, Status, TYPES, Verification};
 use super::{Outcome, Report, WorkingCopy};
 use crate::formats::manifest::naming;
 use crate::repo::jail::Isolation;
@@ -58,7 +58,12 @@ fn isolation_warning(copy: &WorkingCopy) -> io::Result<Option<String>> {
 /// Verifies a change that leaves the dependencies as they are.
 pub(super) fn verify_code(project: &Project, copy: &WorkingCopy, settings: &Settings) -> io::Result<Verification> {
     let lockfile = Signal::not_applicable("lockfile", "only code changes");
-    verify::change(project, &project.lockfile.text, lockfile, copy, settings)
+    let verification = verify::change(project, &project.lockfile.text, lockfile, copy, settings)?;
+    let checks_code =
+        |signal: &Signal| matches!(signal.name, "build" | "tests" | TYPES) && signal.status != Status::NotApplicable;
+    let unverified =
+        (!verification.signals.iter().any(checks_code)).then_some("there is no build, test or type check to run");
+    Ok(Verification { unverified, ..verification })
 }
 
 /// Makes the change on a copy of the repository, and verifies it if `verifies` is set. The repository is not written.

@@ -101,5 +101,9 @@ pub(super) fn with_moves(plan: &Plan, jail: &Jail, edits: &[Edit]) -> io::Result
         let free = descriptors.iter().filter(|descriptor| !taken.contains(descriptor.as_str()));
         blocks.extend(free.map(|descriptor| format!("\"{descriptor}\":\n{body}")));
     }
+    if !is_berry {
+        // Yarn 1 writes the file in its own form only if it has something to change, such as an entry to drop.
+        blocks.push("unused-entry@0.0.0:\n  version \"0.0.0\"".to_owned());
+    }
     Ok(blocks.join("\n\n") + "\n")
 }
