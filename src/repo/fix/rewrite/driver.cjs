@@ -41,7 +41,10 @@ async function answer(request) {
   const [, Recipe] = marketplace.findRecipe(request.recipe);
   const options = Object.entries(request.options).map(([name, text]) => [name, optionValue(text)]);
   const context = new rewrite.ExecutionContext();
-  const parser = new (load("@openrewrite/rewrite/javascript").JavaScriptParser)({ ctx: context, relativeTo: process.cwd() });
+  const parser = new (load("@openrewrite/rewrite/javascript").JavaScriptParser)({
+    ctx: context,
+    relativeTo: process.cwd(),
+  });
   const parsed = [];
   const unparsed = [];
   for await (const source of parser.parse(...request.files.map((file) => join(process.cwd(), file)))) {
@@ -52,7 +55,9 @@ async function answer(request) {
   const changes = [];
   for (const { before, after } of changeset) {
     // A search recipe only marks places, and marks must not reach the files.
-    const text = after && (await rewrite.TreePrinters.print(after, new rewrite.PrintOutputCapture(rewrite.MarkerPrinter.SANITIZED)));
+    const text =
+      after &&
+      (await rewrite.TreePrinters.print(after, new rewrite.PrintOutputCapture(rewrite.MarkerPrinter.SANITIZED)));
     changes.push({ before: before?.sourcePath, after: after?.sourcePath, text });
   }
   return { changes, unparsed };

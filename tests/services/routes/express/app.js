@@ -10,7 +10,10 @@ shelf.delete("/:id", asyncHandler(books.remove));
 const loans = express.Router();
 const lend = wrap(async (_request, response) => response.status(202).json({}));
 loans.post("/:book", lend);
-loans.put(["/renew", "/extend"], asyncHandler(async (_request, response) => response.sendStatus(205)));
+loans.put(
+  ["/renew", "/extend"],
+  asyncHandler(async (_request, response) => response.sendStatus(205)),
+);
 
 const api = express.Router();
 for (const { path, router } of [

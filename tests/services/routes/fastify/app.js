@@ -14,5 +14,7 @@ app.register(autoload, {
   autoHooks: true,
   ignorePattern: /\.draft\.js$/,
 });
-app.register(async (admin) => admin.post("/stop", async (_request, reply) => reply.code(202).send()), { prefix: "/admin" });
+app.register(async (admin) => admin.post("/stop", async (_request, reply) => reply.code(202).send()), {
+  prefix: "/admin",
+});
 await app.ready();

@@ -1,5 +1,18 @@
 import "reflect-metadata";
-import { Controller, Delete, Get, HttpCode, HttpStatus, Module, Post, Put, RequestMethod, VERSION_NEUTRAL, Version, VersioningType } from "@nestjs/common";
+import {
+  Controller,
+  Delete,
+  Get,
+  HttpCode,
+  HttpStatus,
+  Module,
+  Post,
+  Put,
+  RequestMethod,
+  VERSION_NEUTRAL,
+  Version,
+  VersioningType,
+} from "@nestjs/common";
 import { NestFactory, RouterModule } from "@nestjs/core";
 
 @Controller({ path: "books", version: ["1", "2"] })
