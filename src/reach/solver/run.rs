@@ -27,6 +27,17 @@ pub(in crate::reach) fn solve(program: &Program, entries: &[Entry]) -> Solution 
     Solution { modules, instances, edges, openings, idle_entries, is_cut_short }
 }
 
+/// Returns an empty table with room for the items that a tree is likely to give. Room that is never written takes no memory,
+/// whereas a table that grows is copied each time, and leaves its old place behind.
+fn table<T>(program: &Program) -> Vec<T> {
+    const ITEMS_PER_FILE: usize = 512;
+    const MOST_ITEMS: usize = 1 << 24;
+    let mut table = Vec::new();
+    // If there is no address space for it, the table grows as usual.
+    let _ = table.try_reserve_exact((program.tree.files().len() * ITEMS_PER_FILE).min(MOST_ITEMS));
+    table
+}
+
 impl<'p> Solver<'p> {
     fn new(program: &'p Program<'p>) -> Self {
         let mut solver = Self {
@@ -38,20 +49,20 @@ impl<'p> Solver<'p> {
             spread: limits::REACH_SPREAD,
             copies: Default::default(),
             model_calls: Default::default(),
-            sets: Vec::new(),
-            pool: Vec::new(),
+            sets: table(program),
+            pool: table(program),
             members: Default::default(),
-            constraints: Vec::new(),
-            tokens: Vec::new(),
+            constraints: table(program),
+            tokens: table(program),
             names: Default::default(),
             texts: Default::default(),
-            fields: Vec::new(),
+            fields: table(program),
             field_ids: Default::default(),
             gatherings: Default::default(),
-            accesses: Vec::new(),
-            calls: Vec::new(),
-            arguments: Vec::new(),
-            instances: Vec::new(),
+            accesses: table(program),
+            calls: table(program),
+            arguments: table(program),
+            instances: table(program),
             instance_ids: Default::default(),
             modules: Vec::new(),
             module_ids: Default::default(),
@@ -65,7 +76,7 @@ impl<'p> Solver<'p> {
             in_second_phase: Default::default(),
             linked: Default::default(),
             untried_strings: Vec::new(),
-            edges: Vec::new(),
+            edges: table(program),
             openings: Vec::new(),
         };
         solver.new_set();

@@ -55,7 +55,9 @@ impl Baseline {
                 let [version, source, integrity] = [version, source, integrity].map(|text| word(text, false));
                 lines.push(format!("{name} {PACKAGE} {version} {source} {integrity} {ANALYSIS}{analysis}\n"));
             }
-            lines.extend(accepted.lines.iter().map(|(kind, value)| format!("{name} {kind} {}\n", word(value, true))));
+            for (kind, value) in &accepted.lines {
+                lines.push(format!("{name} {} {}\n", word(kind, false), word(value, true)));
+            }
         }
         lines.sort();
         format!("{FIRST_LINE}{FORMAT}\n{ADVICE}\n{}", lines.concat())

@@ -103,6 +103,12 @@ fn a_lock_reads_back_whole_however_it_was_saved_or_merged() {
 }
 
 #[test]
+fn a_kind_of_fact_that_is_not_known_is_written_back_as_it_was() {
+    let lock = Baseline::from_lock(b"# node-scan lock, format 1\na \"new kind\" value\n", "node-scan.lock").unwrap();
+    assert!(lock.to_lock().ends_with("\na \"new kind\" value\n"));
+}
+
+#[test]
 fn evidence_from_an_older_analysis_alarms_only_for_packages_that_changed() {
     // The older analysis is played by a scan that saw nothing in the same version.
     let saved = scan_tree(release("1.0.0", "", "")).text;

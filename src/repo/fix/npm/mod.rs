@@ -6,12 +6,14 @@
 
 pub mod audit;
 mod client;
+mod declarations;
 mod edit;
 mod lockfile;
 mod manager;
 mod plan;
 mod project;
 mod recipes;
+mod registry;
 mod relock;
 mod settings;
 mod verify;

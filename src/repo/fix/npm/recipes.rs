@@ -5,11 +5,11 @@ use std::io;
 
 use node_semver::Version;
 
+use super::declarations::DirectDependency;
 use super::edit::{self, Edit};
 use super::lockfile::{excludes, is_peer};
 use super::manager::Kind;
 use super::plan::Plan;
-use super::project::DirectDependency;
 use super::relock::conflict_outcome;
 use super::wanted::major_release;
 use crate::formats::lockfile::Locked;
