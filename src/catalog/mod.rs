@@ -52,7 +52,9 @@ mod tests {
     #[test]
     fn every_capability_has_a_row() {
         let capabilities = Reason::ALL.iter().filter(|reason| reason.edge_type() == Some(EdgeType::Capability));
-        for &reason in capabilities.filter(|reason| **reason != Reason::CapabilityDynamicRequire) {
+        // These two come from the form of the code, and not from the API that it names.
+        let without_row = [Reason::CapabilityDynamicRequire, Reason::CapabilityPatch];
+        for &reason in capabilities.filter(|reason| !without_row.contains(reason)) {
             assert!(APIS.rows().any(|api| api.reason == Some(reason)), "{reason}");
         }
     }
