@@ -199,7 +199,6 @@ vocabulary! {
         ParseTooComplex = "ERR_NODE_PARSE_TOO_COMPLEX",
         ValueBudget = "ERR_NODE_VALUE_BUDGET",
         EvalUnread = "ERR_NODE_EVAL_UNREAD",
-        ArgumentsTooMany = "ERR_NODE_ARGUMENTS_TOO_MANY",
         PatternTooWide = "ERR_NODE_PATTERN_TOO_WIDE",
         MapTooLarge = "ERR_NODE_BUNDLE_MAP_TOO_LARGE",
         MapInvalid = "ERR_NODE_BUNDLE_MAP_INVALID",
@@ -221,6 +220,7 @@ vocabulary! {
         ArchiveAmbiguous = "ERR_NODE_ARCHIVE_AMBIGUOUS",
         GitSkipped = "ERR_NODE_GIT_SKIPPED",
         CommandTooLong = "ERR_NODE_COMMAND_TOO_LONG",
+        ArgumentsTooMany = "ERR_NODE_ARGUMENTS_TOO_MANY",
     }
 }
 
