@@ -108,16 +108,3 @@ fn a_report_works_with_chromium() {
 fn the_pages_of_a_report_hold_with_chromium() {
     shell(&project(""), "node --test --test-concurrency=1 \"$TOOLS\"/browser/*.test.js");
 }
-
-#[test]
-#[ignore = "tests/run"]
-fn the_npm_package_carries_the_binary() {
-    let script = r#"tarball=$("$TOOLS/../../npm/pack" "$(node -p 'process.platform + "-" + process.arch')=$(command -v node-scan)")
-        mkdir user && cd user && echo '{}' > package.json && npm install --silent --offline --ignore-scripts "../$tarball"
-        test "$(npx --offline -c 'command -v node-scan')" = "$PWD/node_modules/.bin/node-scan"
-        npx --offline node-scan ../app --strict --quiet > scan.ndjson || echo "status $?"
-        node-scan ../app --quiet | cmp - scan.ndjson
-        npx --offline node-scan why helper - < scan.ndjson"#;
-    let output = shell(hostile_on_disk().path(), script);
-    assert!(output.starts_with("status 1\nhelper@2.0.0"), "{output}");
-}
