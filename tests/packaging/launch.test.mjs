@@ -9,6 +9,8 @@ import { packageOf, version, wholePackage } from "./release.mjs";
 
 const { binary, folder, inRepository, run, succeed, system, write } = kit;
 const launcher = "node_modules/.bin/node-scan";
+// From version 12, npm prints a notice of its own on stderr.
+const npx = ["npx", "--loglevel=warn", "--offline", "--no", "--", "node-scan"];
 const platformFolder = `node_modules/node-scan-${system}`;
 
 /** @param {string[]} args */
@@ -58,7 +60,7 @@ describe("the npm package", () => {
 
   it("brings only this system's package, and acts like the binary", () => {
     assert.deepEqual(packagesOf(user), ["node-scan", `node-scan-${system}`]);
-    assertActsLikeBinary(user, ["npx", "--no", "--", "node-scan"]);
+    assertActsLikeBinary(user, npx);
   });
 
   it("brings another system's package from the same lockfile", () => {
@@ -72,7 +74,7 @@ describe("the npm package", () => {
   it("installs offline from the file that holds the binaries", () => {
     const offline = install("--offline", wholePackage);
     assert.deepEqual(packagesOf(offline), ["node-scan"]);
-    assertActsLikeBinary(offline, ["npx", "--offline", "--no", "--", "node-scan"]);
+    assertActsLikeBinary(offline, npx);
   });
 
   it("works under Yarn's Plug'n'Play", () => {

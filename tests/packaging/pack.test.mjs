@@ -2,8 +2,8 @@ import assert from "node:assert/strict";
 import { readdirSync } from "node:fs";
 import { join } from "node:path";
 import { describe, it } from "node:test";
-import { binary, folder, inRepository, run, succeed, system } from "./kit.mjs";
-import { release, systems, version, wholePackage } from "./release.mjs";
+import { binary, environment, folder, inRepository, run, succeed, system, write } from "./kit.mjs";
+import { checkoutOf, release, systems, version, wholePackage } from "./release.mjs";
 
 /** @param {string} name */
 const tarball = (name) => join(release, "registry", `${name}-${version}.tgz`);
@@ -47,6 +47,15 @@ describe("packing", () => {
     const checked = succeed(downloads, ["sha256sum", "--check", "SHA256SUMS"]).trim().split("\n");
     assert.equal(checked.length, systems.length + 1);
     assert.equal(succeed(downloads, [`./node-scan-${system}`, "--version"]), `node-scan ${version}\n`);
+  });
+
+  it("has Cargo build this system's binary if it is given none", () => {
+    const cargo = "#!/bin/sh\nmkdir -p target/release && echo built >target/release/node-scan\n";
+    const checkout = write(checkoutOf("node-scan", "3.0.0"), { "stand-ins/cargo": cargo });
+    const env = { PATH: `${checkout}/stand-ins:${environment.PATH}` };
+    assert.equal(succeed(checkout, ["npm/pack"], { env }), "node-scan-3.0.0.tgz\n");
+    const inside = `package/bin/${system}/node-scan`;
+    assert.equal(succeed(checkout, ["tar", "-xzOf", "node-scan-3.0.0.tgz", inside]), "built\n");
   });
 
   it("refuses a wrong argument, and then writes nothing", () => {
