@@ -115,7 +115,7 @@ def main() -> None:
     flags = argparse.ArgumentParser(description=__doc__)
     flags.add_argument("folder", type=Path, help="a folder with npm tarballs at any depth, such as ~/.npm")
     flags.add_argument("--binary", default=os.environ.get("NODE_SCAN", "node-scan"), help="a release build")
-    flags.add_argument("--count", type=int, default=1000, help="the most tarballs to take (default: 1000)")
+    flags.add_argument("--count", type=int, default=600, help="the most tarballs to take (default: 600)")
     flags.add_argument("--rounds", type=int, default=3, help="(default: 3)")
     options = flags.parse_args()
     inputs = find_tarballs(options.folder, options.count)

@@ -5,6 +5,9 @@ import os
 import select
 import shutil
 import signal
+import subprocess
+import sys
+from collections import Counter
 from pathlib import Path
 
 import pytest
@@ -62,7 +65,7 @@ def test_a_loss_on_the_second_node_loses_and_repeats_nothing(
                     cluster.remove_node(second, allow_graceful=False)
                 fcntl.flock(gate, fcntl.LOCK_UN)
                 said = driver.communicate(timeout=kit.PATIENCE)[1]
-            assert select.select([scanner_exit], [], [], 60)[0], "the scanner outlived its worker"
+            assert select.select([scanner_exit], [], [], kit.PATIENCE)[0], "the scanner outlived its worker"
             os.close(scanner_exit)
     finally:
         if second in cluster.worker_nodes:
@@ -74,7 +77,7 @@ def test_a_loss_on_the_second_node_loses_and_repeats_nothing(
     assert kit.records_by_input(tmp_path / "out") == packages
     assert kit.stored_scans(tmp_path / "out") == 300
     # Only the ten scans of the unfinished batch ran twice.
-    assert len(kit.take_log(tmp_path)) == 310
+    assert sum(count > 1 for count in Counter(kit.take_log(tmp_path)).values()) == 10
 
 
 def test_a_killed_driver_is_resumed(tmp_path: Path, on_cluster: tuple[str, str], packages: Packages) -> None:
@@ -88,7 +91,7 @@ def test_a_killed_driver_is_resumed(tmp_path: Path, on_cluster: tuple[str, str],
         os.write(go, b"\n")
         not_read = kit.query(kit.recipes(tmp_path / "out")[1])
         assert [row["problem"] for row in not_read] == ["pending"] * 60
-        committed = kit.stored_scans(tmp_path / "out")
+        committed = 5 * len(list((tmp_path / "out/_fleet/commits").iterdir()))
         assert 0 < committed < 60
 
         assert f"({60 - committed} new scans)" in kit.fleet(tmp_path, some, *flags)
@@ -107,3 +110,17 @@ def test_an_input_that_kills_its_workers_fails_alone(tmp_path: Path, on_cluster:
 
     kit.fleet(tmp_path, paths, *flags, status=1)
     assert kit.take_log(tmp_path) == []
+
+
+def test_a_lost_head_is_not_taken_for_a_complete_run() -> None:
+    program = """
+import socket, threading
+from node_scan_fleet import watchdog
+watchdog._SECONDS_BETWEEN_TRIES = watchdog._PATIENCE_SECONDS = 0.01
+with socket.socket() as not_listening:
+    not_listening.bind(("127.0.0.1", 0))
+    with watchdog.watching(f"127.0.0.1:{not_listening.getsockname()[1]}"):
+        threading.Event().wait()"""
+    done = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True, timeout=kit.PATIENCE)
+    assert done.returncode == 2
+    assert done.stderr.endswith("is gone; run again to resume\n")

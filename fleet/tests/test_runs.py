@@ -15,6 +15,9 @@ def test_the_default_is_a_local_ray_and_the_samples_lose_no_field(
     tmp_path: Path, cluster: object, monkeypatch: pytest.MonkeyPatch
 ) -> None:
     paths = [kit.PROJECT / name for name in ("fixtures/server", "samples/node-phase22", "samples/notes")]
+    paths.append(kit.tarball(tmp_path / "café.tgz", 1))
+    for name, value in {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}.items():
+        monkeypatch.setenv(name, value)
     # The fixture has set these for the shared cluster, and a user would not have them.
     for name in ("RAY_AUTH_MODE", "RAY_AUTH_TOKEN", "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER"):
         monkeypatch.delenv(name)
@@ -22,7 +25,7 @@ def test_the_default_is_a_local_ray_and_the_samples_lose_no_field(
     monkeypatch.setenv("RAY_TMPDIR", str(ray_folder))
     script = "cat /proc/$(awk '/^PPid/ { print $2 }' /proc/$PPID/status)/cmdline > raylet"
     said = kit.fleet(tmp_path, paths, "--cpus", 1, "--binary", kit.wrapper(tmp_path, script))
-    assert said.endswith(f"3 inputs: 3 scanned, 0 failed (3 new scans) in {tmp_path}/out\n")
+    assert said.endswith(f"4 inputs: 4 scanned, 0 failed (4 new scans) in {tmp_path}/out\n")
     assert kit.records_by_input(tmp_path / "out") == kit.single_scans(paths)
     for partition in (tmp_path / "out/records").iterdir():
         assert len({parquet.read_schema(file) for file in partition.iterdir()}) == 1

@@ -37,10 +37,10 @@ def _run(options: Options) -> int:
     output = Output(urls.absolute(options.output))
     with output.opened(scanner.settings):
         ledger.restore(output.recover(), options.retry_failed)
-        # If this process is killed, the table says which inputs it had yet to look at.
-        output.put_inputs(ledger.tables())
         with cluster.connected(options.address, options.cpus, options.threads):
             signal.signal(signal.SIGTERM, signal.default_int_handler)
+            # If this process is killed, the table says which inputs it had yet to look at.
+            output.put_inputs(ledger.tables())
             driver = Driver(Job(scanner, output, options.timeout), ledger, options.batch)
             try:
                 driver.run(options.quiet)

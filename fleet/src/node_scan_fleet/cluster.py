@@ -3,15 +3,14 @@
 import logging
 import os
 import secrets
-import socket
 from collections.abc import Iterator
 from contextlib import contextmanager
 from unittest import mock
-from urllib.parse import urlsplit
 
 import ray
 from ray._private import node, ray_constants
 
+from . import watchdog
 from .model import FleetError
 
 _LOOPBACK = "127.0.0.1"
@@ -29,13 +28,15 @@ def connected(address: str | None, cpus: int | None, threads: int) -> Iterator[N
             else:
                 _connect(address)
         except (OSError, ValueError, RuntimeError, ray.exceptions.RayError) as error:
+            cause = str(error).rstrip(". \n")
             if address is None:
-                raise FleetError(f"cannot start Ray: {error}; its logs are in the folder ray of TMPDIR") from None
-            raise FleetError(f"cannot connect to Ray at {address}: {error}; check --address") from None
+                raise FleetError(f"cannot start Ray: {cause}; try a short RAY_TMPDIR, and see its logs there") from None
+            raise FleetError(f"cannot connect to Ray at {address}: {cause}; check --address") from None
         # A cluster may yet get larger nodes, but a local Ray would wait for ever.
         if address is None and threads > ray.cluster_resources()["CPU"]:
             raise FleetError(f"there are fewer than {threads} cores to use; lower --threads")
-        yield
+        with watchdog.watching(str(ray.get_runtime_context().gcs_address)):
+            yield
     finally:
         ray.shutdown()
 
@@ -45,6 +46,8 @@ def kept_to_this_machine() -> Iterator[None]:
     """Makes the Ray nodes that are started inside listen only on loopback, and ask no other host for anything."""
     # Ray swaps 127.0.0.1 for the machine's outer address, unless it is in its mode for a single machine.
     os.environ[ray_constants.ENABLE_RAY_CLUSTERS_ENV_VAR] = "0"
+    # Ray lowers the priority of its workers, and on a busy machine their scans would then run into the timeout.
+    os.environ.setdefault("RAY_worker_niceness", "0")
     # Even with the dashboard and the usage statistics turned off, Ray starts the dashboard's process, which asks the
     # metadata addresses of three clouds where it runs. Ray has no setting for that, so the step is left out.
     with (
@@ -72,9 +75,6 @@ def _start(cpus: int | None) -> None:
 
 def _connect(address: str) -> None:
     if address != "auto":
-        url = urlsplit(f"//{address}")
-        if "://" in address or not url.hostname or not url.port:
-            raise ValueError("it is neither auto nor the host:port of a cluster's head")
         # Ray would try a wrong address for minutes.
-        socket.create_connection((url.hostname, url.port), timeout=30).close()
+        watchdog.knock(address, timeout=30)
     ray.init(address, logging_level=logging.CRITICAL, log_to_driver=False)

@@ -1,5 +1,6 @@
 """Brings an input to the worker's disk, from a path or from an object store."""
 
+import os
 from pathlib import Path, PurePosixPath
 from typing import Protocol, cast
 
@@ -25,7 +26,8 @@ class Source(Protocol):
 
 def open_source(location: str, deadline: Deadline) -> Source:
     if not urls.is_url(location):
-        return _Local(Path(location), deadline)
+        # The list is UTF-8, whatever the locale of this node is.
+        return _Local(Path(os.fsdecode(location.encode())), deadline)
     store, path = urls.locate(location)
     try:
         # Most inputs are objects, and trying that first saves a request for each.

@@ -9,6 +9,8 @@ from urllib.parse import unquote, urlsplit
 import pyarrow as pa
 from pyarrow import fs
 
+from .model import FleetError
+
 STORE_ERRORS = (OSError, ValueError, ImportError, pa.ArrowException)
 """What pyarrow raises if a URL is malformed or a store refuses a request."""
 
@@ -27,7 +29,12 @@ def absolute(location: str) -> str:
     """Returns a location that means the same to a worker, whose working folder is another."""
     if location.startswith("file://"):
         return unquote(location.removeprefix("file://").removeprefix("localhost"))
-    return location if is_url(location) else str(Path(location).absolute())
+    if is_url(location):
+        return location
+    try:
+        return str(Path(location).absolute()).encode(errors="surrogateescape").decode()
+    except (UnicodeError, FileNotFoundError):
+        raise FleetError(f"the full path of {location} is gone or is not UTF-8; work from another folder") from None
 
 
 def redact(location: str) -> str:
