@@ -33,7 +33,11 @@ class _Batch:
 
 
 def _task(job: Job, batch: str, inputs: list[Input], claims: "ActorHandle[Any]") -> BatchResult:
-    return scan_batch(job, batch, inputs, lambda scan: bool(ray.get(claims.claim.remote(batch, scan))))
+    def claim(scan: str) -> bool:
+        # While a task waits in `ray.get`, Ray gives its cores to another task, and too many scans would run at once.
+        return bool(claims.claim.remote(batch, scan).future().result())
+
+    return scan_batch(job, batch, inputs, claim)
 
 
 class Driver:
