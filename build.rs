@@ -24,5 +24,9 @@ fn main() -> io::Result<()> {
     }
     let name: String = hasher.finalize()[..8].iter().map(|byte| format!("{byte:02x}")).collect();
     println!("cargo::rustc-env=ANALYSER_VERSION={name}");
+    // Windows gives the main thread 1 MiB of stack, where Linux and macOS give it 8.
+    if std::env::var("CARGO_CFG_TARGET_ENV").is_ok_and(|environment| environment == "msvc") {
+        println!("cargo::rustc-link-arg-bins=/STACK:{}", 8 << 20);
+    }
     Ok(())
 }

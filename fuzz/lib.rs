@@ -30,9 +30,9 @@ pub fn scan_as(names: &[&str], data: &[u8], fixed: &[(&str, &str)]) {
     scan(&names.iter().fold(tree, |tree, name| tree.file(name, data)).build());
 }
 
-/// Scans the bytes of an archive or image, unless they are refused.
+/// Scans the bytes of an archive, image or executable, unless they are refused.
 pub fn scan_input(bytes: &[u8]) {
-    if let Ok(tree) = MemoryTree::input("input", bytes) {
+    if let Ok(tree) = MemoryTree::input("input", bytes).and_then(|tree| SCANNER.open_wrappings(tree)) {
         scan(&tree);
     }
 }

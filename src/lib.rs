@@ -22,7 +22,7 @@ mod repo;
 mod scan;
 mod support;
 
-pub use input::{Bytes, File, Launch, Mapped, MemoryTree, Opened, Selection, Tree};
+pub use input::{Bytes, File, Launch, MemoryTree, Opened, Selection, Tree};
 #[cfg(feature = "repository")]
 pub use repo::fix;
 #[cfg(feature = "fuzzing")]
@@ -32,6 +32,7 @@ pub use scan::cache::Cache;
 pub use scan::{Index, IndexBuilder, IndexError, Options, Progress, Scanner};
 pub use support::allocator::Allocator;
 pub use support::digest::Digest;
+pub use support::os::Mapped;
 pub use support::path::Rooted;
 
 // Only the hidden module `js` has these types in its signatures.

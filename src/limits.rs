@@ -101,15 +101,17 @@ pub const TSCONFIG_LIST: usize = 64;
 /// The most symbolic links that are followed for one path, as on Linux.
 pub const LINK_HOPS: usize = 40;
 
-/// The most bytes that one archive or image may unpack to.
+/// The most archives or single executables that a file may lie in, beside the input itself. A jar in a war in an ear needs three.
+pub const ARCHIVE_DEPTH: usize = 4;
+/// The most bytes that all archives of one input may unpack to.
 pub const ARCHIVE_BYTES: u64 = 32_768 * MIB;
 /// The most bytes that are unpacked for each byte of an archive. Code compresses about tenfold.
 pub const ARCHIVE_RATIO: u64 = 200;
 /// The number of bytes that any archive may unpack to, however small.
 pub const ARCHIVE_BYTES_BASE: u64 = 128 * MIB;
-/// The most bytes of refused entries that are decompressed and dropped to reach the entries after them in a tar file.
+/// The most bytes of the tar files of one input that are decompressed and dropped, to reach the entries after them.
 pub const ARCHIVE_SKIPPED_BYTES: u64 = 8_192 * MIB;
-/// The most entries in one archive or image. A large image has some 300,000.
+/// The most entries in all archives of one input. A large image has some 300,000.
 pub const ARCHIVE_ENTRIES: usize = 1_000_000;
 /// The most bytes in the cache, unless `--cache-size` says otherwise. A large tree needs about 30 MiB.
 pub const CACHE_BYTES: u64 = 512 * MIB;

@@ -6,6 +6,7 @@ use std::io;
 use std::path::Path;
 use std::sync::Mutex;
 
+use node_scan::Allocator;
 use node_scan::js::Dialect;
 use rayon::prelude::*;
 use serde::Deserialize;
@@ -44,7 +45,7 @@ pub fn run(floor: Floor, folder: &Path, threads: usize) -> io::Result<()> {
             && seen.lock().expect("no holder panics").insert(digest)
         {
             let input = StringInput::new(text, BytePos(1), BytePos(1 + text.len() as u32));
-            drop(black_box(Parser::new(dialect.syntax(), input, None).parse_program()));
+            Allocator::build_and_drop(|| black_box(Parser::new(dialect.syntax(), input, None).parse_program()));
         }
     };
     let each = |file: &std::path::PathBuf| {

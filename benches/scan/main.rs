@@ -17,7 +17,7 @@ use std::process::{Command, Stdio};
 use clap::Parser;
 use measure::{CPU, MEMORY, Table, WALL};
 
-/// The floors allocate with mimalloc as the scanner does, but their syntax trees are not laid out in order.
+/// The floors allocate as the scanner does.
 #[global_allocator]
 static ALLOCATOR: node_scan::Allocator = node_scan::Allocator;
 

@@ -59,7 +59,7 @@ fn is_json(name: &str) -> bool {
 
 /// Returns a number that changes when a file does.
 fn stamp(name: &str, metadata: &Metadata) -> u128 {
-    let changed = std::os::unix::fs::MetadataExt::ctime_nsec(metadata);
+    let changed = crate::support::os::change_mark(metadata);
     let modified = metadata.modified().ok().and_then(|time| time.duration_since(SystemTime::UNIX_EPOCH).ok());
     xxh3_128(format!("{name} {} {modified:?} {changed}", metadata.len()).as_bytes())
 }

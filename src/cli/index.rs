@@ -38,7 +38,7 @@ pub(super) fn run(Arguments { input: inputs, output }: Arguments) -> Outcome {
         if is_index(input) {
             builder.add_index(&scan::read_index(input)?);
         } else {
-            let add = || scan::open(&scanner, input).map(|tree| scanner.index(&tree, &mut builder));
+            let add = || scan::list(&scanner, input).map(|tree| scanner.index(&tree, &mut builder));
             let problems = progress::show(scanner.progress(), true, add)?;
             unread.extend(
                 problems.into_iter().map(|(path, problem)| format!("{}{path}: {}", input.display(), problem.message)),

@@ -17,7 +17,7 @@ use crate::support::text::count;
 
 #[derive(clap::Args)]
 pub(super) struct Arguments {
-    /// A folder, one file, a tar, zip or asar archive, or a container image (docker save, OCI layout)
+    /// A folder, one file, a single executable, a tar, zip or asar archive, or a container image (docker save, OCI layout)
     #[arg(required = true)]
     input: Option<PathBuf>,
     /// Write the records to this file, whole or not at all
@@ -102,16 +102,23 @@ pub(super) fn scanner(options: Options) -> Result<Scanner, Failure> {
     Scanner::new(options).map_err(|error| Failure(format!("cannot start the threads: {error}; try fewer --threads")))
 }
 
-/// Lists an input, or explains why it cannot be read.
+/// Lists an input with the archives and executables in it, or explains why it cannot be read.
 pub(super) fn open(scanner: &Scanner, input: &Path) -> Result<Tree, Failure> {
-    scanner.open(input).map_err(|error| {
-        let cause = match error.kind() {
-            ErrorKind::NotFound => "it does not exist; check the path, or see --help for the commands".into(),
-            ErrorKind::PermissionDenied => "permission denied; run as a user who may read it".into(),
-            _ => error.to_string(),
-        };
-        Failure(format!("cannot read {}: {cause}", input.display()))
-    })
+    scanner.open(input).map_err(|error| unreadable(input, &error))
+}
+
+/// Does the same as [`open`], but leaves those archives and executables closed.
+pub(super) fn list(scanner: &Scanner, input: &Path) -> Result<Tree, Failure> {
+    scanner.list(input).map_err(|error| unreadable(input, &error))
+}
+
+fn unreadable(input: &Path, error: &std::io::Error) -> Failure {
+    let cause = match error.kind() {
+        ErrorKind::NotFound => "it does not exist; check the path, or see --help for the commands".into(),
+        ErrorKind::PermissionDenied => "permission denied; run as a user who may read it".into(),
+        _ => error.to_string(),
+    };
+    Failure(format!("cannot read {}: {cause}", input.display()))
 }
 
 /// Returns whether a folder lies in the input. It may not exist yet, so the nearest one above it that does stands in for it.

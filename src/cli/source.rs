@@ -8,7 +8,7 @@ use super::{Failure, progress, scan};
 use crate::input::Tree;
 use crate::js::Dialect;
 use crate::reach::{EntryError, Lookup, Reach};
-use crate::scan::Scanner;
+use crate::scan::{Options, Scanner};
 use crate::views::Inventory;
 use crate::{limits, record};
 
@@ -128,7 +128,7 @@ pub(super) fn load(input: &Path, flags: &scan::Flags) -> Result<Source, Failure>
 
 fn scanned(input: &Path, flags: &scan::Flags) -> Result<Source, Failure> {
     progress::start_log(false);
-    let scanner = scan::scanner(flags.options(input)?)?;
+    let scanner = scan::scanner(Options { is_for_view: true, ..flags.options(input)? })?;
     let (stream, tree) = progress::show(scanner.progress(), true, || {
         scan::open(&scanner, input).map(|tree| (scanner.scan(&tree), tree))
     })?;
@@ -137,5 +137,5 @@ fn scanned(input: &Path, flags: &scan::Flags) -> Result<Source, Failure> {
         let input = input.display();
         return Err(Failure(format!("{input} is no saved scan, and holds no package or code; check the path")));
     }
-    Ok(Source { inventory: Inventory::of(&stream), scanned: Some((scanner, tree)) })
+    Ok(Source { inventory: Inventory::taking(stream), scanned: Some((scanner, tree)) })
 }

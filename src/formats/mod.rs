@@ -7,6 +7,7 @@
 pub mod dockerfile;
 pub mod document;
 pub mod encoding;
+pub mod executable;
 pub mod gyp;
 pub mod lockfile;
 pub mod manifest;

@@ -2,20 +2,23 @@
 
 use std::io::{self, Read, Seek, SeekFrom};
 use std::ops::Deref;
-use std::os::unix::fs::{FileExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
-use super::mapped::Mapped;
 use super::problem::{file_shrank, unreadable};
 use crate::limits;
 use crate::record::Problem;
+use crate::support::os::{self, Mapped};
+use crate::support::signals;
 
 /// A regular file of a tree, with its rooted path and its size in bytes.
 pub struct File {
     pub path: Arc<str>,
     pub size: u64,
     pub(super) content: Content,
+    /// Whether its first bytes have been looked at, and show nothing that a scan reads.
+    pub(super) is_known_as_data: AtomicBool,
 }
 
 /// Where the bytes of a file lie.
@@ -46,6 +49,15 @@ impl Content {
 }
 
 impl File {
+    pub(super) fn new(path: impl Into<Arc<str>>, size: u64, content: Content) -> Self {
+        Self { path: path.into(), size, content, is_known_as_data: AtomicBool::new(false) }
+    }
+
+    /// Returns whether the file is known to be plain data, so that a scan need not open it again to find that out.
+    pub(crate) fn is_known_as_data(&self) -> bool {
+        self.is_known_as_data.load(Relaxed)
+    }
+
     /// Returns the file's path on disk, if that cannot be derived from its rooted path.
     pub(super) fn raw_path(&self) -> Option<&PathBuf> {
         if let Content::Disk(raw) = &self.content { raw.as_ref() } else { None }
@@ -58,7 +70,7 @@ impl File {
 
     pub(super) fn open(&self, root: &Path) -> Result<Opened, Problem> {
         let source = match &self.content {
-            Content::Disk(_) => Source::File(open_on_disk(&self.disk_path(root)).map_err(unreadable)?.into(), 0),
+            Content::Disk(_) => Source::File(os::open_listed(&self.disk_path(root)).map_err(unreadable)?.into(), 0),
             Content::Stored(file, offset) => Source::File(file.clone(), *offset),
             Content::Memory(bytes) => Source::Memory(bytes.clone()),
         };
@@ -135,11 +147,17 @@ impl Opened {
         const WORTH_MAPPING: u64 = 1 << 20;
         if let Source::File(file, offset) = &self.source
             && self.size >= WORTH_MAPPING
+            && signals::is_opted_in()
             && let Some(mapped) = Mapped::new(file, *offset, self.size as usize)
         {
             return Ok(Bytes::Mapped(mapped));
         }
         self.whole()
+    }
+
+    /// Returns a reader of this file that starts at an offset.
+    pub(super) fn reader_at(&self, position: u64) -> Self {
+        Self { position, ..self.clone() }
     }
 
     /// Returns a range of this file as the content of another, or `None` if the range goes past the end.
@@ -158,7 +176,7 @@ impl Read for Opened {
         let wanted = self.size.saturating_sub(self.position).min(buffer.len() as u64) as usize;
         let count = match &self.source {
             _ if wanted == 0 => 0,
-            Source::File(file, offset) => file.read_at(&mut buffer[..wanted], offset + self.position)?,
+            Source::File(file, offset) => os::read_at(file, &mut buffer[..wanted], offset + self.position)?,
             Source::Memory(bytes) => (&bytes[self.position as usize..]).read(buffer)?,
         };
         self.position += count as u64;
@@ -178,14 +196,9 @@ impl Seek for Opened {
     }
 }
 
-/// Opens a file for reading. The flags matter if it was swapped for a link or a FIFO after it was listed.
-pub(super) fn open_on_disk(path: &Path) -> io::Result<std::fs::File> {
-    std::fs::File::options().read(true).custom_flags(libc::O_NOFOLLOW | libc::O_NONBLOCK | libc::O_NOCTTY).open(path)
-}
-
 fn read_range(file: &std::fs::File, offset: u64, count: usize) -> Result<Vec<u8>, Problem> {
     let mut bytes = vec![0; count];
-    match file.read_exact_at(&mut bytes, offset) {
+    match os::read_exact_at(file, &mut bytes, offset) {
         Ok(()) => Ok(bytes),
         Err(error) if error.kind() == io::ErrorKind::UnexpectedEof => Err(file_shrank()),
         Err(error) => Err(unreadable(error)),

@@ -2,14 +2,13 @@
 
 use std::fs;
 use std::io::{self, Read};
-use std::os::unix::fs::{MetadataExt, OpenOptionsExt, symlink};
 use std::path::{Path, PathBuf};
 
 use rayon::prelude::*;
 
 use super::content::{Content, File};
 use super::tree::{Entry, Item, Tree};
-use crate::support::path;
+use crate::support::{os, path};
 
 impl Tree {
     /// Returns whether a path lies in an archive that is itself a file of the tree.
@@ -27,7 +26,7 @@ impl Tree {
         let mut items = Vec::new();
         for file in self.files_under(folder) {
             let Some(path) = new_path(&file.path) else { continue };
-            items.push(Item::File(File { path: path.into(), size: file.size, content: file.content.clone() }));
+            items.push(Item::File(File::new(path, file.size, file.content.clone())));
         }
         for link in self.links_under(folder) {
             let (Entry::Link(target), Some(path)) = (&self.entries[link], new_path(link)) else { continue };
@@ -56,9 +55,9 @@ impl Tree {
             prepare_destination(target, &file.path)?.map_or(Ok(()), |copy| self.copy_file(file, &copy))
         })?;
         for link in self.links_under("/").iter().filter(|link| is_wanted(link)) {
-            if let (Ok((real, _)), Some(copy)) = (self.follow(link), prepare_destination(target, link)?) {
+            if let (Ok((real, entry)), Some(copy)) = (self.follow(link), prepare_destination(target, link)?) {
                 let to_root = "../".repeat(link.matches('/').count() - 1);
-                symlink(to_root + path::relative(real), copy)?;
+                os::create_link(&copy, Path::new(&(to_root + path::relative(real))), matches!(entry, Entry::Folder))?;
             }
         }
         Ok(())
@@ -68,12 +67,11 @@ impl Tree {
         let name = path::relative(&file.path);
         let opened = self.open(file).map_err(|problem| io::Error::other(format!("{name}: {}", problem.message)))?;
         let is_executable = match &file.content {
-            Content::Disk(_) => file.disk_path(&self.root).symlink_metadata()?.mode() & 0o100 != 0,
+            Content::Disk(_) => os::is_executable(&file.disk_path(&self.root).symlink_metadata()?),
             // The modes in an archive are not kept, so the content decides.
             _ => opened.head(4).is_ok_and(|head| head.starts_with(b"#!") || head.starts_with(b"\x7fELF")),
         };
-        let mode = if is_executable { 0o755 } else { 0o644 };
-        let mut out = fs::File::options().write(true).create_new(true).mode(mode).open(copy)?;
+        let mut out = os::create_new(copy, is_executable)?;
         io::copy(&mut io::BufReader::with_capacity(1 << 16, opened.take(file.size)), &mut out).map(drop)
     }
 }
@@ -81,7 +79,8 @@ impl Tree {
 /// Creates the folders above a rooted path under `target`, and returns the path on disk.
 /// Returns `None` if something is there already, or if a file or link stands in place of one of the folders.
 fn prepare_destination(target: &Path, rooted: &str) -> io::Result<Option<PathBuf>> {
-    let folders: Vec<_> = path::ancestors(path::parent(rooted)).map(|folder| target.join(&folder[1..])).collect();
+    let copy = os::place_under(target, rooted)?;
+    let folders: Vec<_> = copy.ancestors().skip(1).take(rooted.matches('/').count()).collect();
     for folder in folders.iter().rev() {
         match folder.symlink_metadata() {
             Ok(existing) if existing.is_dir() => {}
@@ -89,6 +88,5 @@ fn prepare_destination(target: &Path, rooted: &str) -> io::Result<Option<PathBuf
             Err(_) => fs::create_dir_all(folder)?,
         }
     }
-    let copy = target.join(&rooted[1..]);
     Ok(copy.symlink_metadata().is_err().then_some(copy))
 }

@@ -2,14 +2,13 @@
 
 use std::fs;
 use std::io;
-use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use std::sync::Mutex;
 
 use super::content::{Content, File};
 use super::problem::{special_file, unreadable};
 use super::tree::{Item, repository_around};
-use crate::support::path;
+use crate::support::{os, path};
 
 /// The state that the tasks of one listing share.
 struct Walk<'a> {
@@ -34,7 +33,7 @@ impl Walk<'_> {
             for entry in entries {
                 let entry = entry?;
                 let name = entry.file_name();
-                let path = path::child(&folder, &path::escape(name.as_bytes()));
+                let path = path::child(&folder, &path::escape(name.as_encoded_bytes()));
                 if name == ".git" && repository_around(&path).is_some() {
                     items.push(Item::Repository(path));
                 } else {
@@ -60,12 +59,9 @@ impl Walk<'_> {
         } else if kind.is_file() {
             // A backslash may be the escape of a byte that is not UTF-8, so the real name must be kept.
             let raw = path.contains('\\').then(|| entry.path());
-            Item::File(File { path: path.into(), size: entry.metadata()?.len(), content: Content::Disk(raw) })
+            Item::File(File::new(path, entry.metadata()?.len(), Content::Disk(raw)))
         } else if kind.is_symlink() {
-            let target = fs::read_link(entry.path())?;
-            // An absolute target inside the input becomes a rooted path.
-            let target = target.strip_prefix(self.root).map_or(target.clone(), |inside| Path::new("/").join(inside));
-            Item::Link(path.to_owned(), path::escape(target.as_os_str().as_bytes()).into_owned())
+            Item::Link(path.to_owned(), os::link_target(&entry.path(), self.root)?)
         } else {
             Item::Problem(path.to_owned(), special_file())
         })

@@ -2,7 +2,6 @@
 
 use std::path::PathBuf;
 
-use super::archive::Spool;
 use super::content::{Content, File};
 use super::tree::{Item, Tree};
 use crate::support::path;
@@ -26,7 +25,7 @@ impl MemoryTree {
 
     /// Returns the finished tree.
     pub fn build(self) -> Tree {
-        Tree::from_items(PathBuf::new(), self.0).with_mounts(&Spool::default())
+        Tree::from_items(PathBuf::new(), self.0).with_mounts()
     }
 
     /// Returns the tree of an input with this name and content: its entries if it is an archive, and else the one file.
@@ -36,5 +35,5 @@ impl MemoryTree {
 }
 
 fn file_in_memory(path: &str, bytes: &[u8]) -> File {
-    File { path: path::join("/", path).into(), size: bytes.len() as u64, content: Content::Memory(bytes.into()) }
+    File::new(path::join("/", path), bytes.len() as u64, Content::Memory(bytes.into()))
 }

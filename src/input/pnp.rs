@@ -62,7 +62,7 @@ impl PnpTable {
 
     /// Returns the paths of the zip archives that hold packages.
     pub fn zips(&self) -> BTreeSet<&str> {
-        let archives = self.0.keys().filter_map(|folder| Some(folder.split_once("!/")?.0));
+        let archives = self.0.keys().filter_map(|folder| Some(folder.rsplit_once("!/")?.0));
         archives.filter(|archive| archive.ends_with(".zip")).collect()
     }
 

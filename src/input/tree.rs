@@ -1,5 +1,6 @@
 //! The index of an input's files, folders and links. It answers lookups and follows links without asking the disk.
 
+use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
@@ -7,6 +8,7 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use rustc_hash::FxHashMap;
 
 use super::pnp::PnpTable;
+use super::spool::Spool;
 use super::{Bytes, File, Launch, Opened};
 use crate::limits;
 use crate::record::{Code, Problem};
@@ -29,7 +31,19 @@ pub struct Tree {
     problems: Vec<(String, Problem)>,
     pub(super) launch: Option<Launch>,
     pub(super) pnp: PnpTable,
-    is_package_tarball: bool,
+    /// The folders whose content came out of a file that Node cannot look into, each with the kind of that file.
+    wrappings: BTreeMap<String, Wrapping>,
+    pub(super) spool: Spool,
+}
+
+/// The kind of file that the content of a folder came out of.
+#[derive(Clone, PartialEq)]
+pub(crate) enum Wrapping {
+    Archive,
+    /// A package's tarball, as a registry serves it.
+    Package,
+    /// A single executable, with the paths of the files that it starts.
+    Executable(Vec<String>),
 }
 
 /// What lies at a path of the tree.
@@ -52,8 +66,8 @@ pub(super) enum Item {
     /// The path of a repository's `.git`.
     Repository(String),
     Problem(String, Problem),
-    /// A mark that the other items are those of a package's tarball.
-    PackageTarball,
+    /// A folder, with the kind of file that its content came out of.
+    Wrapping(String, Wrapping),
 }
 
 /// Returns the `.git` of a repository that a path is or lies in. In an installed package, that name means nothing.
@@ -88,7 +102,7 @@ impl Tree {
                     tree.repositories.push(path);
                 }
                 Item::Problem(path, problem) => tree.problems.push((path, problem)),
-                Item::PackageTarball => tree.is_package_tarball = true,
+                Item::Wrapping(path, kind) => _ = tree.wrappings.entry(path).or_insert(kind),
             }
         }
         // A name with the byte 0xff and one that spells `\xff` share a path; both are scanned.
@@ -118,13 +132,49 @@ impl Tree {
         self.problems
             .retain(|(_, problem)| !matches!(problem.code, Code::LinkBroken | Code::LinkLoop | Code::LinkOutside));
         items.extend(self.problems.into_iter().map(|(path, problem)| Item::Problem(path, problem)));
-        let is_package_tarball = self.is_package_tarball;
-        Self { launch: self.launch, pnp: self.pnp, is_package_tarball, ..Self::from_items(self.root, items) }
+        items.extend(self.wrappings.into_iter().map(|(path, kind)| Item::Wrapping(path, kind)));
+        Self { launch: self.launch, pnp: self.pnp, spool: self.spool, ..Self::from_items(self.root, items) }
+    }
+
+    /// Returns whether the input is a folder on disk.
+    pub(super) fn is_folder(&self) -> bool {
+        !self.root.as_os_str().is_empty()
     }
 
     /// Returns whether the input is a package's tarball, as a registry serves it.
     pub(crate) fn is_package_tarball(&self) -> bool {
-        self.is_package_tarball
+        self.wrapping("/") == Some(&Wrapping::Package)
+    }
+
+    /// Returns the kind of file that the content of exactly this folder came out of, if any.
+    pub(crate) fn wrapping(&self, folder: &str) -> Option<&Wrapping> {
+        self.wrappings.get(folder)
+    }
+
+    /// Yields the folders that stand for archives and executables inside the input.
+    pub(crate) fn wrappings(&self) -> impl Iterator<Item = (&str, &Wrapping)> {
+        self.wrappings.iter().map(|(folder, kind)| (folder.as_str(), kind)).filter(|(folder, _)| *folder != "/")
+    }
+
+    /// Returns the folder of the innermost archive or executable that a path lies in, or else the root. Code in there runs
+    /// somewhere else, so it finds nothing outside that folder, and nothing outside finds it. An `.asar` is no such wall.
+    pub(crate) fn enclosure<'p>(&self, path: &'p str) -> &'p str {
+        if self.wrappings.is_empty() {
+            return "/";
+        }
+        path::ancestors(path)
+            .find(|folder| folder.ends_with('!') && self.wrappings.contains_key(*folder))
+            .unwrap_or("/")
+    }
+
+    /// Returns the path that code in `folder` means, or `None` if it climbs out of that code's [`Self::enclosure`].
+    pub(crate) fn join(&self, folder: &str, written: &str) -> Option<String> {
+        match self.enclosure(folder) {
+            "/" => path::join_within(folder, written),
+            // The linker writes paths from `__dirname` in full.
+            top if path::below(top, written).is_some() => path::join_within(folder, written),
+            top => Some(path::join(top, &path::join_within(&folder[top.len()..], written)?[1..])),
+        }
     }
 
     /// Returns what a container starts, or `None` if the input is not an image.
@@ -261,7 +311,7 @@ impl Tree {
         while let Some(segment) = pending.pop() {
             match segment {
                 "" | "." => {}
-                ".." if real == "/" => return Err(Code::LinkOutside),
+                ".." if real == "/" || self.wrappings.contains_key(real) => return Err(Code::LinkOutside),
                 ".." => real = path::parent(real),
                 _ => match self.entries.get_key_value(path::child(real, segment).as_str()).ok_or(Code::LinkBroken)? {
                     (_, Entry::Link(_)) if hops == limits::LINK_HOPS => return Err(Code::LinkLoop),
@@ -269,7 +319,7 @@ impl Tree {
                         note(link);
                         hops += 1;
                         if target.starts_with('/') {
-                            real = "/";
+                            real = self.enclosure(link);
                         }
                         pending.extend(target.rsplit('/'));
                     }
@@ -337,6 +387,7 @@ mod tests {
     }
 
     #[test]
+    #[cfg(unix)]
     fn a_file_that_shrinks_is_a_problem_not_a_crash() {
         crate::support::signals::opt_in();
         let folder = tempfile::tempdir().unwrap();

@@ -13,13 +13,13 @@
 
 mod analysis;
 mod comments;
-mod component;
 mod facts;
 mod fallback;
 mod findings;
 mod guard;
 pub mod ir;
 mod literals;
+mod markup;
 mod module_tables;
 mod obfuscation;
 mod parse;
@@ -33,8 +33,8 @@ mod track;
 mod uses;
 
 pub use analysis::{FullCode, extract, extract_in_full, extract_with, lower};
-pub use component::{is_component, scripts_of};
 pub use facts::*;
+pub use markup::{Scripts, has_script_blocks, is_component, is_page, scripts_of};
 pub use parse::{Dialect, is_declaration};
 pub use positions::locate;
 pub use survey::banner_mentions;

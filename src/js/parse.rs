@@ -112,6 +112,12 @@ pub(super) fn parse(text: &str, dialect: Dialect, depth: usize) -> Result<Parsed
     Ok(Parsed { program, gaps: observations.gaps.take(), fault })
 }
 
+/// Fails unless a piece of code parses without a fault.
+pub(super) fn check(text: &str, dialect: Dialect) -> Result<(), Problem> {
+    super::stack::mark_start();
+    parse(text, dialect, 1)?.fault.map_or(Ok(()), Err)
+}
+
 /// Returns whether an error may have made the tree wrong. Most errors that swc recovers from only break a rule of
 /// strict mode or of TypeScript.
 fn is_structural(error: &Error) -> bool {

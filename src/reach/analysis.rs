@@ -1,5 +1,7 @@
 //! Runs the analysis, and answers questions about its result.
 
+use std::collections::BTreeSet;
+
 use super::answer::{File, Function, Hop, Opening};
 use super::entries::{self, Entry, EntryError};
 use super::graph::{Caller, Graph};
@@ -9,6 +11,7 @@ use crate::input::Tree;
 use crate::record::{Position, Record};
 use crate::scan::Scanner;
 use crate::scan::resolve::{Manifests, Resolver};
+use crate::support::path;
 
 /// What can run in a deployment, starting from some entries.
 pub struct Reach {
@@ -16,6 +19,8 @@ pub struct Reach {
     graph: Graph,
     needed: Vec<String>,
     is_cut_short: bool,
+    /// The folders of the archives and executables in which no file loads.
+    apart: BTreeSet<String>,
 }
 
 impl Reach {
@@ -34,7 +39,13 @@ impl Reach {
             }
             let graph = Graph::new(&program, &solution);
             let needed = needed::find(&program, &solution, records, &graph.files);
-            Ok(Self { entries, graph, needed, is_cut_short: solution.is_cut_short })
+            let mut apart: BTreeSet<_> = tree.wrappings().map(|(folder, _)| folder.to_owned()).collect();
+            for file in &graph.files {
+                for folder in path::ancestors(tree.enclosure(&file.path)) {
+                    apart.remove(folder);
+                }
+            }
+            Ok(Self { entries, graph, needed, is_cut_short: solution.is_cut_short, apart })
         })
     }
 
@@ -51,6 +62,12 @@ impl Reach {
     /// Returns the file at a rooted path, if it can load.
     pub fn file(&self, path: &str) -> Option<&File> {
         File::find(self.files(), path)
+    }
+
+    /// Returns whether a path lies in an archive or executable that no entry leads into. Its code runs as a program of its own,
+    /// if at all, so this answer says nothing about it.
+    pub fn is_apart(&self, path: &str) -> bool {
+        !self.apart.is_empty() && path::ancestors(path).any(|folder| self.apart.contains(folder))
     }
 
     /// Returns the rooted paths of the files and links that a slim copy of the program needs, sorted.

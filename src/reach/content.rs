@@ -53,9 +53,9 @@ pub(crate) fn is_code(path: &str) -> bool {
 fn summarise(tree: &Tree, file: &File, cache: Option<&Cache>) -> Result<ModuleSummary, Problem> {
     let bytes = tree.read(file, limits::CODE_BYTES, Code::FileTooLarge)?;
     let text = text::decode(&bytes);
-    let scripts = if js::is_component(&file.path) { js::scripts_of(&text) } else { None };
+    let scripts = if js::is_component(&file.path) { js::scripts_of(&file.path, &text) } else { None };
     let (code, dialect) = match &scripts {
-        Some((code, dialect)) => (code.as_str(), *dialect),
+        Some(scripts) => (scripts.code.as_str(), scripts.dialect),
         None => {
             let by_shebang = || Dialect::of_shebang(&bytes[..bytes.len().min(256)]);
             (&*text, Dialect::of(&file.path).or_else(by_shebang).unwrap_or(Dialect::JavaScript))

@@ -4,9 +4,10 @@ use std::fmt;
 
 use serde::Serialize;
 
+use crate::input::Wrapping;
 use crate::record::{Entrypoint, Format, Reason, Record, Step};
 use crate::scan::resolve::{Mode, Resolver};
-use crate::support::path;
+use crate::support::{os, path};
 
 /// A file at which the program starts.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
@@ -71,7 +72,7 @@ pub(super) fn find(resolver: &Resolver, records: &[Record], written: &[String]) 
 }
 
 fn named(resolver: &Resolver, written: &str) -> Result<Entry, EntryError> {
-    let find = |file: &str| resolver.resolve("/_", &path::join("/", file), Mode::Require).file();
+    let find = |file: &str| resolver.resolve("/_", &path::join("/", &os::with_slashes(file)), Mode::Require).file();
     let (file, start) = match (find(written), written.rsplit_once('#')) {
         (Some(file), _) => (Some(file), Start::Run),
         (None, Some((_, ""))) => return Err(EntryError::NoExportName(written.to_owned())),
@@ -84,8 +85,16 @@ fn named(resolver: &Resolver, written: &str) -> Result<Entry, EntryError> {
 
 /// Returns what an image starts, or else the start scripts, commands and public files of the input's own projects.
 fn defaults(resolver: &Resolver, records: &[Record]) -> Vec<Entry> {
+    let tree = resolver.tree;
+    // A single executable stands for the files that it starts.
+    let starts_in = |executable: &str| match tree.wrapping(&format!("{executable}!")) {
+        Some(Wrapping::Executable(starts)) => starts.as_slice(),
+        _ => &[],
+    };
+    let runs_code =
+        |entrypoint: &Entrypoint| entrypoint.format != Format::Shell || !starts_in(&entrypoint.path).is_empty();
     let entrypoints = records.iter().filter_map(|record| match record {
-        Record::Entrypoint(entrypoint) if entrypoint.format != Format::Shell => Some(entrypoint),
+        Record::Entrypoint(entrypoint) if runs_code(entrypoint) => Some(entrypoint),
         _ => None,
     });
     let manifest =
@@ -102,7 +111,12 @@ fn defaults(resolver: &Resolver, records: &[Record]) -> Vec<Entry> {
     };
     let of_image: Vec<_> =
         entrypoints.clone().filter(|entrypoint| entrypoint.basis.reason == Reason::ContainerCommand).collect();
-    let of_projects: Vec<_> = entrypoints.filter(is_of_project).collect();
+    let is_of_executable = |entrypoint: &&Entrypoint| {
+        let executable = entrypoint.basis.resolver_trace.value(Step::File);
+        entrypoint.basis.reason == Reason::BundleEntrypoint && executable.is_some_and(|file| !path::is_installed(file))
+    };
+    let of_projects: Vec<_> =
+        entrypoints.filter(|entrypoint| is_of_project(entrypoint) || is_of_executable(entrypoint)).collect();
     let of_root = of_projects
         .iter()
         .copied()
@@ -110,9 +124,14 @@ fn defaults(resolver: &Resolver, records: &[Record]) -> Vec<Entry> {
         .collect();
     let chosen: Vec<_> =
         [of_image, of_root, of_projects].into_iter().find(|found| !found.is_empty()).unwrap_or_default();
-    let entry = |entrypoint: &Entrypoint| {
-        let (path, source) = (entrypoint.path.to_string(), entrypoint.basis.reason.as_str());
-        Some(Entry { file: resolver.tree.index_of(&path)?, path, source, start: Start::AllExports })
-    };
-    chosen.into_iter().filter_map(entry).collect()
+    let mut entries = Vec::new();
+    for entrypoint in chosen {
+        let (own, source) = ([entrypoint.path.to_string()], entrypoint.basis.reason.as_str());
+        for path in if entrypoint.format == Format::Shell { starts_in(&entrypoint.path) } else { &own } {
+            if let Some(file) = tree.index_of(path) {
+                entries.push(Entry { file, path: path.clone(), source, start: Start::AllExports });
+            }
+        }
+    }
+    entries
 }

@@ -221,6 +221,9 @@ vocabulary! {
         GitSkipped = "ERR_NODE_GIT_SKIPPED",
         CommandTooLong = "ERR_NODE_COMMAND_TOO_LONG",
         ArgumentsTooMany = "ERR_NODE_ARGUMENTS_TOO_MANY",
+        ArchiveTooDeep = "ERR_NODE_ARCHIVE_TOO_DEEP",
+        ExecutableInvalid = "ERR_NODE_EXECUTABLE_INVALID",
+        BytecodeUnread = "ERR_NODE_BYTECODE_UNREAD",
     }
 }
 

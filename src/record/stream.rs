@@ -27,6 +27,8 @@ pub struct Line {
     to: Range<u32>,
     kind: RecordType,
     edge_type: Option<EdgeType>,
+    /// What the line was written from, if a view will read that.
+    source: Option<Box<(Record, Extras)>>,
 }
 
 impl Line {
@@ -46,7 +48,13 @@ impl Line {
         let subject = locate(&mut bytes, record.subject(), subject);
         let to = locate(&mut bytes, edge.map_or("", |edge| &edge.to), subject.end as usize + r#"","to":""#.len());
         let edge_type = edge.map(|edge| edge.edge_type);
-        Self { bytes: bytes.as_slice().into(), length, subject, to, kind: record.kind(), edge_type }
+        Self { bytes: bytes.as_slice().into(), length, subject, to, kind: record.kind(), edge_type, source: None }
+    }
+
+    /// Does the same as [`Self::with_extras`], and keeps both, so that the line need not be parsed again.
+    pub(crate) fn keeping(record: Record, extras: Extras) -> Self {
+        let line = Self::with_extras(&record, &extras);
+        Self { source: Some(Box::new((record, extras))), ..line }
     }
 
     /// Returns the JSON object, without a newline.
@@ -136,6 +144,12 @@ impl Stream {
     /// Collects [`Stream::records_with_extras`] on all cores.
     pub(crate) fn parse_all(&self) -> Vec<(Record, Extras)> {
         self.lines.par_iter().map(Line::parse).collect()
+    }
+
+    /// Does the same as [`Self::parse_all`], but parses only the lines that have not kept their records.
+    pub(crate) fn into_records(self) -> Vec<(Record, Extras)> {
+        let record_of = |mut line: Line| line.source.take().map_or_else(|| line.parse(), |source| *source);
+        self.lines.into_par_iter().map(record_of).collect()
     }
 
     /// Writes the scan as NDJSON. The writes are buffered.

@@ -6,7 +6,6 @@
 
 use std::fs;
 use std::io::{self, BufReader, Read, Write};
-use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
@@ -18,6 +17,7 @@ use serde::de::DeserializeOwned;
 
 use crate::record::Problem;
 use crate::support::digest::Digest;
+use crate::support::os;
 
 const PREFIX: &str = "node-scan-";
 /// The start of the names of the packs that this build can read.
@@ -51,6 +51,7 @@ type Key = [u8; KEY_BYTES];
 
 #[derive(Debug)]
 struct Pack {
+    path: PathBuf,
     file: fs::File,
     used: AtomicBool,
 }
@@ -112,15 +113,16 @@ impl Cache {
         let packs = own_files(folder, PACK)?;
         for pack in packs.iter().filter(|pack| pack.name.starts_with(OWN_PREFIX)).take(MAX_PACKS) {
             // Another scan may just have removed it.
-            if let Ok(file) = fs::File::open(folder.join(&pack.name)) {
-                cache.index(file, pack.size);
+            let path = folder.join(&pack.name);
+            if let Ok(file) = fs::File::open(&path) {
+                cache.index(path, file, pack.size);
             }
         }
         Ok(cache)
     }
 
     /// Adds a pack of `size` bytes and notes where its entries lie. It stops at an entry that is cut off.
-    fn index(&mut self, file: fs::File, size: u64) {
+    fn index(&mut self, path: PathBuf, file: fs::File, size: u64) {
         let mut reader = BufReader::with_capacity(1 << 16, &file);
         let mut header = [0; HEADER_BYTES];
         let mut offset = 0;
@@ -134,7 +136,7 @@ impl Cache {
             }
             self.locations.entry(std::array::from_fn(|index| header[index])).or_insert(location);
         }
-        self.packs.push(Pack { file, used: AtomicBool::new(false) });
+        self.packs.push(Pack { path, file, used: AtomicBool::new(false) });
     }
 
     /// Returns the stored facts of some content, or else computes and stores them. A damaged entry counts as absent.
@@ -165,7 +167,9 @@ impl Cache {
         let location = self.locations.get(key)?;
         let pack = &self.packs[location.pack];
         let mut json = vec![0; location.length as usize];
-        if pack.file.read_exact_at(&mut json, location.offset).is_err() || checksum(key, &json) != location.checksum {
+        if os::read_exact_at(&pack.file, &mut json, location.offset).is_err()
+            || checksum(key, &json) != location.checksum
+        {
             return None;
         }
         pack.used.store(true, Relaxed);
@@ -178,7 +182,8 @@ impl Cache {
         let now = SystemTime::now();
         // A failure is ignored: the times only decide what is removed first, and a read-only cache removes nothing.
         for pack in self.packs.iter().filter(|pack| pack.used.load(Relaxed)) {
-            let _ = pack.file.set_modified(now - Duration::from_secs(1));
+            let writable = fs::File::options().append(true).open(&pack.path);
+            let _ = writable.and_then(|file| file.set_modified(now - Duration::from_secs(1)));
         }
         let unsaved = std::mem::take(&mut *self.unsaved.lock().expect("no holder panics"));
         if !unsaved.is_empty() {

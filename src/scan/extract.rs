@@ -11,9 +11,9 @@ use super::maps::{self, MapReader};
 use super::memo::{Memo, contained};
 use super::options::{Options, Progress};
 use super::schedule;
-use crate::formats::{native, wasm};
+use crate::formats::{executable, native, wasm};
 use crate::input::{Bytes, File, Opened, Tree};
-use crate::js::{self, CodeFacts, Dialect, ImportedApi, Mention};
+use crate::js::{self, CodeFacts, Dialect, ImportedApi, Mention, Scripts};
 use crate::limits;
 use crate::record::{Code, Problem};
 use crate::support::digest::Digest;
@@ -57,7 +57,8 @@ impl<'a> Extractor<'a> {
             }
             file => file.size.min(limits::BINARY_BYTES) / 64,
         };
-        let jobs: Vec<_> = indices.iter().map(|&index| (weight(index), index)).collect();
+        let is_wanted = |&&index: &&usize| as_code || !files[index].is_known_as_data();
+        let jobs: Vec<_> = indices.iter().filter(is_wanted).map(|&index| (weight(index), index)).collect();
         self.progress.total.fetch_add(jobs.iter().map(|(weight, _)| weight).sum(), Relaxed);
         schedule::run(jobs, |index| {
             let facts = contained(|| self.file(&files[index], as_code)).unwrap_or_else(Facts::Failed);
@@ -71,7 +72,7 @@ impl<'a> Extractor<'a> {
         let opened = self.tree.open(file)?;
         let dialect = match Dialect::of(&file.path) {
             None if as_code && js::is_declaration(&file.path) => Some(Dialect::TypeScript),
-            None if as_code || js::is_component(&file.path) => Some(Dialect::JavaScript),
+            None if as_code || js::has_script_blocks(&file.path) => Some(Dialect::JavaScript),
             by_name => by_name,
         };
         let head = if dialect.is_some() && file.size <= limits::CODE_BYTES {
@@ -92,6 +93,9 @@ impl<'a> Extractor<'a> {
                 facts => return facts.map(|facts| Facts::Native(facts.into())),
             }
         }
+        if executable::is_bytecode(&file.path, start) {
+            return Err(executable::only_bytecode());
+        }
         if dialect.is_none() && js::is_declaration(&file.path) {
             return Ok(Facts::None);
         }
@@ -103,10 +107,14 @@ impl<'a> Extractor<'a> {
         let bytes = if dialect.is_some() { head } else { opened.whole()? };
         log::debug!("analysing {}", file.path);
         let sha256 = Digest::of(&bytes);
-        let is_component = js::is_component(&file.path) && !as_code;
-        let scripts = is_component.then(|| scripts_of(&bytes));
+        let is_component = js::has_script_blocks(&file.path) && !as_code;
+        let scripts = if is_component { js::scripts_of(&file.path, &text::decode(&bytes)) } else { None };
+        if is_component && scripts.is_none() && js::is_page(&file.path) {
+            return Ok(Facts::None);
+        }
         let (code, digest, dialect) = match &scripts {
-            Some((code, dialect)) => (code.as_bytes(), Digest::of(code.as_bytes()), *dialect),
+            Some(Scripts { code, dialect, .. }) => (code.as_bytes(), Digest::of(code.as_bytes()), *dialect),
+            None if is_component => (&[][..], Digest::of(&[]), announced),
             None => (&bytes[..], sha256, announced),
         };
         let facts = self.memo.code(digest, dialect, code);
@@ -117,6 +125,7 @@ impl<'a> Extractor<'a> {
             sha256,
             dialect,
             is_component,
+            left_out: scripts.and_then(|scripts| scripts.left_out),
             facts,
             shebang: shebang.is_some(),
             map,
@@ -129,7 +138,7 @@ impl<'a> Extractor<'a> {
     pub fn analyse_again(&self, file: &File, code: &CodeFile, imported: &[ImportedApi]) -> Option<Arc<CodeFacts>> {
         let bytes = self.read_again(file, code)?;
         if code.is_component {
-            let (scripts, dialect) = scripts_of(&bytes);
+            let Scripts { code: scripts, dialect, .. } = js::scripts_of(&file.path, &text::decode(&bytes))?;
             return Some(self.memo.code_with(Digest::of(scripts.as_bytes()), dialect, scripts.as_bytes(), imported));
         }
         Some(self.memo.code_with(code.sha256, code.dialect, &bytes, imported))
@@ -147,11 +156,6 @@ impl<'a> Extractor<'a> {
         let bytes = file.and_then(|file| self.tree.read(file, limits::MANIFEST_BYTES, Code::FileTooLarge).ok());
         bytes.map(|bytes| js::banner_mentions(&text::decode(&bytes))).unwrap_or_default()
     }
-}
-
-/// Returns the scripts of a component, which are empty if it has only markup.
-fn scripts_of(bytes: &[u8]) -> (String, Dialect) {
-    js::scripts_of(&text::decode(bytes)).unwrap_or((String::new(), Dialect::JavaScript))
 }
 
 /// Maps a binary file into memory and runs `extract` on it.

@@ -27,6 +27,8 @@ pub(super) struct CodeFile {
     pub dialect: Dialect,
     /// Whether the facts are those of the script blocks in the file, and not of its whole text.
     pub is_component: bool,
+    /// The fault of a script block that the facts lack.
+    pub left_out: Option<Problem>,
     pub facts: Arc<CodeFacts>,
     /// Whether its shebang names Node or a similar runner.
     pub shebang: bool,

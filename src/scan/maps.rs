@@ -120,8 +120,8 @@ impl MapReader<'_> {
         if ASSETS.contains(&extension) || js::is_declaration(name) {
             return None;
         }
-        if (js::is_component(name) || extension == "html")
-            && let Some((scripts, dialect)) = js::scripts_of(&text::decode(content))
+        if js::has_script_blocks(name)
+            && let Some(js::Scripts { code: scripts, dialect, .. }) = js::scripts_of(name, &text::decode(content))
         {
             return Some(self.memo.code(Digest::of(scripts.as_bytes()), dialect, scripts.as_bytes()));
         }

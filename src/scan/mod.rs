@@ -8,6 +8,7 @@ mod extract;
 mod facts;
 mod fingerprints;
 mod indexing;
+mod kinds;
 mod link;
 mod maps;
 mod memo;
@@ -57,8 +58,19 @@ impl Scanner {
         &self.progress
     }
 
-    /// Lists an input: a folder, one file, a tar, zip or asar archive, or a container image.
+    /// Lists an input: a folder, one file, a tar, zip or asar archive, or a container image. The archives and single
+    /// executables inside it are opened too.
     pub fn open(&self, input: &Path) -> io::Result<Tree> {
+        self.open_wrappings(self.list(input)?)
+    }
+
+    /// Adds what lies in the archives and single executables of a tree, if that is Node code. [`Self::open`] does so itself.
+    pub fn open_wrappings(&self, tree: Tree) -> io::Result<Tree> {
+        self.pool.install(|| tree.with_wrappings_opened(&kinds::READERS))
+    }
+
+    /// Lists an input, and opens only the archives that Node or Electron reads in place.
+    pub(crate) fn list(&self, input: &Path) -> io::Result<Tree> {
         self.pool.install(|| Tree::from_path(input))
     }
 

@@ -24,6 +24,8 @@ pub struct Options {
     pub cache: Option<Arc<Cache>>,
     /// Further packages to recognise by their code, beside the installed and the built-in ones.
     pub indexes: Vec<Arc<Index>>,
+    /// Whether a view will read the result. Its lines then keep the records that they were written from.
+    pub(crate) is_for_view: bool,
 }
 
 impl Default for Options {
@@ -35,6 +37,7 @@ impl Default for Options {
             phase22: true,
             cache: None,
             indexes: Vec::new(),
+            is_for_view: false,
         }
     }
 }

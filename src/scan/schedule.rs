@@ -6,8 +6,14 @@
 use std::collections::VecDeque;
 use std::sync::{Condvar, Mutex};
 
-/// Bytes of code in flight for each thread. A syntax tree takes some twenty times the size of its text.
+use crate::support::allocator;
+
+/// Bytes of code in flight for each thread.
 const WEIGHT_PER_THREAD: u64 = 5 << 20;
+/// A syntax tree takes about this many times the size of its text.
+const TREE_BYTES_PER_WEIGHT: u64 = 20;
+/// After a job of this weight, the memory that no later job needs goes back to the system.
+const HEAVY: u64 = 1 << 20;
 
 struct Queue<J> {
     /// The jobs that are left, each with its weight, the heaviest first.
@@ -51,6 +57,14 @@ pub(crate) fn run<J: Send, R: Send>(mut jobs: Vec<(u64, J)>, work: impl Fn(J) ->
         let (mut results, mut finished) = (Vec::new(), 0);
         while let Some((weight, job)) = next(finished) {
             results.push(work(job));
+            if weight >= HEAVY {
+                let heaviest_left =
+                    queue.lock().expect("no holder panics").jobs.front().map_or(0, |(weight, _)| *weight);
+                allocator::shrink_to(
+                    ((heaviest_left * rayon::current_num_threads() as u64).min(budget) * TREE_BYTES_PER_WEIGHT)
+                        as usize,
+                );
+            }
             finished = weight;
         }
         results

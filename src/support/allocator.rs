@@ -7,9 +7,11 @@
 use std::alloc::{GlobalAlloc, Layout};
 use std::cell::Cell;
 use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release};
-use std::sync::atomic::{AtomicBool, AtomicU32, AtomicUsize};
+use std::sync::atomic::{AtomicBool, AtomicU32, AtomicU64, AtomicUsize};
 
 use mimalloc::MiMalloc;
+
+use super::os;
 
 /// The chunks reserve 2 GiB of address space, which only a 64-bit system can spare. Elsewhere mimalloc serves every request.
 const ENABLED: bool = cfg!(target_pointer_width = "64");
@@ -24,11 +26,14 @@ const NO_CHUNK: u32 = u32::MAX;
 
 /// The address of the first chunk. Until the chunks are reserved, it is an address above any that a 64-bit program can have.
 static BASE: AtomicUsize = AtomicUsize::new(usize::MAX - CHUNK * CHUNKS);
-/// Holds the number of live blocks of each chunk in use. For a free chunk it holds the index of the next free chunk.
+/// Holds the number of live blocks of each chunk in use.
 static COUNTS: [AtomicU32; CHUNKS] = [const { AtomicU32::new(0) }; CHUNKS];
-/// The head of the list of free chunks, and the first chunk that was never used. Both change only under [`locked`].
-static FIRST_FREE: AtomicU32 = AtomicU32::new(NO_CHUNK);
-static FIRST_UNUSED: AtomicU32 = AtomicU32::new(0);
+/// Has a set bit for each chunk that is in use. It changes only under [`locked`], and so do the next two.
+static IN_USE: [AtomicU64; CHUNKS / 64] = [const { AtomicU64::new(0) }; CHUNKS / 64];
+/// No word of [`IN_USE`] before this one has a free chunk.
+static FIRST_OPEN_WORD: AtomicUsize = AtomicUsize::new(0);
+/// The number of words of [`IN_USE`] whose chunks have ever been used.
+static USED_WORDS: AtomicUsize = AtomicUsize::new(0);
 
 /// The chunk that a thread is filling.
 struct Filling {
@@ -56,6 +61,14 @@ thread_local! {
 
 /// The allocator of the `node-scan` binary. A program that uses the library may install it too, for the same speed.
 pub struct Allocator;
+
+impl Allocator {
+    /// Builds a syntax tree and drops it, with the layout that a scan gives it. The benchmark's parse floor uses this.
+    #[doc(hidden)]
+    pub fn build_and_drop<T>(build: impl FnOnce() -> T) {
+        freeing_in_order(|| drop(in_order(build)));
+    }
+}
 
 /// Runs `build` with its small blocks laid out in order, if [`Allocator`] is the global one.
 pub(crate) fn in_order<T>(build: impl FnOnce() -> T) -> T {
@@ -87,7 +100,7 @@ pub(crate) fn freeing_in_order<T>(work: impl FnOnce() -> T) -> T {
     work()
 }
 
-/// Runs `work` under a spin lock, because a mutex may allocate. The lock is held for a few instructions.
+/// Runs `work` under a spin lock, because a mutex may allocate. The lock is held only briefly.
 fn locked<T>(work: impl FnOnce() -> T) -> T {
     static LOCK: AtomicBool = AtomicBool::new(false);
     while LOCK.swap(true, Acquire) {
@@ -98,41 +111,53 @@ fn locked<T>(work: impl FnOnce() -> T) -> T {
     result
 }
 
+/// Takes the first free chunk. Small trees then share memory that the processor has cached, and a large one lies in one piece.
 fn take_chunk() -> Option<u32> {
     locked(|| {
-        let (free, unused) = (FIRST_FREE.load(Relaxed), FIRST_UNUSED.load(Relaxed));
-        if free != NO_CHUNK {
-            FIRST_FREE.store(COUNTS[free as usize].load(Relaxed), Relaxed);
-            return Some(free);
-        }
-        if unused == 0 && !reserve() {
-            FIRST_UNUSED.store(CHUNKS as u32, Relaxed);
+        let word =
+            (FIRST_OPEN_WORD.load(Relaxed)..IN_USE.len()).find(|&word| IN_USE[word].load(Relaxed) != u64::MAX)?;
+        if USED_WORDS.load(Relaxed) == 0 && !reserve() {
+            FIRST_OPEN_WORD.store(IN_USE.len(), Relaxed);
             return None;
         }
-        if (unused as usize) < CHUNKS { Some(FIRST_UNUSED.fetch_add(1, Relaxed)) } else { None }
+        FIRST_OPEN_WORD.store(word, Relaxed);
+        USED_WORDS.store(USED_WORDS.load(Relaxed).max(word + 1), Relaxed);
+        let bits = IN_USE[word].load(Relaxed);
+        IN_USE[word].store(bits | 1 << bits.trailing_ones(), Relaxed);
+        Some(word as u32 * 64 + bits.trailing_ones())
     })
+}
+
+/// Gives the memory of free chunks back to the system, but for as many as a syntax tree of `kept_bytes` needs.
+pub(crate) fn shrink_to(kept_bytes: usize) {
+    const WORD_BYTES: usize = 64 * CHUNK;
+    for word in kept_bytes.div_ceil(WORD_BYTES)..USED_WORDS.load(Relaxed) {
+        locked(|| {
+            if IN_USE[word].load(Relaxed) == 0 {
+                let start = std::ptr::with_exposed_provenance_mut(BASE.load(Relaxed) + word * WORD_BYTES);
+                // SAFETY: these chunks are reserved and hold no block, and none can be taken under the lock.
+                unsafe { os::discard_memory(start, WORD_BYTES) };
+            }
+        });
+    }
 }
 
 /// Reserves the address space of all chunks, and returns whether that worked.
 fn reserve() -> bool {
-    let (access, kind) = (libc::PROT_READ | libc::PROT_WRITE, libc::MAP_PRIVATE | libc::MAP_ANON | libc::MAP_NORESERVE);
-    // SAFETY: a new private mapping touches nothing that exists, and the advice changes no content.
-    unsafe {
-        let base = libc::mmap(std::ptr::null_mut(), CHUNK * CHUNKS, access, kind, -1, 0);
-        if base != libc::MAP_FAILED {
-            #[cfg(target_os = "linux")]
-            libc::madvise(base, CHUNK * CHUNKS, libc::MADV_HUGEPAGE);
-            BASE.store(base.expose_provenance(), Relaxed);
-        }
-        base != libc::MAP_FAILED
-    }
+    let Some(base) = os::reserve_memory(CHUNK * CHUNKS) else { return false };
+    BASE.store(base.expose_provenance(), Relaxed);
+    true
 }
 
-/// Takes freed blocks off the count of a chunk, and puts the chunk on the free list when none is left.
+/// Takes freed blocks off the count of a chunk, and frees the chunk when none is left.
 #[inline]
 fn release(chunk: usize, blocks: u32) {
     if COUNTS[chunk].fetch_sub(blocks, AcqRel) == blocks {
-        locked(|| COUNTS[chunk].store(FIRST_FREE.swap(chunk as u32, Relaxed), Relaxed));
+        locked(|| {
+            let word = chunk / 64;
+            IN_USE[word].store(IN_USE[word].load(Relaxed) & !(1 << (chunk % 64)), Relaxed);
+            FIRST_OPEN_WORD.store(FIRST_OPEN_WORD.load(Relaxed).min(word), Relaxed);
+        });
     }
 }
 
@@ -241,7 +266,7 @@ unsafe impl GlobalAlloc for Allocator {
     }
 }
 
-#[cfg(all(test, target_pointer_width = "64"))]
+#[cfg(all(test, unix, target_pointer_width = "64"))]
 mod tests {
     use super::*;
 
@@ -273,9 +298,10 @@ mod tests {
                     .all(|bytes: &Vec<u8>| bytes[0].is_multiple_of(50) && bytes.iter().all(|byte| *byte == bytes[0]))
             );
             kept = make(round);
+            shrink_to(0);
             assert!(kept.iter_mut().any(|bytes| chunk_of(bytes.as_mut_ptr()).is_some()));
         }
         // Without reuse the rounds would have taken some 10,000 chunks.
-        assert!(FIRST_UNUSED.load(Relaxed) < 1_000);
+        assert!(USED_WORDS.load(Relaxed) * 64 < 1_100);
     }
 }

@@ -146,7 +146,8 @@ pub fn is_named_as_test(relative: &str) -> bool {
 
 /// Converts a path on disk that is relative to the input into a rooted one.
 pub fn from_relative(inner: &std::path::Path) -> String {
-    join("/", &escape(inner.as_os_str().as_encoded_bytes()))
+    let segments: Vec<_> = inner.iter().map(|segment| escape(segment.as_encoded_bytes())).collect();
+    join("/", &segments.join("/"))
 }
 
 /// Returns a file name as text, with `\xNN` for each byte that is not UTF-8.

@@ -7,8 +7,9 @@ use std::io;
 use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 use std::sync::{Arc, LazyLock};
 
-use libc::{SIGHUP, SIGINT, SIGQUIT, SIGTERM, c_int, sigaction};
 use signal_hook::flag;
+
+use super::os;
 
 static OPTED_IN: AtomicBool = AtomicBool::new(false);
 
@@ -22,7 +23,7 @@ pub fn is_opted_in() -> bool {
     OPTED_IN.load(SeqCst)
 }
 
-/// The state that is shared with the handlers of `SIGINT`, `SIGTERM` and `SIGHUP`.
+/// The state that is shared with the handlers of the signals that ask a process to end.
 struct Flags {
     /// A signal has its default effect, because nothing needs to be cleaned up.
     ends_at_once: Arc<AtomicBool>,
@@ -34,7 +35,7 @@ struct Flags {
 static FLAGS: LazyLock<Flags> = LazyLock::new(|| {
     let flags = Flags { ends_at_once: Arc::new(true.into()), received: Arc::default() };
     // A signal that `nohup` has turned off stays off.
-    for signal in [SIGINT, SIGTERM, SIGHUP].into_iter().filter(|&signal| !is_ignored(signal)) {
+    for &signal in os::ENDING_SIGNALS.iter().filter(|&&signal| !os::is_ignored(signal)) {
         // The handlers run in this order, so a second signal always ends the process. If one cannot be registered,
         // the signal keeps its default effect.
         let _ = flag::register_conditional_default(signal, flags.ends_at_once.clone());
@@ -43,14 +44,6 @@ static FLAGS: LazyLock<Flags> = LazyLock::new(|| {
     }
     flags
 });
-
-fn is_ignored(signal: c_int) -> bool {
-    // SAFETY: a zeroed sigaction is valid, and the call only fills it.
-    unsafe {
-        let mut action: sigaction = std::mem::zeroed();
-        sigaction(signal, std::ptr::null(), &mut action) == 0 && action.sa_sigaction == libc::SIG_IGN
-    }
-}
 
 /// While this guard lives, a first Ctrl-C becomes an error from [`Self::check`] instead of ending the process.
 /// The caller can then end its children and remove its temporary files.
@@ -82,29 +75,7 @@ impl Drop for InterruptGuard {
     }
 }
 
-/// While this guard lives, the signals that ask a process to end are ignored. It holds the dispositions to restore.
-pub struct IgnoreGuard(Vec<(c_int, sigaction)>);
-
-impl IgnoreGuard {
-    pub fn new() -> Self {
-        if !is_opted_in() {
-            return Self(Vec::new());
-        }
-        // SAFETY: a zeroed sigaction is valid, and the call only reads the one and fills the other.
-        let ignore = |signal| unsafe {
-            let mut previous = std::mem::zeroed();
-            sigaction(signal, &sigaction { sa_sigaction: libc::SIG_IGN, ..std::mem::zeroed() }, &mut previous);
-            (signal, previous)
-        };
-        Self([SIGINT, SIGTERM, SIGHUP, SIGQUIT].map(ignore).into())
-    }
-}
-
-impl Drop for IgnoreGuard {
-    fn drop(&mut self) {
-        for (signal, previous) in &self.0 {
-            // SAFETY: `previous` is what the system gave for this signal.
-            unsafe { sigaction(*signal, previous, std::ptr::null_mut()) };
-        }
-    }
+/// Ignores the signals that ask a process to end, until the result is dropped.
+pub fn uninterrupted() -> Option<os::Uninterrupted> {
+    is_opted_in().then(os::Uninterrupted::new)
 }

@@ -5,10 +5,9 @@
 use std::collections::BTreeMap;
 use std::fs;
 use std::io::{self, Read, Write};
-use std::os::unix::fs::{MetadataExt, OpenOptionsExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 
-use super::signals::IgnoreGuard;
+use super::{os, signals};
 
 /// Returns the folder that holds `path`, which is `.` for a bare name.
 pub fn folder_of(path: &Path) -> &Path {
@@ -28,14 +27,9 @@ pub fn write_beside(
     write: impl FnOnce(&mut dyn Write) -> io::Result<()>,
 ) -> io::Result<tempfile::NamedTempFile> {
     let existing = path.symlink_metadata().ok().filter(fs::Metadata::is_file);
-    let permissions = existing.as_ref().map_or(fs::Permissions::from_mode(0o666), fs::Metadata::permissions);
-    let mut file =
-        tempfile::Builder::new().prefix(".node-scan-").permissions(permissions).tempfile_in(folder_of(path))?;
-    if let Some(existing) = existing {
-        // The umask may have cleared bits of the mode. Only root may give the file to its old owner, so that may fail.
-        let _ = std::os::unix::fs::fchown(file.as_file(), Some(existing.uid()), Some(existing.gid()));
-        let _ = file.as_file().set_permissions(existing.permissions());
-    }
+    let mut builder = tempfile::Builder::new();
+    builder.prefix(".node-scan-");
+    let mut file = os::create_replacement(builder, folder_of(path), existing.as_ref())?;
     let mut out = io::BufWriter::new(file.as_file_mut());
     write(&mut out)?;
     let written = out.into_inner()?;
@@ -68,8 +62,7 @@ impl Folder {
 
     /// Returns at most `limit` bytes of a file that an earlier run wrote, or `None` if it cannot be read.
     pub fn read(&self, name: &str, limit: u64) -> Option<Vec<u8>> {
-        let file =
-            fs::File::options().read(true).custom_flags(libc::O_NOFOLLOW | libc::O_NONBLOCK).open(self.0.join(name));
+        let file = os::open_listed(&self.0.join(name));
         let mut bytes = Vec::new();
         file.ok()?.take(limit).read_to_end(&mut bytes).ok().map(|_| bytes)
     }
@@ -90,7 +83,7 @@ impl Folder {
 
 /// Reads a regular file. It fails for any other kind of file, and for one of more than `limit` bytes.
 pub fn read(path: &Path, limit: u64) -> io::Result<Vec<u8>> {
-    let file = fs::File::options().read(true).custom_flags(libc::O_NONBLOCK).open(path)?;
+    let file = os::open_without_waiting(path)?;
     let metadata = file.metadata()?;
     if !metadata.is_file() {
         return Err(io::Error::other("it is no regular file"));
@@ -106,7 +99,7 @@ pub fn read(path: &Path, limit: u64) -> io::Result<Vec<u8>> {
 /// Creates a symbolic link at `path`, and any folders above it that are missing.
 pub fn link(path: &Path, target: &Path) -> io::Result<()> {
     fs::create_dir_all(folder_of(path))?;
-    std::os::unix::fs::symlink(target, path)
+    os::create_link(path, target, folder_of(path).join(target).is_dir())
 }
 
 /// Returns the real path of a folder that need not exist yet, and the sorted relative paths of the files and links in it.
@@ -127,7 +120,7 @@ pub fn list_folder(folder: &Path) -> io::Result<(PathBuf, Vec<String>)> {
             if entry.file_type()?.is_dir() {
                 pending.push(entry.path());
             } else if let Ok(inner) = entry.path().strip_prefix(&real) {
-                files.push(inner.to_string_lossy().into_owned());
+                files.push(os::with_slashes(&inner.to_string_lossy()));
             }
         }
     }
@@ -139,8 +132,9 @@ pub fn list_folder(folder: &Path) -> io::Result<(PathBuf, Vec<String>)> {
 pub fn replace_folder(folder: &Path, files: &BTreeMap<String, Vec<u8>>) -> io::Result<()> {
     replace_folder_with(folder, |new| {
         for (name, bytes) in files {
-            fs::create_dir_all(folder_of(&new.join(name)))?;
-            fs::write(new.join(name), bytes)?;
+            let file = os::place_under(new, name)?;
+            fs::create_dir_all(folder_of(&file))?;
+            fs::write(file, bytes)?;
         }
         Ok(())
     })
@@ -173,7 +167,7 @@ pub fn replace_all(root: &Path, replacements: &[Replacement]) -> io::Result<()> 
     let refuse = |file: &str, cause: &dyn std::fmt::Display| {
         io::Error::other(format!("cannot write {file}: {cause}; nothing was changed"))
     };
-    let _uninterrupted = IgnoreGuard::new();
+    let _uninterrupted = signals::uninterrupted();
     let mut ready = Vec::new();
     for Replacement { file, old, new } in replacements {
         let path = root.join(file);

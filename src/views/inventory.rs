@@ -64,6 +64,11 @@ impl Inventory {
         Self::new(stream.parse_all())
     }
 
+    /// Does the same as [`Self::of`], and moves the records that the scan has kept.
+    pub(crate) fn taking(stream: Stream) -> Self {
+        Self::new(stream.into_records())
+    }
+
     fn new(mut lines: Vec<(Record, Extras)>) -> Self {
         // Unlike `unzip`, this reuses the memory of `lines` for the records, which can be hundreds of megabytes.
         let extras: Vec<_> = lines.iter_mut().map(|(_, extras)| std::mem::take(extras)).collect();

@@ -4,7 +4,7 @@ use rustc_hash::FxHashMap;
 
 use super::evidence::recovered_from;
 use super::inventory::Reached;
-use super::{Error, Evidence, Inventory, Origin, Reachability};
+use super::{Error, Evidence, Inventory, Origin, PackageRef, Reachability};
 use crate::limits;
 use crate::reach::{self, Reach, State};
 use crate::record::{Edge, Position, Reason, Record, Span, Step};
@@ -12,8 +12,10 @@ use crate::record::{Edge, Position, Reason, Record, Span, Step};
 impl Inventory {
     /// Adds the answer of `reach` for the same input. The views then say what can run, and put what is called first.
     pub fn with_reach(mut self, reach: Reach) -> Self {
-        let initial = |origin| if origin == Origin::Locked { Reachability::Unknown } else { Reachability::NotLoaded };
-        let mut packages: Vec<_> = self.packages.iter().map(|package| initial(package.id.origin)).collect();
+        let initial = |id: &PackageRef| {
+            if id.origin == Origin::Locked { Reachability::Unknown } else { unloaded(&reach, &id.path) }
+        };
+        let mut packages: Vec<_> = self.packages.iter().map(|package| initial(&package.id)).collect();
         let mut first_files = vec![None; packages.len()];
         for (index, file) in reach.files().iter().enumerate() {
             let Some(package) = self.owner_of_file(&file.path) else { continue };
@@ -89,17 +91,17 @@ impl Inventory {
     /// Returns the state of a file, or of a module inside it, with the shortest path that loads the file.
     pub(super) fn reach_of_file(&self, path: &str, is_inside: bool) -> Option<(Reachability, Vec<reach::Hop>)> {
         let reach = self.reach()?;
-        let Some(file) = reach.file(path) else { return Some((Reachability::NotLoaded, Vec::new())) };
+        let Some(file) = reach.file(path) else { return Some((unloaded(reach, path), Vec::new())) };
         Some((if is_inside { Reachability::Possible } else { file.state.into() }, reach.path(file, None)))
     }
 
     /// Returns the strongest state of the places that a record names. An install script has none, because it runs without an entry.
     pub(super) fn reach_of(&self, index: usize) -> Option<Reachability> {
         let (Reached { reach, packages, in_bundles, .. }, record) = (self.reached.as_ref()?, &self.records[index]);
-        let of_file = |path: &str| reach.file(path).map_or(Reachability::NotLoaded, |file| file.state.into());
+        let of_file = |path: &str| reach.file(path).map_or_else(|| unloaded(reach, path), |file| file.state.into());
         Some(match (record, recovered_from(record)) {
             (Record::Entrypoint(_), _) => return None,
-            (_, Some(bundle)) if reach.file(bundle).is_none() => Reachability::NotLoaded,
+            (_, Some(bundle)) if reach.file(bundle).is_none() => unloaded(reach, bundle),
             // The bundle is what runs, and the places of a recovered module do not tell where in the bundle it lies.
             (_, Some(bundle)) => match in_bundles.get(&(bundle.to_owned(), record.basis().reason)) {
                 Some(Reachability::Unreached) => Reachability::Unreached,
@@ -153,7 +155,7 @@ impl Inventory {
     /// Returns the state of a bundled package in the bundle that one of its records is about.
     pub(super) fn state_of_bundled(&self, reach: &Reach, record: usize) -> Reachability {
         match (self.bundle_of(reach, record), self.called_in_parts(reach, record).next()) {
-            (None, _) => Reachability::NotLoaded,
+            (None, _) => unloaded(reach, self.records[record].subject()),
             (Some(_), Some(_)) => Reachability::Called,
             // The parts may not be all of its code, so nothing in a bundle that loads is ruled out.
             (Some(_), None) => Reachability::Possible,
@@ -176,9 +178,14 @@ impl Inventory {
     }
 }
 
+/// Returns the state of something at a path that no entry loads.
+fn unloaded(reach: &Reach, path: &str) -> Reachability {
+    if reach.is_apart(path) { Reachability::Unknown } else { Reachability::NotLoaded }
+}
+
 /// Returns the strongest state of the places of an edge.
 pub(super) fn state_of_edge(reach: &Reach, edge: &Edge) -> Reachability {
-    let Some(file) = reach.file(&edge.from) else { return Reachability::NotLoaded };
+    let Some(file) = reach.file(&edge.from) else { return unloaded(reach, &edge.from) };
     let sites = edge.argument_sites.iter().filter_map(|site| site.position);
     let places: Vec<Position> = edge.evidence.iter().copied().chain(sites).collect();
     let listed = places.iter().map(|&place| file.state_at(place)).min();

@@ -141,11 +141,13 @@ fn views_see_records_only() {
 
 #[test]
 fn each_power_has_its_owner() {
-    let powers: [(&str, &[&str]); 7] = [
+    let powers: [(&str, &[&str]); 9] = [
+        ("std::os::", &["support::os"]),
+        ("libc::", &["support::os"]),
         ("swc_", &["js"]),
         ("goblin", &["formats::native"]),
         ("wasmparser", &["formats::wasm"]),
-        ("std::fs", &["input", "scan::cache", "support::store", "advisory::source", "cli"]),
+        ("std::fs", &["input", "scan::cache", "support::store", "support::os", "advisory::source", "cli"]),
         ("Command::new", &["repo::jail"]),
         ("std::net", &[]),
         ("ureq", &["support::http", "advisory::download", "repo::model"]),

@@ -32,7 +32,7 @@ pub(in crate::cli) struct Arguments {
 
 pub(super) fn run(Arguments { repo, output, no_cache, probe_seconds, quiet }: Arguments) -> Outcome {
     progress::start_log(false);
-    let tree = scan::open(&scan::scanner(Options::default())?, &repo)?;
+    let tree = scan::list(&scan::scanner(Options::default())?, &repo)?;
     let unwritable = |error| Failure::cannot("write into", &output, error, "choose another --output");
     let folder = Folder::create(&output, &FOLDERS).map_err(unwritable)?;
     let outputs: Vec<_> = FOLDERS.iter().chain([&MAIN_FILE]).map(|name| folder.path().join(name)).collect();

@@ -5,7 +5,6 @@ use std::path::PathBuf;
 use crate::cli::{Failure, Outcome, Verdict, note, progress, scan};
 use crate::limits;
 use crate::repo::describe::{self, Permission, Request};
-use crate::repo::jail;
 use crate::repo::model::Model;
 use crate::scan::Options;
 
@@ -58,7 +57,7 @@ fn digest(written: &str) -> Result<String, &'static str> {
 
 pub(super) fn run(arguments: Arguments) -> Outcome {
     // The key is wiped from the environment first, while this is still the only thread.
-    let key = jail::take_secret(c"MODEL_KEY");
+    let key = crate::support::os::take_secret(c"MODEL_KEY");
     let model = Model::from_environment(key, arguments.model_seconds).map_err(Failure::new)?;
     progress::start_log(false);
     let Arguments { codebase: input, repository, commit, output, repository_root: root, previous, .. } = arguments;

@@ -10,8 +10,8 @@ use crate::repo::checkout::Repo;
 use crate::repo::jail;
 use crate::repo::query::{Consumers, Importers, Imports, Index, Refs, Selected};
 use crate::scan::Options;
-use crate::support::path;
 use crate::support::text::count;
+use crate::support::{os, path};
 use crate::{catalog, limits};
 
 #[derive(clap::Args)]
@@ -90,7 +90,8 @@ fn thread_failure(error: std::io::Error) -> Failure {
 /// Returns the real rooted path of a file or folder, or `None` if it is not in the repository.
 /// `given` is tried from the working folder first, and then from the root.
 fn locate(repo: &Repo, given: &Path) -> Option<String> {
-    let rooted = |inner: &Path| path::join_within("/", &path::escape(inner.as_os_str().as_encoded_bytes()));
+    let rooted =
+        |inner: &Path| path::join_within("/", &os::with_slashes(&path::escape(inner.as_os_str().as_encoded_bytes())));
     let from_here = given.canonicalize().ok().and_then(|real| rooted(real.strip_prefix(&repo.root).ok()?));
     let place = from_here.or_else(|| rooted(given))?;
     repo.tree.file(&place).map(|file| &*file.path).or(repo.tree.folder(&place)).map(str::to_owned)
@@ -159,7 +160,7 @@ pub(super) fn run(Arguments { question }: Arguments) -> Outcome {
     | Question::Refs { common, .. }) = &question;
     let (screen, format) = (common.show.clone().open()?, common.format);
     let scanner = scan::scanner(Options::default())?;
-    let repo = &Repo::new(scan::open(&scanner, &common.root)?, &common.root, &[]);
+    let repo = &Repo::new(scan::list(&scanner, &common.root)?, &common.root, &[]);
     let imports = |repo, with_dependencies| {
         let inventory = Repo::scan_code(repo, with_dependencies).map_err(thread_failure)?;
         Ok::<_, Failure>(scanner.on_worker(|| Imports::new(repo, &inventory)))

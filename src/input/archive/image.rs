@@ -7,8 +7,9 @@ use serde::Deserialize;
 
 use super::image_index::{self, Image, file, json};
 use super::listing::Listing;
-use super::{Format, Spool, tar};
+use super::{Format, tar};
 use crate::input::problem::invalid_archive;
+use crate::input::spool::Spool;
 use crate::input::{File, Launch, Tree};
 use crate::record::{Code, Problem};
 use crate::support::path;
@@ -57,7 +58,11 @@ pub(in crate::input) fn read(tree: &Tree, spool: &Spool) -> Result<Option<Tree>,
     // A layer that is listed several times counts once towards what the image may unpack to.
     let layers = image.layers.iter().filter_map(|name| file(tree, name));
     let layer_sizes: BTreeMap<_, _> = layers.map(|layer| (&layer.path, layer.size)).collect();
-    let mut listing = Listing::new(layer_sizes.values().sum(), spool);
+    let packed_size = layer_sizes.values().sum();
+    if tree.is_folder() {
+        spool.allow_for(packed_size);
+    }
+    let mut listing = Listing::new(packed_size, spool);
     listing.problems.extend(tree.problems().iter().map(|(_, problem)| problem.clone()));
     if images.len() > 1 {
         listing.problems.push(skipped_images(image, images.len()));

@@ -5,10 +5,11 @@
 use std::collections::BTreeMap;
 use std::io::Read;
 
-use super::Spool;
+use crate::input::budget;
 use crate::input::content::{Content, File};
 use crate::input::problem::{invalid_archive, oversized_archive};
-use crate::input::tree::{Item, repository_around};
+use crate::input::spool::Spool;
+use crate::input::tree::{Item, Wrapping, repository_around};
 use crate::limits;
 use crate::record::{Code, Problem};
 use crate::support::path;
@@ -57,18 +58,13 @@ pub(super) struct Listing<'a> {
     /// Whether the top folder of an npm tarball was dropped.
     pub is_package: bool,
     spool: &'a Spool,
-    entries_seen: usize,
-    /// How many more bytes the archive may unpack to.
-    bytes_left: u64,
-    /// The remaining budget for the memory and time that names take.
-    name_budget: usize,
+    /// How many more bytes this archive may unpack to, if the budget of the whole input allows it.
+    own_bytes_left: u64,
 }
 
 impl<'a> Listing<'a> {
     /// Starts an empty listing. What it may unpack to grows with `packed_size`.
     pub fn new(packed_size: u64, spool: &'a Spool) -> Self {
-        const NAME_BYTES_PER_ENTRY: usize = 256;
-        let allowed = packed_size.saturating_mul(limits::ARCHIVE_RATIO).saturating_add(limits::ARCHIVE_BYTES_BASE);
         Self {
             entries: BTreeMap::new(),
             layer: None,
@@ -76,18 +72,39 @@ impl<'a> Listing<'a> {
             entry_problems: Vec::new(),
             is_package: false,
             spool,
-            entries_seen: 0,
-            bytes_left: allowed.min(limits::ARCHIVE_BYTES),
-            name_budget: limits::ARCHIVE_ENTRIES * NAME_BYTES_PER_ENTRY,
+            own_bytes_left: budget::allowance(packed_size),
         }
     }
 
+    /// Returns how many more bytes the archive may unpack to.
+    pub fn bytes_left(&self) -> u64 {
+        self.own_bytes_left.min(self.spool.budget().bytes_left())
+    }
+
     /// Takes `size` bytes from what the archive may unpack to.
-    fn reserve(&mut self, size: u64) -> Result<(), Problem> {
-        self.bytes_left = self.bytes_left.checked_sub(size).ok_or_else(|| {
-            oversized_archive(format!("its {size} bytes are more than an archive of this size may unpack to"))
-        })?;
+    pub fn reserve(&mut self, size: u64) -> Result<(), Problem> {
+        if size > self.own_bytes_left {
+            return Err(oversized_archive(format!(
+                "its {size} bytes are more than an archive of this size may unpack to"
+            )));
+        }
+        if size > self.bytes_left() {
+            let cause = format!("its {size} bytes are more than the archives of this input may still unpack to");
+            return Err(oversized_archive(format!("{cause}; scan its archive alone")));
+        }
+        self.own_bytes_left -= size;
+        self.spool.budget().spend(size);
         Ok(())
+    }
+
+    /// Returns whether so many more bytes may be decompressed and dropped, to get past a refused entry.
+    pub fn may_skip(&self, size: u64) -> bool {
+        let mut budget = self.spool.budget();
+        let fits = size <= budget.skippable;
+        if fits {
+            budget.skippable -= size;
+        }
+        fits
     }
 
     /// Returns the entry for a file that needs no unpacking, but whose size still counts towards the limit.
@@ -134,11 +151,12 @@ impl<'a> Listing<'a> {
         if let Member::Link(target) = entry {
             cost += target.len();
         }
-        self.name_budget = self.name_budget.saturating_sub(cost);
-        self.entries_seen += 1;
+        let mut budget = self.spool.budget();
+        budget.names = budget.names.saturating_sub(cost);
+        budget.entries_seen += 1;
         let limit = limits::ARCHIVE_ENTRIES;
-        if self.entries_seen > limit || self.name_budget == 0 {
-            let message = format!("the archive has over {limit} entries, or names too long for that many");
+        if budget.entries_seen > limit || budget.names == 0 {
+            let message = format!("the input has over {limit} entries in archives, or names too long for that many");
             return Err(oversized_archive(message));
         }
         Ok(())
@@ -186,7 +204,8 @@ impl<'a> Listing<'a> {
         // `0` is the character after `/`, so this range holds exactly the paths in the folder.
         let range = path::child(folder, "")..format!("{}0", folder.trim_end_matches('/'));
         let visited = self.entries.range(range.clone()).count();
-        self.name_budget = self.name_budget.saturating_sub(visited);
+        let mut budget = self.spool.budget();
+        budget.names = budget.names.saturating_sub(visited);
         self.entries.extract_if(range, |_, (added_in, _)| *added_in < layer).for_each(drop);
     }
 
@@ -232,7 +251,7 @@ impl<'a> Listing<'a> {
         for (inner, (_, entry)) in self.entries {
             let path = path::child(root, &inner[1..]);
             items.push(match entry {
-                Member::File(size, content) => Item::File(File { path: path.into(), size, content }),
+                Member::File(size, content) => Item::File(File::new(path, size, content)),
                 Member::Folder => Item::Folder(path),
                 Member::Link(target) => Item::Link(path, target),
                 Member::Repository => Item::Repository(path),
@@ -240,7 +259,7 @@ impl<'a> Listing<'a> {
             });
         }
         if self.is_package {
-            items.push(Item::PackageTarball);
+            items.push(Item::Wrapping(root.to_owned(), Wrapping::Package));
         }
         Ok(items)
     }

@@ -14,7 +14,6 @@ use super::npm_headers::{self, BLOCK};
 use super::npm_package::TarEntry;
 use crate::input::Opened;
 use crate::input::problem::{ambiguous_archive, invalid_archive, oversized_archive, special_file};
-use crate::limits;
 use crate::record::Problem;
 use crate::support::path;
 
@@ -72,8 +71,6 @@ struct Reader<'r, 'a> {
     in_place: Option<&'r Opened>,
     /// The entries in their order. It stays empty for a layer of an image.
     entries: &'r mut Vec<TarEntry>,
-    /// The bytes of refused entries that were decompressed to get past them.
-    skipped: u64,
     is_ambiguous: bool,
 }
 
@@ -86,10 +83,9 @@ pub(super) fn read(
     entries: &mut Vec<TarEntry>,
 ) -> Result<(), Problem> {
     let meter = &Meter { allowance: Cell::new(HEADER_BYTES), ..Meter::default() };
-    let mut reader = Reader { listing, meter, in_place: None, entries, skipped: 0, is_ambiguous: false };
-    let source: Box<dyn Read> = match format {
-        Format::Gzip => Box::new(flate2::bufread::MultiGzDecoder::new(BufReader::with_capacity(1 << 16, file))),
-        Format::Zstd => Box::new(zstd::Decoder::new(file).map_err(damaged)?),
+    let mut reader = Reader { listing, meter, in_place: None, entries, is_ambiguous: false };
+    let source = match format {
+        Format::Gzip | Format::Zstd => format.decompress(file).map_err(damaged)?,
         _ => {
             reader.in_place = Some(&file);
             let mut archive = Archive::new(Metered { source: file.clone(), meter });
@@ -212,10 +208,7 @@ impl Reader<'_, '_> {
             let is_file = matches!(kind, EntryType::Regular | EntryType::Continuous);
             self.entries.push(TarEntry { name, is_file, member });
         }
-        if self.in_place.is_none() {
-            self.skipped = self.skipped.saturating_add(unread);
-        }
-        if self.skipped > limits::ARCHIVE_SKIPPED_BYTES {
+        if self.in_place.is_none() && !self.listing.may_skip(unread) {
             return Err(oversized_archive("the entries behind an oversized one are not read"));
         }
         let to_pass = self.meter.next_entry.get().saturating_sub(self.meter.position.get());

@@ -54,8 +54,8 @@ pub(in crate::js) fn signs_in_text(text: &str) -> Vec<(Sign, u32)> {
 }
 
 fn is_hex_name(name: &str) -> bool {
-    name.split_once("_0x")
-        .is_some_and(|(_, digits)| digits.len() >= 4 && digits.bytes().take(4).all(|digit| digit.is_ascii_hexdigit()))
+    let is_mark = |part: &[u8]| part.starts_with(b"_0x") && part[3..].iter().all(u8::is_ascii_hexdigit);
+    name.as_bytes().windows("_0x3fa2".len()).any(is_mark)
 }
 
 /// Returns whether a text is an order of cases, such as `2|0|3|1|4`.

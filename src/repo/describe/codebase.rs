@@ -71,7 +71,7 @@ impl Codebase {
         let folder = inside(&real).ok_or(Error::InputOutsideRoot)?;
         let checkout =
             if real.is_dir() { jail::checkout(&real, &place, commit).map_err(Error::Checkout)? } else { None };
-        let mut around = scanner.open(&place).map_err(|error| unreadable(&place, error))?;
+        let mut around = scanner.list(&place).map_err(|error| unreadable(&place, error))?;
         if !real.is_dir() {
             // A file that is no archive opens as a tree that holds only itself.
             if matches!(around.files(), [only] if input.file_name().is_some_and(|name| name == path::name(&only.path)))

@@ -48,7 +48,7 @@ impl WorkingCopy {
             return Err(unread(&"it is no folder"));
         }
         let scanner = Scanner::new(Options::default())?;
-        let repo = Repo::new(scanner.open(repository).map_err(|error| unread(&error))?, repository, &[]);
+        let repo = Repo::new(scanner.list(repository).map_err(|error| unread(&error))?, repository, &[]);
         let jail = Jail::new(repository)?;
         Ok(Self { folder: jail.place("after"), jail, repo, scanner, originals: BTreeMap::new() })
     }

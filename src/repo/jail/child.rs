@@ -1,7 +1,6 @@
 //! Runs one process group until it ends, reaches its time limit or is interrupted, and keeps what it wrote.
 
 use std::io::{self, Read};
-use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::process::{Command, Stdio};
 use std::sync::{Arc, Mutex, mpsc};
 use std::time::{Duration, Instant};
@@ -9,8 +8,8 @@ use std::time::{Duration, Instant};
 use wait_timeout::ChildExt;
 
 use crate::limits;
-use crate::support::redact;
 use crate::support::signals::InterruptGuard;
+use crate::support::{os, redact};
 
 /// How a process ended.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -64,15 +63,9 @@ fn capture(mut pipe: impl Read, captured: &Mutex<Captured>) {
 pub(super) fn run(mut command: Command, seconds: u64, interrupt: &InterruptGuard) -> io::Result<ProcessOutput> {
     interrupt.check()?;
     let (reader, writer) = io::pipe()?;
-    command.stdin(Stdio::null()).stdout(writer.try_clone()?).stderr(writer).process_group(0);
-    #[cfg(target_os = "linux")]
-    // SAFETY: prctl is one system call, which takes no lock and touches no memory.
-    unsafe {
-        command.pre_exec(|| {
-            libc::prctl(libc::PR_SET_PDEATHSIG, libc::SIGKILL);
-            Ok(())
-        })
-    };
+    command.stdin(Stdio::null()).stdout(writer.try_clone()?).stderr(writer);
+    os::lead_group(&mut command);
+    os::end_with_parent(&mut command);
     let mut child = command.spawn()?;
     // The command holds the writing end of the pipe, which must close for the reader to finish.
     drop(command);
@@ -88,15 +81,14 @@ pub(super) fn run(mut command: Command, seconds: u64, interrupt: &InterruptGuard
     while status.is_none() && Instant::now() < deadline && interrupt.check().is_ok() {
         status = child.wait_timeout(Duration::from_millis(50))?;
     }
-    // SAFETY: the child led this group, whose id no other process gets while one of its members lives.
-    unsafe { libc::killpg(child.id() as libc::pid_t, libc::SIGKILL) };
+    os::kill_group(&mut child);
     child.wait()?;
     interrupt.check()?;
     // Without isolation, a process that left the group may hold the pipe for ever.
     let _ = pipe_closed.recv_timeout(Duration::from_secs(2));
     let Captured { bytes, is_cut } = std::mem::take(&mut *captured.lock().expect("no holder panics"));
     let end = match status {
-        Some(status) => status.code().map_or(End::Signal(status.signal().unwrap_or(0)), End::Exit),
+        Some(status) => status.code().map_or(End::Signal(os::ending_signal(status).unwrap_or(0)), End::Exit),
         None => End::TimedOut(seconds),
     };
     Ok(ProcessOutput { end, log: String::from_utf8_lossy(&bytes).into_owned(), is_cut })

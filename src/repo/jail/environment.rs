@@ -1,7 +1,7 @@
 //! Chooses which of the host's environment variables and files a jailed program gets.
 
 use std::env;
-use std::ffi::{CStr, OsString};
+use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
 use crate::limits;
@@ -70,19 +70,4 @@ fn user_npmrc() -> Option<PathBuf> {
         None => Path::new(&env::var_os("HOME")?).join(".npmrc"),
     };
     file.canonicalize().ok()
-}
-
-/// Reads a variable, and wipes it from this process's environment, which a child could read in `/proc`.
-/// Call it before any other thread starts.
-pub fn take_secret(name: &CStr) -> Option<String> {
-    // SAFETY: getenv gives null or a writable C string, and no other thread reads it meanwhile.
-    unsafe {
-        let value = libc::getenv(name.as_ptr());
-        if value.is_null() {
-            return None;
-        }
-        let secret = CStr::from_ptr(value).to_string_lossy().into_owned();
-        std::ptr::write_bytes(value, b'x', libc::strlen(value));
-        Some(secret)
-    }
 }

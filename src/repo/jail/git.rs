@@ -57,7 +57,11 @@ impl<'a> Git<'a> {
     /// Runs a git command and returns its stdout.
     fn output(&self, arguments: &[&str]) -> io::Result<Vec<u8>> {
         let mut git = Program::find("git", self.folder)?;
-        git.command.arg("-C").arg(self.folder).args(arguments).env("GIT_CONFIG_COUNT", self.settings.len().to_string());
+        git.command
+            .arg("-C")
+            .arg(dunce::simplified(self.folder))
+            .args(arguments)
+            .env("GIT_CONFIG_COUNT", self.settings.len().to_string());
         git.command.envs([
             ("GIT_OPTIONAL_LOCKS", "0"),
             ("GIT_NO_LAZY_FETCH", "1"),
@@ -157,7 +161,7 @@ pub fn checkout(folder: &Path, root: &Path, commit: &str) -> io::Result<Option<C
     let refuse = |message: String| Err(io::Error::other(message));
     let unread = |error| io::Error::other(format!("cannot read the git checkout in {}: {error}", top.display()));
     let git = Git::new(top).map_err(unread)?;
-    if Path::new(&git.line(&["rev-parse", "--show-toplevel"]).map_err(unread)?) != top {
+    if Path::new(&git.line(&["rev-parse", "--show-toplevel"]).map_err(unread)?) != dunce::simplified(top) {
         return refuse("the checkout's core.worktree names another folder; unset it".into());
     }
     let items = git.list(&["ls-files", "-z", "--stage", "-v"])?;

@@ -12,7 +12,6 @@ mod runner;
 mod sandbox;
 
 pub use child::{End, ProcessOutput};
-pub use environment::take_secret;
 #[cfg(feature = "fuzzing")]
 pub use git::fuzz;
 pub use git::{changed_since, check_out, checkout, top_of};

@@ -1,7 +1,6 @@
 //! Finds a program of the host on `PATH`, outside an untrusted folder, and runs it for its answer.
 
 use std::io::{self, Read, Seek};
-use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 use std::time::Duration;
@@ -10,6 +9,7 @@ use wait_timeout::ChildExt;
 
 use crate::formats::manifest::naming;
 use crate::limits;
+use crate::support::os;
 
 /// A program of the host, with a stripped environment. The caller adds the arguments to `command`.
 pub(super) struct Program {
@@ -30,7 +30,8 @@ fn trusted_folders(untrusted: &Path) -> Vec<PathBuf> {
 
 /// Returns each program of this name on `PATH` that neither lies in `untrusted` nor links into it.
 pub(super) fn locate_all(name: &str, untrusted: &Path) -> impl Iterator<Item = PathBuf> {
-    let candidates = trusted_folders(untrusted).into_iter().map(move |folder| folder.join(name));
+    let name = [name, std::env::consts::EXE_SUFFIX].concat();
+    let candidates = trusted_folders(untrusted).into_iter().map(move |folder| folder.join(&name));
     candidates.filter(|file| file.is_file() && is_outside(file, untrusted))
 }
 
@@ -45,10 +46,7 @@ impl Program {
         let mut command = Command::new(locate(name, untrusted)?);
         let search_path = std::env::join_paths(trusted_folders(untrusted)).unwrap_or_default();
         command.env_clear().env("PATH", search_path).env("LC_ALL", "C").current_dir("/");
-        // Version managers and git find their settings through HOME.
-        if let Some(home) = std::env::var_os("HOME") {
-            command.env("HOME", home);
-        }
+        command.envs(os::BASIC_VARIABLES.iter().filter_map(|name| Some((name, std::env::var_os(name)?))));
         Ok(Self { command, name })
     }
 
@@ -58,12 +56,12 @@ impl Program {
         let Self { mut command, name } = self;
         // The output goes into files, because a grandchild could keep a pipe open for ever.
         let (stdout, stderr) = (tempfile::tempfile()?, tempfile::tempfile()?);
-        command.stdin(Stdio::null()).stdout(stdout.try_clone()?).stderr(stderr.try_clone()?).process_group(0);
+        command.stdin(Stdio::null()).stdout(stdout.try_clone()?).stderr(stderr.try_clone()?);
+        os::lead_group(&mut command);
         let mut child =
             command.spawn().map_err(|error| io::Error::other(format!("{name} does not start: {}", error.kind())))?;
         let Some(status) = child.wait_timeout(Duration::from_secs(seconds))? else {
-            // SAFETY: the child leads this group and has not been waited for, so the id is still its own.
-            unsafe { libc::killpg(child.id() as libc::pid_t, libc::SIGKILL) };
+            os::kill_group(&mut child);
             child.wait()?;
             return Err(io::Error::other(format!("{name} did not answer within {seconds} s")));
         };

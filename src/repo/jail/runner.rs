@@ -12,7 +12,7 @@ use super::program::{self, Program};
 use super::sandbox::{Isolation, Sandbox};
 use crate::limits;
 use crate::support::signals::InterruptGuard;
-use crate::support::store;
+use crate::support::{os, store};
 
 /// The programs that a job may start.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -68,6 +68,10 @@ pub struct Jail {
 impl Jail {
     /// Creates a jail for the repository `untrusted`. No program is taken from there, and none may write to it.
     pub fn new(untrusted: &Path) -> io::Result<Self> {
+        if !os::HAS_JAIL {
+            let message = "this runs programs in a jail, which node-scan does not have on Windows; run it under WSL";
+            return Err(io::Error::new(io::ErrorKind::Unsupported, message));
+        }
         let interrupt = InterruptGuard::new();
         let root = tempfile::Builder::new().prefix("node-scan-").tempdir_in(std::env::temp_dir().canonicalize()?)?;
         let untrusted = untrusted.canonicalize()?;

@@ -52,7 +52,9 @@ pub(super) fn code(repo: &Repo, file: &str) -> Option<(String, Dialect)> {
     match Dialect::of(file) {
         Some(dialect) => Some((text_of(repo, file)?, dialect)),
         None if is_declaration(file) => Some((text_of(repo, file)?, Dialect::TypeScript)),
-        None if is_component(file) => js::scripts_of(&text_of(repo, file)?),
+        None if is_component(file) => {
+            js::scripts_of(file, &text_of(repo, file)?).map(|scripts| (scripts.code, scripts.dialect))
+        }
         None => None,
     }
 }

@@ -40,7 +40,8 @@ pub(in crate::scan) fn reference_files<'p, 'a: 'p>(
         for index in tree.indices_under(&package.path, true) {
             let inner = path::below(&package.path, &tree.files()[index].path).unwrap_or_default();
             let is_bundled_kind = Dialect::of(inner) == Some(Dialect::JavaScript) || is_data(inner);
-            if is_bundled_kind && !path::is_named_as_test(inner) {
+            let is_own = || tree.enclosure(&tree.files()[index].path) == tree.enclosure(&package.path);
+            if is_bundled_kind && !path::is_named_as_test(inner) && is_own() {
                 files.push(ReferenceFile { index, name, version, dependencies });
             }
         }

@@ -262,17 +262,25 @@ impl Index {
         (Unit { weight, is_bundle, is_data, states_version, is_module }, numbers(&row[2..]))
     }
 
-    /// Returns the units that have a print.
-    pub(super) fn find(&self, hash: u64) -> Option<List<'_>> {
-        // Hashes are spread evenly, so a print nearly always lies close to its share of the table.
+    /// Returns for each of some prints the units that have it.
+    ///
+    /// Hashes are spread evenly, so the distance between two of them tells how far apart they lie in the table. Each round moves
+    /// every guess by that distance. No guess waits for another, so the processor fetches many of them from memory at once.
+    pub(super) fn find_each(&self, hashes: &[u64]) -> Vec<Option<List<'_>>> {
+        const ROUNDS: usize = 3;
         let entries = self.entries();
-        let expected = ((u128::from(hash) * entries.len() as u128) >> PRINT_BITS) as usize;
-        let margin = 2 * entries.len().isqrt() + 1;
-        let near = &entries[expected.saturating_sub(margin)..entries.len().min(expected + margin)];
-        let is_near = (split(near.first()?).0..=split(near.last()?).0).contains(&hash);
-        let searched = if is_near { near } else { entries };
-        let found = searched.binary_search_by_key(&hash, |entry| split(entry).0).ok()?;
-        Some(self.list(split(&searched[found]).1))
+        let Some(last) = entries.len().checked_sub(1) else { return vec![None; hashes.len()] };
+        let rows_for = |difference: i64| ((i128::from(difference) * entries.len() as i128) >> PRINT_BITS) as isize;
+        let mut guesses: Vec<usize> = hashes.iter().map(|&hash| (rows_for(hash as i64) as usize).min(last)).collect();
+        for _ in 0..ROUNDS {
+            for (guess, &hash) in guesses.iter_mut().zip(hashes) {
+                let distance = rows_for(hash as i64 - split(&entries[*guess]).0 as i64);
+                *guess = guess.saturating_add_signed(distance).min(last);
+            }
+        }
+        let numbers: Vec<_> =
+            guesses.into_iter().zip(hashes).map(|(guess, &hash)| list_near(entries, guess, hash)).collect();
+        numbers.into_iter().map(|number| Some(self.list(number?))).collect()
     }
 
     /// Yields each print with the units that have it.
@@ -290,6 +298,16 @@ const PRINTS: usize = 5;
 fn split(entry: &[u8; 8]) -> (u64, u32) {
     let number = u64::from_le_bytes(*entry);
     (number >> LIST_BITS, (number & ((1 << LIST_BITS) - 1)) as u32)
+}
+
+/// Returns the number of the list that a hash has. It looks near a guess first, and in the whole table if that was far off.
+fn list_near(entries: &[[u8; 8]], guess: usize, hash: u64) -> Option<u32> {
+    const MARGIN: usize = 8;
+    let near = &entries[guess.saturating_sub(MARGIN)..entries.len().min(guess + MARGIN)];
+    let is_near = (split(near.first()?).0..=split(near.last()?).0).contains(&hash);
+    let searched = if is_near { near } else { entries };
+    let found = searched.binary_search_by_key(&hash, |entry| split(entry).0).ok()?;
+    Some(split(&searched[found]).1)
 }
 
 impl std::fmt::Debug for Index {

@@ -163,16 +163,14 @@ impl Host<'_> {
 
 /// Looks up the prints of a host, and returns them with all placements.
 pub(super) fn find<'c>(reference: &Reference, prints: &'c [Print], host: &Host) -> (Code<'c>, Vec<Placement>) {
-    let mut code = Code { prints, sharing: Vec::with_capacity(prints.len()) };
-    let (mut hits, mut units) = (Vec::new(), Vec::new());
-    for (place, print) in (0..).zip(prints) {
-        if print.weight == 0 {
-            code.sharing.push(Sharing::Common);
-        } else {
-            code.sharing.push(reference.find(print.hash, &mut units));
-            hits.extend(units.iter().map(|&unit| (unit, place)));
-        }
-    }
+    let mut code = Code { prints, sharing: vec![Sharing::Common; prints.len()] };
+    let (places, hashes): (Vec<u32>, Vec<u64>) =
+        (0..).zip(prints).filter(|(_, print)| print.weight > 0).map(|(place, print)| (place, print.hash)).unzip();
+    let mut hits = Vec::new();
+    reference.find_each(&hashes, |number, sharing, units| {
+        code.sharing[places[number] as usize] = sharing;
+        hits.extend(units.iter().map(|&unit| (unit, places[number])));
+    });
     hits.sort_unstable();
 
     let own_weight = if host.is_bundle { code.tally(0..prints.len() as u32).weight } else { 0 };

@@ -1,6 +1,6 @@
 //! The indexes of one scan, seen as one.
 
-use super::index::{Index, Release, Unit};
+use super::index::{Index, List, Release, Unit};
 use crate::limits;
 
 /// Where an index comes from. Those that say more about the input sort first.
@@ -40,22 +40,36 @@ pub(super) enum Sharing {
     Common,
 }
 
-impl<'i> Reference<'i> {
-    /// Replaces the content of `units` with those that have a print. It stays empty if the print is common.
-    pub(super) fn find(&self, hash: u64, units: &mut Vec<UnitId>) -> Sharing {
-        units.clear();
-        let mut packages = 0;
-        for (index, list) in
-            (0..).zip(&self.indexes).filter_map(|(number, (_, index))| Some((number, index.find(hash)?)))
-        {
-            if list.packages() > limits::PRINT_PACKAGES || list.units().len() > limits::PRINT_FILES {
-                units.clear();
-                return Sharing::Common;
-            }
-            packages = packages.max(list.packages());
-            units.extend(list.units().map(|unit| UnitId { index, unit }));
+/// Replaces the content of `units` with those in the lists that the indexes have for one print, unless the print is common.
+fn gather<'i>(lists: impl Iterator<Item = (u32, List<'i>)>, units: &mut Vec<UnitId>) -> Sharing {
+    units.clear();
+    let mut packages = 0;
+    for (index, list) in lists {
+        if list.packages() > limits::PRINT_PACKAGES || list.units().len() > limits::PRINT_FILES {
+            units.clear();
+            return Sharing::Common;
         }
-        Sharing::Among(packages)
+        packages = packages.max(list.packages());
+        units.extend(list.units().map(|unit| UnitId { index, unit }));
+    }
+    Sharing::Among(packages)
+}
+
+impl<'i> Reference<'i> {
+    /// Calls `visit` for each of some prints with its number among them, its sharing, and the units that have it. A common print
+    /// has none.
+    pub(super) fn find_each(&self, hashes: &[u64], mut visit: impl FnMut(usize, Sharing, &[UnitId])) {
+        /// So many prints are looked up together. What is read for them still fits the processor's cache when they are visited.
+        const BATCH: usize = 256;
+        let mut units = Vec::new();
+        for (batch, hashes) in hashes.chunks(BATCH).enumerate() {
+            let found: Vec<_> = self.indexes.iter().map(|(_, index)| index.find_each(hashes)).collect();
+            for number in 0..hashes.len() {
+                let lists = (0..).zip(&found).filter_map(|(index, lists)| Some((index, lists[number]?)));
+                let sharing = gather(lists, &mut units);
+                visit(batch * BATCH + number, sharing, &units);
+            }
+        }
     }
 
     pub(super) fn source(&self, id: UnitId) -> Source {

@@ -22,10 +22,13 @@ pub(super) struct Fit<'i> {
 
 impl<'i> Fit<'i> {
     pub fn new(reference: &Reference<'i>, name: &str, prints: impl Iterator<Item = Print>) -> Self {
-        let (mut fit, mut units, mut seen) = (Self::default(), Vec::new(), FxHashSet::default());
-        for print in prints.filter(|print| print.weight > 0 && seen.insert(print.hash)) {
-            if reference.find(print.hash, &mut units) == Sharing::Common {
-                continue;
+        let (mut fit, mut seen) = (Self::default(), FxHashSet::default());
+        let distinct = prints.filter(|print| print.weight > 0 && seen.insert(print.hash));
+        let (hashes, weights): (Vec<u64>, Vec<u32>) =
+            distinct.map(|print| (print.hash, u32::from(print.weight))).unzip();
+        reference.find_each(&hashes, |number, sharing, units| {
+            if sharing == Sharing::Common {
+                return;
             }
             let own = units.iter().filter(|&&unit| reference.release(unit).name == name);
             let mut having: Vec<_> = own
@@ -35,11 +38,11 @@ impl<'i> Fit<'i> {
                 .collect();
             having.sort_unstable();
             having.dedup_by_key(|(version, _)| *version);
-            fit.total += u32::from(print.weight);
+            fit.total += weights[number];
             for (version, source) in having {
-                fit.add(version, print.weight.into(), source);
+                fit.add(version, weights[number], source);
             }
-        }
+        });
         fit
     }
 

@@ -182,7 +182,7 @@ impl Linker<'_, '_> {
     /// Returns the packages that a file's fingerprints show, each with its parts.
     fn recognised(&self, index: usize, code: &CodeFile) -> Vec<(Recognised, Vec<Span>)> {
         let (file, facts) = (&self.tree.files()[index], &code.facts);
-        if code.is_component || facts.fingerprint.prints.is_empty() {
+        if facts.fingerprint.prints.is_empty() {
             return Vec::new();
         }
         let holder = self.packages.owner(&file.path);
@@ -201,7 +201,12 @@ impl Linker<'_, '_> {
             others.flat_map(|copy| &copy.parts).flat_map(|part| [part.start, part.end]).collect();
         offsets.sort_unstable();
         let bytes = if offsets.is_empty() { None } else { self.extractor.read_again(file, code) };
-        let positions = bytes.map(|bytes| js::locate(&text::decode(&bytes), &offsets)).unwrap_or_default();
+        let locate = |bytes: crate::input::Bytes| {
+            let text = text::decode(&bytes);
+            let scripts = if code.is_component { js::scripts_of(&file.path, &text) } else { None };
+            js::locate(scripts.as_ref().map_or(&*text, |scripts| &scripts.code), &offsets)
+        };
+        let positions = bytes.map(locate).unwrap_or_default();
         let position = |offset: u32| positions.get(offsets.binary_search(&offset).ok()?).copied();
         let with_spans = |copy: Recognised| {
             let spans = copy

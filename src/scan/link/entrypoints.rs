@@ -11,6 +11,7 @@ use super::code::Unit;
 use super::commands::{Follower, Purpose, Start, Started};
 use super::{Linker, Output, hooks};
 use crate::formats::manifest::{Exports, Manifest};
+use crate::input::Wrapping;
 use crate::js::Dialect;
 use crate::record::{Basis, Confidence, Entrypoint, Extras, Format, Reason, Record, Resolution, Step, Trace};
 use crate::scan::facts::CodeFile;
@@ -180,6 +181,9 @@ impl Linker<'_, '_> {
         let offered = |&index: &usize| {
             let inner = path::below(folder, self.path(index)).unwrap_or_default();
             let Some(rest) = inner.strip_prefix(before) else { return false };
+            if self.tree.enclosure(self.path(index)) != self.tree.enclosure(folder) {
+                return false;
+            }
             // Every `*` of the target stands for the same text, which fixes that text's length.
             let stars = 1 + after.matches('*').count();
             let length = (rest.len() + stars - 1).checked_sub(after.len()).map(|total| total / stars);
@@ -246,6 +250,23 @@ impl Linker<'_, '_> {
         if self.is_own(path) {
             let basis = Basis::new(Reason::Shebang, Confidence::CERTAIN, Trace::new(Step::File, path));
             self.file_entrypoint(path, code, basis, output);
+        }
+    }
+
+    /// Writes an entrypoint for the file that each single executable starts.
+    pub(super) fn executables(&self, output: &mut Output) {
+        for (folder, wrapping) in self.tree.wrappings() {
+            let Wrapping::Executable(starts) = wrapping else { continue };
+            for index in
+                starts.iter().filter(|start| self.is_selected(start)).filter_map(|start| self.tree.index_of(start))
+            {
+                let (path, format) = (self.path(index), self.mark_started(Start { index, by_node: true }, output));
+                let trace = Trace::new(Step::File, folder.strip_suffix('!').unwrap_or(folder)).with(Step::Target, path);
+                let basis = Basis::new(Reason::BundleEntrypoint, Confidence::CERTAIN, trace);
+                let package = self.packages.label(path).package.clone();
+                let entrypoint = Entrypoint { path: Rooted::new(path), format, command: None, package, basis };
+                self.emit(Record::Entrypoint(entrypoint), output);
+            }
         }
     }
 

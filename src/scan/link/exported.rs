@@ -67,9 +67,9 @@ impl Linker<'_, '_> {
             if !loads(load.kind) || load.base.is_some() || catalog::builtin(specifier).is_some() {
                 continue;
             }
-            let source = match self.resolver.resolve(self.path(file), specifier, mode(load.kind)).found {
-                Some(Found::File(other)) if other != file => Some(Source::File(other)),
-                Some(Found::Builtin(name)) => APIS.module(&name).map(Source::Builtin),
+            let source = match &self.resolver.resolve_once(self.path(file), specifier, mode(load.kind)).found {
+                &Some(Found::File(other)) if other != file => Some(Source::File(other)),
+                Some(Found::Builtin(name)) => APIS.module(name).map(Source::Builtin),
                 _ => None,
             };
             imports.extend(source.map(|source| (specifier.to_owned(), source)));

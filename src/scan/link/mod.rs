@@ -101,6 +101,7 @@ pub(super) fn link<'a>(
 
     let mut output = linker.each(&packages.all, Linker::package);
     linker.container_command(&mut output);
+    linker.executables(&mut output);
     let mut tried = FxHashSet::default();
     while !pending.is_empty() || !output.run_as_code.is_empty() {
         linker.follow_exported_apis(&pending);
@@ -174,8 +175,14 @@ impl<'a> Linker<'_, 'a> {
 
     /// Does the same as [`Self::emit`] for a record whose extras are known.
     fn emit_with(&self, record: Record, extras: &Extras, output: &mut Output) {
-        if self.extractor.options.phase22 || !record.is_phase22() {
-            output.lines.push(Line::with_extras(&record, extras));
+        let options = self.extractor.options;
+        if options.phase22 || !record.is_phase22() {
+            let line = if options.is_for_view {
+                Line::keeping(record, extras.clone())
+            } else {
+                Line::with_extras(&record, extras)
+            };
+            output.lines.push(line);
         }
     }
 
@@ -190,7 +197,10 @@ impl<'a> Linker<'_, 'a> {
         let linked = super::memo::contained(|| {
             match &self.facts[index] {
                 Facts::None => {}
-                Facts::Code(code) => self.code_file(index, code, output),
+                Facts::Code(code) => {
+                    self.code_file(index, code, output);
+                    return code.left_out.clone().map_or(Ok(()), Err);
+                }
                 Facts::Native(native) => self.native_file(path, native, output),
                 Facts::Wasm(wasm) => self.wasm_file(path, wasm, output),
                 Facts::Failed(problem) => return Err(problem.clone()),
@@ -223,7 +233,7 @@ impl<'a> Linker<'_, 'a> {
             // `require('./a.css')` is meant for a bundler. If it does not parse, Node cannot run it either.
             let broken = matches!(&facts, Facts::Code(code) if parse_failed(&code.facts));
             let extension = path::extension(self.path(index));
-            if !(broken && (ASSETS.contains(&extension) || extension == "html" || js::is_component(self.path(index)))) {
+            if !(broken && (ASSETS.contains(&extension) || js::has_script_blocks(self.path(index)))) {
                 self.facts[index] = facts;
                 read.push(index);
             }
@@ -231,15 +241,20 @@ impl<'a> Linker<'_, 'a> {
         read
     }
 
-    /// Returns the folder of the nearest project around a path, or else the root.
-    fn project_folder(&self, path: &str) -> &str {
+    /// Returns the folder of the nearest project around a path, or else the top of its archive or of the input.
+    fn project_folder<'p>(&'p self, path: &'p str) -> &'p str {
+        let top = self.tree.enclosure(path);
         let mut owners = path::ancestors(path).filter_map(|folder| self.packages.owner(folder));
-        owners.find(|owner| owner.kind == Kind::Project).map_or("/", |project| &project.path)
+        let project = owners.find(|owner| owner.kind == Kind::Project).map(|project| project.path.as_str());
+        project.filter(|folder| folder.len() >= top.len()).unwrap_or(top)
     }
 
-    /// Returns the folder of the package that owns a path, else that of the nearest `package.json`, else the root.
+    /// Returns the folder of the package that owns a path, else that of the nearest `package.json`, else the top
+    /// of its archive or of the input.
     fn package_folder<'p>(&'p self, path: &'p str) -> &'p str {
-        let owner = self.packages.owner(path).map(|owner| owner.path.as_str());
-        owner.or_else(|| self.resolver.manifests.scope(path::parent(path))).unwrap_or("/")
+        let top = self.tree.enclosure(path);
+        let owner =
+            self.packages.owner(path).map(|owner| owner.path.as_str()).filter(|folder| folder.len() >= top.len());
+        owner.or_else(|| self.resolver.manifests.scope(path::parent(path))).unwrap_or(top)
     }
 }

@@ -115,14 +115,14 @@ impl Linker<'_, '_> {
             unit.add(site, reason(kind, &sibling), target, Confidence::HIGH, &["recovered from a map".to_owned()]);
             return;
         }
-        let Answer { found, by_bundler, steps } = self.resolver.resolve(from, specifier, mode(kind));
+        let Answer { found, by_bundler, steps } = &*self.resolver.resolve_once(from, specifier, mode(kind));
         match found {
             Some(Found::Builtin(name)) => {
-                unit.add(site, reason(kind, ""), Target::Builtin(name), Confidence::CERTAIN, &steps)
+                unit.add(site, reason(kind, ""), Target::Builtin(name.clone()), Confidence::CERTAIN, steps)
             }
-            Some(Found::File(index)) => {
-                let confidence = if by_bundler || base.is_none() { Confidence::LIKELY } else { Confidence::CERTAIN };
-                unit.add(site, reason(kind, self.path(index)), self.target(index), confidence, &steps);
+            &Some(Found::File(index)) => {
+                let confidence = if *by_bundler || base.is_none() { Confidence::LIKELY } else { Confidence::CERTAIN };
+                unit.add(site, reason(kind, self.path(index)), self.target(index), confidence, steps);
                 self.note_loaded(unit, site, index, output);
                 let runs = kind == LoadKind::Require || loads(kind) && path::extension(self.path(index)).is_empty();
                 // TypeScript finds a declaration file in the place of the code that it describes.
@@ -140,7 +140,7 @@ impl Linker<'_, '_> {
                 let is_binary = path::is_relative(specifier) && reason(kind, name) != reason(kind, "");
                 let rooted = if is_binary { path::join_within(path::parent(from), specifier) } else { None };
                 let target = Target::Unresolved(rooted.unwrap_or_else(|| specifier.to_owned()));
-                unit.add(site, reason(kind, name), target, Confidence::CERTAIN, &steps);
+                unit.add(site, reason(kind, name), target, Confidence::CERTAIN, steps);
             }
             None => {
                 let target = Target::Dynamic(format!("*/{specifier}"));

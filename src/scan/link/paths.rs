@@ -60,7 +60,9 @@ impl Linker<'_, '_> {
                 } else if local.is_absolute() {
                     // A web server's root is mostly the package, its `public` folder or the bundle's folder.
                     let relative = local.map(|text| format!(".{text}"));
-                    ["/", package, &path::child(package, "public"), folder].map(|root| relative.under(root)).into()
+                    [self.tree.enclosure(folder), package, &path::child(package, "public"), folder]
+                        .map(|root| relative.under(root))
+                        .into()
                 } else {
                     vec![local.under(folder), local.under(package), local.under(self.project_folder(unit.runs_in))]
                 };
@@ -159,8 +161,9 @@ impl Linker<'_, '_> {
         let start = prefix.strip_prefix(folder.trim_end_matches('/')).unwrap_or(prefix);
         let pieces = std::iter::once(start).chain(pattern.pieces().skip(1));
         let candidates = self.search.candidates(real, !into_packages, pieces);
-        let own_path = unit.path;
-        let fits = |&index: &usize| accepts(index) && is_match(self.path(index)) && self.path(index) != own_path;
+        let (own_path, enclosure) = (unit.path, self.tree.enclosure(unit.runs_in));
+        let is_in_sight = |path: &str| path != own_path && self.tree.enclosure(path) == enclosure;
+        let fits = |&index: &usize| accepts(index) && is_match(self.path(index)) && is_in_sight(self.path(index));
         self.budget.search(&mut unit.patterns, &mut unit.problems, candidates.iter().copied(), fits)
     }
 

@@ -9,6 +9,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::{Kind, Packages, Vendored};
 use crate::formats::manifest::{self, Manifest, naming};
 use crate::formats::{document, lockfile};
+use crate::input::Wrapping;
 use crate::limits;
 use crate::record::{Code, Problem};
 use crate::scan::resolve::{Manifests, Resolver};
@@ -74,6 +75,11 @@ impl<'a> Packages<'a> {
                 && version.is_none()
                 && manifest.is_some_and(|manifest| manifest.dependencies.is_empty());
 
+            // The first manifest in an archive describes something that is only shipped by the package around it.
+            let enclosure = tree.enclosure(folder);
+            let is_wrapped = enclosure != "/" && parent.is_none_or(|parent| tree.enclosure(&parent.path) != enclosure);
+            let is_published = tree.wrapping(folder) == Some(&Wrapping::Package) || is_webjar(folder);
+
             let mut may_be_copy = false;
             let kind = if version.is_none() && manifest.is_some_and(|manifest| manifest.is_mock) {
                 None
@@ -90,13 +96,15 @@ impl<'a> Packages<'a> {
             } else if folder == "/" {
                 let is_project = !is_marker || manifest.is_some_and(offers_code) || has_own_install(resolver, folder);
                 is_project.then_some(Kind::Project)
-            } else if !in_installed && path::ancestors(folder).skip(1).any(lists_folder) {
+            } else if !in_installed && manifests.upwards(folder).skip(1).any(lists_folder) {
                 self.workspaces.insert(folder.to_owned());
                 Some(Kind::Project)
             } else if link_targets.contains(folder) || local_dependencies.contains(folder) {
                 Some(if in_installed || folder.contains("/node_modules/") { Kind::Installed } else { Kind::Linked })
             } else if parent.is_some() && is_fixture(inner) || is_marker && !has_own_install(resolver, folder) {
                 None
+            } else if is_wrapped {
+                Some(if is_published || in_installed { Kind::Installed } else { Kind::Project })
             } else if in_installed {
                 may_be_copy = true;
                 None
@@ -190,6 +198,11 @@ fn is_install_path(manifests: &Manifests, path: &str) -> bool {
     let parent = path::parent(path);
     let modules = if path::name(parent).starts_with('@') { path::parent(parent) } else { parent };
     path != "/" && manifests.is_modules(modules) && !path::name(path).starts_with(['.', '@'])
+}
+
+/// Returns whether a folder is where a WebJar keeps its package: `webjars/<name>/<version>`.
+fn is_webjar(folder: &str) -> bool {
+    path::parent(path::parent(folder)).ends_with("/META-INF/resources/webjars")
 }
 
 /// Returns whether a folder has a lockfile or a `node_modules` of its own.

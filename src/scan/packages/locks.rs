@@ -194,7 +194,7 @@ impl<'m> Merge<'m, '_> {
                 |folder: &&str| self.resolver.tree.file(&path::child(folder, path::name(self.path))).is_some();
             for (node, package) in self.packages.all.iter().enumerate() {
                 if matches!(package.kind, Kind::Project | Kind::Linked)
-                    && path::ancestors(&package.path).find(has_lockfile) == Some(self.folder)
+                    && self.resolver.manifests.upwards(&package.path).find(has_lockfile) == Some(self.folder)
                 {
                     let locked = |need: &Requirement| lockfile::Need {
                         to: self.lock.lookup(&need.dependency).cloned(),

@@ -10,7 +10,7 @@ impl Attempt<'_, '_> {
         let url = self.mode != Mode::Require && written.contains(['?', '#', '%']);
         let decoded = url.then(|| path::from_url(written.split(['?', '#']).next().unwrap_or(written)));
         let written = decoded.as_deref().unwrap_or(written);
-        let path = path::join_within(folder, written).ok_or(Stop::OutsideInput)?;
+        let path = self.resolver.tree.join(folder, written).ok_or(Stop::OutsideInput)?;
         let only_folder = matches!(path::name(written), "" | "." | "..");
         if self.is_exact() {
             return match self.file(&path) {

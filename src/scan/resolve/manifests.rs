@@ -2,7 +2,7 @@
 //! packages.
 
 use rayon::prelude::*;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::formats::manifest::Manifest;
 use crate::input::Tree;
@@ -15,6 +15,8 @@ pub struct Manifests {
     by_folder: FxHashMap<String, Result<Manifest, Problem>>,
     /// Whether the input is itself a `node_modules` folder.
     root_is_modules: bool,
+    /// The folders of the archives and executables in the input. No search leads out of one.
+    walls: FxHashSet<String>,
 }
 
 impl Manifests {
@@ -34,7 +36,13 @@ impl Manifests {
         let marked = files.iter().any(|mark| tree.file(mark).is_some())
             || ["/.bin", "/.pnpm", "/.bun"].iter().any(|mark| tree.folder(mark).is_some());
         let root_is_modules = marked && !by_folder.contains_key("/") && tree.folder("/node_modules").is_none();
-        Self { by_folder, root_is_modules }
+        Self { by_folder, root_is_modules, walls: tree.wrappings().map(|(folder, _)| folder.to_owned()).collect() }
+    }
+
+    /// Yields a folder and those above it, as far as code in it can see: to the top of its archive, or else to the root.
+    pub fn upwards<'p>(&self, folder: &'p str) -> impl Iterator<Item = &'p str> {
+        let is_top = |folder: &str| folder == "/" || folder.ends_with('!') && self.walls.contains(folder);
+        std::iter::successors(Some(folder), move |folder| (!is_top(folder)).then(|| path::parent(folder)))
     }
 
     /// Returns each folder with its manifest, sorted so that a folder comes before those in it.
@@ -51,7 +59,7 @@ impl Manifests {
 
     /// Returns the nearest folder with a `package.json` from `folder` up. Like Node, it stops at a `node_modules`.
     pub fn scope<'p>(&self, folder: &'p str) -> Option<&'p str> {
-        path::ancestors(folder)
+        self.upwards(folder)
             .take_while(|folder| !self.is_modules(folder))
             .find(|folder| self.by_folder.contains_key(*folder))
     }
@@ -74,7 +82,7 @@ impl Manifests {
 
     /// Returns the `node_modules` folders that code in `folder` searches, the nearest first. They need not exist.
     pub fn module_folders(&self, folder: &str) -> impl Iterator<Item = String> {
-        let searched = path::ancestors(folder).filter(|folder| !folder.ends_with("/node_modules"));
+        let searched = self.upwards(folder).filter(|folder| !folder.ends_with("/node_modules"));
         searched
             .map(|folder| if self.is_modules(folder) { folder.to_owned() } else { path::child(folder, "node_modules") })
     }

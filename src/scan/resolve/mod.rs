@@ -17,6 +17,7 @@ pub use tsconfig::{ConfigChain, ConfigFault};
 
 use std::sync::Arc;
 
+use super::memo::OnceMap;
 use crate::catalog;
 use crate::input::Tree;
 use crate::record::Problem;
@@ -24,7 +25,7 @@ use crate::support::path;
 use stop::Stop;
 
 /// How the code asks for a module.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Mode {
     Require,
     Import,
@@ -63,14 +64,24 @@ pub struct Resolver<'a> {
     pub tree: &'a Tree,
     pub manifests: &'a Manifests,
     tsconfigs: tsconfig::Cache,
+    /// The answers of [`Self::resolve_once`], by the folder and specifier in one string, and by the way of asking.
+    answers: OnceMap<(String, Mode, Rules), Arc<Answer>>,
 }
 
 /// Whose rules an attempt follows.
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
 enum Rules {
     Node,
     TypeScript,
     Bundler,
+}
+
+impl Rules {
+    /// Returns the rules that are tried first for an import in a file.
+    fn first_for(file: &str, mode: Mode) -> Self {
+        let is_typescript = mode == Mode::Types || matches!(path::extension(file), "ts" | "tsx" | "mts" | "cts");
+        if is_typescript { Self::TypeScript } else { Self::Node }
+    }
 }
 
 /// One try at resolving a specifier under one set of rules.
@@ -88,14 +99,19 @@ type Outcome = Result<Found, Stop>;
 
 impl<'a> Resolver<'a> {
     pub fn new(tree: &'a Tree, manifests: &'a Manifests) -> Self {
-        Self { tree, manifests, tsconfigs: tsconfig::Cache::default() }
+        Self { tree, manifests, tsconfigs: tsconfig::Cache::default(), answers: OnceMap::default() }
+    }
+
+    /// Does the same as [`Self::resolve`], and keeps the answer for the other files in that folder.
+    pub(crate) fn resolve_once(&self, from: &str, specifier: &str, mode: Mode) -> Arc<Answer> {
+        let key = ([path::parent(from), "\0", specifier].concat(), mode, Rules::first_for(from, mode));
+        self.answers.get_or_init(key, || Arc::new(self.resolve(from, specifier, mode)))
     }
 
     /// Resolves `specifier` as it is written in the file at the real path `from`. An `import` that Node would not find
     /// is tried again as a bundler would.
     pub fn resolve(&self, from: &str, specifier: &str, mode: Mode) -> Answer {
-        let typescript = mode == Mode::Types || matches!(path::extension(from), "ts" | "tsx" | "mts" | "cts");
-        let answer = self.attempt(from, specifier, mode, if typescript { Rules::TypeScript } else { Rules::Node });
+        let answer = self.attempt(from, specifier, mode, Rules::first_for(from, mode));
         let retry = match mode {
             _ if answer.found.is_some() => return answer,
             Mode::Require => return answer,

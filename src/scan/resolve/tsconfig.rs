@@ -323,7 +323,7 @@ impl Attempt<'_, '_> {
         if self.rules == Rules::Bundler && folder.contains("/node_modules/") {
             return None;
         }
-        let folders = path::ancestors(folder).take_while(|folder| !resolver.manifests.is_modules(folder));
+        let folders = resolver.manifests.upwards(folder).take_while(|folder| !resolver.manifests.is_modules(folder));
         let mut names =
             folders.flat_map(|folder| ["tsconfig.json", "jsconfig.json"].map(|name| path::child(folder, name)));
         let file = names.find(|file| resolver.tree.file(file).is_some())?;

@@ -48,7 +48,7 @@ pub(super) fn add(
             };
         }
         // The functions in a bundle have mostly lost their names.
-        if let Some(lookup) = lookup.filter(|_| package.is_present()) {
+        if let Some(lookup) = lookup.filter(|_| package.is_present() && !reach.is_apart(&package.id.path)) {
             add_functions(lookup, &package.id.path, policy, same);
         }
         if let Some(&bundle) = hiding.get(&index) {

@@ -6,6 +6,7 @@ mod builtins;
 mod bundled;
 mod coverage;
 mod described;
+mod executables;
 mod fix;
 mod formats;
 mod indexer;

@@ -17,7 +17,10 @@ impl Lowering<'_> {
 
     /// Lowers a file that is no ES module. Node runs it inside a function, so a `var require` at its top declares that
     /// function's parameter again, and starts with its value.
-    pub(super) fn script(&mut self, statements: Vec<Stmt>) {
+    pub(super) fn script(&mut self, mut statements: Vec<Stmt>) {
+        if let Some(body) = body_of_module_wrapper(&mut statements) {
+            statements = std::mem::take(body);
+        }
         self.start_body(&statements);
         let mut lexical = Vec::new();
         for declaration in statements.iter().filter_map(Stmt::as_decl) {
@@ -292,4 +295,16 @@ impl Lowering<'_> {
             self.bind(name, value, span);
         }
     }
+}
+
+/// Returns the statements in a script that is nothing but the function in which a runtime wraps a CommonJS module. Bun writes its
+/// bundles in that form, and calls the function itself.
+fn body_of_module_wrapper(script: &mut [Stmt]) -> Option<&mut Vec<Stmt>> {
+    let [Stmt::Expr(statement)] = script else { return None };
+    let function = &mut statement.expr.unwrap_parens_mut().as_mut_fn_expr()?.function;
+    let names = function.params.iter().map(|parameter| parameter.pat.as_ident().map(|name| &*name.sym));
+    if !names.eq(["exports", "require", "module", "__filename", "__dirname"].map(Some)) {
+        return None;
+    }
+    Some(&mut function.body.as_mut()?.stmts)
 }

@@ -43,7 +43,11 @@ fn parse(repo: &Repo, file: &str) -> Option<ParsedFile> {
         Err(problem) => return failed(problem),
     };
     let text = text::decode(&bytes).into_owned();
-    let (text, dialect) = if is_component { js::scripts_of(&text)? } else { (text, dialect) };
+    let (text, dialect) = if is_component {
+        js::scripts_of(file, &text).map(|scripts| (scripts.code, scripts.dialect))?
+    } else {
+        (text, dialect)
+    };
     let digest = Digest::of(if is_component { text.as_bytes() } else { &bytes });
     let (facts, code) = match scan::contained(|| Ok(js::extract_in_full(&text, dialect))) {
         Ok(analysed) => analysed,

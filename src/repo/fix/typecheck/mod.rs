@@ -156,7 +156,7 @@ pub fn against(folder: &Path, reference: &str, named: &[String], settings: &Sett
     let real = folder.canonicalize().map_err(unread)?;
     let top = jail::top_of(&real).unwrap_or(&real);
     let jail = Jail::new(top)?;
-    let repo = Repo::new(Scanner::new(Options::default())?.open(top).map_err(unread)?, top, &[]);
+    let repo = Repo::new(Scanner::new(Options::default())?.list(top).map_err(unread)?, top, &[]);
     let inner = path::from_relative(real.strip_prefix(top).unwrap_or(&real));
     let configs = configs::choose(&repo, &inner, named)?;
     if let Some(why) = nothing_to_check(&repo, &inner, &configs, top) {

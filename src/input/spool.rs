@@ -1,28 +1,39 @@
-//! The one temporary file that holds everything that was decompressed.
+//! The one temporary file that holds everything that was decompressed from an input.
 //!
 //! Each writer reserves its range with an atomic counter, so several threads can unpack at once.
 
 use std::io::{self, Read};
-use std::os::unix::fs::FileExt;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
-use std::sync::{Arc, OnceLock};
+use std::sync::{Arc, Mutex, MutexGuard, OnceLock};
 
-use crate::input::content::Content;
-use crate::input::problem::invalid_archive;
+use super::budget::Budget;
+use super::content::Content;
+use super::problem::invalid_archive;
 use crate::record::{Code, Problem};
+use crate::support::os;
 
 #[derive(Default)]
-pub(in crate::input) struct Spool {
+pub(super) struct Spool {
     /// The file, which is created on first use.
     file: OnceLock<io::Result<Arc<std::fs::File>>>,
     end: AtomicU64,
     /// The first failure to create or write the file.
     failure: OnceLock<Problem>,
+    budget: Mutex<Budget>,
 }
 
 impl Spool {
+    pub(super) fn budget(&self) -> MutexGuard<'_, Budget> {
+        self.budget.lock().expect("no holder panics")
+    }
+
+    /// Raises the budget for an archive of this size, which lies in no other archive.
+    pub(super) fn allow_for(&self, packed_size: u64) {
+        self.budget().earn(packed_size);
+    }
+
     /// Fails if the file could not be created or written. That is a fault of the host, and not one of the input.
-    pub(in crate::input) fn check(&self) -> Result<(), Problem> {
+    pub(super) fn check(&self) -> Result<(), Problem> {
         self.failure.get().cloned().map_or(Ok(()), Err)
     }
 
@@ -41,7 +52,7 @@ impl Spool {
         while done < size {
             let part = &mut buffer[..(size - done).min(CHUNK_BYTES) as usize];
             source.read_exact(part).map_err(|_| invalid_archive("the archive is cut or damaged"))?;
-            file.write_all_at(part, start + done).map_err(|error| no_room(&error))?;
+            os::write_all_at(file, part, start + done).map_err(|error| no_room(&error))?;
             done += part.len() as u64;
         }
         Ok(Content::Stored(file.clone(), start))

@@ -1,15 +1,13 @@
 //! A memory map that survives its file shrinking.
 //!
 //! Reading a mapped page past the end of its file raises `SIGBUS`. The handler here lays zeros over the rest of the
-//! mapping and notes that, so the reader finishes and its result is thrown away. Nothing is mapped, and no handler is
-//! installed, unless the program has called [`signals::opt_in`].
+//! mapping and notes that, so the reader finishes and its result is thrown away. The handler is installed with the
+//! first mapping.
 
 use std::ops::Deref;
 use std::sync::OnceLock;
 use std::sync::atomic::Ordering::SeqCst;
 use std::sync::atomic::{AtomicBool, AtomicUsize};
-
-use crate::support::signals;
 
 /// The address range of a live mapping. A slot is free if `start` is 0.
 /// A signal handler may not take a lock, so the slots are plain atomics in a fixed table.
@@ -33,10 +31,7 @@ pub struct Mapped {
 
 impl Mapped {
     /// Maps a range of a file, or returns `None` if that cannot be done safely. The file can then still be read.
-    pub(super) fn new(file: &std::fs::File, offset: u64, length: usize) -> Option<Self> {
-        if !signals::is_opted_in() {
-            return None;
-        }
+    pub(crate) fn new(file: &std::fs::File, offset: u64, length: usize) -> Option<Self> {
         PREVIOUS.get_or_init(install).as_ref()?;
         // SAFETY: the map is read only as bytes, where any value is valid, and a fault in it is handled below.
         let map = unsafe { memmap2::MmapOptions::new().offset(offset).len(length).map(file) }.ok()?;
@@ -48,7 +43,7 @@ impl Mapped {
     }
 
     /// Returns whether the handler has replaced part of the mapping with zeros.
-    pub(super) fn shrank(&self) -> bool {
+    pub(crate) fn shrank(&self) -> bool {
         self.slot.shrank.load(SeqCst)
     }
 }
