@@ -105,7 +105,7 @@ fn the_views_answer() {
     let (status, findings, _) = run(&samples, &["audit", "notes", "--db", "advisories"]);
     assert_eq!(status, 1);
     assert!(findings.contains("node_modules/@sample/markdown/index.js:6:16  calls links"), "{findings}");
-    assert!(stdout(&samples, &["summary", "node-phase22"]).contains("child-process"));
+    assert!(stdout(&samples, &["summary", "node-phase22"]).contains("process-at-load"));
     assert!(stdout(&samples, &["sbom", "notes"]).contains("pkg:npm/%40sample/markdown@1.4.0"));
 }
 

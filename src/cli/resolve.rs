@@ -37,9 +37,9 @@ pub(super) fn run(arguments: Arguments) -> Outcome {
     // With a root, the path may be a rooted one from a record.
     let under_root = arguments.root.as_ref().map(|root| root.join(given.strip_prefix("/").unwrap_or(given)));
     let file = under_root.iter().chain([given]).find(|file| file.is_file()).ok_or_else(missing)?;
-    let file = file.canonicalize().map_err(|_| missing())?;
+    let file = dunce::canonicalize(file).map_err(|_| missing())?;
     let root = match &arguments.root {
-        Some(root) => root.canonicalize().map_err(|_| missing())?,
+        Some(root) => dunce::canonicalize(root).map_err(|_| missing())?,
         None => default_root(&file).to_owned(),
     };
     let inner = file.strip_prefix(&root).map_err(|_| missing())?;

@@ -131,9 +131,9 @@ fn take_chunk() -> Option<u32> {
 /// Gives the memory of free chunks back to the system, but for as many as a syntax tree of `kept_bytes` needs.
 pub(crate) fn shrink_to(kept_bytes: usize) {
     const WORD_BYTES: usize = 64 * CHUNK;
-    for word in kept_bytes.div_ceil(WORD_BYTES)..USED_WORDS.load(Relaxed) {
+    for (word, in_use) in IN_USE[..USED_WORDS.load(Relaxed)].iter().enumerate().skip(kept_bytes.div_ceil(WORD_BYTES)) {
         locked(|| {
-            if IN_USE[word].load(Relaxed) == 0 {
+            if in_use.load(Relaxed) == 0 {
                 let start = std::ptr::with_exposed_provenance_mut(BASE.load(Relaxed) + word * WORD_BYTES);
                 // SAFETY: these chunks are reserved and hold no block, and none can be taken under the lock.
                 unsafe { os::discard_memory(start, WORD_BYTES) };
