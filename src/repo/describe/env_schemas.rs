@@ -40,7 +40,7 @@ fn add_tables(program: &Program, schema: &External, depth: usize, tables: &mut V
     const NAMES: [&str; 9] =
         ["object", "strictObject", "looseObject", "keys", "append", "extend", "merge", "concat", "shape"];
     for (_, call) in schema.calls().filter(|(name, _)| NAMES.contains(name) && depth < 4) {
-        for value in program.arguments(call).first().map(|&first| program.values(first)).unwrap_or_default() {
+        for value in program.argument_values(call, 0) {
             match value.external() {
                 Some(inner) => add_tables(program, inner, depth + 1, tables),
                 None => tables.push(value),

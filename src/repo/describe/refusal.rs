@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use super::program::{NodeRef, Program, Step, Value, status_named};
 use super::source::{Cite, Quote};
 use crate::catalog::DESCRIBE;
-use crate::js::ir::{Condition, Kind};
+use crate::js::ir::{Condition, Ir, Kind, NodeId};
 use crate::limits;
 use crate::record::vocabulary;
 use crate::support::text;
@@ -135,6 +135,11 @@ fn status_in(program: &Program, at: NodeRef) -> Option<i64> {
     })
 }
 
+/// Returns whether a node names the web's `Response` class, or Next.js's subclass of it.
+pub fn is_web_response(ir: &Ir, node: NodeId) -> bool {
+    matches!(ir.last_name(node), Some("Response" | "NextResponse"))
+}
+
 /// Returns the HTTP status that a call or an assignment gives to a response, judged by its names.
 pub fn status_set_by(program: &Program, at: NodeRef) -> Option<i64> {
     let ir = program.ir(at);
@@ -152,17 +157,16 @@ pub fn status_set_by(program: &Program, at: NodeRef) -> Option<i64> {
         return if sets_status { number(program, at.to(value)).map(|status| status as i64) } else { None };
     }
     let (callee, args) = ir.call(at.id)?;
-    let is_web_response = |id| matches!(ir.last_name(id), Some("Response" | "NextResponse"));
     let position = match ir.member(callee) {
         Some((_, "status" | "code" | "sendStatus" | "writeHead")) => 0,
         Some((object, "throw")) if is_reply(object) => 0,
         Some((object, "json" | "text" | "html" | "body" | "redirect" | "assert"))
-            if is_reply(object) || is_web_response(object) =>
+            if is_reply(object) || is_web_response(ir, object) =>
         {
             1
         }
         Some((object, name)) if is_named_as_reply(object) => return status_named(name).filter(|&status| status >= 400),
-        None if is_web_response(callee) => 1,
+        None if is_web_response(ir, callee) => 1,
         _ => return None,
     };
     status_in(program, at.to(*args.get(position)?))

@@ -125,6 +125,26 @@ fn the_executables_of_pkg() {
 
 #[test]
 #[ignore = "needs tests/executables"]
+fn the_executables_that_pkg_builds_on_nodes_own() {
+    // pkg would download Node. Its command line has no flag for the option that takes the one that is running.
+    let script = r#"mkdir app; cp -r package.json main.js node_modules app
+        cat >build.js <<'END'
+const sea = require(`${process.argv[2]}/sea.js`);
+const build = sea.seaEnhanced;
+sea.seaEnhanced = (entry, options) => build(entry, { ...options, useLocalNode: true });
+require(`${process.argv[2]}/index.js`).exec(process.argv.slice(3));
+END
+        "$newest" build.js "$bin/@yao-pkg/pkg/lib-es5" app --sea -t host -o out/app --compress Brotli
+        test "$(out/app)" = ran"#;
+    let folder = project();
+    let scan = built(folder.path(), script);
+    spawns_from(&scan, "/app!/snapshot/app/main.js");
+    assert_eq!(scan.targets("/app!/snapshot/app/node_modules/dep/index.js", Capability), ["net.connect"]);
+    assert_eq!(scan.scopes(), ["app@1.0.0 runtime", "dep@1.2.3 runtime"]);
+}
+
+#[test]
+#[ignore = "needs tests/executables"]
 fn a_runtime_without_a_program_gives_nothing() {
     let folder = tempfile::tempdir().unwrap();
     for runtime in ["$newest", "$bin/@oven/bun-linux-x64/bin/bun", "$(command -v node-scan)"] {

@@ -61,8 +61,7 @@ impl Reader<'_> {
             self.positionals(&self.argument_text(made, 0)?, made).pop()?
         };
         for (method, call) in calls {
-            let first =
-                self.program.arguments(call).first().map(|&first| self.program.values(first)).unwrap_or_default();
+            let first = self.program.argument_values(call, 0);
             match method {
                 "makeOptionMandatory" => {
                     self.demands.insert(call);

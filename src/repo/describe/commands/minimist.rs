@@ -16,7 +16,7 @@ impl Reader<'_> {
     pub(super) fn minimist(&mut self, call: NodeRef) {
         let (program, owner) = (self.program, self.program_of(call.file));
         self.add_body(&owner, call, Parser::Minimist);
-        let options = program.arguments(call).get(1).map(|&options| program.values(options)).unwrap_or_default();
+        let options = program.argument_values(call, 1);
         if options.iter().any(Value::is_unknown) {
             self.unknown(call);
         }

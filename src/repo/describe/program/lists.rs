@@ -19,8 +19,13 @@ impl Program {
 
     /// Returns the values of a node, with each array replaced by its elements.
     pub fn flattened(&self, at: NodeRef) -> Vec<Value> {
+        self.flatten(self.values(at))
+    }
+
+    /// Returns the elements of the arrays among some values, and the other values themselves.
+    pub fn flatten(&self, values: Vec<Value>) -> Vec<Value> {
         let flatten = |value| if self.is_list(&value) { self.elements(&value) } else { vec![value] };
-        self.values(at).into_iter().flat_map(flatten).collect()
+        values.into_iter().flat_map(flatten).collect()
     }
 
     /// Returns the values of each item of an array literal in order, or `None` if the code changes the array.

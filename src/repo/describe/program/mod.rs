@@ -191,6 +191,11 @@ impl Program {
         self.ir(call).call(call.id).map_or(&[][..], |(_, args)| args).iter().map(|&id| call.to(id)).collect()
     }
 
+    /// Returns the values of one argument of a call. A missing argument has none.
+    pub fn argument_values(&self, call: NodeRef, index: usize) -> Vec<Value> {
+        self.arguments(call).get(index).map(|&argument| self.values(argument)).unwrap_or_default()
+    }
+
     /// Returns the values that a node may have, whoever calls its function.
     pub fn values(&self, at: NodeRef) -> Vec<Value> {
         self.eval(at, &None)

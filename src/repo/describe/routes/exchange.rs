@@ -4,7 +4,7 @@ use super::{Framework, Origin, Route, framework_of, nest};
 use crate::js::ir::{Ir, Kind, NodeId};
 use crate::repo::describe::flow::{Body, Flow};
 use crate::repo::describe::program::{NodeRef, Program, Step, Value};
-use crate::repo::describe::refusal::status_set_by;
+use crate::repo::describe::refusal::{is_web_response, status_set_by};
 
 /// A place where a route answers.
 pub struct Response {
@@ -155,7 +155,6 @@ impl Route {
     /// Returns the response that a node sends, if it sends one.
     fn response_at(&self, flow: &Flow, at: NodeRef) -> Option<Response> {
         let (program, ir) = (flow.program, flow.program.ir(at));
-        let is_web_response = |id| matches!(ir.last_name(id), Some("Response" | "NextResponse"));
         let body = match (ir.kind(at.id), ir.method_call(at.id)) {
             (&Kind::Store { object, value, .. }, _)
                 if self.framework == Framework::Koa && self.is_reply(program, at.to(object)) =>
@@ -166,8 +165,8 @@ impl Route {
                     _ => return None,
                 }
             }
-            (&Kind::Call { callee, args, is_new: true }, _) if is_web_response(callee) => ir[args].first().copied(),
-            (_, Some((object, "json" | "redirect", args))) if is_web_response(object) => args.first().copied(),
+            (&Kind::Call { callee, args, is_new: true }, _) if is_web_response(ir, callee) => ir[args].first().copied(),
+            (_, Some((object, "json" | "redirect", args))) if is_web_response(ir, object) => args.first().copied(),
             (_, Some((object, name, args))) => {
                 let body = match name {
                     "sendStatus" => None,

@@ -114,8 +114,7 @@ impl Servers<'_> {
         if self.open_plugins.contains(&function) {
             return;
         }
-        let options: Vec<_> =
-            program.arguments(call).get(1).map(|&options| program.values(options)).unwrap_or_default();
+        let options: Vec<_> = program.argument_values(call, 1);
         let own = match loaded {
             Some(plugin) => plugin.prefix.clone(),
             None => self.reader.paths_among(program.option(&options, "prefix"), call).pop().unwrap_or_default(),

@@ -132,8 +132,7 @@ impl Reader<'_> {
     /// replace, as in `process.env.PREFIX ?? '/api'`, counts with its default.
     fn paths_among(&self, values: Vec<Value>, at: NodeRef) -> Vec<String> {
         let program = self.program;
-        let flatten = |value| if program.is_list(&value) { program.elements(&value) } else { vec![value] };
-        let all: Vec<_> = values.into_iter().flat_map(flatten).filter(|value| *value != Value::Undefined).collect();
+        let all: Vec<_> = program.flatten(values).into_iter().filter(|value| *value != Value::Undefined).collect();
         let (known, computed): (Vec<_>, Vec<_>) = all.iter().partition(|value| value.text().is_some());
         let is_variable = |value: &&Value| value.external().is_some_and(|outside| outside.root == "process");
         if !computed.is_empty() && !known.is_empty() && computed.iter().all(is_variable) {

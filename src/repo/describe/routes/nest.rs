@@ -42,19 +42,6 @@ fn decorators(program: &Program, owner: NodeRef, nodes: impl Iterator<Item = Nod
     nodes.filter_map(named).collect()
 }
 
-/// Returns the values of one argument of a call. A missing argument has none.
-fn argument(program: &Program, call: NodeRef, index: usize) -> Vec<Value> {
-    program.arguments(call).get(index).map(|&argument| program.values(argument)).unwrap_or_default()
-}
-
-/// Returns the elements of the arrays among some values, and the other values themselves.
-fn listed(program: &Program, values: Vec<Value>) -> Vec<Value> {
-    values
-        .into_iter()
-        .flat_map(|value| if program.is_list(&value) { program.elements(&value) } else { vec![value] })
-        .collect()
-}
-
 /// Returns what `ConfigService.get('app.prefix')` gives, from the factories of the configuration and the call's own
 /// default. Any other value stays as it is.
 fn configured(program: &Program, value: Value) -> Vec<Value> {
@@ -62,16 +49,17 @@ fn configured(program: &Program, value: Value) -> Vec<Value> {
     let Some(("get" | "getOrThrow", read)) = from_nest.and_then(|outside| outside.calls().next_back()) else {
         return vec![value];
     };
-    let Some(key) = program.texts(&argument(program, read, 0)).pop() else { return vec![value] };
-    let mut found: Vec<_> = argument(program, read, 1).into_iter().filter(|default| default.text().is_some()).collect();
+    let Some(key) = program.texts(&program.argument_values(read, 0)).pop() else { return vec![value] };
+    let mut found: Vec<_> =
+        program.argument_values(read, 1).into_iter().filter(|default| default.text().is_some()).collect();
     for (call, callee) in program.external_calls.iter().filter(|(_, callee)| callee.package() == "@nestjs/config") {
-        let first = argument(program, *call, 0);
+        let first = program.argument_values(*call, 0);
         let (factories, rest) = match callee.method() {
             Some("registerAs") => {
                 let rest = program.texts(&first).pop().and_then(|name| key.strip_prefix(&format!("{name}.")));
-                (argument(program, *call, 1), rest)
+                (program.argument_values(*call, 1), rest)
             }
-            Some("forRoot") => (listed(program, program.option(&first, "load")), Some(&*key)),
+            Some("forRoot") => (program.flatten(program.option(&first, "load")), Some(&*key)),
             _ => continue,
         };
         let Some(rest) = rest else { continue };
@@ -84,7 +72,7 @@ fn configured(program: &Program, value: Value) -> Vec<Value> {
 /// Returns the paths that a call is given, directly or as `{ path }`. Without any, it returns the empty path.
 fn given_paths(reader: Reader, call: NodeRef) -> Vec<String> {
     let program = reader.program;
-    let mut values = argument(program, call, 0);
+    let mut values = program.argument_values(call, 0);
     if values.iter().filter_map(Value::literal).any(|at| matches!(program.kind(at), Kind::Object(_))) {
         values = program.option(&values, "path");
     }
@@ -161,7 +149,7 @@ impl Application {
                 "setGlobalPrefix" => application.read_prefix(reader, call),
                 "enableVersioning" => application.read_versioning(reader, call),
                 "register" if callee.dotted().ends_with("RouterModule.register") => {
-                    application.read_module_paths(reader, call, argument(program, call, 0), "", 0);
+                    application.read_module_paths(reader, call, program.argument_values(call, 0), "", 0);
                 }
                 _ if method.starts_with("useGlobal") => application.shared.settings.extend(program.arguments(call)),
                 _ if !is_decorator
@@ -188,7 +176,7 @@ impl Application {
     fn read_prefix(&mut self, reader: Reader, call: NodeRef) {
         let program = reader.program;
         self.prefix = given_paths(reader, call).pop().unwrap_or_default();
-        for entry in listed(program, program.option(&argument(program, call, 1), "exclude")) {
+        for entry in program.flatten(program.option(&program.argument_values(call, 1), "exclude")) {
             let entry = [entry];
             let method = program.option(&entry, "method");
             let method = constant_name(&method).filter(|method| *method != "ALL").map(str::to_lowercase);
@@ -198,7 +186,7 @@ impl Application {
     }
 
     fn read_versioning(&mut self, reader: Reader, call: NodeRef) {
-        let (program, options) = (reader.program, argument(reader.program, call, 0));
+        let (program, options) = (reader.program, reader.program.argument_values(call, 0));
         let kind = program.option(&options, "type");
         if options.iter().chain(&kind).any(Value::is_unknown) {
             reader.gap(call, "how versions change paths is computed");
@@ -215,7 +203,7 @@ impl Application {
     /// Reads a list of `{ path, module, children }`, in which a child may also be a module itself. `depth` ends a cycle.
     fn read_module_paths(&mut self, reader: Reader, call: NodeRef, entries: Vec<Value>, prefix: &str, depth: usize) {
         let program = reader.program;
-        for entry in listed(program, entries) {
+        for entry in program.flatten(entries) {
             let entry = [entry];
             if entry[0].literal().is_none() || depth > 4 {
                 reader.gap(call, "the path of a module is computed");
@@ -225,7 +213,7 @@ impl Application {
             let path = joined(prefix, own.as_deref().unwrap_or_default());
             for module in program.option(&entry, "module").iter().chain(&entry).filter_map(Value::literal) {
                 for Decorator { call, .. } in decorators(program, module, program.ir(module).children(module.id)) {
-                    let controllers = listed(program, program.option(&argument(program, call, 0), "controllers"));
+                    let controllers = program.flatten(program.option(&program.argument_values(call, 0), "controllers"));
                     self.module_paths
                         .extend(controllers.iter().filter_map(Value::literal).map(|class| (class, path.clone())));
                 }
@@ -239,7 +227,7 @@ impl Application {
         let Some(prefix) = &self.version_prefix else { return vec![String::new()] };
         let mut all = Vec::new();
         for version in
-            listed(reader.program, if versions.is_empty() { self.default_versions.clone() } else { versions })
+            reader.program.flatten(if versions.is_empty() { self.default_versions.clone() } else { versions })
         {
             if version.external().and_then(|outside| outside.method()) == Some("VERSION_NEUTRAL") {
                 all.push(String::new());
@@ -274,8 +262,8 @@ impl Application {
                 _ => Some(if method == "post" { 201 } else { 200 }),
             };
             let versions = match named("version") {
-                Some(version) => argument(program, version, 0),
-                None => program.option(&argument(program, controller, 0), "version"),
+                Some(version) => program.argument_values(version, 0),
+                None => program.option(&program.argument_values(controller, 0), "version"),
             };
             let module_path = self.module_paths.get(&class).map_or("", String::as_str);
             for outer in given_paths(reader, controller) {
