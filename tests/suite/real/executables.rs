@@ -138,7 +138,8 @@ END
         test "$(out/app)" = ran"#;
     let folder = project();
     let scan = built(folder.path(), script);
-    spawns_from(&scan, "/app!/snapshot/app/main.js");
+    assert_eq!(scan.edge("/app!/snapshot/app/main.js", "child_process.execSync").arguments, ["echo ran"]);
+    assert_eq!(scan.paths("bundle-entrypoint"), ["/app!/sea-main.js", "/app!/snapshot/app/main.js"]);
     assert_eq!(scan.targets("/app!/snapshot/app/node_modules/dep/index.js", Capability), ["net.connect"]);
     assert_eq!(scan.scopes(), ["app@1.0.0 runtime", "dep@1.2.3 runtime"]);
 }
