@@ -92,8 +92,7 @@ impl<'a> Matcher<'a> {
         }
     }
 
-    /// Tests a string. It counts as an assigned key or as part of a concatenation, but not where code merely near_tests_left for
-    /// it.
+    /// Tests a string. It counts as an assigned key or as part of a concatenation, but not where code merely looks for it.
     #[inline]
     pub fn string(&mut self, node: NodeId, text: &str) {
         if self.names.may_match(text) {
