@@ -33,7 +33,7 @@ use clap::error::ErrorKind;
 use clap::{Parser, Subcommand};
 
 use crate::support::signals;
-use outcome::{Failure, Outcome, Verdict};
+use outcome::{Failure, Outcome, Verdict, failing_on_panic};
 use output::note;
 
 /// Says what is in a Node.js deployment, what it can do, and where the proof is, without running any of it.
@@ -95,7 +95,7 @@ enum Command {
 pub fn main() -> ExitCode {
     signals::opt_in();
     let outcome = match Cli::try_parse() {
-        Ok(cli) => run(cli.command.unwrap_or(Command::Scan(cli.scan))),
+        Ok(cli) => failing_on_panic(|| run(cli.command.unwrap_or(Command::Scan(cli.scan)))),
         // clap itself prints the help and the version.
         Err(error) if error.kind() == ErrorKind::DisplayHelpOnMissingArgumentOrSubcommand => error.exit(),
         Err(error) if !error.use_stderr() => error.exit(),

@@ -49,7 +49,7 @@ impl log::Log for DebugLog {
 }
 
 /// Turns the debug log on if `verbose` is set, and sends the panics of workers to it.
-/// Such a panic becomes a diagnostic, so its message does not belong on stderr.
+/// Such a panic becomes a diagnostic or the failure of the command, so its message is not printed here.
 pub(super) fn start_log(verbose: bool) {
     if verbose && log::set_logger(&DebugLog).is_ok() {
         log::set_max_level(log::LevelFilter::Debug);
