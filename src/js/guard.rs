@@ -19,7 +19,7 @@ use super::stack::{self, StackLimit};
 use crate::limits;
 use crate::record::{Code, Problem};
 
-/// The limit that a parse ran into.
+/// The reason for which a parse was stopped.
 #[derive(Clone, Copy, Debug)]
 pub(super) enum Refusal {
     Nesting,
@@ -29,6 +29,8 @@ pub(super) enum Refusal {
     Errors,
     Tokens,
     Steps,
+    /// A JSX name such as `a:b.c`, on which swc would panic.
+    MemberOfNamespace,
 }
 
 impl Refusal {
@@ -47,6 +49,9 @@ impl Refusal {
             Refusal::Tokens => (Code::ParseTooComplex, format!("over the limit of {} tokens", limits::CODE_TOKENS)),
             Refusal::Steps => {
                 (Code::ParseTooComplex, "the parser would need too many steps for a file of this size".to_owned())
+            }
+            Refusal::MemberOfNamespace => {
+                (Code::ParseFailed, "a JSX name has both a namespace and a member".to_owned())
             }
         };
         Problem::new(code, message)
@@ -396,6 +401,21 @@ impl<'a> Tokens for Guard<'a> {
         self.observe(self.past_html_comments(token))
     }
 
+    fn scan_jsx_identifier(&mut self, start: BytePos) -> TokenAndSpan {
+        if self.is_refused {
+            return self.end_of_input();
+        }
+        let name = self.lexer.scan_jsx_identifier(start);
+        // The parser has seen the start of this name as a word already, so the colon lies two tokens back.
+        if self.progress.before_previous == Token::Colon {
+            let rest = self.lexer.read_string(Span::new(name.span.hi, self.end_of_input().span.hi));
+            if rest[super::comments::leading(rest)..].starts_with('.') {
+                self.refuse(Refusal::MemberOfNamespace);
+            }
+        }
+        self.observe(name)
+    }
+
     forward! {
         fn ctx(&self) -> Context;
         fn syntax(&self) -> SyntaxFlags;
@@ -434,7 +454,6 @@ impl<'a> Tokens for Guard<'a> {
         fn rescan_jsx_open_el_terminal_token(reset: BytePos);
         fn rescan_jsx_token(reset: BytePos);
         fn rescan_type_gt(span: Span);
-        fn scan_jsx_identifier(start: BytePos);
         fn scan_jsx_attribute_value();
         fn rescan_template_token(start: BytePos, start_with_back_tick: bool);
     }

@@ -44,6 +44,16 @@ fn code_that_would_stall_the_parser_is_refused() {
 }
 
 #[test]
+fn a_jsx_name_with_a_namespace_and_a_member_is_a_syntax_error() {
+    for (name, code) in [("a.js", "<a:b.c/>"), ("a.js", "<a></a:if-b /* c */ .d>"), ("a.tsx", "<a : b\n.c/>")] {
+        let scan = scan(&[(name, &format!("{code}{USE}"))]);
+        assert_eq!(scan.diagnostics(), [format!("/{name} PARSE_FAILED")], "{code}");
+        assert_eq!(scan.paths("capability-vm").len(), 1);
+    }
+    assert_eq!(scan(&[("a.js", "x ? <a:b c:d={e.f}>.</a:b> : <g.h.i/>")]).diagnostics(), [""; 0]);
+}
+
+#[test]
 fn what_generated_code_holds_is_analysed() {
     for code in [
         format!("x={}1", "'a'+".repeat(5_000)),
