@@ -128,7 +128,9 @@ impl Trace {
 
     /// Adds a step. Credentials in a URL are removed from `value`.
     pub fn with(mut self, step: Step, value: &str) -> Self {
-        self.insert([step.prefix(), &redact::url(value)].concat());
+        let text = [step.prefix(), &redact::url(value)].concat();
+        // Such a value makes a URL together with the step's own colon.
+        self.insert(if value.starts_with("//") { redact::url(&text).into_owned() } else { text });
         self
     }
 

@@ -22,6 +22,8 @@ fn rule(pattern: &str) -> Regex {
 
 /// Matches the user and password of a URL.
 static USER: LazyLock<Regex> = LazyLock::new(|| rule(r#"(://)[^\s/?#"']*@"#));
+/// Matches the same in a text that is a URL without a scheme, such as `//me:secret@host/a.js`.
+static USER_WITHOUT_SCHEME: LazyLock<Regex> = LazyLock::new(|| rule(r#"^(//)[^\s/?#"']+@"#));
 /// Matches a secret in the query of a URL.
 static QUERY: LazyLock<Regex> = LazyLock::new(|| rule(&format!(r#"([?&]{NAME}=)[^\s&#"']+"#)));
 /// The ways in which a command line passes a secret.
@@ -43,10 +45,14 @@ static COMMAND: LazyLock<[Regex; 9]> = LazyLock::new(|| {
 
 /// Hides the user and password of each URL in `text`, and the secrets in its query.
 pub fn url(text: &str) -> Cow<'_, str> {
-    if !text.contains(':') || !text.contains("://") {
+    let lacks_scheme = text.starts_with("//");
+    if !lacks_scheme && (!text.contains(':') || !text.contains("://")) {
         return text.into();
     }
-    let hidden = if text.contains('@') { USER.replace_all(text, "${1}***@") } else { text.into() };
+    let mut hidden = if text.contains('@') { USER.replace_all(text, "${1}***@") } else { text.into() };
+    if lacks_scheme && text.contains('@') {
+        hidden = USER_WITHOUT_SCHEME.replace(&hidden, "${1}***@").into_owned().into();
+    }
     if text.contains('?') { QUERY.replace_all(&hidden, "${1}***").into_owned().into() } else { hidden }
 }
 
@@ -99,6 +105,7 @@ mod tests {
         for (given, hidden) in [
             ("git+https://me:p@ss@example.com/a.git", "git+https://***@example.com/a.git"),
             ("https://example.com/a?x=1&access_token=abc", "https://example.com/a?x=1&access_token=***"),
+            ("//me:abc@example.com/a?token=abc", "//***@example.com/a?token=***"),
             ("NPM_TOKEN=abc PORT=1 node a.js", "NPM_TOKEN=*** PORT=1 node a.js"),
             (
                 "PGPASSWORD='a b' psql && AWS_SECRET_ACCESS_KEY=\"c d\" x",

@@ -43,6 +43,14 @@ fn each_rule_is_named_with_its_line() {
 }
 
 #[test]
+fn a_url_without_a_scheme_loses_its_credential() {
+    let code = "import '//me:hunter2@a.invalid/b.js'; import '//@ c'; require('//a.invalid/d?token=hunter2');";
+    let scan = scan(&[("a.js", &format!("{code} fetch('//me:hunter2@a.invalid/e')"))]);
+    assert!(!scan.text.contains("hunter2"), "{}", scan.text);
+    scan.edge("/a.js", "//***@a.invalid/b.js");
+}
+
+#[test]
 fn what_a_later_release_may_add_passes() {
     let good = scan(&[("a.js", "eval(a)")]).text;
     assert_eq!(

@@ -21,7 +21,7 @@ use super::memo::OnceMap;
 use crate::catalog;
 use crate::input::Tree;
 use crate::record::Problem;
-use crate::support::path;
+use crate::support::{path, redact};
 use stop::Stop;
 
 /// How the code asks for a module.
@@ -135,6 +135,10 @@ impl<'a> Resolver<'a> {
         let outcome = attempt.specifier(path::parent(from), specifier);
         if let Err(cause) = &outcome {
             attempt.steps.push(format!("stop: {cause}"));
+            // A URL without a scheme is tried as a path, in which its credential could no longer be recognised.
+            if specifier.starts_with("//") && redact::url(specifier) != specifier {
+                attempt.steps = vec![format!("stop: no file {}", redact::url(specifier))];
+            }
         }
         Answer { found: outcome.ok(), by_bundler: rules == Rules::Bundler, steps: attempt.steps }
     }
