@@ -37,3 +37,10 @@ fn the_types_that_a_tree_returns_can_be_named() {
     let files: &[node_scan::File] = tree.files();
     assert_eq!(&*files[0].path, "/a.js");
 }
+
+#[test]
+fn a_tree_may_be_used_inside_catch_unwind() {
+    let tree = crate::kit::tree(&[("a.js", "")]).build();
+    assert_eq!(std::panic::catch_unwind(|| tree.files().len()).unwrap(), 1);
+    assert_eq!(std::panic::catch_unwind(move || tree.files().len()).unwrap(), 1);
+}
