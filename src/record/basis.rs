@@ -1,5 +1,7 @@
 //! The fields that all kinds of record share: the reason, the confidence, the trace and the owning package.
 
+use std::borrow::Cow;
+
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -128,9 +130,12 @@ impl Trace {
 
     /// Adds a step. Credentials in a URL are removed from `value`.
     pub fn with(mut self, step: Step, value: &str) -> Self {
-        let text = [step.prefix(), &redact::url(value)].concat();
-        // Such a value makes a URL together with the step's own colon.
-        self.insert(if value.starts_with("//") { redact::url(&text).into_owned() } else { text });
+        // The whole step is redacted, because a value that starts with `//` makes a URL together with the step's own colon.
+        let text = [step.prefix(), value].concat();
+        self.insert(match redact::url(&text) {
+            Cow::Borrowed(_) => text,
+            Cow::Owned(hidden) => hidden,
+        });
         self
     }
 
